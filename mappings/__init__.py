@@ -1,0 +1,1 @@
+"""The built-in mappings, as YAML files beside this one."""

@@ -1,0 +1,1 @@
+"""Bytes in, encoded batches out. No I/O and no clock; mypyc compiles everything here."""

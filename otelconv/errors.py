@@ -1,0 +1,13 @@
+"""The failures that otelconv explains to its user. Each message says what, why and what to do."""
+
+
+class OtelconvError(Exception):
+    """Something was not read or not delivered."""
+
+    exit_status = 1
+
+
+class UsageError(OtelconvError):
+    """A mistake in the options, the environment or a mapping."""
+
+    exit_status = 2

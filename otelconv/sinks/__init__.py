@@ -1,0 +1,1 @@
+"""Where batches go. A sink makes one attempt; retries belong to delivery."""

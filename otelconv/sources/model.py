@@ -1,0 +1,43 @@
+"""What the search for logs hands to the conversion."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One file, archive member or stream."""
+
+    path: str  # as `log.file.path` shows it
+    size: int | None  # as stored, so before decompression
+    modified_ns: int | None  # None for a pipe
+    open: Callable[[], BinaryIO]  # gives the log's text: decompressed, in UTF-8, without a byte-order mark
+    plain: bool = False  # the text is the stored bytes, and seeking in it is cheap
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    """Who wrote a log, as far as its path tells."""
+
+    stem: str  # `service.name` when neither the path nor the content gives one
+    resource: Mapping[str, str | int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One writer's log: a single part, or rotated parts, oldest first."""
+
+    writer: Writer
+    parts: Sequence[Part]
+    converted: bool = False  # holds OTLP that `otelconv convert` wrote, not log text
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A file that is left out on purpose, or that could not be opened."""
+
+    path: str
+    reason: str  # a short noun phrase, such as "credential" or "copy of another log"
+    named: bool = False  # the user named it, so the summary must too
+    failed: bool = False  # it should have been read, so the run fails
