@@ -1,0 +1,1 @@
+"""What a long-running otelconv tells its operator: probes, metrics and notices."""

@@ -1,0 +1,18 @@
+"""One look at a running otelconv, from which its probes and metrics are answered."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Readings:
+    """The first five are totals since the start. All but `retries` count log records."""
+
+    read: int = 0
+    delivered: int = 0
+    refused: int = 0
+    unparsed: int = 0
+    retries: int = 0
+    lag_bytes: int = 0
+    lag_seconds: float = 0.0
+    alive: bool = True
+    ready: bool = True
