@@ -1,0 +1,5 @@
+"""What a run remembers for the next one: how far each file has been acknowledged, and what was refused."""
+
+from otelconv.state.folder import StateFolder
+
+__all__ = ["StateFolder"]

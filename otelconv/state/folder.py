@@ -1,0 +1,153 @@
+"""The folder that `--state` names."""
+
+import fcntl
+import math
+import os
+import sys
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Final, Self
+
+from otelconv.batch import Batch
+from otelconv.errors import OtelconvError, UsageError
+from otelconv.state.journal import Journal, open_private
+from otelconv.state.position import Position, Snapshot
+from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
+
+RETRY_SECONDS: Final = 1.0
+_FILE: Final = "file "
+
+
+def _print(text: str) -> None:
+    print(f"otelconv: {text}", file=sys.stderr)
+
+
+class StateFolder:
+    """Entering locks and loads it. `positions` and `reconciles` stay as they were loaded."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        destination_identity: str,
+        notify: Callable[[str], None] = _print,
+        refused_limit: int = MAX_REFUSED_BYTES,
+    ) -> None:
+        self.path = Path(path)
+        self.positions: dict[int, Position] = {}
+        self.reconciles: Snapshot | None = None
+        self.created_ns = time.time_ns()
+        self._destination = destination_identity
+        self._notify = notify
+        self._refused = RefusedBatches(self.path / "refused", refused_limit)
+        self._lock: int | None = None
+        self._failed_at = -math.inf
+
+    def __enter__(self) -> Self:
+        try:
+            self._take_lock()
+            self._load()
+        except BaseException as error:
+            self._release_lock()
+            if isinstance(error, OSError):
+                raise OtelconvError(f"cannot use {self.path} as the state folder: {error.strerror}") from error
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._write()
+        self._journal.close()
+        self._release_lock()
+
+    def save(self, positions: Mapping[int, Position | None], reconciles: Snapshot | None) -> None:
+        """Store the positions that changed (None forgets one) with the open reconciles, all or nothing.
+
+        If the disk takes nothing, that is reported and a later call catches up. One thread at a time.
+        """
+        changes = {f"{_FILE}{key}": position and position.to_json() for key, position in positions.items()}
+        self._journal.update({**changes, "reconciles": reconciles})
+        if time.monotonic() >= self._failed_at + RETRY_SECONDS:
+            self._write()
+
+    def keep_refused(self, batch: Batch) -> None:
+        """Store a plain protobuf batch for `otelconv send`. Raises OSError when there is no room. Thread-safe."""
+        self._refused.keep(batch)
+
+    @property
+    def refused_path(self) -> Path:
+        return self._refused.path
+
+    def _take_lock(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder with other things in it, or a volume that is somebody else's, keeps its mode.
+        if not any(self.path.iterdir()):
+            with suppress(PermissionError):
+                self.path.chmod(0o700)
+        self._lock = open_private(self.path / "lock")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OtelconvError(
+                f"another otelconv is using the state folder {self.path}; stop it, or give --state another folder"
+            ) from None
+        _locked.add(self)
+
+    def _release_lock(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def _load(self) -> None:
+        self._journal = Journal(self.path)
+        values = self._journal.loaded
+        if values.get("destination", self._destination) != self._destination:
+            raise UsageError(
+                f"the state folder {self.path} records what was sent to {values['destination']}, not to "
+                f"{self._destination}; give --state a folder of its own for each destination"
+            )
+        if self._journal.damaged:
+            self._notify(
+                f"the state in {self.path} is damaged or was cut short; going on from "
+                f"{'its last sound checkpoint' if values else 'the start of each file'}, so entries may be sent again"
+            )
+            if not values:
+                self.created_ns = 0  # Unknown; this way no file counts as older than the state.
+        self.created_ns = values.get("created_ns", self.created_ns)
+        self.reconciles = values.get("reconciles")
+        self.positions = {
+            int(name.removeprefix(_FILE)): Position.from_json(value)
+            for name, value in values.items()
+            if name.startswith(_FILE)
+        }
+        self._journal.update({"destination": self._destination, "created_ns": self.created_ns})
+        self._write()
+
+    def _write(self) -> None:
+        was_failing = self._failed_at > -math.inf
+        try:
+            self._journal.save()
+        except OSError as error:
+            self._failed_at = time.monotonic()
+            if not was_failing:
+                self._notify(
+                    f"cannot save the state in {self.path}: {error.strerror}; "
+                    "nothing is lost, but until it is saved a restart sends entries again"
+                )
+        else:
+            self._failed_at = -math.inf
+            if was_failing:
+                self._notify(f"the state in {self.path} is being saved again")
+
+
+_locked: Final[weakref.WeakSet[StateFolder]] = weakref.WeakSet()
+
+
+def _release_in_child() -> None:
+    """A forked worker shares the lock, and would hold it on after its parent is killed."""
+    for folder in _locked:
+        folder._release_lock()
+
+
+os.register_at_fork(after_in_child=_release_in_child)

@@ -1,0 +1,74 @@
+"""How far one file has been read. Batch runs and following store the same thing."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any, Final, NamedTuple
+
+Snapshot = dict[str, Any]
+ReadAt = Callable[[int, int], bytes]  # (offset, length); gives less only at the end
+
+WINDOW: Final = 4096
+
+
+class Fingerprint(NamedTuple):
+    """Checksums of a text's beginning and of what comes just before `offset`. Together they tell it from others."""
+
+    offset: int
+    head_length: int
+    head: int
+    tail: int
+
+    @classmethod
+    def of(cls, head: bytes, offset: int, before_offset: bytes) -> "Fingerprint":
+        return cls(offset, len(head), zlib.crc32(head), zlib.crc32(before_offset[-WINDOW:]))
+
+    @classmethod
+    def take(cls, read_at: ReadAt, offset: int) -> "Fingerprint | None":
+        """None if the text ends before `offset`."""
+        head = read_at(0, WINDOW)
+        length = min(offset, WINDOW)
+        tail = read_at(offset - length, length)
+        return cls.of(head, offset, tail) if len(tail) == length else None
+
+    def begins(self, head: bytes) -> bool:
+        return len(head) >= self.head_length and zlib.crc32(head[: self.head_length]) == self.head
+
+    def ends(self, tail: bytes) -> bool:
+        return len(tail) == min(self.offset, WINDOW) and zlib.crc32(tail) == self.tail
+
+    def fits(self, read_at: ReadAt) -> bool:
+        length = min(self.offset, WINDOW)
+        return self.begins(read_at(0, WINDOW)) and self.ends(read_at(self.offset - length, length))
+
+    @property
+    def distinctive(self) -> bool:
+        """Whether it covers more text than two logs share by opening with the same banner."""
+        return self.offset >= WINDOW
+
+
+class Position(NamedTuple):
+    """Everything before it has been acknowledged, or is unfinished text inside `converter`."""
+
+    family: str  # the real path of the name that the file was written under, which rotation does not change
+    path: str  # as `log.file.path` shows it
+    inode: str
+    text: Fingerprint | None  # None where a batch run could not look back into a compressed text
+    stored: Fingerprint | None = None  # of the bytes on disk, where those are not the text
+    complete: bool = False  # all text in the bytes that `stored` covers has been read
+    converter: Snapshot | None = None  # None once the log has gone on in another file
+    origin: str | None = None  # the argument under which it was followed
+
+    @property
+    def offset(self) -> int | None:
+        if self.text is not None:
+            return self.text.offset
+        return None if self.converter is None else int(self.converter["offset"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value or name in ("inode", "text")}
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Position":
+        fingerprints = {name: Fingerprint(*value[name]) for name in ("text", "stored") if value.get(name)}
+        fields: dict[str, Any] = {**value, **fingerprints}
+        return cls(**fields)

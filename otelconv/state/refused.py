@@ -1,0 +1,56 @@
+"""Batches that a backend refused for good, kept as files that `otelconv send` replays."""
+
+import errno
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from otelconv.batch import Batch
+from otelconv.state.journal import open_private, sync_folder, write_at
+
+MAX_REFUSED_BYTES: Final = 512 << 20
+_BLOCK_BYTES: Final = 4096  # What even a tiny file takes; counting it bounds the number of files too.
+
+
+class RefusedBatches:
+    def __init__(self, path: Path, limit: int) -> None:
+        self.path = path
+        self._limit = limit
+        self._lock = threading.Lock()
+        self._used = limit  # Makes the first batch count what is there.
+        self._latest_name = 0
+
+    def keep(self, batch: Batch) -> None:
+        """Store a plain protobuf batch durably, or raise OSError."""
+        framed = len(batch.body).to_bytes(4, "big") + batch.body
+        cost = max(len(framed), _BLOCK_BYTES)
+        with self._lock:
+            self.path.mkdir(mode=0o700, exist_ok=True)
+            if self._used + cost > self._limit:
+                self._used = sum(max(file.stat().st_size, _BLOCK_BYTES) for file in self.path.iterdir())
+            if self._used + cost > self._limit:
+                raise OSError(
+                    errno.ENOSPC,
+                    f"{self.path} has reached its limit of {self._limit >> 20} MiB; send its files and remove them",
+                )
+            self._latest_name = max(self._latest_name + 1, time.time_ns())
+            self._write(f"{self._latest_name}-{batch.signal}.binpb", framed)
+            self._used += cost
+
+    def _write(self, name: str, data: bytes) -> None:
+        # Outside the folder, so that a replay never meets half a file.
+        unfinished = self.path.with_suffix(".tmp")
+        descriptor = open_private(unfinished, os.O_TRUNC)
+        try:
+            write_at(descriptor, data, 0)
+            os.fsync(descriptor)
+            unfinished.rename(self.path / name)
+        finally:
+            os.close(descriptor)
+            with suppress(FileNotFoundError):
+                unfinished.unlink()
+        sync_folder(self.path)
+        sync_folder(self.path.parent)
