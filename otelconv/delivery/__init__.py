@@ -1,0 +1,1 @@
+"""Getting batches acknowledged: retries, halving, order and pace."""

@@ -1,0 +1,228 @@
+"""Get one batch to the backend: retries, halving, and the rule for a backend without traces."""
+
+import math
+import random
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from otelconv.batch import Batch, Signal
+from otelconv.delivery.notices import Notices, describe
+from otelconv.delivery.outcome import Outcome, Tally, quantity
+from otelconv.otlp.encodings import RequestEncoding
+from otelconv.sinks.answer import Answer, Verdict
+from otelconv.sinks.destination import Destination
+from otelconv.sinks.sink import Sink
+from otelconv.sinks.target import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """In seconds."""
+
+    first_pause: float = 0.25
+    longest_pause: float = 5.0
+    longest_retry_after: float = 600.0  # so that one wild header cannot stop a sidecar for days
+    shortest_attempt: float = 1.0  # what an attempt gets when the deadline is nearer than that
+    ask_about_traces: float = 300.0
+
+    def pause(self, failures: int, retry_after: float | None) -> float:
+        backoff = min(self.longest_pause, self.first_pause * 2.0 ** min(failures - 1, 32)) * random.uniform(0.5, 1)
+        return max(backoff, min(retry_after or 0.0, self.longest_retry_after))
+
+
+DEFAULT_TIMING = Timing()
+
+
+@dataclass(slots=True)
+class _Route:
+    target: Target
+    sink: Sink
+    encoding: RequestEncoding  # shrinks when the backend says "too large"
+
+
+class Courier:
+    """Thread-safe. A `lasting` courier, a sidecar's or the relay's, asks again later whether traces are taken."""
+
+    def __init__(
+        self,
+        destination: Destination,
+        *,
+        logs: bool = True,
+        traces: bool = True,
+        lasting: bool = False,
+        notify: Callable[[str], None],
+        max_records: int = sys.maxsize,
+        timing: Timing = DEFAULT_TIMING,
+    ) -> None:
+        self.tally = Tally()
+        self.notices = Notices(notify)
+        self._lasting = lasting
+        self._timing = timing
+        self._routes: dict[Signal, _Route] = {}
+        for target, wanted in ((destination.logs, logs), (destination.traces, traces)):
+            if wanted:
+                compression = "gzip" if target.gzip else None
+                encoding = RequestEncoding(target.protocol == "http/json", compression, max_records=max_records)
+                self._routes[target.signal] = _Route(target, Sink(target), encoding)
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._no_traces_until = -math.inf
+        self._failing: dict[Signal, float] = {}
+        self._announced: set[Signal] = set()  # failing, and the user has been told
+        for warning in destination.warnings:
+            notify(warning)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End all retrying. A request that is on its way runs to its end."""
+        self._closed.set()
+        for route in self._routes.values():
+            route.sink.close()
+
+    def encoding(self, signal: Signal) -> RequestEncoding | None:
+        route = self._routes.get(signal)
+        return route.encoding if route else None
+
+    def fit(self, batch: Batch) -> list[Batch]:
+        """Cut a batch that was encoded before the backend's size limit was known."""
+        encoding = self._routes[batch.signal].encoding
+        if batch.count > 1 and encoding.size(batch) >= encoding.max_bytes:
+            return encoding.encode(encoding.decode(batch))
+        return [batch]
+
+    def deliver(self, batch: Batch, deadline: float | None) -> Outcome:
+        """Retry until `deadline`, by time.monotonic(). Without one, retry for ever, also when BLOCKED."""
+        outcome = Outcome(batch.signal, self.fit(batch))
+        self.attempt(outcome, deadline)
+        self.persist(outcome, deadline)
+        return outcome
+
+    def persist(self, outcome: Outcome, deadline: float | None) -> None:
+        """Go on after a first attempt, until nothing is pending or there is no hope."""
+        while outcome.pending:
+            if outcome.failures and not self._pause(outcome, deadline):
+                return
+            if self._closed.is_set():
+                outcome.verdict, outcome.problem = Verdict.RETRY, "delivery was stopped"
+                return
+            self.attempt(outcome, deadline)
+
+    def attempt(self, outcome: Outcome, deadline: float | None, written: Callable[[], None] = lambda: None) -> None:
+        """Send the first pending request once."""
+        route, batch = self._routes[outcome.signal], outcome.pending[0]
+        if batch.signal == "traces" and time.monotonic() < self._no_traces_until:
+            self._skip(outcome)
+        else:
+            timeout = route.target.timeout
+            if deadline is not None:
+                timeout = min(timeout or math.inf, max(deadline - time.monotonic(), self._timing.shortest_attempt))
+            self._take(route.sink.send(batch.body, timeout, written), outcome, route)
+        if not outcome.pending:
+            self._conclude(outcome, route.target)
+
+    def refused_request(self, outcome: Outcome) -> Batch:
+        """Return what was refused as one plain protobuf request. Protobuf messages merge by concatenation."""
+        parts = [self._routes[outcome.signal].encoding.decode(batch) for batch in outcome.refused]
+        return replace(parts[0], body=b"".join(part.body for part in parts), count=sum(part.count for part in parts))
+
+    def _take(self, answer: Answer, outcome: Outcome, route: _Route) -> None:
+        target, verdict = route.target, answer.verdict
+        if verdict in (Verdict.RETRY, Verdict.BLOCKED):
+            outcome.verdict, outcome.retry_after = verdict, answer.retry_after
+            outcome.problem = f"cannot send {target.signal} to {target.url}: {describe(answer, target)}"
+            outcome.failures, outcome.failed_at = outcome.failures + 1, time.monotonic()
+            self._set_failing(target, True)
+            return
+        outcome.failures, outcome.retry_after = 0, None
+        self._set_failing(target, False)
+        if verdict is Verdict.TOO_LARGE and outcome.pending[0].count > 1:
+            self._halve(outcome, route)
+        elif verdict is Verdict.UNSUPPORTED and self._may_do_without(target.signal):
+            pause = self._timing.ask_about_traces if self._lasting else math.inf
+            self._no_traces_until = time.monotonic() + pause
+            text = f"{target.url} takes no traces ({answer.what}), so only logs are sent"
+            self.notices.tell("no traces", text, math.inf)
+            self._skip(outcome)
+        else:
+            self._settle(answer, outcome, route)
+
+    def _may_do_without(self, signal: Signal) -> bool:
+        # A batch run whose backend has taken spans, and then stops, has lost some.
+        return signal == "traces" and "logs" in self._routes and (self._lasting or not self.tally.delivered["traces"])
+
+    def _skip(self, outcome: Outcome) -> None:
+        with self._lock:
+            self.tally.skipped_spans += outcome.pending.pop(0).count
+
+    def _halve(self, outcome: Outcome, route: _Route) -> None:
+        batch, encoding = outcome.pending[0], route.encoding
+        outcome.too_large = min(encoding.size(batch), outcome.too_large or sys.maxsize)
+        halving = replace(encoding, max_records=(batch.count + 1) // 2)
+        outcome.pending[:1] = halving.encode(encoding.decode(batch))
+
+    def _settle(self, answer: Answer, outcome: Outcome, route: _Route) -> None:
+        batch, target = outcome.pending.pop(0), route.target
+        taken = answer.verdict in (Verdict.ACCEPTED, Verdict.PARTIAL)
+        rejected = min(answer.rejected, batch.count) if taken else batch.count
+        outcome.delivered += batch.count - rejected
+        outcome.rejected += rejected
+        with self._lock:
+            self.tally.delivered[batch.signal] += batch.count - rejected
+            self.tally.refused[batch.signal] += rejected
+            # Only a smaller request's success shows that size was the trouble.
+            if taken and outcome.too_large and (limit := outcome.too_large * 3 // 4) < route.encoding.max_bytes:
+                route.encoding = replace(route.encoding, max_bytes=limit)
+        if rejected:
+            if answer.verdict is Verdict.TOO_LARGE:
+                size = route.encoding.size(batch)
+                answer = replace(answer, hint=f"one record alone takes {size:,} bytes, so raise the receiver's limit")
+            outcome.refused.append(batch)
+            outcome.refusal = outcome.refusal or describe(answer, target)
+        elif answer.quote:
+            self.notices.tell("warning", f"{target.url} accepted a request with {describe(answer, target)}")
+
+    def _conclude(self, outcome: Outcome, target: Target) -> None:
+        if outcome.rejected:
+            outcome.verdict = Verdict.PARTIAL if outcome.delivered else Verdict.REFUSED
+            outcome.problem = f"{target.url} refused {quantity(outcome.rejected, outcome.signal)}: {outcome.refusal}"
+        else:
+            outcome.verdict, outcome.problem = Verdict.ACCEPTED, ""
+
+    def _pause(self, outcome: Outcome, deadline: float | None) -> bool:
+        """Wait until the next attempt is due. Return False if there will be none."""
+        due = outcome.failed_at + self._timing.pause(outcome.failures, outcome.retry_after)
+        if deadline is not None:
+            if outcome.verdict is Verdict.BLOCKED or outcome.failed_at >= deadline:
+                return False
+            if outcome.retry_after and outcome.failed_at + outcome.retry_after > deadline:
+                outcome.problem += f"; it asks for a pause of {outcome.retry_after:,.0f} s"
+                return False
+            due = min(due, deadline)
+        if not self._closed.is_set() and self.notices.tell("retrying", f"retrying: {outcome.problem}"):
+            self._announced.add(outcome.signal)
+        if self._closed.wait(max(0.0, due - time.monotonic())):
+            return False
+        with self._lock:
+            self.tally.retries += 1
+        return True
+
+    def _set_failing(self, target: Target, failing: bool) -> None:
+        with self._lock:
+            recovered = not failing and target.signal in self._announced
+            if failing:
+                self._failing.setdefault(target.signal, time.monotonic())
+            else:
+                self._failing.pop(target.signal, None)
+                self._announced.discard(target.signal)
+            self.tally.failing_since = min(self._failing.values(), default=None)
+        if recovered:
+            self.notices.tell("recovered", f"{target.url} answers again", 0)

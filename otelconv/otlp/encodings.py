@@ -1,0 +1,81 @@
+"""The final forms of a request. Protobuf is imported only to halve or decode one, which is rare."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from otelconv.batch import Batch
+from otelconv.core.limits import MAX_REQUEST_BYTES
+from otelconv.core.otlp_json import to_json
+
+Compression = Literal["gzip", "zstd"]
+
+LENGTH_BYTES = 4  # before each protobuf request in a file, big-endian, as the Collector's file exporter writes it
+SMALLEST_AIM = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class RequestEncoding:
+    json: bool = False
+    compression: Compression | None = None
+    framed: bool = False  # for a file: JSON gets a newline, protobuf its length
+    max_bytes: int = MAX_REQUEST_BYTES  # exclusive, before compression
+    max_records: int = sys.maxsize
+
+    @property
+    def request_bytes(self) -> int:
+        # JSON is 1.5 to 2.5 times the size of the protobuf that it is made from.
+        return max(SMALLEST_AIM, self.max_bytes * (35 if self.json else 90) // 100)
+
+    def encode(self, request: Batch) -> list[Batch]:
+        return [replace(part, body=compress(part.body, self.compression)) for part in self._fitted(request)]
+
+    def _fitted(self, request: Batch) -> Iterator[Batch]:
+        """Yield the request whole or in parts. A single record goes out at any size, rather than be lost."""
+        indivisible = request.count <= 1
+        if indivisible or (len(request.body) < self.max_bytes and request.count <= self.max_records):
+            body = self._serialize(request)
+            if indivisible or len(body) < self.max_bytes:
+                yield replace(request, body=body)
+                return
+        from otelconv.otlp.halving import halve
+
+        for half in halve(request):
+            yield from self._fitted(half)
+
+    def _serialize(self, request: Batch) -> bytes:
+        if self.json:
+            text = to_json(request.body, request.signal == "traces")
+            return text + b"\n" if self.framed else text
+        return len(request.body).to_bytes(LENGTH_BYTES) + request.body if self.framed else request.body
+
+    def size(self, batch: Batch) -> int:
+        """Return the size before compression of a batch for the network. A gzip member ends with it."""
+        return int.from_bytes(batch.body[-4:], "little") if self.compression == "gzip" else len(batch.body)
+
+    def decode(self, batch: Batch) -> Batch:
+        """Turn a batch for the network back into plain protobuf."""
+        body = batch.body
+        if self.compression == "gzip":
+            from isal import igzip
+
+            body = igzip.decompress(body)
+        if self.json:
+            from otelconv.otlp.decode import from_json
+
+            body = from_json(body, batch.signal).SerializeToString()
+        return replace(batch, body=body)
+
+
+def compress(data: bytes, compression: Compression | None) -> bytes:
+    """Return one whole gzip member or zstd frame. Any number of them in a row is a valid file."""
+    if compression == "gzip":
+        from isal import isal_zlib
+
+        return isal_zlib.compress(data, 1, wbits=31)
+    if compression == "zstd":
+        from otelconv.otlp.zstd import zstd
+
+        return zstd.compress(data, 1)
+    return data

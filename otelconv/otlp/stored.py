@@ -1,0 +1,54 @@
+"""Make a batch of one stored request, which does not say what signal it holds."""
+
+from contextlib import suppress
+from typing import Any
+from zlib import crc32
+
+from google.protobuf.message import DecodeError, EncodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from otelconv.batch import Batch, Signal
+from otelconv.otlp.decode import ID_BYTES, from_document, parse_json
+from otelconv.otlp.messages import REQUEST_TYPES, count_records, record_lists
+
+
+def parse_stored(payload: bytes) -> Batch:
+    """Take protobuf or OTLP/JSON. Raise ValueError if it is neither logs nor traces."""
+    if not payload.startswith(b"\x0a"):
+        payload = _json_to_protobuf(payload)
+    for signal, request_type in REQUEST_TYPES.items():
+        with suppress(DecodeError):
+            request = request_type.FromString(payload)
+            first = next((records[0] for records in record_lists(request, signal) if records), None)
+            if first is None or _belongs_to(signal, first):
+                streams = _streams(request) if signal == "logs" else {}
+                return Batch(signal, payload, count_records(request, signal), streams)
+    raise ValueError("it does not parse as either")
+
+
+def _json_to_protobuf(text: bytes) -> bytes:
+    document = parse_json(text)
+    if not isinstance(document, dict) or (document and ("resourceLogs" in document) == ("resourceSpans" in document)):
+        raise ValueError("it must have either resourceLogs or resourceSpans")
+    try:
+        return from_document(document, "logs" if "resourceLogs" in document else "traces").SerializeToString()
+    except EncodeError as error:
+        raise ValueError(str(error)) from None
+
+
+def _belongs_to(signal: Signal, record: Any) -> bool:
+    # Field 1 is a log record's time and a span's trace id. Their wire types differ, so neither parses as the other.
+    if signal == "logs":
+        return all(field.field_number != 1 for field in UnknownFieldSet(record))
+    return len(record.trace_id) == ID_BYTES["trace_id"]
+
+
+def _streams(request: Any) -> dict[int, tuple[int, int]]:
+    streams: dict[int, tuple[int, int]] = {}
+    for group in request.resource_logs:
+        key = crc32(group.resource.SerializeToString())
+        times = [time for scope in group.scope_logs for record in scope.log_records if (time := record.time_unix_nano)]
+        if times:
+            times += streams.get(key, ())
+            streams[key] = min(times), max(times)
+    return streams

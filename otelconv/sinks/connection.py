@@ -1,0 +1,74 @@
+"""What the HTTP and gRPC connections share."""
+
+import http.client
+import selectors
+import socket
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from otelconv import __version__
+from otelconv.sinks import hints
+from otelconv.sinks.answer import Answer, Verdict
+from otelconv.sinks.target import Target
+
+USER_AGENT = f"otelconv/{__version__} Python/{sys.version_info.major}.{sys.version_info.minor}"
+TLS_ALERT = b"\x15\x03"
+WANTS_TLS = Answer(Verdict.BLOCKED, "the port speaks TLS", hint=hints.USE_TLS)
+
+# Unlike select, poll takes descriptors above 1023, which a process that follows many files has.
+Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+
+@dataclass(frozen=True, slots=True)
+class Timer:
+    """The time that one attempt has."""
+
+    end: float | None
+
+    @classmethod
+    def after(cls, seconds: float | None) -> Self:
+        return cls(None if seconds is None else time.monotonic() + seconds)
+
+    def left(self) -> float | None:
+        if self.end is None:
+            return None
+        if (seconds := self.end - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+
+class Connection(ABC):
+    """Carries one request at a time over a link that is already open."""
+
+    alpn: ClassVar[str]
+
+    def __init__(self, target: Target, link: http.client.HTTPConnection) -> None:
+        self._target = target
+        self._link = link
+        self._socket: socket.socket = link.sock
+        self._spent = False
+
+    @abstractmethod
+    def exchange(self, body: bytes, timer: Timer, written: Callable[[], None]) -> Answer:
+        """Raise OSError or HTTPException if no answer comes."""
+
+    @abstractmethod
+    def is_reusable(self) -> bool: ...
+
+    def close(self) -> None:
+        self._link.close()
+
+
+def is_tunnelled(target: Target) -> bool:
+    """A proxy forwards plain HTTP/1.1 itself; anything else goes through CONNECT."""
+    return target.tls is not None or target.protocol == "grpc"
+
+
+def has_input(connection: socket.socket) -> bool:
+    with Selector() as selector:
+        selector.register(connection, selectors.EVENT_READ)
+        return bool(selector.select(0))
