@@ -14,6 +14,7 @@ class Part:
     modified_ns: int | None  # None for a pipe
     open: Callable[[], BinaryIO]  # gives the log's text: decompressed, in UTF-8, without a byte-order mark
     plain: bool = False  # the text is the stored bytes, and seeking in it is cheap
+    portable: bool = False  # `open` pickles, and works in any process that can reach the file
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,126 @@
+"""List a tar archive in one pass, and come back for its members without unpacking it."""
+
+import tarfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, cast
+
+from otelconv.sources.archives import Member, is_tar
+from otelconv.sources.storage import Extent, Spool, Stored
+from otelconv.sources.streams import CUT_SHORT, ReadError, Section, Stream
+
+_BLOCK = tarfile.BLOCKSIZE
+_MAX_HEADER_BYTES = 1 << 20  # of long names and extended attributes, which tarfile reads whole
+_DAMAGED = "a tar header in it is damaged"
+
+
+class Tape:
+    """A compressed tar, which only runs forward. Reserved members that it passes on its way go to the spool.
+
+    Members that are reserved first can therefore be opened in any order, one at a time, in a single pass.
+    """
+
+    def __init__(self, open_archive: Callable[[], Stream], spool: Spool) -> None:
+        self._open_archive = open_archive
+        self._spool = spool
+        self._archive: Stream | None = None
+        self._reserved: list[tuple[int, int]] = []  # by falling start, so that the next one pops off the end
+        self._sorted = True
+        self._kept: dict[int, Extent] = {}
+
+    def reserve(self, start: int, size: int) -> None:
+        self._reserved.append((start, size))
+        self._sorted = False
+
+    def open(self, name: str, start: int, size: int) -> Stream:
+        if start in self._kept:
+            return self._kept[start].open(name)
+        if self._archive is None or self._archive.tell() > start:
+            self.close()
+            self._archive = self._open_archive()
+        if not self._sorted:
+            self._reserved.sort(reverse=True)
+            self._sorted = True
+        while self._reserved and self._reserved[-1][0] <= start:
+            passed, length = self._reserved.pop()
+            if self._archive.tell() <= passed < start and passed not in self._kept:
+                self._archive.seek(passed)
+                self._kept[passed] = self._spool.keep(Section(name, self._archive, length))
+        self._archive.seek(start)
+        return Section(name, self._archive, size)
+
+    def close(self) -> None:
+        if self._archive:
+            self._archive.close()
+            self._archive = None
+
+
+@dataclass(slots=True)
+class OnTape(Stored):
+    tape: Tape
+    start: int
+    size: int
+
+    def open(self, name: str) -> Stream:
+        return self.tape.open(name, self.start, self.size)
+
+    def reserve(self) -> None:
+        self.tape.reserve(self.start, self.size)
+
+
+class _HeaderReader:
+    """What tarfile reads through. tarfile ends quietly at a bad header, so the last block is kept for a look."""
+
+    def __init__(self, archive: Stream) -> None:
+        self._archive = archive
+        self.last = b""
+        self.tell = archive.tell
+        self.seek = archive.seek
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= _MAX_HEADER_BYTES:
+            raise tarfile.ReadError(_DAMAGED)
+        self.last = self._archive.read(size)
+        return self.last
+
+
+def _headers(archive: Stream) -> Iterator[tarfile.TarInfo]:
+    """Go on past damage and past an end mark, since archives can be joined. Raise ReadError last, if at all."""
+    reader = _HeaderReader(archive)
+    damaged = False
+    while True:
+        try:
+            tar = tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8")
+            while (header := tar.next()) and header.size >= 0:
+                tar.members.clear()  # type: ignore[attr-defined]
+                yield header
+        except (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError):
+            pass
+        if len(reader.last) < _BLOCK and not archive.peek():
+            raise ReadError(archive.name, archive.failure or CUT_SHORT)
+        damaged |= any(reader.last)
+        while (block := archive.peek(_BLOCK)) and not is_tar(block):
+            damaged |= block.count(0) < len(block)
+            archive.read(_BLOCK)
+        if not block:
+            break
+    if archive.failure or damaged:
+        raise ReadError(archive.name, archive.failure or _DAMAGED)
+
+
+def members(archive: Stream, locate: Callable[[int, int], Stored]) -> Iterator[Member]:
+    """`locate` turns a start and a size within `archive` into a way back there."""
+    places: dict[str, tuple[int, int]] = {}
+    for header in _headers(archive):
+        modified_ns = int(header.mtime * 1e9) if abs(header.mtime) < 9e9 else 0
+        if header.isreg():
+            # A sparse file is read without its holes, which hold no text.
+            sparse = cast(list[tuple[int, int]] | None, header.sparse)
+            start, size = header.offset_data, sum(length for _, length in sparse) if sparse is not None else header.size
+            places[header.name] = start, size
+            yield Member(header.name, modified_ns, start, locate(start, size), Section(header.name, archive, size))
+        elif header.islnk() and header.linkname in places:
+            start, size = places[header.linkname]
+            yield Member(header.name, modified_ns, start, locate(start, size))
+        elif not header.isdir():
+            yield Member(header.name, modified_ns, header.offset, None)

@@ -1,0 +1,134 @@
+"""Drop a file that is a copy of another, once their content has shown that it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+
+from otelconv.sources.compression import SUFFIXES
+from otelconv.sources.found import COPY, Log
+from otelconv.sources.model import Skipped
+from otelconv.sources.rotation import is_unfinished, klog_file_of
+from otelconv.sources.streams import STEP_BYTES, ReadError
+
+# A file that may be a copy, and the files that it may be a copy of.
+_Suspects = Iterator[tuple[Log, list[Log]]]
+
+
+def _unpacked_beside_archive(logs: list[Log]) -> _Suspects:
+    members = [log for log in logs if "!/" in log.found.location]
+    by_location = {log.found.location: log for log in logs} if members else {}
+    for member in members:
+        archive, _, name = member.found.location.rpartition("!/")
+        folder = re.sub(r"(?:\.tar)?\.\w+$", "", archive)
+        for location in (f"{archive.rpartition('/')[0]}/{name}", f"{folder}/{name}"):
+            if by_location.get(location, member) is not member:
+                yield member, [by_location[location]]
+                break
+
+
+def _twins(logs: list[Log]) -> _Suspects:
+    """A file beside its compressed self."""
+    places: dict[Hashable, list[Log]] = defaultdict(list)
+    for log in logs:
+        places[log.folder, log.rotation].append(log)
+    for twins in places.values():
+        if len(twins) > 1:
+            twins.sort(key=lambda log: (is_unfinished(log.found.path), log.found.path.endswith(SUFFIXES)))
+            yield from ((twin, twins[:1]) for twin in twins[1:])
+
+
+def _family(log: Log) -> tuple[Hashable, bool] | None:
+    """What a log shares with its possible copies, and whether it is the copy. Most were links once."""
+    resource, name = log.writer.resource, log.rotation.live_name
+    if "k8s.container.name" not in resource:
+        klog_file = klog_file_of(name)
+        return ((log.folder, klog_file), not log.rotation.rotated) if klog_file else None
+    if name.startswith(("current.", "previous.")):
+        return (log.folder, name.partition(".")[0]), ".insecure." in name
+    is_copy = log.folder.endswith("/containers")
+    node = log.folder.rsplit("/", 1 if is_copy else 3)[0]
+    return (node, resource.get("service.instance.id")), is_copy
+
+
+def _former_links(logs: list[Log]) -> _Suspects:
+    originals: dict[Hashable, list[Log]] = defaultdict(list)
+    copies = []
+    for log in logs:
+        if family := _family(log):
+            if family[1]:
+                copies.append((log, family[0]))
+            else:
+                originals[family[0]].append(log)
+    return ((copy, originals[key]) for copy, key in copies if key in originals)
+
+
+@dataclass(slots=True)
+class _Fingerprint:
+    length: int
+    failure: str | None = None
+    checksums: dict[int, int] = field(default_factory=dict)  # of the first so many bytes
+
+
+def _fingerprint(log: Log, lengths: set[int] | None) -> _Fingerprint:
+    """Take checksums at `lengths`; with None, only measure the text."""
+    from isal.isal_zlib import crc32
+
+    result = _Fingerprint(0)
+    checksum = 0
+    try:
+        with log.open() as text:
+            for stop in sorted(lengths) if lengths else [1 << 62]:
+                while piece := text.read1(min(stop - result.length, STEP_BYTES)):
+                    checksum = crc32(piece, checksum)
+                    result.length += len(piece)
+                if result.length == stop:
+                    result.checksums[stop] = checksum
+    except ReadError as error:
+        result.failure = error.cause
+    return result
+
+
+def _drop(suspects: list[tuple[Log, list[Log]]], skipped: list[Skipped]) -> set[Log]:
+    # In the order of discovery, each round is at most one pass through an archive.
+    involved = sorted({log for copy, others in suspects for log in (copy, *others)}, key=lambda log: log.order)
+    measured = {
+        log: _Fingerprint(log.found.stored.size or 0) if log.plain else _fingerprint(log, None) for log in involved
+    }
+    shared: dict[Log, set[int]] = defaultdict(set)
+    for copy, originals in suspects:
+        for original in originals:
+            length = min(measured[copy].length, measured[original].length)
+            shared[copy].add(length)
+            shared[original].add(length)
+    checksums = {log: _fingerprint(log, shared[log]).checksums for log in involved}
+
+    dropped: set[Log] = set()
+    replaced: set[Log] = set()
+    for copy, originals in suspects:
+        for original in sorted(originals, key=lambda log: -measured[log].length):
+            length = min(measured[copy].length, measured[original].length)
+            if original in replaced or checksums[copy].get(length, -1) != checksums[original].get(length):
+                continue
+            loser = copy
+            if measured[copy].length > length:
+                # The copy was taken later and has more. It takes the original's place and identity.
+                loser = original
+                original.found, copy.found = copy.found, original.found
+                original.order, original.plain = copy.order, copy.plain
+                replaced.add(original)
+            failure = None if is_unfinished(copy.found.path) else measured[loser].failure
+            skipped.append(Skipped(copy.found.path, failure or COPY, failed=failure is not None))
+            dropped.add(copy)
+            break
+    return dropped
+
+
+def without_copies(logs: list[Log], skipped: list[Skipped], before_reading: Callable[[], None]) -> list[Log]:
+    """`before_reading` is called ahead of each pass over the files."""
+    for find_suspects in (_unpacked_beside_archive, _twins, _former_links):
+        if suspects := list(find_suspects(logs)):
+            before_reading()
+            dropped = _drop(suspects, skipped)
+            logs = [log for log in logs if log not in dropped]
+    return logs

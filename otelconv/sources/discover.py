@@ -1,0 +1,106 @@
+"""From the paths that a user gave to the logs behind them, each once and in order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from typing import BinaryIO, Self, cast
+
+from otelconv.sources import local, overlaps
+from otelconv.sources.copies import without_copies
+from otelconv.sources.found import Log, text_of
+from otelconv.sources.model import Part, Skipped, Source
+from otelconv.sources.storage import Extent, Stored
+from otelconv.sources.streams import Meter
+from otelconv.sources.survey import Survey
+from otelconv.sources.triage import CONVERTED, CountEntries
+
+_URL = re.compile(r"[a-z][a-z0-9+]+://")
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """The parts can be opened until the context is left: once each, one at a time, and fastest in this order."""
+
+    sources: list[Source]
+    skipped: list[Skipped]
+    _meter: Meter
+    _total: int | None
+    _cleanup: ExitStack
+
+    def progress(self) -> tuple[int, int | None]:
+        """The stored bytes that this process has read, and the sum of the parts' sizes unless one is a pipe."""
+        return self._meter.count, self._total
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+
+def discover(
+    paths: Sequence[str],
+    *,
+    count_entries: CountEntries,
+    include: Collection[str] = (),
+    exclude: Collection[str] = (),
+    outputs: Collection[PathLike[str]] = (),
+) -> Inventory:
+    """Find the logs in files, folders, archives, patterns, URLs and `-`. Waits for the first pipe's first line."""
+    # A mistyped path is reported before any time goes into the others.
+    expanded = [(path, None if _URL.match(path) else local.expand(path)) for path in paths]
+    with ExitStack() as cleanup:
+        survey = Survey(count_entries, include, exclude, outputs, cleanup)
+        finder = local.Finder(survey.is_excluded)
+        conversions_beside_logs: list[Log] = []
+        for path, matches in expanded:
+            first = len(survey.logs)
+            if matches is None:
+                from otelconv.sources import remote
+            for found in remote.find(path) if matches is None else finder.find(path, matches):
+                survey.add(found)
+            if not all(log.converted for log in survey.logs[first:]):
+                conversions_beside_logs += (log for log in survey.logs[first:] if log.converted)
+        skipped = survey.skipped
+        skipped += (Skipped(log.found.path, CONVERTED) for log in conversions_beside_logs if not log.found.named)
+        unwanted = {log for log in conversions_beside_logs if not log.found.named}
+        logs = [log for log in survey.logs if log not in unwanted]
+
+        logs = without_copies(logs, skipped, before_reading=partial(overlaps.reserve, overlaps.families(logs)))
+        logs = overlaps.without_overlaps(logs, skipped, survey.spool)
+
+        meter = Meter()
+        sources = [
+            Source(group[-1].writer, [_part(log, meter) for log in group], group[-1].converted)
+            for group in _by_writer(logs)
+        ]
+        sizes = [log.found.stored.size for log in logs]
+        return Inventory(
+            sources, skipped, meter, None if None in sizes else sum(filter(None, sizes)), cleanup.pop_all()
+        )
+
+
+def _by_writer(logs: list[Log]) -> list[list[Log]]:
+    groups: dict[Hashable, list[Log]] = defaultdict(list)
+    # A log's turn comes when its last file has been found, so an archive has to keep only rotated files aside.
+    for log in sorted(logs, key=lambda log: log.order, reverse=True):
+        groups[log if log.converted else (log.folder, log.rotation.live_name)].append(log)
+    return [sorted(group, key=lambda log: (log.rotation.age, log.order)) for group in reversed(groups.values())]
+
+
+def _part(log: Log, meter: Meter) -> Part:
+    found, stored = log.found, log.found.stored
+    stored.reserve()
+    opener = partial(_open, stored, found.path, log.plain, meter)
+    plain = log.plain and isinstance(stored, Extent)
+    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable)
+
+
+def _open(stored: Stored, name: str, plain: bool, meter: Meter) -> BinaryIO:
+    stream = stored.open(name)
+    stream.count_on(meter, 1 << 62 if stored.size is None else stored.size)
+    return cast(BinaryIO, stream if plain else text_of(stored, name, stream))

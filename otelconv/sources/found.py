@@ -1,0 +1,48 @@
+"""A file on its way from being found to being a Part."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from otelconv.sources.model import Skipped, Writer
+from otelconv.sources.rotation import Rotation
+from otelconv.sources.storage import Stored
+from otelconv.sources.streams import Stream
+from otelconv.sources.text import as_text
+
+COPY = "copy of another log"
+
+
+@dataclass(slots=True)
+class Found:
+    path: str  # as the user sees it
+    location: str  # absolute, with an archive as one more folder; layouts are read from it
+    stored: Stored
+    modified_ns: int | None
+    identity: Hashable  # equal for all the ways to one file
+    named: bool = False  # on the command line, so it is read whatever it looks like
+    matched: bool = False  # by a pattern on the command line
+    link_target: str | None = None  # the location that a symbolic link leads to
+    opened: Stream | None = None  # `stored`, where it is open already
+
+    def skipped(self, reason: str, *, failed: bool = False) -> Skipped:
+        return Skipped(self.path, reason, named=self.named or self.matched, failed=failed)
+
+
+@dataclass(slots=True, eq=False)
+class Log:
+    """A file that is going to be read, unless it turns out to be a copy."""
+
+    found: Found
+    order: int  # an archive's members are cheapest to read in this order
+    writer: Writer
+    folder: str
+    rotation: Rotation
+    plain: bool
+    converted: bool = False
+
+    def open(self) -> Stream:
+        return text_of(self.found.stored, self.found.path)
+
+
+def text_of(stored: Stored, name: str, opened: Stream | None = None) -> Stream:
+    return as_text(opened or stored.open(name), (lambda: stored.open(name)) if stored.independent else None)

@@ -1,0 +1,160 @@
+"""Turn a path, a pattern or `-` into the files behind it."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from otelconv.errors import UsageError
+from otelconv.sources.found import Found
+from otelconv.sources.model import Skipped
+from otelconv.sources.storage import Descriptor, Extent, LocalFile
+from otelconv.sources.streams import cause_of
+from otelconv.sources.text import shown
+
+EXCLUDED = "excluded"
+GIT = "Git's own files"
+STANDARD_INPUT = "stdin"
+
+
+def identity_of(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
+
+
+def has_wildcard(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path
+
+
+def names_files(pattern: str) -> bool:
+    """`*.txt` asks for certain files, but `*` only for a folder's content."""
+    return bool(pattern.rpartition("/")[2].strip("*"))
+
+
+class Finder:
+    """Walks each folder once, however many ways lead to it."""
+
+    def __init__(self, is_excluded: Callable[[str], bool]) -> None:
+        self._is_excluded = is_excluded
+        self._walked: set[tuple[int, int]] = set()
+
+    def find(self, argument: str, matches: list[str]) -> Iterator[Found | Skipped]:
+        """`matches` is what `expand` made of `argument`."""
+        if argument == "-":
+            yield _standard_input()
+            return
+        named = matches == [argument] or names_files(argument)
+        for path in matches:
+            found = _describe(path, os.path.abspath(path), os.path.islink(path), matched=True, named=named)
+            if isinstance(found, os.stat_result):
+                yield from self._walk(path)
+            else:
+                yield found
+
+    def _walk(self, top: str) -> Iterator[Found | Skipped]:
+        # Linked folders come last, so that files go by their real names.
+        folders = deque([(top, os.path.abspath(top))])
+        while folders:
+            folder, location = folders.pop()
+            try:
+                identity = identity_of(os.stat(folder))
+                if identity in self._walked:
+                    continue
+                self._walked.add(identity)
+                with os.scandir(folder) as listing:
+                    entries = sorted((entry.name, entry.path, entry.is_symlink()) for entry in listing)
+            except OSError as error:
+                yield Skipped(shown(folder), cause_of(error), failed=True)
+                continue
+            inner = []
+            for name, path, is_link in entries:
+                inner_location = f"{location.rstrip('/')}/{name}"
+                found = _describe(path, inner_location, is_link)
+                if not isinstance(found, os.stat_result):
+                    yield found
+                elif name == ".git" or self._is_excluded(shown(path)):
+                    yield Skipped(shown(path) + "/", GIT if name == ".git" else EXCLUDED)
+                elif not is_link:
+                    inner.append((path, inner_location))
+                elif not (os.path.realpath(folder) + "/").startswith(os.path.realpath(path).rstrip("/") + "/"):
+                    folders.appendleft((path, inner_location))  # but a link upwards is a loop
+            folders.extend(reversed(inner))
+
+
+def expand(argument: str) -> list[str]:
+    """The paths that an argument stands for. A file that exists is never taken for a pattern."""
+    if argument == "-" or os.path.lexists(argument):
+        return [argument]
+    if not has_wildcard(argument):
+        try:
+            os.lstat(argument)
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot read {shown(argument)}: {cause_of(error)}") from error
+    if matches := sorted(set(_glob(os.path.expanduser(argument)))):
+        return matches
+    raise UsageError(f"nothing matches {shown(argument)}")
+
+
+def _glob(pattern: str) -> Iterator[str]:
+    """glob's own `**` follows links, and so runs round their loops."""
+    import glob
+
+    names = pattern.split("/")
+    if "**" not in names:
+        yield from glob.iglob(pattern)
+        return
+    at = names.index("**")
+    rest = "/".join(names[at + 1 :])
+    for top in glob.iglob("/".join(names[:at]) + "/") if at else ["."]:
+        for folder, _, _ in os.walk(top):
+            folder = folder if at else folder[2:]
+            yield from _glob(os.path.join(glob.escape(folder), rest or "*"))
+
+
+def _describe(
+    path: str, location: str, is_link: bool, *, matched: bool = False, named: bool = False
+) -> Found | Skipped | os.stat_result:
+    """Return the status alone for a folder."""
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        if is_link and not isinstance(error, PermissionError):
+            return Skipped(shown(path), "link that leads nowhere", named=matched, failed=named)
+        return Skipped(shown(path), cause_of(error), named=matched, failed=True)
+    if stat.S_ISDIR(status.st_mode):
+        return status
+    if stat.S_ISREG(status.st_mode):
+        target = os.path.realpath(path) if is_link else None
+        if target and not os.path.exists(target):  # /dev/fd/N, for a file that has no name any more
+            target = None
+        stored = Extent(LocalFile(target or location), 0, status.st_size, open_ended=True)
+        return Found(shown(path), location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
+    if not named:
+        return Skipped(shown(path), "pipe, socket or device")
+    if path == "/dev/stdin":
+        return _standard_input()
+    try:
+        # A blocking open would wait for a FIFO's writer.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        return Skipped(shown(path), cause_of(error), named=True, failed=True)
+    return _piped(shown(path), "/pipe" if location.startswith(("/dev/fd/", "/proc/")) else location, descriptor)
+
+
+def _piped(path: str, location: str, descriptor: int) -> Found:
+    from otelconv.sources.pipes import Pipe, Piped
+
+    return Found(path, location, Piped(Pipe(path, descriptor)), None, identity_of(os.fstat(descriptor)), named=True)
+
+
+def _standard_input() -> Found:
+    try:
+        status = os.fstat(0)
+    except OSError as error:
+        raise UsageError("cannot read standard input: it is closed") from error
+    if not stat.S_ISREG(status.st_mode):
+        return _piped(STANDARD_INPUT, f"/{STANDARD_INPUT}", os.dup(0))
+    path, position = os.path.realpath("/dev/stdin"), os.lseek(0, 0, os.SEEK_CUR)
+    has_name = not path.startswith("/dev/") and os.path.exists(path) and os.path.samestat(os.stat(path), status)
+    stored = Extent(LocalFile(path) if has_name else Descriptor(0), position, status.st_size - position, True)
+    name, location = (shown(path), path) if has_name else (STANDARD_INPUT, f"/{STANDARD_INPUT}")
+    return Found(name, location, stored, status.st_mtime_ns, identity_of(status), named=True)

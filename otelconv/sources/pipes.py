@@ -1,0 +1,79 @@
+"""Standard input, FIFOs and the like: read once, as the bytes arrive."""
+
+import os
+import select
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from otelconv.sources.archives import ZIP_MAGIC, is_tar
+from otelconv.sources.storage import Stored
+from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.text import as_text
+from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, SAMPLE_BYTES
+
+_Judge = Callable[[bytes], str | None]
+
+_PIPE_READ_BYTES = 1 << 16  # what a pipe holds
+_TAR_HEADER_BYTES = 512
+
+
+class Pipe(Stream):
+    """Owns its descriptor."""
+
+    def __init__(self, name: str, descriptor: int) -> None:
+        super().__init__(name)
+        self._descriptor = descriptor
+
+    def _ready(self, timeout: float | None) -> bool:
+        return bool(select.select([self._descriptor], [], [], timeout)[0])
+
+    def _produce(self, wanted: int) -> bytes | None:
+        self._ready(None)  # the descriptor may be non-blocking
+        try:
+            return os.read(self._descriptor, _PIPE_READ_BYTES) or None
+        except BlockingIOError:
+            return b""
+
+    def close(self) -> None:
+        if not self.closed:
+            os.close(self._descriptor)
+        super().close()
+
+
+@dataclass(slots=True)
+class Piped(Stored):
+    stream: Stream
+    size = None
+
+    def open(self, name: str) -> Stream:
+        return self.stream
+
+
+@dataclass(slots=True)
+class LatePipe(Stored):
+    """A pipe that was silent when the others were looked at, and is judged when its turn comes."""
+
+    stream: Stream
+    judge: _Judge
+    size = None
+
+    def open(self, name: str) -> Stream:
+        text = as_text(self.stream)
+        head = live_head(text, self.judge)
+        verdict = self.judge(head)
+        if is_tar(head) or head.startswith(ZIP_MAGIC) or verdict == CONVERTED:
+            raise ReadError(name, "a pipe that starts late must hold a log; name this one first, or save it to a file")
+        if verdict == CREDENTIAL:
+            raise ReadError(name, "it is a credential, and so is not sent")
+        return text
+
+
+def live_head(text: Stream, judge: _Judge) -> bytes:
+    """Wait for a first line. Wait for more only while it may be an archive or a credential, which are never live."""
+    head = text.at_hand(SAMPLE_BYTES)
+    while len(head) < SAMPLE_BYTES:
+        too_short = len(head) < _TAR_HEADER_BYTES and (b"\n" not in head or b"\0" in head[:100])
+        if not (too_short or judge(head) in (CREDENTIAL, MANIFEST)) or text.peek(len(head) + 1) == head:
+            break
+        head = text.at_hand(SAMPLE_BYTES)
+    return head

@@ -1,0 +1,122 @@
+"""Inputs by URL, through fsspec."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from otelconv.errors import OtelconvError, UsageError
+from otelconv.sources.found import Found
+from otelconv.sources.local import has_wildcard, names_files
+from otelconv.sources.storage import Extent
+from otelconv.sources.streams import cause_of
+from otelconv.sources.triage import SAMPLE_BYTES
+
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
+_HEADS_AT_ONCE = 64
+
+
+def _without_secrets(text: str) -> str:
+    """Take the user, the password and a signed query out of any URL in `text`."""
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
+
+
+def _connect(url: str) -> tuple[Any, str]:
+    scheme = url.partition("://")[0]
+    try:
+        import fsspec  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+        filesystem, path = fsspec.url_to_fs(url)
+    except ImportError as error:
+        if scheme in _EXTRAS:
+            raise UsageError(
+                f"reading {scheme}:// needs an extra: pip install 'otelconv[{_EXTRAS[scheme]}]'"
+            ) from error
+        raise UsageError(f"reading {scheme}:// needs fsspec and its package for {scheme}: {error}") from error
+    except ValueError as error:
+        raise UsageError(_without_secrets(f"cannot read {url}: {error}")) from error
+    return filesystem, path
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    filesystem: Any  # fsspec pickles one as its settings, and connects anew in another process
+    path: str
+    portable = True
+    read_ahead = 8 << 20
+
+    def connect(self) -> "RemoteFile":
+        return self
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        try:
+            # A server may ignore the range and send everything.
+            data: bytes = _this_process(self.filesystem).cat_file(self.path, start=offset, end=offset + size)
+        except Exception as error:  # each store's client has its own kinds
+            raise OSError(_without_secrets(cause_of(error))) from error
+        return data[offset : offset + size] if len(data) > size else data
+
+    def close(self) -> None:
+        pass
+
+
+def _this_process(filesystem: Any) -> Any:
+    """A connection does not survive a fork. fsspec keeps one per process for equal settings."""
+    return type(filesystem)(*filesystem.storage_args, **filesystem.storage_options)
+
+
+def _list(filesystem: Any, path: str) -> Iterator[tuple[dict[str, Any], bool]]:
+    """Yield each file's details, and whether the URL names or matches the file itself."""
+    filesystem.invalidate_cache()
+    try:
+        matches = [filesystem.info(path)]
+    except FileNotFoundError:
+        found = filesystem.glob(path, detail=True) if has_wildcard(path) else {}
+        matches = [found[name] for name in sorted(found)]
+    if not matches:
+        raise FileNotFoundError
+    for match in matches:
+        if match["type"] == "file":
+            yield match, True
+        else:
+            inside = filesystem.find(match["name"], detail=True)
+            yield from ((inside[name], False) for name in sorted(inside) if not name.endswith("/"))
+
+
+def _modified_ns(details: dict[str, Any]) -> int:
+    when = next(filter(None, map(details.get, ("LastModified", "mtime", "updated", "created"))), datetime.now())
+    if isinstance(when, str):
+        when = datetime.fromisoformat(when)
+    return int(when.timestamp() if isinstance(when, datetime) else when) * 10**9
+
+
+def _heads(filesystem: Any, files: list[dict[str, Any]]) -> list[object]:
+    """Fetch many first blocks at once, since the round trips are what takes the time."""
+    sizes = [min(details["size"], SAMPLE_BYTES) for details in files]
+    names = [details["name"] for details in files]
+    return list(filesystem.cat_ranges(names, [0] * len(files), sizes, on_error="return"))
+
+
+def find(url: str) -> Iterator[Found]:
+    filesystem, path = _connect(url)
+    try:
+        listing = list(_list(filesystem, path))
+    except FileNotFoundError as error:
+        raise UsageError(f"nothing was found at {_without_secrets(url)}") from error
+    except Exception as error:  # each store's client has its own kinds
+        raise OtelconvError(_without_secrets(f"could not list {url} ({cause_of(error)})")) from error
+    if any(details.get("size") is None for details, _ in listing):
+        raise OtelconvError(f"{_without_secrets(url)} does not tell its size; download it, or pipe it in")
+    scheme = url.partition("://")[0]
+    for first in range(0, len(listing), _HEADS_AT_ONCE):
+        batch = listing[first : first + _HEADS_AT_ONCE]
+        for (details, matched), head in zip(batch, _heads(filesystem, [file for file, _ in batch]), strict=True):
+            name = details["name"]
+            location = _without_secrets(name if "://" in name else f"{scheme}://{name}")
+            stored = Extent(RemoteFile(filesystem, name), 0, details["size"])
+            opened = stored.open(location)
+            if isinstance(head, bytes):
+                opened.preload(head)
+            named = matched and names_files(path)
+            yield Found(location, location, stored, _modified_ns(details), (scheme, name), named, matched, None, opened)

@@ -1,0 +1,57 @@
+"""Which log a rotated file belongs to, and its place in that log, from its name alone."""
+
+import re
+from typing import NamedTuple
+
+from otelconv.sources.compression import SUFFIXES
+
+KLOG_LEVELS = ("INFO", "WARNING", "ERROR", "FATAL")
+
+_NUMBERED, _DATED, _LIVE = range(3)
+_DATE = r"(?:19|20)\d\d-?[01]\d-?[0-3]\d"
+_LEVEL = "|".join(KLOG_LEVELS)
+
+_KLOG_FILE = re.compile(rf"(?P<live>.+\.log\.(?:{_LEVEL}))\.(?P<stamp>\d{{8}}-\d{{6}}\.\d+)")
+_KLOG_NAME = re.compile(rf"([^.]+)(?:\..+\.log)?\.({_LEVEL})")
+# The kubelet's 0.log.20260304-090000 and logrotate's app.log-20260304.
+_DATE_LAST = re.compile(rf"(?P<live>.+?)[-._](?P<stamp>{_DATE}(?:[-_T]?\d[-\d]*)?)")
+# lumberjack's audit-2026-03-04T09-00-00.000.log and logrotate's app-20260304.log.
+_DATE_INSIDE = re.compile(
+    rf"(?P<live>.+?)-(?P<stamp>{_DATE}(?:T\d\d-\d\d-\d\d\.\d{{3}})?)(?:-size|-time)?(?P<suffix>\.[A-Za-z]+)?"
+)
+_NUMBER_LAST = re.compile(r"(.*\D)\.(\d{1,4})")
+_HAS_DATE = re.compile(_DATE)
+
+
+class Rotation(NamedTuple):
+    live_name: str  # the name of the file that is written to; a folder's files that share it are one log
+    age: tuple[int, int, str]  # sorts oldest first; a file and its compressed twin have the same
+
+    @property
+    def rotated(self) -> bool:
+        return self.age[0] != _LIVE
+
+
+def is_unfinished(name: str) -> bool:
+    """Whether this is the kubelet's half-written compressed copy of a rotated file."""
+    return name.endswith(".tmp") and _DATE_LAST.fullmatch(name.removesuffix(".tmp")) is not None
+
+
+def rotation_of(name: str) -> Rotation:
+    """Place a file name, without its folder. A name of no known scheme is a live file."""
+    if name.endswith(SUFFIXES) or is_unfinished(name):
+        name = name.rpartition(".")[0] or name
+    if _HAS_DATE.search(name):
+        for scheme in (_KLOG_FILE, _DATE_LAST, _DATE_INSIDE):
+            if match := scheme.fullmatch(name):
+                live_name = match["live"] + (match.groupdict().get("suffix") or "")
+                return Rotation(live_name, (_DATED, 0, re.sub(r"\D", "", match["stamp"])))
+    if name[-1:].isdigit() and (match := _NUMBER_LAST.fullmatch(name)):
+        return Rotation(match[1], (_NUMBERED, -int(match[2]), ""))
+    return Rotation(name, (_LIVE, 0, ""))
+
+
+def klog_file_of(live_name: str) -> tuple[str, int] | None:
+    """The program and the index in KLOG_LEVELS, for one of klog's own files or the link to it."""
+    match = _KLOG_NAME.fullmatch(live_name) if live_name.endswith(KLOG_LEVELS) else None
+    return (match[1], KLOG_LEVELS.index(match[2])) if match else None

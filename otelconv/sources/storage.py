@@ -1,0 +1,198 @@
+"""Where a file's stored bytes lie, and how to get at them again."""
+
+import io
+import os
+from dataclasses import dataclass, replace
+from typing import IO, Protocol
+
+from otelconv.errors import OtelconvError
+from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ReadError, Stream, cause_of
+
+_FIRST_BLOCK_BYTES = 1 << 16
+
+
+class Handle(Protocol):
+    def read_at(self, offset: int, size: int) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
+class Medium(Protocol):
+    """Something that can be read at any offset."""
+
+    @property
+    def portable(self) -> bool:
+        """It pickles, and another process can open it."""
+
+    @property
+    def read_ahead(self) -> int:
+        """The most that is worth fetching before it is asked for."""
+
+    def connect(self) -> Handle: ...
+
+
+@dataclass(slots=True)
+class Descriptor:
+    """An open regular file. Reads name their offset, so forked processes can share it."""
+
+    number: int
+    owned: bool = False
+    portable = False
+    read_ahead = 0
+
+    def connect(self) -> "Descriptor":
+        return self
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        return os.pread(self.number, size, offset)
+
+    def close(self) -> None:
+        if self.owned:
+            self.owned = False
+            os.close(self.number)
+
+
+@dataclass(slots=True)
+class LocalFile:
+    path: str
+    portable = True
+    read_ahead = 0
+
+    def connect(self) -> Descriptor:
+        return Descriptor(os.open(self.path, os.O_RDONLY), owned=True)
+
+
+class Stored:
+    """A file or an archive's member, as it is stored: perhaps compressed, perhaps in UTF-16."""
+
+    __slots__ = ()
+    size: int | None
+
+    @property
+    def portable(self) -> bool:
+        return False
+
+    @property
+    def independent(self) -> bool:
+        """Opening it is cheap, at any time and any number of times."""
+        return False
+
+    def open(self, name: str) -> Stream:
+        raise NotImplementedError
+
+    def reserve(self) -> None:
+        """Say that it will be opened soon, so that an archive that passes it on the way keeps it."""
+
+
+@dataclass(slots=True)
+class Extent(Stored):
+    """A stretch of a medium."""
+
+    medium: Medium
+    start: int
+    size: int
+    open_ended: bool = False  # a whole file, which may have grown or shrunk since it was measured
+    failure: str | None = None  # why the original of this copy went no further
+
+    @property
+    def portable(self) -> bool:
+        return self.medium.portable
+
+    @property
+    def independent(self) -> bool:
+        return True
+
+    def open(self, name: str) -> "Window":
+        try:
+            return Window(name, self, self.medium.connect())
+        except OSError as error:
+            raise ReadError(name, cause_of(error)) from error
+
+    def within(self, start: int, size: int) -> "Extent":
+        return replace(self, start=self.start + start, size=size, open_ended=False, failure=None)
+
+
+class Window(Stream):
+    """An open extent, which can seek."""
+
+    def __init__(self, name: str, extent: Extent, handle: Handle) -> None:
+        super().__init__(name)
+        self._extent = extent
+        self._handle = handle
+        self._block = _FIRST_BLOCK_BYTES
+
+    def preload(self, head: bytes) -> None:
+        """Take the first bytes from a caller that already has them."""
+        self._buffer, self._produced = head, len(head)
+
+    def _produce(self, wanted: int) -> bytes | None:
+        extent = self._extent
+        if extent.medium.read_ahead:
+            wanted = max(wanted, self._block)
+            self._block = min(self._block * 4, extent.medium.read_ahead)
+        left = extent.size - self._produced
+        if left > 0 or extent.open_ended:
+            # Asking for little more than is there spares small files a large allocation.
+            size = min(wanted, left if left > 0 else _FIRST_BLOCK_BYTES)
+            if piece := self._handle.read_at(extent.start + self._produced, size):
+                return piece
+        if left > 0 and not extent.open_ended:
+            raise ReadError(self.name, CUT_SHORT)
+        if extent.failure:
+            raise ReadError(self.name, extent.failure)
+        return None
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        position = max(offset + (0, self.tell(), self._extent.size)[whence], 0)
+        behind = self._produced - position
+        if 0 <= behind <= len(self._buffer):
+            self._at = len(self._buffer) - behind
+        else:
+            self._buffer, self._at, self._produced, self._block = b"", 0, position, _FIRST_BLOCK_BYTES
+        self._ended, self.failure = False, None
+        return position
+
+    def close(self) -> None:
+        self._handle.close()
+        super().close()
+
+
+class Spool:
+    """One nameless temporary file for the bytes that cannot be read in place. It is made on first use."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None
+        self.size = 0
+
+    def append(self, data: bytes) -> None:
+        import tempfile
+
+        try:
+            self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            left = memoryview(data)
+            while left:
+                left = left[self._file.write(left) :]
+        except OSError as error:
+            raise OtelconvError(
+                f"could not write a temporary file: {cause_of(error)}; "
+                "set TMPDIR to a folder with more room, or unpack the archive first"
+            ) from error
+        self.size += len(data)
+
+    def since(self, start: int, failure: str | None = None) -> Extent:
+        """What was appended since the spool had the size `start`."""
+        return Extent(Descriptor(self._file.fileno() if self._file else -1), start, self.size - start, failure=failure)
+
+    def keep(self, stream: Stream) -> Extent:
+        """Copy the rest of `stream`. Reading the copy fails where reading the stream did."""
+        start = self.size
+        while stream.peek():
+            self.append(stream.read1(STEP_BYTES))
+        return self.since(start, stream.failure)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
