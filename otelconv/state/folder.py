@@ -4,6 +4,7 @@ import fcntl
 import math
 import os
 import sys
+import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping
@@ -43,6 +44,7 @@ class StateFolder:
         self._notify = notify
         self._refused = RefusedBatches(self.path / "refused", refused_limit)
         self._lock: int | None = None
+        self._saving = threading.Lock()
         self._failed_at = -math.inf
 
     def __enter__(self) -> Self:
@@ -57,19 +59,21 @@ class StateFolder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._write()
-        self._journal.close()
-        self._release_lock()
+        with self._saving:
+            self._write()
+            self._journal.close()
+            self._release_lock()
 
     def save(self, positions: Mapping[int, Position | None], reconciles: Snapshot | None) -> None:
         """Store the positions that changed (None forgets one) with the open reconciles, all or nothing.
 
-        If the disk takes nothing, that is reported and a later call catches up. One thread at a time.
+        If the disk takes nothing, that is reported and a later call catches up. Thread-safe.
         """
         changes = {f"{_FILE}{key}": position and position.to_json() for key, position in positions.items()}
-        self._journal.update({**changes, "reconciles": reconciles})
-        if time.monotonic() >= self._failed_at + RETRY_SECONDS:
-            self._write()
+        with self._saving:
+            self._journal.update({**changes, "reconciles": reconciles})
+            if self._lock is not None and time.monotonic() >= self._failed_at + RETRY_SECONDS:
+                self._write()
 
     def keep_refused(self, batch: Batch) -> None:
         """Store a plain protobuf batch for `otelconv send`. Raises OSError when there is no room. Thread-safe."""

@@ -40,22 +40,20 @@ class Fingerprint(NamedTuple):
         length = min(self.offset, WINDOW)
         return self.begins(read_at(0, WINDOW)) and self.ends(read_at(self.offset - length, length))
 
-    @property
-    def distinctive(self) -> bool:
-        """Whether it covers more text than two logs share by opening with the same banner."""
-        return self.offset >= WINDOW
-
 
 class Position(NamedTuple):
     """Everything before it has been acknowledged, or is unfinished text inside `converter`."""
 
     family: str  # the real path of the name that the file was written under, which rotation does not change
     path: str  # as `log.file.path` shows it
-    inode: str
-    text: Fingerprint | None  # None where a batch run could not look back into a compressed text
+    inode: int = 0
+    generation: int = 0  # tells a file from an earlier one that had its inode; 0 where the file system has none
+    text: Fingerprint | None = None  # None where a batch run could not look back into a compressed text
     stored: Fingerprint | None = None  # of the bytes on disk, where those are not the text
     complete: bool = False  # all text in the bytes that `stored` covers has been read
     converter: Snapshot | None = None  # None once the log has gone on in another file
+    mid_line: bool = False  # following got to a line whose end is not written yet
+    truncated: bool = False  # the file was truncated under its writer, who goes on mid-line in the next one
     origin: str | None = None  # the argument under which it was followed
 
     @property
@@ -64,11 +62,17 @@ class Position(NamedTuple):
             return self.text.offset
         return None if self.converter is None else int(self.converter["offset"])
 
+    @property
+    def distinctive(self) -> bool:
+        """Whether it covers more than two logs share by opening with the same banner."""
+        return (self.offset or 0) >= WINDOW or self.stored is not None
+
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value or name in ("inode", "text")}
+        return {name: value for name, value in self._asdict().items() if value}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Position":
-        fingerprints = {name: Fingerprint(*value[name]) for name in ("text", "stored") if value.get(name)}
-        fields: dict[str, Any] = {**value, **fingerprints}
+        fields: dict[str, Any] = {
+            name: Fingerprint(*field) if name in ("text", "stored") else field for name, field in value.items()
+        }
         return cls(**fields)

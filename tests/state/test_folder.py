@@ -17,7 +17,7 @@ ENDPOINT = "http://127.0.0.1:4318"
 
 def position(offset, unfinished=""):
     converter = {"offset": offset, "unfinished": unfinished}
-    return Position("/logs/app.log", "app.log", "12", Fingerprint(offset, 1, 2, 3), converter=converter)
+    return Position("/logs/app.log", "app.log", 12, 0, Fingerprint(offset, 1, 2, 3), converter=converter)
 
 
 def reopen(path):

@@ -1,0 +1,119 @@
+"""An open log file, which can tell whether a position lies in it."""
+
+import fcntl
+import os
+import sys
+from contextlib import suppress
+from typing import Final, Self
+
+from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.text import is_plain, open_text
+from otelconv.state.position import WINDOW, Fingerprint, Position
+
+_FS_IOC_GETVERSION: Final = 0x80087601
+_SIGNATURE_BYTES: Final = 8
+
+
+class LogFile:
+    """Reads its text at any offset. In a compressed file only going forward is cheap, or back by one WINDOW."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe put in its place must not block.
+        self.failure: str | None = None  # why the text ended early
+        self._stream: Stream | None = None
+        self._head: bytes | None = None
+        self._recent = b""
+        try:
+            self.status = os.fstat(self.descriptor)
+            self.plain = is_plain(self.read_stored(0, _SIGNATURE_BYTES))
+        except OSError:
+            os.close(self.descriptor)
+            raise
+        self.generation = 0
+        if sys.platform == "linux":
+            with suppress(OSError):
+                answer = fcntl.ioctl(self.descriptor, _FS_IOC_GETVERSION, bytes(8))
+                self.generation = int.from_bytes(answer, sys.byteorder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.drop_buffers()
+        os.close(self.descriptor)
+
+    @property
+    def buffering(self) -> bool:
+        return self._stream is not None
+
+    def drop_buffers(self) -> None:
+        if self._stream is not None:
+            self._stream.close()
+        self._stream, self._head, self._recent = None, None, b""
+
+    def refresh(self) -> None:
+        """Take note of a change in the file."""
+        self.status = os.fstat(self.descriptor)
+        self.plain = is_plain(self.read_stored(0, _SIGNATURE_BYTES))
+        self.failure = None
+        self.drop_buffers()
+
+    def read_stored(self, offset: int, length: int) -> bytes:
+        return os.pread(self.descriptor, length, offset)
+
+    def read_at(self, offset: int, length: int) -> bytes:
+        if self.plain:
+            return os.pread(self.descriptor, length, offset)
+        if offset + length > WINDOW:
+            return self._read_text(offset, length)
+        if self._head is None:
+            self._head = self._read_text(0, WINDOW)
+        return self._head[offset : offset + length]
+
+    def stored_fingerprint(self) -> Fingerprint | None:
+        return None if self.plain else Fingerprint.take(self.read_stored, self.status.st_size)
+
+    def text_size(self) -> int:
+        if self.plain:
+            return self.status.st_size
+        size = 0
+        while piece := self.read_at(size, 1 << 18):
+            size += len(piece)
+        return size
+
+    def is_home_of(self, position: Position) -> bool:
+        return (position.inode, position.generation) == (self.status.st_ino, self.generation)
+
+    def holds(self, position: Position) -> bool:
+        """Whether the file has the text that `position` was taken in, at least as far as that."""
+        if self._has_stored(position) and (position.offset is not None or self.ends_at(position)):
+            return True
+        return position.text is not None and position.text.fits(self.read_at)
+
+    def ends_at(self, position: Position) -> bool:
+        """For a position that the file holds: whether no text follows it."""
+        if position.complete and position.stored and position.stored.offset == self.status.st_size:
+            return self._has_stored(position)
+        return position.offset is not None and not self.read_at(position.offset, 1)
+
+    def _has_stored(self, position: Position) -> bool:
+        return not self.plain and position.stored is not None and position.stored.fits(self.read_stored)
+
+    def _read_text(self, offset: int, length: int) -> bytes:
+        if self._stream is None or offset < self._stream.tell() - len(self._recent):
+            if self._stream is not None:
+                self._stream.close()
+            self._stream, self._recent = open_text(self.path, self.descriptor), b""
+        stream = self._stream
+        if offset - WINDOW > stream.tell():
+            stream.seek(offset - WINDOW)
+            self._recent = b""
+        start, text = stream.tell() - len(self._recent), self._recent
+        with suppress(ReadError):
+            text += stream.read(max(offset + length - stream.tell(), 0))
+        self.failure, self._recent = stream.failure, text[-2 * WINDOW :]
+        return text[offset - start : offset - start + length]
