@@ -73,6 +73,11 @@ def discover(
         logs = without_copies(logs, skipped, before_reading=partial(overlaps.reserve, overlaps.families(logs)))
         logs = overlaps.without_overlaps(logs, skipped, survey.spool)
 
+        # Paths can overlap, and a file that a folder's rules leave out can be named as well.
+        read = {log.found.path for log in logs}
+        by_path = {(item.path, item.failed): item for item in sorted(skipped, key=lambda item: item.named)}
+        skipped = [item for item in by_path.values() if item.failed or item.path not in read]
+
         meter = Meter()
         sources = [
             Source(group[-1].writer, [_part(log, meter) for log in group], group[-1].converted)

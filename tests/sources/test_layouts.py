@@ -113,7 +113,8 @@ def test_a_dump_in_any_folder_is_known_by_its_marker():
 )
 def test_rotated_names_share_a_log_and_sort_by_age(oldest_first):
     assert len({rotation_of(name).live_name for name in oldest_first}) == 1
-    assert sorted(oldest_first[::-1], key=lambda name: rotation_of(name).age) == oldest_first
+    ages = [rotation_of(name).age for name in oldest_first]
+    assert ages == sorted(set(ages))
 
 
 @pytest.mark.parametrize("name", ["1.log", "operator-2.log", "10.0.0.1", "logs-a-20260517-083000.log", ".gz"])

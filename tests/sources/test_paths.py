@@ -93,3 +93,9 @@ def test_an_output_must_not_be_an_input(logs):
 def test_an_earlier_or_a_future_output_in_the_folder_is_no_input(tmp_path):
     lay_out(tmp_path, {"out.jsonl": CONVERTED})
     assert read(tmp_path, outputs=[tmp_path / "out.jsonl", tmp_path / "new.log"]).sources == []
+
+
+def test_overlapping_paths_account_for_each_file_once(logs):
+    reading = read("logs", "logs/notes.txt", "logs/*")
+    assert "notes.txt" in reading.names
+    assert [skipped.path for skipped in reading.skipped] == ["logs/key.txt"]

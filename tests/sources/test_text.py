@@ -46,8 +46,8 @@ def test_a_gzip_cut_anywhere_gives_as_much_as_zlib_can(tmp_path):
     packed = gzip.compress(TEXT)
     for cut in [*random.Random(2).sample(range(len(packed)), 12), 5, len(packed) - 1, len(packed) - 8]:
         text, failure = read_one(tmp_path, packed[:cut])
-        # ISA-L decodes up to three symbols at a time, so the last few may be beyond it.
-        assert TEXT.startswith(text) and len(zlib.decompressobj(31).decompress(packed[:cut])) - len(text) < 300
+        # ISA-L decodes several literals at a time, so it can stop a byte or two before zlib.
+        assert TEXT.startswith(text) and len(zlib.decompressobj(31).decompress(packed[:cut])) - len(text) <= 2
         assert "cut short" in failure
 
 
