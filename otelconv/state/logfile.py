@@ -11,7 +11,7 @@ from otelconv.sources.text import is_plain, open_text
 from otelconv.state.position import WINDOW, Fingerprint, Position
 
 _FS_IOC_GETVERSION: Final = 0x80087601
-_SIGNATURE_BYTES: Final = 8
+SIGNATURE_BYTES: Final = 8
 
 
 class LogFile:
@@ -26,7 +26,7 @@ class LogFile:
         self._recent = b""
         try:
             self.status = os.fstat(self.descriptor)
-            self.plain = is_plain(self.read_stored(0, _SIGNATURE_BYTES))
+            self.plain = is_plain(self.read_stored(0, SIGNATURE_BYTES))
         except OSError:
             os.close(self.descriptor)
             raise
@@ -58,7 +58,7 @@ class LogFile:
     def refresh(self) -> None:
         """Take note of a change in the file."""
         self.status = os.fstat(self.descriptor)
-        self.plain = is_plain(self.read_stored(0, _SIGNATURE_BYTES))
+        self.plain = is_plain(self.read_stored(0, SIGNATURE_BYTES))
         self.failure = None
         self.drop_buffers()
 
@@ -99,6 +99,13 @@ class LogFile:
         if position.complete and position.stored and position.stored.offset == self.status.st_size:
             return self._has_stored(position)
         return position.offset is not None and not self.read_at(position.offset, 1)
+
+    def restate(self, position: Position) -> Position:
+        """A position that the file holds, with what spares decompressing the file to know that again."""
+        if position.text is None and position.offset is not None:
+            position = position._replace(text=Fingerprint.take(self.read_at, position.offset))
+        complete = not self.plain and self.ends_at(position) and not self.failure
+        return position._replace(stored=self.stored_fingerprint(), complete=complete)
 
     def _has_stored(self, position: Position) -> bool:
         return not self.plain and position.stored is not None and position.stored.fits(self.read_stored)

@@ -54,6 +54,7 @@ class Position(NamedTuple):
     converter: Snapshot | None = None  # None once the log has gone on in another file
     mid_line: bool = False  # following got to a line whose end is not written yet
     truncated: bool = False  # the file was truncated under its writer, who goes on mid-line in the next one
+    copy: bool = False  # it was not read, as it only repeated a file that was
     origin: str | None = None  # the argument under which it was followed
 
     @property

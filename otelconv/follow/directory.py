@@ -1,0 +1,106 @@
+"""A folder's listing, read again only when the folder has changed."""
+
+import os
+import stat
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Final, Literal, NamedTuple
+
+from otelconv.sources.rotation import Rotation, is_unfinished, rotation_of
+
+Kind = Literal["file", "folder", "link"]
+Stamp = tuple[int, int, int]
+
+# A change that falls in the same tick of the file system's clock as the one before leaves no trace in the folder's
+# time. So a listing is repeated after each of these: a kernel's tick, and the coarsest file system's.
+_TICKS_NS: Final = (20_000_000, 2_100_000_000)
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+class Member(NamedTuple):
+    """One of a log's files, as it was at one look."""
+
+    name: str
+    path: str
+    rotation: Rotation
+    stamp: Stamp
+
+    @property
+    def inode(self) -> int:
+        return self.stamp[0]
+
+    @property
+    def size(self) -> int:
+        return self.stamp[1]
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind | None:
+    if entry.is_symlink():
+        return "link"
+    return "folder" if entry.is_dir() else "file" if entry.is_file() else None
+
+
+class Directory:
+    def __init__(self, path: str, on_change: Callable[["Directory"], None]) -> None:
+        self.path = path
+        self.exists = False
+        self.entries: set[tuple[str, Kind]] = set()
+        self._on_change = on_change
+        self._names: dict[str, list[tuple[Rotation, str]]] = {}
+        self._stamp: Stamp | None = None
+        self._changed_ns = 0
+        self._ticks_ns: list[int] = []  # those that had not passed at the last listing
+
+    def refresh(self) -> bool:
+        """Return whether the names have changed. A missing folder is empty; an unreadable one raises OSError."""
+        try:
+            status = os.stat(self.path)
+            if stamp_of(status) == self._stamp and not (self._ticks_ns and self._may_have_missed_a_change()):
+                return False
+            age_ns = abs(time.time_ns() - status.st_ctime_ns)
+            with os.scandir(self.path) as listing:
+                entries = {(entry.name, kind) for entry in listing if (kind := _kind(entry))}
+            self._stamp, self._changed_ns = stamp_of(status), status.st_ctime_ns
+            self._ticks_ns = [tick for tick in _TICKS_NS if age_ns < tick]
+        except (FileNotFoundError, NotADirectoryError):
+            entries, self._stamp = set(), None
+        self.exists = self._stamp is not None
+        if entries == self.entries:
+            return False
+        self.entries = entries
+        self._names = defaultdict(list)
+        files = (name for name, kind in entries if kind == "file" and not is_unfinished(name))
+        for rotation, name in sorted((rotation_of(name), name) for name in files):
+            self._names[rotation.live_name].append((rotation, name))
+        self._on_change(self)
+        return True
+
+    def names_of(self, live_name: str) -> list[str]:
+        return [name for _, name in self._names.get(live_name, ())]
+
+    def members_of(self, live_name: str) -> list[Member]:
+        """A log's files, oldest first. They are measured newest first, so no older one is short of a newer one."""
+        members = []
+        for rotation, name in reversed(self._names.get(live_name, ())):
+            path = os.path.join(self.path, name)
+            try:
+                status = os.stat(path)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                members.append(Member(name, path, rotation, stamp_of(status)))
+        return members[::-1]
+
+    def path_of(self, inode: int) -> str | None:
+        if not self.exists:
+            return None
+        with os.scandir(self.path) as listing:
+            return next((entry.path for entry in listing if entry.inode() == inode and _kind(entry) == "file"), None)
+
+    def _may_have_missed_a_change(self) -> bool:
+        tick = self._ticks_ns[0]
+        return tick == _TICKS_NS[0] or abs(time.time_ns() - self._changed_ns) >= tick

@@ -1,0 +1,215 @@
+"""Read one log: its files in order, through one converter that is handed from each to the next."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Final
+
+from otelconv.follow.directory import Stamp, stamp_of
+from otelconv.follow.placement import Placement
+from otelconv.follow.track import Track, Tracks
+from otelconv.pipeline import Converter, Pipeline
+from otelconv.sources.compression import SUFFIXES
+from otelconv.state.logfile import LogFile
+from otelconv.state.position import WINDOW
+
+IDLE_SECONDS: Final = 0.3  # an entry that has got no further line for this long is complete
+PATIENCE_SECONDS: Final = 60.0  # for the end of a line, and for more text in a deleted file
+MEMORY_SECONDS: Final = 600.0  # for a file that has vanished to come back
+_WATCHFUL_SECONDS: Final = 2.0
+_SURVEY_BYTES: Final = 1 << 20
+
+
+class Family:
+    def __init__(self, placement: Placement, register: Tracks, pipeline: Pipeline, notify: Callable[[str], None]):
+        self.placement = placement
+        self.tracks = placement.tracks
+        self.unread_bytes = 0
+        self.behind_since: float | None = None
+        self.watchful = True  # it is being written, or waits for something, so it is visited at every tick
+        self._register = register
+        self._pipeline = pipeline
+        self._notify = notify
+        self._stamps: list[tuple[str, Stamp]] = []
+        self._due = math.inf
+
+    def needs_visit(self, now: float) -> bool:
+        """All that a quiet log costs."""
+        try:
+            for path, stamp in self._stamps:
+                if stamp_of(os.stat(path)) != stamp:
+                    return True
+        except OSError:
+            return True
+        return now >= self._due
+
+    def visit(self, allowance: int, now: float) -> int:
+        """Catch up with the folder and convert at most `allowance` bytes. Return how many."""
+        self.watchful = True
+        if not self.placement.update(now):
+            return 0
+        taken = 0
+        try:
+            for track in self.tracks:
+                self._resume(track)
+                if track.unread and taken < allowance:
+                    taken += self._read(track, allowance - taken)
+                if track.unread:
+                    break
+        finally:
+            self.placement.pass_copies()
+        self.unread_bytes = sum(track.unread_bytes for track in self.tracks)
+        if not self.unread_bytes:
+            self.behind_since = None
+        elif self.behind_since is None:
+            self.behind_since = now
+        for track in list(self.tracks):
+            if allowance and not self.unread_bytes:
+                self._wind_down(track, now)
+            self._register.rest(track)
+        self._plan_next_visit(now)
+        return taken
+
+    def finish(self) -> None:
+        """Put out all unfinished text, as no later run will."""
+        for track in self.tracks:
+            if track.converter is not None:
+                track.converter.finish()
+
+    def _resume(self, track: Track) -> None:
+        if track.position.converter is not None:
+            track.converter = self._pipeline.resume(track.position.converter)
+            track.position = track.position._replace(converter=None)
+
+    def _read(self, track: Track, length: int) -> int:
+        file = self._file_of(track)
+        if file is None:
+            track.stamp = None
+            return 0
+        if not file.plain and not self._register.may_decompress(track):
+            return 0
+        offset = track.offset
+        survey = _survey(file) if track.converter is None else (b"", b"")
+        # A file's first line is judged whole.
+        data = track.read(file, length if offset else max(length, WINDOW))
+        if data is None:
+            return 0
+        self._register.touch(track)
+        if file.failure and not track.unread:
+            self._notify(f"could not read all of {track.position.path}: {file.failure}")
+        if not data:
+            return 0
+        if track.converter is not None:
+            self._pipeline.feed(track.converter, data)
+        elif offset or not self._take_over(track, data):
+            track.converter = self._start(track, file, *survey)
+            track.converter.offset = offset
+            self._pipeline.feed(track.converter, data)
+        return len(data)
+
+    def _start(self, track: Track, file: LogFile, head: bytes, tail: bytes) -> Converter:
+        writer = self.placement.route.writer(self.placement.family, head)
+        is_live = time.time() - file.status.st_mtime < PATIENCE_SECONDS
+        return self._pipeline.start(
+            writer, track.position.path, head, tail, None if is_live else file.status.st_mtime_ns
+        )
+
+    def _take_over(self, track: Track, data: bytes) -> bool:
+        """Feed a file's first text to the converter of the file before, since an entry may span the two."""
+        earlier = self.tracks[: self.tracks.index(track)]
+        previous = next((other for other in reversed(earlier) if other.converter is not None), None)
+        if previous is None or previous.converter is None:
+            return False
+        converter, position = previous.converter, previous.position
+        first_line, joined = data[: data.find(b"\n") + 1 or None], b""
+        if position.mid_line and self._is_continued(previous, first_line):
+            joined = first_line
+            self._pipeline.feed(converter, joined)
+        elif position.mid_line and previous.gone_at is None and position.stored is None:
+            return False  # Its writer still has it open, perhaps.
+        converter.open_file(track.position.path)
+        converter.offset = len(joined)
+        self._pipeline.feed(converter, data[len(joined) :])
+        track.converter = converter
+        self._retire(previous)
+        return True
+
+    def _is_continued(self, previous: Track, first_line: bytes) -> bool:
+        """Whether a rotation has cut a line in two. If none was seen to truncate, the text has to show it."""
+        if previous.position.truncated:
+            return True
+        count_entries = self.placement.admission.count_entries
+        head = b""
+        with suppress(OSError):  # The next file's position has already moved, so its text must be fed.
+            head = file.read_at(0, WINDOW) if (file := self._file_of(previous)) else b""
+        return count_entries(head)[0] > 0 and not count_entries(first_line)[0]
+
+    def _file_of(self, track: Track) -> LogFile | None:
+        return self._register.open(track, track.member.path) if track.member else track.file
+
+    def _retire(self, track: Track) -> None:
+        track.converter = None
+        track.ends.clear()
+        track.position = track.position._replace(mid_line=False)
+        self._register.touch(track)
+
+    def _wind_down(self, track: Track, now: float) -> None:
+        """Do what is due in a track that has been read to its end."""
+        abandoned = now - track.grew_at >= PATIENCE_SECONDS
+        if track.converter is not None and track.converter.unfinished:
+            self._flush(track, track.converter, now)
+            if abandoned:
+                track.converter.finish()
+                track.position = track.position._replace(mid_line=False)
+                self._register.touch(track)
+        if abandoned and track.member is None and track.gone_at is None:
+            self._register.close(track)
+            track.gone_at = now
+        if abandoned and track.converter is not None and (track.member is None or track is not self.tracks[-1]):
+            self._retire(track)
+        memory = MEMORY_SECONDS if track.position.distinctive else 0
+        if track.gone_at is not None and track.converter is None and now - track.gone_at >= memory:
+            self._register.forget(track)
+
+    def _flush(self, track: Track, converter: Converter, now: float) -> None:
+        if not track.ends or track.ends[-1][1] != track.offset:
+            track.ends.append((track.grew_at, track.offset))
+        idle = [offset for seen_at, offset in track.ends if now - seen_at >= IDLE_SECONDS]
+        if idle:
+            converter.flush(idle[-1])
+            self._register.touch(track)
+        for _ in idle:
+            track.ends.popleft()
+
+    def _plan_next_visit(self, now: float) -> None:
+        members = self.placement.members
+        stamps = [(each.path, each.stamp) for each in members if each is members[-1] or not _is_packed(each.name)]
+        self.watchful = bool(self.unread_bytes) or stamps != self._stamps
+        self._stamps, self._due = stamps, math.inf
+        for track in self.tracks:
+            if track.gone_at is not None:
+                self._due = min(self._due, track.gone_at + MEMORY_SECONDS)
+            elif track.member is None or track.stamp is None:
+                self.watchful = True
+            if now - track.grew_at < _WATCHFUL_SECONDS:
+                self.watchful = True
+            if track.converter is not None and (track.converter.unfinished or not self._is_current(track)):
+                self._due = min(self._due, track.grew_at + PATIENCE_SECONDS, now if track.ends else math.inf)
+
+    def _is_current(self, track: Track) -> bool:
+        return track is self.tracks[-1] and track.member is not None
+
+
+def _is_packed(name: str) -> bool:
+    return name.endswith(SUFFIXES)
+
+
+def _survey(file: LogFile) -> tuple[bytes, bytes]:
+    """The head and tail from which a new converter takes its year and its writer's name."""
+    if not file.plain:
+        return file.read_at(0, _SURVEY_BYTES), b""
+    size = file.status.st_size
+    tail = file.read_at(size - _SURVEY_BYTES, _SURVEY_BYTES) if size > _SURVEY_BYTES else b""
+    return file.read_at(0, min(size, _SURVEY_BYTES)), tail

@@ -1,0 +1,233 @@
+"""Keep turning the arguments into families, at the cost of one `stat` a folder and link while nothing changes."""
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from otelconv.errors import UsageError
+from otelconv.follow.admission import Route
+from otelconv.follow.directory import Directory, Kind, Stamp, stamp_of
+from otelconv.follow.family import Family
+from otelconv.sources.local import has_wildcard, names_files
+from otelconv.sources.rotation import rotation_of
+from otelconv.sources.text import shown
+from otelconv.state.position import Position
+
+
+class _Goal(NamedTuple):
+    """What is wanted at or below a path."""
+
+    origin: str
+    pattern: tuple[str, ...]  # the names still to match; after the last, a folder stands for all that is in it
+    named: bool
+    inside_folder: bool = False
+
+
+@dataclass(slots=True)
+class _Walk:
+    path: str  # as the user sees it
+    seen: set[tuple[str, Kind]] = field(default_factory=set)
+
+
+def _split(argument: str) -> tuple[str, _Goal]:
+    """The fixed beginning of an argument, and what to look for there. An existing path is never a pattern."""
+    if argument == "-" or "://" in argument:
+        raise UsageError(f"--follow reads local files and folders; run without it for {shown(argument)}")
+    origin = os.path.abspath(argument)
+    if os.path.lexists(argument) or not has_wildcard(argument):
+        return argument, _Goal(origin, (), named=True)
+    names = os.path.expanduser(argument).split("/")
+    at = next(index for index, name in enumerate(names) if has_wildcard(name))
+    fixed = "".join(f"{name}/" for name in names[:at])
+    return fixed, _Goal(origin, tuple(filter(None, names[at:])), names_files(argument))
+
+
+def _goals_for(name: str, goal: _Goal, kind: Kind) -> Iterator[_Goal]:
+    if not goal.pattern:
+        if name != ".git":
+            yield goal._replace(named=False, inside_folder=True)
+        return
+    first, rest = goal.pattern[0], goal.pattern[1:]
+    if first == "**":
+        if kind == "folder":
+            yield goal
+        yield from _goals_for(name, goal._replace(pattern=rest or ("*",)), kind)
+    elif fnmatchcase(name, first) and (first.startswith(".") or not name.startswith(".")):
+        yield goal._replace(pattern=rest)
+
+
+class Finder:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        new_family: Callable[[Directory, str, Route], Family],
+        is_excluded: Callable[[str], bool],
+        state_folder: str | None,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._new_family = new_family
+        self._is_excluded = is_excluded
+        self._state_folder = state_folder and os.path.realpath(state_folder)
+        self._notify = notify
+        self._arguments = {_split(argument) for argument in arguments}
+        # The arguments and every link among what they lead to, each with its target when last looked at.
+        self._pointers: dict[tuple[str, _Goal], Stamp | None] = dict.fromkeys(map(_split, arguments))
+        self._directories: dict[str, Directory] = {}
+        self._walks: defaultdict[Directory, dict[_Goal, _Walk]] = defaultdict(dict)
+        self._families: defaultdict[Directory, dict[str, Family]] = defaultdict(dict)
+        self._changed: dict[Directory, None] = {}
+        self._unreadable: set[Directory] = set()
+        self._woken: list[Family] = []
+        for path, _ in self._pointers:
+            if not os.path.exists(path or "."):
+                notify(f"{shown(path)} does not exist; waiting for it")
+            elif not (os.path.isdir(path or ".") or os.path.isfile(path)):
+                raise UsageError(f"--follow reads local files and folders; run without it for {shown(path)}")
+
+    @property
+    def families(self) -> list[Family]:
+        return [family for families in self._families.values() for family in families.values()]
+
+    @property
+    def scan_cost(self) -> int:
+        return len(self._pointers) + len(self._directories)
+
+    def restore(self, positions: Sequence[Position]) -> None:
+        """Take up logs that these arguments once led to, such as a link's former target, or a deleted file's."""
+        origins = {goal.origin for _, goal in self._arguments}
+        for position in positions:
+            if position.origin in origins and position.origin and not self._is_excluded(position.path):
+                folder, name = os.path.split(position.path)
+                rotation = rotation_of(name)
+                is_link = os.path.join(os.path.realpath(folder), rotation.live_name) != position.family
+                route = Route(position.origin, position.path, is_link)
+                self._family(position.family, route).placement.route.later_files |= is_link or not rotation.rotated
+
+    def scan(self) -> list[Family]:
+        """Return the families that are new, or whose files have other names now."""
+        for directory in list(self._directories.values()):
+            self._refresh(directory)
+        for path, goal in list(self._pointers):
+            self._check_pointer(path, goal)
+        while self._changed:
+            directory = next(iter(self._changed))
+            del self._changed[directory]
+            for goal, walk in list(self._walks.get(directory, {}).items()):
+                self._walk(directory, goal, walk)
+            for live_name, family in self._families.get(directory, {}).items():
+                if directory.names_of(live_name) != [member.name for member in family.placement.members]:
+                    self._woken.append(family)
+        woken, self._woken = self._woken, []
+        return woken
+
+    def prune(self) -> list[Family]:
+        """Right after a scan: forget what no longer exists. Return the families among that."""
+        ended = []
+        for path, directory in list(self._directories.items()):
+            families = self._families.get(directory, {})
+            for live_name, family in list(families.items()):
+                if not family.tracks and not directory.names_of(live_name):
+                    ended.append(families.pop(live_name))
+            if not (families or directory.exists or directory in self._unreadable or self._is_listed(path)):
+                del self._directories[path]
+                self._families.pop(directory, None)
+                self._walks.pop(directory, None)
+        for pointer, target in list(self._pointers.items()):
+            if target is None and pointer not in self._arguments and not self._is_listed(pointer[0]):
+                del self._pointers[pointer]
+        return ended
+
+    def _is_listed(self, path: str) -> bool:
+        """If so, its folder would not report it as new."""
+        folder, name = os.path.split(path)
+        parent = self._directories.get(os.path.realpath(folder))
+        return parent is not None and not parent.entries.isdisjoint({(name, "folder"), (name, "link")})
+
+    def _refresh(self, directory: Directory) -> None:
+        try:
+            directory.refresh()
+        except OSError as error:
+            if directory not in self._unreadable:
+                self._notify(f"cannot list {shown(directory.path)}: {error.strerror}; trying on")
+            self._unreadable.add(directory)
+        else:
+            self._unreadable.discard(directory)
+
+    def _directory(self, path: str) -> Directory:
+        if path not in self._directories:
+            self._directories[path] = Directory(path, self._changed.setdefault)
+            self._refresh(self._directories[path])
+        return self._directories[path]
+
+    def _check_pointer(self, path: str, goal: _Goal) -> None:
+        try:
+            status = os.stat(path or ".")
+        except OSError:
+            self._pointers[path, goal] = None
+            return
+        if self._pointers.get((path, goal)) == stamp_of(status):
+            return
+        self._pointers[path, goal] = stamp_of(status)
+        target = os.path.realpath(path)
+        if stat.S_ISREG(status.st_mode):
+            self._add_file(path, target, goal, is_link=os.path.islink(path))
+        elif stat.S_ISDIR(status.st_mode):
+            parent = os.path.realpath(os.path.dirname(path))
+            leads_upwards = goal.inside_folder and os.path.commonpath([parent, target]) == target
+            if not leads_upwards:
+                self._add_folder(path, target, goal)
+
+    def _walk(self, directory: Directory, goal: _Goal, walk: _Walk) -> None:
+        new, walk.seen = directory.entries - walk.seen, directory.entries
+        for name, kind in sorted(new):
+            path, target = os.path.join(walk.path, name), os.path.join(directory.path, name)
+            for inner in _goals_for(name, goal, kind):
+                if kind == "link":
+                    self._check_pointer(path, inner)
+                elif kind == "folder":
+                    self._add_folder(path, target, inner)
+                else:
+                    self._add_file(path, target, inner, is_link=False)
+
+    def _is_wanted(self, path: str, target: str) -> bool:
+        in_state = self._state_folder is not None and f"{target}/".startswith(f"{self._state_folder}/")
+        return not in_state and not self._is_excluded(shown(path))
+
+    def _add_folder(self, path: str, target: str, goal: _Goal) -> None:
+        if self._is_wanted(path, target):
+            directory = self._directory(target)
+            if goal not in self._walks[directory]:
+                self._walks[directory][goal] = _Walk(path)
+                self._changed[directory] = None
+
+    def _add_file(self, path: str, target: str, goal: _Goal, *, is_link: bool) -> None:
+        if goal.pattern or not self._is_wanted(path, target):
+            return
+        folder, name = os.path.split(target)
+        rotation = rotation_of(name)
+        placement = self._family(os.path.join(folder, rotation.live_name), Route(goal.origin, path, is_link)).placement
+        route = placement.route
+        before = route.named, route.every_file, route.later_files, len(route.names)
+        if route.is_link and not is_link:
+            route.origin, route.path, route.is_link = goal.origin, path, False
+        route.named |= goal.named
+        route.later_files |= is_link or not rotation.rotated
+        if goal.inside_folder and not is_link:
+            route.every_file = True
+        else:
+            route.names.add(name)
+        if before != (route.named, route.every_file, route.later_files, len(route.names)):
+            placement.rejections.clear()
+
+    def _family(self, path: str, route: Route) -> Family:
+        folder, live_name = os.path.split(path)
+        directory = self._directory(folder)
+        families = self._families[directory]
+        if live_name not in families:
+            families[live_name] = self._new_family(directory, live_name, route)
+        self._woken.append(families[live_name])
+        return families[live_name]

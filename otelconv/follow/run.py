@@ -1,0 +1,136 @@
+"""Drive a follower in real time, until it is told to stop and has drained."""
+
+import resource
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Final
+
+from otelconv.core.counts import Counts
+from otelconv.delivery.outlet import NetworkOutlet
+from otelconv.errors import OtelconvError
+from otelconv.follow.family import IDLE_SECONDS
+from otelconv.follow.follower import TICK_SECONDS, Follower
+from otelconv.follow.rounds import Rounds
+from otelconv.operations.monitor import monitor
+from otelconv.operations.readings import Readings
+from otelconv.reading import Reading
+from otelconv.state import StateFolder
+
+DRAIN_SECONDS: Final = 25.0  # Kubernetes allows 30 by default
+STALL_SECONDS: Final = 120.0  # without a step, after which the liveness probe fails
+_MAX_DESCRIPTORS: Final = 1 << 16
+_SPARE_DESCRIPTORS: Final = 128
+
+
+def follow(
+    paths: Sequence[str],
+    reading: Reading,
+    outlet: NetworkOutlet,
+    *,
+    state: StateFolder | None,
+    include: Collection[str] = (),
+    exclude: Collection[str] = (),
+    health: str | None = None,
+    stop: threading.Event,
+    notify: Callable[[str], None],
+    drain_seconds: float = DRAIN_SECONDS,
+) -> Counts:
+    """Send what is and will be written to `paths`. Once `stop` is set, send what has been written, and return."""
+    executor = ThreadPoolExecutor(1, "otelconv-rounds")
+    rounds = Rounds(outlet, executor)
+    follower = Follower(
+        paths, reading, rounds, state=state, include=include, exclude=exclude, notify=notify, max_open=_max_open()
+    )
+    driver = _Driver(follower, rounds, outlet, stop)
+    try:
+        with closing(follower), monitor(health, driver.readings, notify):
+            while not stop.is_set():
+                driver.advance()
+            unread = driver.drain(drain_seconds, for_good=state is None)
+    except BaseException:
+        outlet.abort()
+        raise
+    finally:
+        executor.shutdown()
+    if unread and state is None:
+        raise OtelconvError(f"stopped with {unread} bytes unread; with --state the next run would go on from there")
+    if unread:
+        notify(f"stopped with {unread} bytes unread, which the next run will send")
+    return follower.pipeline.counts
+
+
+def _max_open() -> int:
+    """An open file can still be read after it is deleted, so as many as possible are kept open."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = _MAX_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _MAX_DESCRIPTORS)
+    with suppress(ValueError, OSError):
+        if soft != resource.RLIM_INFINITY and soft < allowed:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        soft = allowed
+    return max(soft - _SPARE_DESCRIPTORS, soft // 4)
+
+
+class _Driver:
+    def __init__(self, follower: Follower, rounds: Rounds, outlet: NetworkOutlet, stop: threading.Event) -> None:
+        self._follower = follower
+        self._rounds = rounds
+        self._outlet = outlet
+        self._stop = stop
+        self._ticked_at = time.monotonic()
+        self._lag: tuple[int, float | None] = 0, None  # bytes, and since when; other threads read it
+
+    def advance(self) -> None:
+        """Wait until there is something to do, and do it."""
+        follower, rounds = self._follower, self._rounds
+        pause = max(follower.next_tick - time.monotonic(), 0)
+        if not follower.behind:
+            time.sleep(pause)  # `stop.wait` would deadlock with a signal handler that sets it.
+        elif not rounds.has_room:
+            rounds.wait_for_room(pause)
+        follower.step()
+        if (now := time.monotonic()) >= self._ticked_at + TICK_SECONDS:
+            since = [each for each in (follower.behind_since, rounds.pending_since) if each is not None]
+            self._ticked_at = now
+            self._lag = follower.unread_bytes + rounds.pending_bytes, min(since, default=None)
+
+    def drain(self, seconds: float, *, for_good: bool) -> int:
+        """Return the number of bytes that there was no time to read."""
+        began = time.monotonic()
+        follower = self._follower
+        follower.look_everywhere()
+        caught_up_at = None
+        # Going on a little after catching up lets the last entries count as idle, and so as complete.
+        while caught_up_at is None or time.monotonic() < caught_up_at + IDLE_SECONDS:
+            self.advance()
+            now = time.monotonic()
+            if caught_up_at is None and not follower.behind and not follower.unread_bytes:
+                caught_up_at = now
+            if now >= began + seconds * 0.8:
+                break
+        follower.finish(for_good=for_good)
+        self._rounds.drain(began + seconds - time.monotonic())
+        if self._rounds.pending_since is not None:
+            rest = "are not sent, as there is no --state" if for_good else "will be sent by the next run"
+            raise OtelconvError(
+                f"stopped after waiting {seconds:g} s for the backend to acknowledge; the remaining entries {rest}"
+            )
+        return 0 if caught_up_at is not None else follower.unread_bytes
+
+    def readings(self) -> Readings:
+        now = time.monotonic()
+        counts, tally = self._follower.pipeline.counts, self._outlet.tally
+        lag_bytes, since = self._lag
+        return Readings(
+            read=counts.records,
+            delivered=tally.delivered["logs"],
+            refused=tally.refused["logs"],
+            unparsed=counts.unparsed,
+            retries=tally.retries,
+            lag_bytes=lag_bytes,
+            lag_seconds=0.0 if since is None else now - since,
+            alive=now - self._ticked_at < STALL_SECONDS,
+            ready=tally.failing_since is None and not self._stop.is_set(),
+        )
