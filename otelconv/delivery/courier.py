@@ -12,7 +12,7 @@ from typing import Self
 from otelconv.batch import Batch, Signal
 from otelconv.delivery.notices import Notices, describe
 from otelconv.delivery.outcome import Outcome, Tally, quantity
-from otelconv.otlp.encodings import RequestEncoding
+from otelconv.otlp.encodings import Compression, RequestEncoding
 from otelconv.sinks.answer import Answer, Verdict
 from otelconv.sinks.destination import Destination
 from otelconv.sinks.sink import Sink
@@ -35,6 +35,9 @@ class Timing:
 
 
 DEFAULT_TIMING = Timing()
+MAX_FUTILE_PARTS = (
+    16  # a backend that finds this many single records too large, and takes none, is not asked about each
+)
 
 
 @dataclass(slots=True)
@@ -65,7 +68,7 @@ class Courier:
         self._routes: dict[Signal, _Route] = {}
         for target, wanted in ((destination.logs, logs), (destination.traces, traces)):
             if wanted:
-                compression = "gzip" if target.gzip else None
+                compression: Compression | None = "gzip" if target.gzip else None
                 encoding = RequestEncoding(target.protocol == "http/json", compression, max_records=max_records)
                 self._routes[target.signal] = _Route(target, Sink(target), encoding)
         self._lock = threading.Lock()
@@ -114,7 +117,7 @@ class Courier:
             if self._closed.is_set():
                 outcome.verdict, outcome.problem = Verdict.RETRY, "delivery was stopped"
                 return
-            self.attempt(outcome, deadline)
+            self.attempt(outcome, deadline if outcome.failures else None)  # a half is no retry, and gets its full time
 
     def attempt(self, outcome: Outcome, deadline: float | None, written: Callable[[], None] = lambda: None) -> None:
         """Send the first pending request once."""
@@ -144,7 +147,8 @@ class Courier:
             return
         outcome.failures, outcome.retry_after = 0, None
         self._set_failing(target, False)
-        if verdict is Verdict.TOO_LARGE and outcome.pending[0].count > 1:
+        hopeless = len(outcome.refused) >= MAX_FUTILE_PARTS and not outcome.delivered
+        if verdict is Verdict.TOO_LARGE and outcome.pending[0].count > 1 and not hopeless:
             self._halve(outcome, route)
         elif verdict is Verdict.UNSUPPORTED and self._may_do_without(target.signal):
             pause = self._timing.ask_about_traces if self._lasting else math.inf
@@ -182,7 +186,7 @@ class Courier:
             if taken and outcome.too_large and (limit := outcome.too_large * 3 // 4) < route.encoding.max_bytes:
                 route.encoding = replace(route.encoding, max_bytes=limit)
         if rejected:
-            if answer.verdict is Verdict.TOO_LARGE:
+            if answer.verdict is Verdict.TOO_LARGE and batch.count == 1:
                 size = route.encoding.size(batch)
                 answer = replace(answer, hint=f"one record alone takes {size:,} bytes, so raise the receiver's limit")
             outcome.refused.append(batch)

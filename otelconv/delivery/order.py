@@ -20,7 +20,8 @@ class StreamOrder:
         for earlier in unacknowledged:
             for stream in batch.streams.keys() & earlier.streams.keys():
                 newest = batch.streams[stream][1]
-                advances = newest > self._newest_acknowledged.get(stream, 0)
+                # Equality counts, because the parts of a halved batch all state the whole's range.
+                advances = newest >= self._newest_acknowledged.get(stream, 0)
                 if advances and newest - earlier.streams[stream][0] > MAX_LEAD_NS:
                     return True
         return False

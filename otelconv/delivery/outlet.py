@@ -80,6 +80,7 @@ class NetworkOutlet:
         self._order = StreamOrder()
         self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # each with the number of batches before it
         self._marking = False
+        self._marks_stopped = False
         self._failure: Exception | None = None
         self._closed = False
 
@@ -210,19 +211,21 @@ class NetworkOutlet:
         while True:
             with self._changed:
                 acknowledged = next(iter(self._unacknowledged), self._submitted)
-                if self._marking or not self._marks or self._marks[0][0] > acknowledged:
+                if self._marking or self._marks_stopped or not self._marks or self._marks[0][0] > acknowledged:
                     return
                 self._marking = True
                 reached = self._marks[0][1]
             try:
                 reached()
             except Exception as error:
-                self._fail(error)  # `_marking` stays set, so that no later mark runs
+                self._marks_stopped = True
+                self._fail(error)
                 raise
-            with self._changed:
-                self._marks.popleft()
-                self._marking = False
-                self._changed.notify_all()
+            finally:
+                with self._changed:
+                    self._marks.popleft()
+                    self._marking = False
+                    self._changed.notify_all()
 
     def _fail(self, error: Exception) -> None:
         with self._changed:
@@ -241,7 +244,7 @@ class NetworkOutlet:
             self._changed.notify_all()
             self._changed.wait_for(lambda: not self._running, ABORT_CHECK if self._aborted else GRACE)
             # The caller may now release what the marks write to, so none may run later.
-            self._changed.wait_for(lambda: not self._marking or self._failure or not self._running)
-            self._marking = True
+            self._marks_stopped = True
+            self._changed.wait_for(lambda: not self._marking)
         for _ in range(self._senders):
             self._jobs.put(None)

@@ -1,6 +1,7 @@
 """OTLP/JSON to protobuf. Protobuf's own json_format is several times slower, and reads ids as base64."""
 
 import json
+import re
 from base64 import b64decode
 from collections.abc import Callable
 from decimal import Decimal
@@ -15,6 +16,7 @@ from otelconv.otlp.messages import REQUEST_TYPES, Request
 Setter = Callable[[Any, Any], None]
 
 ID_BYTES = {"trace_id": 16, "span_id": 8, "parent_span_id": 8}
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can escape one, but protobuf cannot hold it
 URL_SAFE_TO_STANDARD = str.maketrans("-_", "+/")
 
 
@@ -101,7 +103,9 @@ def _converter(field: Any) -> Callable[[Any], Any]:
         return lambda text: b64decode(text.translate(URL_SAFE_TO_STANDARD) + "==")
     if field.type == FieldDescriptor.TYPE_DOUBLE:
         return float  # which also reads "NaN" and "-Infinity"
-    if field.type in (FieldDescriptor.TYPE_STRING, FieldDescriptor.TYPE_BOOL):
+    if field.type == FieldDescriptor.TYPE_STRING:
+        return lambda text: text if text.isascii() else LONE_SURROGATE.sub("\ufffd", text)
+    if field.type == FieldDescriptor.TYPE_BOOL:
         return lambda value: value
     if field.enum_type is not None:
         numbers = {value.name: value.number for value in field.enum_type.values}

@@ -13,6 +13,7 @@ Compression = Literal["gzip", "zstd"]
 
 LENGTH_BYTES = 4  # before each protobuf request in a file, big-endian, as the Collector's file exporter writes it
 SMALLEST_AIM = 4096
+GZIP_WBITS = 31
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +59,9 @@ class RequestEncoding:
         """Turn a batch for the network back into plain protobuf."""
         body = batch.body
         if self.compression == "gzip":
-            from isal import igzip
+            from isal import isal_zlib
 
-            body = igzip.decompress(body)
+            body = isal_zlib.decompress(body, wbits=GZIP_WBITS)
         if self.json:
             from otelconv.otlp.decode import from_json
 
@@ -73,7 +74,7 @@ def compress(data: bytes, compression: Compression | None) -> bytes:
     if compression == "gzip":
         from isal import isal_zlib
 
-        return isal_zlib.compress(data, 1, wbits=31)
+        return isal_zlib.compress(data, 1, wbits=GZIP_WBITS)
     if compression == "zstd":
         from otelconv.otlp.zstd import zstd
 

@@ -39,7 +39,8 @@ def _json_to_protobuf(text: bytes) -> bytes:
 def _belongs_to(signal: Signal, record: Any) -> bool:
     # Field 1 is a log record's time and a span's trace id. Their wire types differ, so neither parses as the other.
     if signal == "logs":
-        return all(field.field_number != 1 for field in UnknownFieldSet(record))
+        unknown: Any = UnknownFieldSet(record)
+        return all(field.field_number != 1 for field in unknown)
     return len(record.trace_id) == ID_BYTES["trace_id"]
 
 

@@ -18,6 +18,7 @@ from h2 import events
 from h2.connection import H2Connection
 from h2.exceptions import H2Error
 
+from otelconv.otlp.encodings import GZIP_WBITS
 from otelconv.sinks import hints
 from otelconv.sinks.answer import Answer, Verdict
 from otelconv.sinks.connection import TLS_ALERT, USER_AGENT, WANTS_TLS, Connection, Timer, has_input
@@ -190,5 +191,5 @@ def _message(call: _Call) -> bytes:
     message = bytes(call.content[MESSAGE_PREFIX.size :])
     if call.content.startswith(b"\x01"):
         with suppress(zlib.error):  # then it does not parse either, and is reported as no OTLP answer
-            return zlib.decompressobj(wbits=31).decompress(message, MAX_RESPONSE_BYTES)
+            return zlib.decompressobj(GZIP_WBITS).decompress(message, MAX_RESPONSE_BYTES)
     return message

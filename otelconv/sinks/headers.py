@@ -48,8 +48,8 @@ def mask_secrets(text: str, target: Target) -> str:
         pattern = rf"(?<!\w)(?={fragments}(?!\w))" if size < SHORT else f"(?={fragments})"
         for match in re.finditer(pattern, text, re.IGNORECASE):
             hidden[match.start() : match.start() + size] = b"\1" * size
-    for match in reversed(list(re.finditer(b"\1+", hidden))):
-        text = text[: match.start()] + MASK + text[match.end() :]
+    for run in reversed(list(re.finditer(b"\1+", hidden))):
+        text = text[: run.start()] + MASK + text[run.end() :]
     return text
 
 

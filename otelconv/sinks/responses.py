@@ -132,7 +132,7 @@ def _error_text(content_type: str, body: bytes) -> str:
         if body.startswith(b"{"):
             return str(json.loads(body)["message"])
         if "proto" in content_type or "octet-stream" in content_type:
-            from google.rpc.status_pb2 import Status
+            from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
             if message := _parse(Status, body).message:
                 return str(message)
@@ -151,7 +151,7 @@ def _retry_after(value: str) -> float | None:
 
 
 def _retry_info(details: bytes) -> float | None:
-    from google.rpc.error_details_pb2 import RetryInfo
+    from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untyped]
     from google.rpc.status_pb2 import Status
 
     with suppress(ValueError):

@@ -89,7 +89,7 @@ class Sink:
 
     def _reload_tls_files(self) -> None:
         """A sidecar outlives its certificates."""
-        if self._target.tls:
+        if self._target.tls and self._target.tls != Tls():
             with suppress(UsageError):  # they are being replaced; the next failure tries again
                 self._context = _tls_context(self._target.tls, self._connection_type.alpn)
 

@@ -1,0 +1,140 @@
+"""Several requests in flight: room, order, marks and stopping."""
+
+import random
+import threading
+import time
+
+import pytest
+
+from otelconv.errors import OtelconvError
+from otelconv.otlp.encodings import RequestEncoding
+from tests.delivery.support import every_protocol, outlet_to, receiver_for
+from tests.otlp.samples import log_batch, numbered, submit
+from tests.peers.process import wait_until
+from tests.receiver import OK, Receiver
+
+MINUTE = 60 * 10**9
+
+
+def first_body(request):
+    return request.items[0].body.string_value
+
+
+@every_protocol
+def test_as_many_requests_are_in_flight_as_allowed_and_no_more(protocol):
+    together = threading.Barrier(4, timeout=20)
+
+    def answer_in_fours(_):
+        together.wait()
+        return OK
+
+    with (
+        receiver_for(protocol, default=answer_in_fours) as receiver,
+        outlet_to(receiver, protocol, in_flight=4) as outlet,
+    ):
+        submit(outlet, *(log_batch([body]) for body in numbered(0, 12)))
+    assert (receiver.most_in_flight, len(receiver.bodies())) == (4, 12)
+
+
+def test_marks_are_reached_in_order_and_only_after_acknowledgement():
+    chance, bodies, reached = random.Random(1), numbered(0, 80), []
+
+    def unevenly(_):
+        time.sleep(chance.random() / 200)
+        return chance.choice([200, 200, 200, 503])
+
+    with Receiver(default=unevenly) as receiver, outlet_to(receiver) as outlet:
+        for count, body in enumerate(bodies, 1):
+            submit(outlet, log_batch([body]))
+            outlet.mark(lambda count=count: reached.append((count, set(bodies[:count]) <= set(receiver.bodies()))))
+    assert reached == [(count, True) for count in range(1, 81)]
+    assert sorted(receiver.bodies()) == sorted(bodies)
+
+
+def test_one_in_flight_is_strict_order_through_retries():
+    with Receiver(script=[200, 503, 200, 429, 503]) as receiver, outlet_to(receiver, in_flight=1) as outlet:
+        submit(outlet, *(log_batch([body]) for body in "abcd"))
+    assert [first_body(request) for request in receiver.requests] == list("abbcccd")
+
+
+def test_nothing_new_is_sent_while_a_batch_is_retried():
+    with Receiver(script=[503] * 6) as receiver, outlet_to(receiver) as outlet:
+        submit(outlet, log_batch(["a"]))
+        receiver.wait_until(lambda: len(receiver.requests) > 1)
+        submit(outlet, log_batch(["b"]))
+    assert [first_body(request) for request in receiver.requests] == list("aaaaaaab")
+
+
+@pytest.mark.parametrize(("span", "max_records"), [(40, 2), (200, 1)], ids=["whole", "in parts"])
+def test_a_backend_with_lokis_rule_refuses_nothing(span, max_records):
+    chance, newest = random.Random(2), 0
+
+    def loki(request):
+        nonlocal newest
+        time.sleep(chance.random() / 100)
+        minutes = [int(record.body.string_value) for record in request.items]
+        newest = max(newest, *minutes)
+        return 400 if min(minutes) < newest - 60 else OK
+
+    with Receiver(default=loki) as receiver, outlet_to(receiver) as outlet:
+        for start in range(0, 600, span):
+            minutes = range(start, start + span, 20)
+            request = log_batch(map(str, minutes), {7: (minutes[0] * MINUTE, minutes[-1] * MINUTE)})
+            for batch in RequestEncoding(max_records=max_records).encode(request):
+                outlet.submit(batch)
+    assert len(receiver.bodies()) == 30
+
+
+def test_other_streams_and_small_steps_are_not_held_back():
+    ranges = [{1: (0, MINUTE)}, {1: (MINUTE, 44 * MINUTE)}, {2: (900 * MINUTE, 990 * MINUTE)}]
+
+    def answer_when_all_are_here(_):
+        receiver.wait_until(lambda: len(receiver.requests) == 3)
+        return OK
+
+    with Receiver(default=answer_when_all_are_here) as receiver, outlet_to(receiver) as outlet:
+        submit(outlet, *(log_batch(["a"], streams) for streams in ranges))
+    assert receiver.most_in_flight == 3
+
+
+def test_no_mark_is_reached_past_a_refused_batch():
+    reached = []
+    with (
+        Receiver(default=lambda request: 400 if first_body(request) == "b" else OK) as receiver,
+        pytest.raises(OtelconvError, match="400"),
+        outlet_to(receiver) as outlet,
+    ):
+        for body in "abc":
+            submit(outlet, log_batch([body]))
+            outlet.mark(lambda body=body: reached.append(body))
+    assert reached == ["a"]
+
+
+def test_a_failing_mark_ends_the_run_and_later_marks():
+    reached = []
+
+    def save():
+        raise OtelconvError("cannot save")
+
+    with Receiver(delay=0.02) as receiver, pytest.raises(OtelconvError, match="save"), outlet_to(receiver) as outlet:
+        submit(outlet, log_batch(["a"]))
+        outlet.mark(save)
+        outlet.mark(lambda: reached.append("later"))
+    assert reached == []
+
+
+def test_abort_frees_a_blocked_call_and_the_threads_end():
+    with (
+        Receiver(default=503) as receiver,
+        pytest.raises(OtelconvError, match="stopped before"),
+        outlet_to(receiver, retry_for=None) as outlet,
+    ):
+        submit(outlet, log_batch(["a"]))
+        threading.Timer(0.05, outlet.abort).start()
+    assert wait_until(lambda: all(t.name != "otelconv-sender" for t in threading.enumerate()), "the senders' end")
+
+
+def test_a_rate_limits_each_request_to_a_seconds_worth():
+    with Receiver() as receiver, outlet_to(receiver, rate=1000) as outlet:
+        submit(outlet, log_batch(numbered(0, 1002)))
+    assert [len(request.items) for request in receiver.requests] == [501, 501]

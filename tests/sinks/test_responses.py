@@ -1,0 +1,63 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from otelconv.sinks.answer import Verdict
+from otelconv.sinks.responses import judge_grpc, judge_http
+
+TEXT, JSON, PROTOBUF = "text/plain", "application/json", "application/x-protobuf"
+
+
+@pytest.mark.parametrize(
+    ("status", "content_type", "body", "verdict"),
+    [
+        (204, "", b"", Verdict.ACCEPTED),
+        (202, JSON, b"{}", Verdict.ACCEPTED),
+        (200, JSON, b'{"partialSuccess":{},"future":1}', Verdict.ACCEPTED),
+        (200, PROTOBUF, b"\x0a\x00", Verdict.ACCEPTED),
+        (200, JSON, b'{"partialSuccess":{"rejectedSpans":2}}', Verdict.PARTIAL),
+        (200, "", b"\x0a\x02\x08\x01", Verdict.PARTIAL),
+        (200, "text/html", b"\n<html>", Verdict.BLOCKED),
+        (200, TEXT, b"Welcome", Verdict.BLOCKED),
+        (200, JSON, b'{"error":"sign in"}', Verdict.BLOCKED),
+        (200, JSON, b"[1]", Verdict.BLOCKED),
+        (200, PROTOBUF, b"\x0a\x7f", Verdict.BLOCKED),
+        (400, JSON, b'{"code":3,"message":"http: request body too large"}', Verdict.TOO_LARGE),
+        (400, TEXT, b"stream has structured metadata too large", Verdict.REFUSED),
+        (400, TEXT, b"unsupported path requested", Verdict.UNSUPPORTED),
+        (400, TEXT, b"Client sent an HTTP request to an HTTPS server.", Verdict.BLOCKED),
+        (403, TEXT, b"", Verdict.BLOCKED),
+        (408, TEXT, b"", Verdict.REFUSED),
+        (500, PROTOBUF, b"\xff", Verdict.REFUSED),
+        (504, TEXT, b"", Verdict.RETRY),
+    ],
+)
+def test_http(status, content_type, body, verdict):
+    assert judge_http(status, {"content-type": content_type}, body).verdict is verdict
+
+
+def test_grpc_retries_exactly_the_codes_that_otlp_lists():
+    assert [code for code in range(1, 20) if judge_grpc(code, "", b"").verdict is Verdict.RETRY] == [
+        1,
+        4,
+        10,
+        11,
+        14,
+        15,
+    ]
+
+
+def test_grpc_codes_that_mean_two_things():
+    assert judge_grpc(8, "received message larger than max", b"damaged").verdict is Verdict.TOO_LARGE
+    assert judge_grpc(8, "RATE_LIMITED: slow down", b"").verdict is Verdict.REFUSED
+    assert judge_grpc(12, "unknown service", b"").verdict is Verdict.UNSUPPORTED
+    assert judge_grpc(12, 'grpc: Decompressor is not installed for "gzip"', b"").verdict is Verdict.REFUSED
+
+
+def test_retry_after_is_seconds_or_a_date():
+    def delay(value):
+        return judge_http(429, {"retry-after": value}, b"").retry_after
+
+    assert [delay(value) for value in ("7", "0", "-1", "nan", "soon", formatdate(0))] == [7, 0, None, None, None, 0]
+    assert 3000 < delay(formatdate(time.time() + 3600, usegmt=True)) <= 3600

@@ -1,0 +1,194 @@
+"""Single attempts against real sockets."""
+
+import select
+import socket
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import pytest
+from h2 import events
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+
+from otelconv.errors import UsageError
+from otelconv.sinks.answer import Verdict
+from otelconv.sinks.destination import resolve
+from otelconv.sinks.sink import Sink
+from otelconv.sinks.target import Address, Proxy
+from tests.otlp.samples import log_batch, numbered
+from tests.receiver import Certificates, Receiver, Reply
+
+PROTOCOLS = {"http": "http/protobuf", "grpc": "grpc"}
+SMALL = log_batch(["a"]).body
+LARGE = log_batch(numbered(0, 900, padding=1000)).body
+
+both = pytest.mark.parametrize("kind", PROTOCOLS)
+
+
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    return Certificates.create(tmp_path_factory.mktemp("tls"))
+
+
+def target(url, kind, **options):
+    return resolve(url, PROTOCOLS[kind], environ={}, **options).logs
+
+
+def send(target, *bodies, timeout=10):
+    sink = Sink(target)
+    answers = [sink.send(body, timeout, lambda: None) for body in bodies or [SMALL]]
+    sink.close()
+    return answers if len(answers) > 1 else answers[0]
+
+
+@contextmanager
+def raw_server(serve):
+    def handle(connection, *_):
+        with suppress(OSError):
+            serve(connection)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handle) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield Address(*server.server_address)
+        finally:
+            server.shutdown()
+
+
+@both
+def test_headers_arrive(kind):
+    with Receiver(kind) as receiver:
+        send(target(f"http://me:pw@{receiver.address}", kind, headers=["X-Tenant=blue"]))
+    headers = receiver.requests[0].headers
+    assert (headers["x-tenant"], headers["authorization"]) == ("blue", "Basic bWU6cHc=")
+    assert headers["user-agent"].startswith("otelconv/")
+
+
+@both
+def test_mutual_tls(kind, tls):
+    with Receiver(kind, tls=tls, mutual=True) as receiver:
+        known = send(target(receiver.url, kind, ca_file=tls.cert, cert_file=tls.cert, key_file=tls.key), LARGE, LARGE)
+        unknown = send(target(receiver.url, kind, ca_file=tls.cert))
+    assert [answer.verdict for answer in known] == [Verdict.ACCEPTED] * 2
+    assert "CLIENT_CERTIFICATE" in unknown.hint
+    assert len(receiver.requests) == 2
+
+
+@both
+def test_an_unknown_authority_gets_no_data(kind, tls):
+    with Receiver(kind, tls=tls) as receiver:
+        answer = send(target(receiver.url, kind))
+    assert (answer.verdict, receiver.requests) == (Verdict.BLOCKED, [])
+    assert "OTEL_EXPORTER_OTLP_CERTIFICATE" in answer.hint
+
+
+def test_renewed_tls_files_are_picked_up(tmp_path, tls):
+    other = Certificates.create(tmp_path, "other")
+    with Receiver(tls=tls) as receiver:
+        sink = Sink(target(receiver.url, "http", ca_file=other.cert))
+        other.cert.write_bytes(tls.cert.read_bytes())
+        verdicts = [sink.send(SMALL, 10, lambda: None).verdict for _ in range(2)]
+        sink.close()
+    assert verdicts == [Verdict.BLOCKED, Verdict.ACCEPTED]
+
+
+def test_unusable_tls_files_are_usage_errors(tmp_path, tls):
+    with pytest.raises(UsageError, match=r"missing\.pem.*No such file"):
+        Sink(target("https://127.0.0.1:1", "http", ca_file=tmp_path / "missing.pem"))
+    with pytest.raises(UsageError, match="PEM"):
+        Sink(target("https://127.0.0.1:1", "http", cert_file=tls.cert, key_file=tls.cert))
+
+
+@pytest.mark.parametrize("body", [SMALL, LARGE], ids=["small", "large"])
+@both
+def test_the_usual_mistakes_get_their_hint(kind, body, tls):
+    other = "grpc" if kind == "http" else "http"
+    with Receiver(kind) as plain, Receiver(kind, tls=tls) as secure:
+        assert f"--protocol {PROTOCOLS[kind]}" in send(target(plain.url, other), body).hint
+        assert f"--protocol {PROTOCOLS[kind]}" in send(target(secure.url, other, ca_file=tls.cert), body).hint
+        assert "with http://" in send(target(f"https://{plain.address}", kind), body, timeout=1).hint
+        assert "with https://" in send(target(f"http://{secure.address}", kind), body).hint
+
+
+@both
+def test_a_connection_closed_while_idle_costs_no_attempt(kind):
+    with Receiver(kind) as receiver:
+        sink = Sink(target(receiver.url, kind))
+        sink.send(SMALL, 10, lambda: None)
+        receiver.stop()
+        receiver.start()
+        assert sink.send(SMALL, 10, lambda: None).verdict is Verdict.ACCEPTED
+        sink.close()
+
+
+@both
+def test_a_silent_server_times_out(kind):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        answer = send(target(f"127.0.0.1:{silent.getsockname()[1]}", kind), timeout=0.05)
+    assert (answer.verdict, answer.what) == (Verdict.RETRY, "no answer within 0.05 s")
+
+
+def test_an_answer_before_the_end_of_the_request_is_heard():
+    def refuse_early(connection):
+        connection.recv(100)
+        connection.sendall(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+
+    with raw_server(refuse_early) as address:
+        assert send(target(str(address), "http"), LARGE * 20).verdict is Verdict.TOO_LARGE
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        (Reply(body=b"\0" * (5 << 20)), Verdict.BLOCKED),
+        (Reply(body=b"", headers={"Content-Length": 9, "Connection": "close"}), Verdict.RETRY),
+    ],
+    ids=["endless", "cut"],
+)
+def test_a_broken_200_is_no_acknowledgement(reply, verdict):
+    with Receiver(default=reply) as receiver:
+        assert send(target(receiver.url, "http")).verdict is verdict
+
+
+def test_a_grpc_call_is_answered_after_a_graceful_goaway():
+    def serve_one_call(connection):
+        h2 = H2Connection(H2Configuration(client_side=False))
+        h2.initiate_connection()
+        while data := connection.recv(65536):
+            ended = any(isinstance(event, events.StreamEnded) for event in h2.receive_data(data))
+            connection.sendall(h2.data_to_send())
+            if ended:
+                connection.sendall(bytes.fromhex("000008 07 00 00000000 00000001 00000000"))  # last stream: 1
+                h2.send_headers(1, [(":status", "200"), ("grpc-status", "0")], end_stream=True)
+                connection.sendall(h2.data_to_send())
+
+    with raw_server(serve_one_call) as address:
+        answers = send(target(str(address), "grpc"), SMALL, SMALL)
+    assert [answer.verdict for answer in answers] == [Verdict.ACCEPTED] * 2
+
+
+@pytest.mark.parametrize("secure", [False, True])
+@both
+def test_through_a_proxy(kind, secure, tls):
+    openings = []
+
+    def forward(client):
+        openings.append(client.recv(65536))
+        with socket.create_connection(("127.0.0.1", receiver.port)) as server:
+            if openings[0].startswith(b"CONNECT"):
+                client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            else:
+                server.sendall(openings[0])
+            while data := (source := select.select([client, server], [], [])[0][0]).recv(65536):
+                (server if source is client else client).sendall(data)
+
+    with Receiver(kind, tls=tls if secure else None) as receiver, raw_server(forward) as address:
+        direct = target(receiver.url, kind, ca_file=tls.cert if secure else None)
+        answer = send(replace(direct, proxy=Proxy(address, {"proxy-authorization": "Basic cDpx"})))
+    tunnelled = secure or kind == "grpc"
+    assert answer.verdict is Verdict.ACCEPTED
+    assert openings[0].startswith((f"CONNECT {receiver.address} " if tunnelled else f"POST {direct.url} ").encode())
+    assert b"Basic cDpx" in openings[0]
+    assert not (tunnelled and "proxy-authorization" in receiver.requests[0].headers)
