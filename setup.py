@@ -2,16 +2,19 @@
 
 import os
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
 from setuptools import find_packages, setup
-from setuptools._distutils.ccompiler import new_compiler
-from setuptools._distutils.sysconfig import customize_compiler
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 
 def can_compile() -> bool:
+    # These are setuptools' own copies, which exist only once it is imported.
+    from distutils.ccompiler import new_compiler
+    from distutils.sysconfig import customize_compiler
+
     import sysconfig
 
     with tempfile.TemporaryDirectory() as folder:

@@ -11,3 +11,9 @@ class UsageError(OtelconvError):
     """A mistake in the options, the environment or a mapping."""
 
     exit_status = 2
+
+
+class Interrupted(OtelconvError):
+    def __init__(self, message: str, exit_status: int) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status

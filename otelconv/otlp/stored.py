@@ -9,7 +9,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from otelconv.batch import Batch, Signal
 from otelconv.otlp.decode import ID_BYTES, from_document, parse_json
-from otelconv.otlp.messages import REQUEST_TYPES, count_records, record_lists
+from otelconv.otlp.messages import REQUEST_TYPES, Request, count_records, record_lists
 
 
 def parse_stored(payload: bytes) -> Batch:
@@ -21,9 +21,12 @@ def parse_stored(payload: bytes) -> Batch:
             request = request_type.FromString(payload)
             first = next((records[0] for records in record_lists(request, signal) if records), None)
             if first is None or _belongs_to(signal, first):
-                streams = _streams(request) if signal == "logs" else {}
-                return Batch(signal, payload, count_records(request, signal), streams)
+                return batch_of(request, signal, payload)
     raise ValueError("it does not parse as either")
+
+
+def batch_of(request: Request, signal: Signal, body: bytes) -> Batch:
+    return Batch(signal, body, count_records(request, signal), _streams(request) if signal == "logs" else {})
 
 
 def _json_to_protobuf(text: bytes) -> bytes:

@@ -3,13 +3,13 @@
 import os
 import re
 
+from otelconv.core.resource import RANDOM_CHARACTER, container_identity
 from otelconv.sources.model import Writer
 from otelconv.sources.rotation import klog_file_of, rotation_of
 from otelconv.sources.text import shown
 
 DUMP_MARKER = b"==== START logs for container "
 
-_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the alphabet of the suffixes that Kubernetes generates
 _FIELDS = {
     "namespace": r"[a-z0-9][-a-z0-9]{0,62}",
     "pod": r"[a-z0-9][-.a-z0-9]{0,252}",
@@ -63,7 +63,9 @@ _LAYOUTS = (
     _Layout("pods/logs/", r"pods/logs/<namespace>/<pod>/<container>(?:-previous)?\.log"),
     _Layout("podlogs/", r"podlogs/<namespace>/<pod>/logs/<container>(?:-previous)?\.txt"),
     _Layout("/systemd_logs", r"results/<host>/(?P<stem>systemd)_logs"),
-    _Layout("/logs-", rf"logs-(?P<pod>[-.a-z0-9]+?-{_RANDOM}{{5}})-<container>-\d{{8}}-\d{{6}}(?:-prev)?\.log"),
+    _Layout(
+        "/logs-", rf"logs-(?P<pod>[-.a-z0-9]+?-{RANDOM_CHARACTER}{{5}})-<container>-\d{{8}}-\d{{6}}(?:-prev)?\.log"
+    ),
     _Layout("/logs-", r"logs-<stem>-\d{8}-\d{6}(?:-prev)?\.log"),
     # sosreport
     _Layout("journalctl_", r"journalctl_.*--unit_(?:snap\.)?<service>(?:\.daemon|\.service)?(?:_--.*)?"),
@@ -75,11 +77,6 @@ _LAYOUTS = (
 )
 _CLUSTER_DUMP = _Layout("/logs.txt", r"<namespace>/<pod>/logs\.txt")
 
-# Container names that many unrelated programs share.
-_GENERIC_CONTAINERS = frozenset(
-    {"agent", "app", "container", "controller", "main", "manager", "operator", "server", "user-container", "webhook"}
-)
-_GENERATED_SUFFIX = re.compile(rf"(?:-{_RANDOM}{{6,10}}|-\d+)?-{_RANDOM}{{5}}$|-\d+$")
 _ATTRIBUTES = {
     "service": "service.name",
     "namespace": "k8s.namespace.name",
@@ -112,7 +109,7 @@ def _is_dump(fields: dict[str, str], names: list[str], head: bytes) -> bool:
         return " of pod {namespace}/{pod} ".format_map(fields).encode() in head
     return bool(
         fields["namespace"].endswith("-system")
-        or re.search(rf"-{_RANDOM}{{5}}$", fields["pod"])
+        or re.search(rf"-{RANDOM_CHARACTER}{{5}}$", fields["pod"])
         or re.search("dump|cluster-(?:info|state)", "".join(names[-4:-3]))
     )
 
@@ -128,14 +125,10 @@ def _writer(fields: dict[str, str], live_name: str) -> Writer:
     namespace, pod, container = fields.get("namespace"), fields.get("pod"), fields.get("container")
     if "restarts" in fields:
         resource["k8s.container.restart_count"] = int(fields["restarts"])
-    name = container or fields.get("service") or fields.get("stem")
-    if pod and (not container or container in _GENERIC_CONTAINERS):
-        name = _GENERATED_SUFFIX.sub("", pod)
-    name = name or _stem(live_name)
-    if container:
-        resource["service.name"] = name
-    if namespace:
-        resource["service.namespace"] = namespace
+    if not pod:
         if container:
-            resource["service.instance.id"] = f"{namespace}.{pod}.{container}"
-    return Writer(name, resource)
+            resource["service.name"] = container
+        return Writer(container or fields.get("service") or fields.get("stem") or _stem(live_name), resource)
+    resource |= container_identity(namespace or "", pod, container or "")
+    # Without a container in the path, the log's content may still tell the service.
+    return Writer(str(resource["service.name"] if container else resource.pop("service.name")), resource)

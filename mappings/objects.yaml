@@ -1,0 +1,93 @@
+description: The keys under which Kubernetes components name the object that a line is about.
+
+# A value counts if it is `namespace/name` or a map of the two. With `bare`, a name alone counts too.
+keys:
+  pod: {role: object, kind: Pod, bare: true}
+  deployment: {role: object, kind: Deployment}
+  replicaSet: {role: object, kind: ReplicaSet}
+  replicaset: {role: object, kind: ReplicaSet}
+  statefulSet: {role: object, kind: StatefulSet}
+  statefulset: {role: object, kind: StatefulSet}
+  daemonSet: {role: object, kind: DaemonSet}
+  daemonset: {role: object, kind: DaemonSet}
+  job: {role: object, kind: Job}
+  cronJob: {role: object, kind: CronJob}
+  cronjob: {role: object, kind: CronJob}
+  service: {role: object, kind: Service}
+  endpointSlice: {role: object, kind: EndpointSlice}
+  endpointslice: {role: object, kind: EndpointSlice}
+  endpoints: {role: object, kind: Endpoints}
+  ingress: {role: object, kind: Ingress}
+  configMap: {role: object, kind: ConfigMap}
+  configmap: {role: object, kind: ConfigMap}
+  secret: {role: object, kind: Secret}
+  serviceAccount: {role: object, kind: ServiceAccount}
+  PVC: {role: object, kind: PersistentVolumeClaim}
+  pvc: {role: object, kind: PersistentVolumeClaim}
+  podDisruptionBudget: {role: object, kind: PodDisruptionBudget}
+  HPA: {role: object, kind: HorizontalPodAutoscaler}
+  resourceClaim: {role: object, kind: ResourceClaim}
+  lease: {role: object, kind: Lease}
+  object: {role: object}
+  node: {role: node, kind: Node, bare: true}
+  nodeName: {role: node, kind: Node, bare: true}
+
+# The kind of each resource in a request's URL.
+kinds:
+  apiservices: APIService
+  certificatesigningrequests: CertificateSigningRequest
+  clusterroles: ClusterRole
+  clusterrolebindings: ClusterRoleBinding
+  configmaps: ConfigMap
+  controllerrevisions: ControllerRevision
+  cronjobs: CronJob
+  csidrivers: CSIDriver
+  csinodes: CSINode
+  customresourcedefinitions: CustomResourceDefinition
+  daemonsets: DaemonSet
+  deployments: Deployment
+  endpoints: Endpoints
+  endpointslices: EndpointSlice
+  events: Event
+  flowschemas: FlowSchema
+  horizontalpodautoscalers: HorizontalPodAutoscaler
+  ingresses: Ingress
+  ingressclasses: IngressClass
+  jobs: Job
+  leases: Lease
+  limitranges: LimitRange
+  mutatingwebhookconfigurations: MutatingWebhookConfiguration
+  namespaces: Namespace
+  networkpolicies: NetworkPolicy
+  nodes: Node
+  persistentvolumes: PersistentVolume
+  persistentvolumeclaims: PersistentVolumeClaim
+  pods: Pod
+  poddisruptionbudgets: PodDisruptionBudget
+  priorityclasses: PriorityClass
+  prioritylevelconfigurations: PriorityLevelConfiguration
+  replicasets: ReplicaSet
+  replicationcontrollers: ReplicationController
+  resourceclaims: ResourceClaim
+  resourcequotas: ResourceQuota
+  roles: Role
+  rolebindings: RoleBinding
+  runtimeclasses: RuntimeClass
+  secrets: Secret
+  services: Service
+  serviceaccounts: ServiceAccount
+  statefulsets: StatefulSet
+  storageclasses: StorageClass
+  validatingwebhookconfigurations: ValidatingWebhookConfiguration
+  volumeattachments: VolumeAttachment
+
+examples:
+  - line: 'I0309 07:41:02.000100       1 bind.go:9] "Bound" node="worker-1" pod="shop/cart-0"'
+    attributes: {pod: shop/cart-0, k8s.namespace.name: shop, k8s.object.name: cart-0, k8s.object.kind: Pod}
+  - line: 'I0309 07:41:02.000100       1 taint.go:9] "Tainted" node="worker-1"'
+    attributes: {k8s.object.name: worker-1, k8s.object.kind: Node}
+    absent: [k8s.namespace.name]
+  - line: '{"ts":1930808462250.5,"msg":"Synced","v":2,"deployment":{"name":"web","namespace":"shop"}}'
+    attributes: {k8s.namespace.name: shop, k8s.object.name: web, k8s.object.kind: Deployment}
+  - line: 'time="2031-03-09T07:41:02Z" level=info msg=Loaded service=billing namespace=k8s.io'
+    absent: [k8s.namespace.name, k8s.object.name]

@@ -1,0 +1,5 @@
+"""`python -m otelconv`"""
+
+from otelconv.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""The `otelconv` command. Each subcommand is imported only when it runs, since start-up time counts."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from otelconv import __version__
+from otelconv.errors import OtelconvError
+from otelconv.terminal import printable
+
+COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"otelconv.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        from otelconv.core import scan
+
+        build = "uncompiled; install with a C compiler for full speed" if scan.__file__.endswith(".py") else "compiled"
+        click.echo(f"otelconv {__version__} ({build})")
+        context.exit()
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and build.",
+)
+def otelconv() -> None:
+    """Turn Kubernetes control-plane and operator logs into OpenTelemetry logs and traces.
+
+    \b
+    Examples:
+      otelconv inspect must-gather.tar.gz
+      otelconv send logs/ --endpoint localhost:4317
+      otelconv convert logs/ -o logs.jsonl --traces traces.jsonl
+
+    \b
+    Shell completion (or zsh_source, fish_source):
+      eval "$(_OTELCONV_COMPLETE=bash_source otelconv)"
+    """
+
+
+def main() -> None:
+    try:
+        otelconv(prog_name="otelconv")
+    except OtelconvError as error:
+        _exit(str(error), error.exit_status)
+    except KeyboardInterrupt:
+        _exit("interrupted", INTERRUPTED)
+    except MemoryError:
+        _exit("out of memory", 1)
+    except OSError as error:
+        _exit(f"{error.filename or 'the system'}: {error.strerror or error}", 1)
+    except Exception as error:
+        if os.environ.get("OTELCONV_TRACEBACK"):
+            raise
+        _exit(f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
+
+
+def _exit(message: str, status: int) -> None:
+    click.echo("otelconv: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(status)

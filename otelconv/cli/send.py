@@ -1,0 +1,164 @@
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from otelconv.cli.batch_run import run_job
+from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
+from otelconv.cli.signals import stop_on_signal
+from otelconv.cli.values import seconds
+from otelconv.jobs.report import Report
+from otelconv.jobs.run import Job
+from otelconv.summary import describe, describe_age, describe_counts, quantity
+from otelconv.terminal import printable
+
+if TYPE_CHECKING:
+    from otelconv.delivery.outlet import NetworkOutlet
+    from otelconv.sinks.destination import Destination
+
+DEFAULT_RETRY_SECONDS = 30.0
+
+
+@click.command()
+@destination_options
+@no_traces_option
+@click.option("--no-logs", is_flag=True, help="Send only spans, for a backend that takes no logs.")
+@click.option(
+    "--retry-for",
+    type=seconds,
+    metavar="DURATION",
+    help="Give up on a request after this long. [default: 30s; with --follow, never]",
+)
+@click.option(
+    "--rate", type=click.FloatRange(0, min_open=True), metavar="N", help="Send at most this many records a second."
+)
+@click.option(
+    "--in-flight",
+    type=click.IntRange(1, 256),
+    default=8,
+    metavar="N",
+    help="Requests under way at once; 1 keeps strict order. [default: 8]",
+)
+@click.option("--follow", is_flag=True, help="Keep reading as the files grow, rotate and appear.")
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Remember here what was acknowledged, and go on from there.",
+)
+@click.option("--health", metavar="HOST:PORT", help="With --follow: serve /healthz and /readyz.")
+@shift_option
+@verbose_option
+@job_options
+def send(
+    job: Job,
+    destination: "Destination",
+    no_traces: bool,
+    no_logs: bool,
+    retry_for: float | None,
+    follow: bool,
+    state: Path | None,
+    health: str | None,
+    shift_time: bool,
+    verbose: bool,
+    **pace: Any,
+) -> None:
+    """Send logs and traces to an OTLP backend.
+
+    PATH is a file, folder, archive, pattern or URL, a file that `convert` wrote, or - for standard input. The
+    OTEL_EXPORTER_OTLP_* variables apply; options win.
+
+    \b
+    Examples:
+      otelconv send logs/ --endpoint localhost:4317
+      otelconv send ci-run.tar.gz --endpoint https://otlp.example.com --header api-key=$KEY --shift-time
+      otelconv send /var/log/pods --follow --state /var/lib/otelconv
+      kubectl logs -f deploy/operator | otelconv send -
+    """
+    if no_logs and no_traces:
+        raise click.UsageError("--no-logs with --no-traces leaves nothing to send")
+    if shift_time and (follow or state):
+        raise click.UsageError(
+            "--shift-time needs all of the input at once, so it goes with neither --follow nor --state"
+        )
+    if health and not follow:
+        raise click.UsageError("--health goes with --follow")
+    if follow and job.dask:
+        raise click.UsageError("--dask converts whole sources, so it does not go with --follow")
+    outlet_options = {"logs": not no_logs, "traces": not no_traces, **pace}
+    if follow and list(job.paths) != ["-"]:
+        _follow(job, destination, state, health, retry_for=retry_for, **outlet_options)
+    else:
+        # A pipe is streamed in any case; --follow only makes it patient.
+        retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
+        _send_once(job, destination, state, shift_time, verbose, retry_for=retry_for, **outlet_options)
+
+
+def _send_once(
+    job: Job, destination: "Destination", state: Path | None, shift_time: bool, verbose: bool, **options: Any
+) -> None:
+    from otelconv.delivery.outlet import NetworkOutlet
+
+    report = Report()
+    outlet = NetworkOutlet(destination, notify=_notify, **options)
+
+    def summary() -> Iterator[str]:
+        yield from describe(report, verbose)
+        yield describe_delivery(outlet, destination)
+        if any(outlet.tally.delivered.values()):
+            yield from describe_age(report)
+
+    with ExitStack() as stack:
+        positions = None
+        if state:
+            from otelconv.state.folder import StateFolder
+            from otelconv.state.resume import BatchPositions
+
+            positions = BatchPositions(stack.enter_context(StateFolder(state, destination.identity, _notify)))
+        run_job(job, outlet, report, summary, shift_time=shift_time, positions=positions, drains=True)
+
+
+def _follow(job: Job, destination: "Destination", state: Path | None, health: str | None, **options: Any) -> None:
+    from otelconv.delivery.outlet import NetworkOutlet
+    from otelconv.follow import follow
+    from otelconv.operations.own_log import announce, notify
+    from otelconv.state.folder import StateFolder
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(StateFolder(state, destination.identity, notify)) if state else None
+        keep_refused = folder.keep_refused if folder else None
+        outlet = stack.enter_context(NetworkOutlet(destination, notify=notify, keep_refused=keep_refused, **options))
+        stop = stack.enter_context(stop_on_signal(give_up=outlet.abort))
+        counts = follow(
+            job.paths,
+            job.reading,
+            outlet,
+            state=folder,
+            include=job.include,
+            exclude=job.exclude,
+            health=health,
+            stop=stop,
+            notify=notify,
+        )
+    announce("\n".join([*describe_counts(counts), describe_delivery(outlet, destination)]))
+
+
+def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> str:
+    tally = outlet.tally
+    text = f"{destination.identity} acknowledged {_both(tally.delivered)}"
+    if any(tally.refused.values()):
+        text += f" and refused {_both(tally.refused)}"
+    if tally.retries:
+        text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
+    return printable(text) + "."
+
+
+def _both(counts: Any) -> str:
+    return f"{quantity(counts['logs'], 'record')} and {quantity(counts['traces'], 'span')}"
+
+
+def _notify(text: str) -> None:
+    print(f"otelconv: {printable(text)}", file=sys.stderr)

@@ -1,0 +1,43 @@
+"""Ctrl-C and SIGTERM: the first asks a run to stop in good order, and a second ends it at once."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event
+
+
+class Stop(Event):
+    signal_number = 0
+
+    @property
+    def exit_status(self) -> int:
+        return 128 + self.signal_number
+
+
+@contextmanager
+def stop_on_signal(grace_seconds: float = 0, give_up: Callable[[], None] | None = None) -> Iterator[Stop]:
+    """With `grace_seconds`, a run that has not stopped by then, because it waits for something, is interrupted."""
+    stop = Stop()
+
+    def interrupt(*_: object) -> None:
+        if give_up:
+            give_up()
+        raise KeyboardInterrupt
+
+    def ask_to_stop(number: int, _: object) -> None:
+        if stop.signal_number:
+            interrupt()
+        stop.signal_number = number
+        stop.set()
+        if grace_seconds and hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGALRM, interrupt)
+            signal.setitimer(signal.ITIMER_REAL, grace_seconds)
+
+    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        if hasattr(signal, "setitimer"):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,159 @@
+"""Holds lines until it is known which entry they belong to, and passes the entries on in input order.
+
+A line that opens an entry closes the one before it in the same stream. An entry also closes when other streams
+have written MAX_GAP_BYTES since its last line, or when MAX_HELD_BYTES wait. All three depend on the input alone.
+"""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.dialects import shapes
+from otelconv.core.dialects.shapes import Dialects
+from otelconv.core.emitter import Emitter
+from otelconv.core.entries import EntryReader
+from otelconv.core.limits import MAX_GAP_BYTES, MAX_HELD_BYTES, SPLIT_BYTES
+from otelconv.core.lines import Line, joined
+from otelconv.core.scan import trim_blanks
+
+# What a line weighs beyond its text, so that empty lines cannot pile up.
+_LINE_WEIGHT: Final = 8
+
+
+@final
+class Assembler:
+    def __init__(self, dialects: Dialects, reader: EntryReader, emitter: Emitter) -> None:
+        self.head: Line | None = None
+        self._tail: Line | None = None
+        self._dialects: Final = dialects
+        self._reader: Final = reader
+        self._emitter: Final = emitter
+        self._held: i64 = 0
+        self._serial: i64 = 0
+
+    def add(self, line: Line) -> None:
+        stream = line.stream
+        if stream.overflowing:
+            stream.overflowing = False
+            if not shapes.opens_entry(line.shape):
+                line.shape = shapes.OVERFLOW
+        self.hold(line)
+        while True:
+            head = self.head
+            if head is None:
+                return
+            last = head.stream.last
+            if not head.used and last is not None and _is_open(head) and not shapes.is_whole_at_once(head.shape):
+                if self._held > MAX_HELD_BYTES:
+                    self._make_room(head, last)
+                    continue
+                if line.position - last.position <= MAX_GAP_BYTES:
+                    return
+            self._release(head)
+
+    def hold(self, line: Line) -> None:
+        stream = line.stream
+        self._serial += 1
+        line.serial = self._serial
+        last = stream.last
+        if last is None or shapes.opens_entry(line.shape):
+            stream.open_since = line.serial
+        else:
+            last.follower = line
+        stream.last = line
+        tail = self._tail
+        if tail is None:
+            self.head = line
+        else:
+            tail.later = line
+        self._tail = line
+        self._held += line.end - line.start + _LINE_WEIGHT
+
+    def flush(self, before: i64) -> None:
+        """Pass on the entries that no line after the position `before` has continued or might continue."""
+        while True:
+            head = self.head
+            if head is None:
+                return
+            newest = head.stream.last
+            if not head.used and newest is not None and _is_open(head) and newest.position > before:
+                if not shapes.is_whole_at_once(head.shape) and self._reaches(head, newest):
+                    return
+            self._release(head)
+
+    def _reaches(self, head: Line, newest: Line) -> bool:
+        """The line before the newest counts too: the newest may be the first half of a stack frame."""
+        if head.shape == shapes.OVERFLOW:
+            return True
+        last = self._read(head)
+        return last is newest or last.follower is newest
+
+    def _make_room(self, head: Line, newest: Line) -> None:
+        if self._reaches(head, newest) and len(joined(head, newest)) > SPLIT_BYTES:
+            head.stream.overflowing = True
+            self._emitter.put_split(head, newest)
+            self._pop(head, newest)
+        else:
+            self._release(head)
+
+    def _release(self, head: Line) -> None:
+        last = head
+        if head.used:
+            pass
+        elif head.shape == shapes.BLANK:
+            self._emitter.put_blank(head)
+        elif head.shape >= shapes.OVERFLOW and head.shape <= shapes.LONG_LINE_REST and head.shape != shapes.NOTE:
+            while head.shape == shapes.OVERFLOW and last.follower is not None:
+                last = last.follower
+            self._emitter.put_split(head, last)
+        else:
+            last = self._read(head)
+            self._emitter.put(head, last)
+        self._pop(head, last)
+
+    def _read(self, line: Line) -> Line:
+        last = self._reader.read(line)
+        while self._reader.record.glued_at:
+            self._separate(line, self._reader.record.glued_at)
+            last = self._reader.read(line)
+        return last
+
+    def _separate(self, line: Line, at: i64) -> None:
+        second = line.part(at, line.end)
+        second.shape = self._dialects.shape_of(line.buf, at, line.end)
+        second.serial = line.serial
+        second.follower = line.follower
+        second.later = line.later
+        end = trim_blanks(line.buf, line.start, at)
+        self._held += end - at + _LINE_WEIGHT
+        line.end = end
+        line.follower = None
+        line.later = second
+        line.serial = 0
+        if self._tail is line:
+            self._tail = second
+        if line.stream.last is line:
+            line.stream.last = second
+        self._emitter.counts.glued += 1
+
+    def _pop(self, head: Line, last: Line) -> None:
+        line = head
+        while not line.used:
+            line.used = True
+            self._held -= line.end - line.start + _LINE_WEIGHT
+            follower = line.follower
+            line.follower = None
+            if line is last or follower is None:
+                break
+            line = follower
+            self._emitter.counts.continuing += 1
+        if head.stream.last is last:
+            head.stream.last = None
+        self.head = head.later
+        head.later = None
+        if self.head is None:
+            self._tail = None
+
+
+def _is_open(line: Line) -> bool:
+    return line.serial >= line.stream.open_since

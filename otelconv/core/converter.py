@@ -1,0 +1,204 @@
+"""One source's conversion: bytes go in at any cut, and records go to the toolkit's output.
+
+The state between two bytes is a small snapshot. It serves checkpoints, and lets a worker that started in the
+middle of a file prove that it agrees with the one before it.
+"""
+
+from typing import Any, Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core import snapshots
+from otelconv.core.calendar import Calendar
+from otelconv.core.counts import Counts
+from otelconv.core.dialects import shapes
+from otelconv.core.emitter import Emitter
+from otelconv.core.intake import Intake
+from otelconv.core.limits import MAX_HELD_BYTES
+from otelconv.core.lines import File, Line, Stream
+from otelconv.core.resource import resource_of
+from otelconv.core.scan import NEWLINE, PAD, find, skip, text_end, trim_line_ends
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.wrappers.sections import Sections
+
+# Small enough to stay in the processor's cache and out of the allocator's slow path.
+_SLICE_BYTES: Final = 1 << 16
+_NEVER: Final = (1 << 63) - 1
+
+
+@final
+class Converter:
+    def __init__(self, toolkit: Toolkit, state: dict[str, Any], counts: Counts) -> None:
+        """`state` comes from `snapshot`, or from `survey.Survey.state` for a source's start."""
+        settings = toolkit.settings
+        identity = state["identity"]
+        self.offset: i64 = state["offset"]
+        self._toolkit: Final = toolkit
+        self._file = File(state["path"])
+        self._root: Final = Stream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
+        self._calendar: Final = Calendar(settings.zone, state["day"], state["previous"], state["zone_offset"])
+        self._emitter: Final = Emitter(toolkit, self._calendar, counts)
+        self._intake: Final = Intake(toolkit, self._calendar, self._emitter)
+        self._sections: Final = Sections(self._root, state["between_logs"])
+        # The start of a line whose newline has not come.
+        self._carry: list[bytes] = []
+        self._carry_bytes: i64 = 0
+        # Set while a physical line is taken in pieces: it is very long, or its file ended inside it.
+        self._cut_stream: Stream | None = None
+        self._cut_by_file = False
+        if "lines" in state:
+            self._restore(state)
+
+    @property
+    def unfinished(self) -> bool:
+        return self._intake.assembler.head is not None or self._carry_bytes > 0 or not self._root.is_idle()
+
+    def count_into(self, counts: Counts) -> None:
+        self._emitter.counts = counts
+
+    def feed(self, data: bytes | memoryview) -> None:
+        view = memoryview(data)
+        self._emitter.counts.size += len(view)
+        for at in range(0, len(view), _SLICE_BYTES):
+            self._feed_slice(view[at : at + _SLICE_BYTES])
+
+    def open_file(self, path: str) -> None:
+        """Go on in the source's next file. Unfinished entries and lines carry over."""
+        if self._carry_bytes:
+            self._take_carry(True)
+            self._cut_by_file = self._cut_stream is not None
+        snapshots.shift_positions(self._root, self._intake.assembler, -self.offset)
+        self._file = File(path)
+        self.offset = 0
+
+    def flush(self, before: i64) -> None:
+        """Put out the entries whose last line ended at or before this offset."""
+        self._intake.assembler.flush(before)
+
+    def finish(self) -> None:
+        if self._carry_bytes:
+            self._take_carry(False)
+        self._cut_stream = None
+        self._cut_by_file = False
+        self._intake.end_all_pieces(self._root)
+        self._intake.assembler.flush(_NEVER)
+
+    def snapshot(self) -> dict[str, Any]:
+        wrappers = self._intake.wrappers
+        journal = wrappers.journal_stream if wrappers.journal_indent else None
+        return {
+            "identity": self._root.identity,
+            "path": self._file.path,
+            "offset": self.offset,
+            "day": self._calendar.day,
+            "previous": self._calendar.previous,
+            "zone_offset": self._calendar.offset,
+            "between_logs": self._sections.between_logs,
+            "section": snapshots.save_place(self._sections.stream),
+            "timestamped": wrappers.timestamped,
+            "journal": snapshots.save_place(journal),
+            "journal_indent": wrappers.journal_indent,
+            "carry": snapshots.save_text(b"".join(self._carry)),
+            "cut": snapshots.save_place(self._cut_stream),
+            "cut_by_file": self._cut_by_file,
+            "streams": snapshots.save_streams(self._root),
+            "lines": snapshots.save_lines(self._intake.assembler),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        root = self._root
+        wrappers = self._intake.wrappers
+        self._sections.stream = snapshots.load_place(root, state["section"]) or root
+        wrappers.timestamped = state["timestamped"]
+        wrappers.journal_stream = snapshots.load_place(root, state["journal"])
+        wrappers.journal_indent = state["journal_indent"]
+        self._carry = [snapshots.load_text(state["carry"])]
+        self._carry_bytes = len(self._carry[0])
+        self._cut_stream = snapshots.load_place(root, state["cut"])
+        self._cut_by_file = state["cut_by_file"]
+        snapshots.load_streams(root, state["streams"])
+        snapshots.load_lines(root, self._intake.assembler, state["lines"])
+
+    def _feed_slice(self, data: memoryview) -> None:
+        carried = self._carry_bytes
+        base = self.offset - carried
+        self.offset += len(data)
+        if carried > _SLICE_BYTES // 16 and carried + len(data) < MAX_HELD_BYTES:
+            # Joining a long line again for every small read would take quadratic time.
+            piece = bytes(data)
+            if b"\n" not in piece:
+                self._carry.append(piece)
+                self._carry_bytes += len(piece)
+                return
+        pieces: list[bytes | memoryview] = [*self._carry, data, PAD]
+        buf = b"".join(pieces)
+        end = text_end(buf)
+        at: i64 = 0
+        newline = find(buf, carried, end, NEWLINE)
+        while True:
+            if buf[at] == 0 and self._cut_stream is None:
+                at = skip(buf, at, newline, 0)
+            if newline - at >= MAX_HELD_BYTES:
+                self._take(buf, at, at + MAX_HELD_BYTES, base, True)
+                at += MAX_HELD_BYTES
+            elif newline < end:
+                self._take(buf, at, newline, base, False)
+                at = newline + 1
+                newline = find(buf, at, end, NEWLINE)
+            else:
+                break
+        self._carry = [buf[at:end]]
+        self._carry_bytes = end - at
+
+    def _take_carry(self, partial: bool) -> None:
+        buf = b"".join([*self._carry, PAD])
+        self._carry = []
+        self._carry_bytes = 0
+        self._take(buf, 0, text_end(buf), self.offset - text_end(buf), partial)
+
+    def _take(self, buf: bytes, start: i64, end: i64, base: i64, partial: bool) -> None:
+        sections = self._sections
+        line = Line(
+            buf, start, end if partial else trim_line_ends(buf, start, end), sections.stream, self._file, base + start
+        )
+        line.position = base + end
+        line.partial = partial
+        counts = self._emitter.counts
+        if self._cut_stream is not None and self._continues_cut_line(line, self._cut_stream):
+            self._cut_stream = line.stream if partial else None
+            self._intake.take(line)
+            return
+        counts.lines += 1
+        if not partial and sections.concerns(buf, start, line.end):
+            text_stop = sections.log_text_end(buf, start, line.end)
+            if text_stop < 0:
+                counts.not_log += 1
+                return
+            if text_stop == line.end:
+                line.stream = sections.stream
+                sections.between_logs = sections.between_logs and not self._opens_entry(line)
+            line.end = text_stop
+        self._intake.wrappers.unwrap(line)
+        if partial:
+            self._cut_stream = line.stream
+        self._intake.take(line)
+
+    def _continues_cut_line(self, line: Line, stream: Stream) -> bool:
+        if self._cut_by_file:
+            self._cut_by_file = False
+            # A file that only lacks its last newline is followed by a line of its own.
+            if self._opens_entry(line) or stream.begun is None or not self._began_entry(stream):
+                self._cut_stream = None
+                self._intake.end_pieces(stream)
+                return False
+        line.stream = stream
+        line.continues = True
+        return True
+
+    def _opens_entry(self, line: Line) -> bool:
+        shape = self._toolkit.dialects.shape_of(line.buf, line.start, line.end)
+        return shape > shapes.NOTE or shape == shapes.JSON_DATA
+
+    def _began_entry(self, stream: Stream) -> bool:
+        text = b"".join([*stream.pieces, PAD])
+        return self._opens_entry(Line(text, 0, text_end(text), stream, self._file, 0))

@@ -1,0 +1,1 @@
+"""The syntax of each log format. What the keys mean is up to the mappings."""

@@ -1,0 +1,154 @@
+"""zap's console encoder: time, level, [logger], [caller], [function], message, [fields], with tabs between."""
+
+import re
+from typing import Final
+
+from mypy_extensions import i64
+
+from otelconv.core.dialects.callers import add_caller, caller_colon
+from otelconv.core.dialects.levels import read_level
+from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CONSOLE, CUT_SHORT, FREE_TEXT, NO_MATCH, RAN_OUT
+from otelconv.core.dialects.pairs import read_pairs
+from otelconv.core.dialects.values import read_members
+from otelconv.core.record import DAMAGED, TEXT, Record
+from otelconv.core.rules import Names
+from otelconv.core.scan import (
+    NEWLINE,
+    QUOTE,
+    SPACE,
+    TAB,
+    find,
+    find_either,
+    find_last,
+    find_text,
+    padded,
+    skip,
+    skip_blanks,
+    skip_word,
+    starts_with,
+    text_end,
+)
+from otelconv.core.times import Stamp
+
+# A message can hold tabs and JSON too; each try at reading fields may run to the end of the line.
+_MAX_TRIES: Final = 4
+_JOURNAL_TAB: Final = b" " * 8
+_GAP: Final = re.compile(rb'  +| (?=\{")')
+_scratch: Final = Stamp()
+
+
+def parse_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+    """`at` is the start of the level."""
+    level_end = find(buf, at, end, TAB)
+    if not read_level(record, buf, at, level_end):
+        return NO_MATCH
+    record.dialect = CONSOLE
+    start = min(level_end + 1, end)
+    outcome: i64 = FREE_TEXT
+    text_stop = end
+    tab = find(buf, start, end, TAB)
+    tries: i64 = 0
+    while tab < end and tries < _MAX_TRIES:
+        if buf[tab + 1] == ord("{") and buf[tab + 2] == QUOTE and tab + 2 < end:
+            tries += 1
+            outcome = _read_fields(record, buf, tab + 1, end)
+            if outcome != FREE_TEXT:
+                text_stop = tab
+                break
+        tab = find(buf, tab + 1, end, TAB)
+    if outcome == FREE_TEXT and buf[at] >= ord("a"):
+        text_stop = _read_istio_labels(record, buf, start, end)
+    _read_columns(record, names, buf, start, text_stop)
+    return outcome
+
+
+def parse_spaced_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+    """The same after the journal, a terminal or an editor turned the tabs into spaces."""
+    fields = find_text(buf, at, end, b' {"')
+    stop = min(end, fields + 3)
+    columns = buf[at:stop]
+    if starts_with(buf, find(buf, at, end, SPACE), end, _JOURNAL_TAB):
+        columns = columns.replace(_JOURNAL_TAB, b"\t")
+    else:
+        level, _, rest = columns.partition(b" ")
+        columns = level + b"\t" + _GAP.sub(b"\t", rest.lstrip(b" "))
+    text = padded(columns + buf[stop:end])
+    outcome = parse_console(record, names, text, 0, text_end(text))
+    if record.glued_at:
+        record.glued_at += end - text_end(text)
+    return outcome
+
+
+def _read_fields(record: Record, buf: bytes, start: i64, end: i64) -> i64:
+    count = record.count
+    at = read_members(record, buf, start, end, 0)
+    if at >= 0:
+        at = skip_blanks(buf, at, end)
+        if at == end:
+            return COMPLETE
+    outcome: i64 = FREE_TEXT
+    if at >= 0 and _scratch.read_any(buf, at, end) >= 0:
+        record.glued_at = at
+        outcome = BROKEN
+    elif starts_with(buf, find(buf, start + 2, end, QUOTE), end, b'": ') or at == RAN_OUT:
+        outcome = CUT_SHORT if at == RAN_OUT else FREE_TEXT if at >= 0 and buf[at - 1] == TAB else BROKEN
+    if outcome == FREE_TEXT:
+        record.count = count
+    else:
+        record.flag = DAMAGED
+    return outcome
+
+
+def _read_istio_labels(record: Record, buf: bytes, start: i64, end: i64) -> i64:
+    """Read a last column of `key=value`, and return where the text before it ends."""
+    if find(buf, start, end, ord("=")) == end:
+        return end
+    tab = find_last(buf, start, end, TAB)
+    equals_at = skip_word(buf, tab + 1, end)
+    if tab < 0 or equals_at == tab + 1 or equals_at == end or buf[equals_at] != ord("="):
+        return end
+    count = record.count
+    # With one column before it, this is the message and that its scope.
+    if find(buf, start, end, TAB) < tab or find(buf, start, tab, SPACE) < tab:
+        if find(buf, start, end, NEWLINE) == end and read_pairs(record, buf, tab + 1, end, False) == COMPLETE:
+            return tab
+    record.count = count
+    record.glued_at = 0
+    return end
+
+
+def _read_columns(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> None:
+    """An absent column leaves no gap, so only its look tells a logger from a caller or a message."""
+    has_logger = False
+    while True:
+        tab = find_either(buf, at, end, TAB, NEWLINE)
+        if tab == end or buf[tab] == NEWLINE:
+            break
+        colon = caller_colon(buf, at, tab)
+        if colon >= 0:
+            add_caller(record, names, buf, at, colon, tab)
+            at = _read_function(record, names, buf, tab + 1, end)
+            break
+        if has_logger or not _is_logger(buf, at, tab) or not record.set_logger(buf, at, tab):
+            break
+        has_logger = True
+        at = tab + 1
+    record.set_body(buf, at, end)
+
+
+def _is_logger(buf: bytes, at: i64, end: i64) -> bool:
+    space = find(buf, at, end, SPACE)
+    if space == end:
+        return True
+    third_space = find(buf, find(buf, space + 1, end, SPACE) + 1, end, SPACE)
+    return (
+        third_space == end and skip(buf, at, end, SPACE) == at and find_either(buf, at, end, ord(":"), ord("=")) == end
+    )
+
+
+def _read_function(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+    tab = find_either(buf, at, end, TAB, SPACE)
+    if tab == end or buf[tab] != TAB or find(buf, at, tab, ord(".")) >= tab - 1:
+        return at
+    record.add(names.function, TEXT, buf, at, tab)
+    return tab + 1

@@ -1,0 +1,112 @@
+"""klog's three bodies: free text, `"message" key=value`, and klogr's `name "msg"="message" "key"=value`."""
+
+from mypy_extensions import i64
+
+from otelconv.core.dialects.callers import add_caller
+from otelconv.core.dialects.klog_header import MAX_CALLER_BYTES, find_header, is_severity, read_klog_time
+from otelconv.core.dialects.outcome import (
+    BROKEN,
+    COMPLETE,
+    CUT_SHORT,
+    FREE_TEXT,
+    KLOG,
+    KLOGR,
+    NO_MATCH,
+)
+from otelconv.core.dialects.pairs import read_pairs
+from otelconv.core.dialects.quoting import read_quoted
+from otelconv.core.dialects.templates import APISERVER_1_18, APISERVER_UNTIL_1_17
+from otelconv.core.limits import MAX_NAME_BYTES
+from otelconv.core.record import DAMAGED, Record
+from otelconv.core.rules import Names
+from otelconv.core.scan import (
+    QUOTE,
+    SPACE,
+    ends_with,
+    find,
+    find_either,
+    find_last,
+    number,
+    same,
+    skip,
+    skip_digits,
+    starts_with,
+    trim_blanks,
+)
+from otelconv.core.times import YEARLESS
+
+
+def parse_klog(record: Record, names: Names, buf: bytes, start: i64, end: i64) -> i64:
+    at = read_klog_time(record.stamp, buf, start, end)
+    if at < 0:
+        return NO_MATCH
+    record.dialect = KLOG
+    if is_severity(buf[start]):
+        record.set_level(buf, start, start + 1)
+    if at < end and buf[at] == ord("]"):
+        return _parse_body(record, buf, start, at, min(at + 2, end), end)
+
+    id_start = skip(buf, at, end, SPACE)
+    id_end = skip_digits(buf, id_start, min(end, id_start + 18))
+    at = skip(buf, id_end, end, SPACE)
+    bracket = find_either(buf, at, min(end, at + MAX_CALLER_BYTES), ord("]"), SPACE)
+    colon = find_last(buf, at, bracket, ord(":"))
+    if id_end > id_start:
+        key = names.pid if record.stamp.kind == YEARLESS else names.thread
+        record.add_integer(key, number(buf, id_start, id_end))
+    if bracket == end or buf[bracket] != ord("]") or colon < 0 or number(buf, colon + 1, bracket) < 0:
+        record.set_body(buf, at, end)
+        record.flag = DAMAGED
+        return BROKEN
+    add_caller(record, names, buf, at, colon, bracket)
+    outcome = _parse_body(record, buf, start, id_end, skip(buf, bracket + 1, min(end, bracket + 2), SPACE), end)
+    if outcome == FREE_TEXT and (ends_with(buf, at, colon, b"httplog.go") or ends_with(buf, at, colon, b"wrap.go")):
+        _read_old_request_line(record, buf, record.body.start, end)
+    return outcome
+
+
+def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, end: i64) -> i64:
+    header_fields = record.count
+    quote = find(buf, body, min(end, body + MAX_NAME_BYTES), QUOTE)
+    if starts_with(buf, quote, end, b'"msg"=') or starts_with(buf, quote, end, b'"level"='):
+        name_end = trim_blanks(buf, body, quote)
+        if (quote == body or name_end < quote) and find(buf, body, name_end, ord(":")) == name_end:
+            record.dialect = KLOGR
+            record.set_logger(buf, body, name_end)
+            return _flagged(record, read_pairs(record, buf, quote, end, False))
+
+    outcome: i64 = FREE_TEXT
+    if quote == body and body < end:
+        at = read_quoted(record.body, buf, body, end)
+        outcome = CUT_SHORT if at < 0 else BROKEN
+        if at == end or (at >= 0 and buf[at] == SPACE):
+            outcome = read_pairs(record, buf, at, end, True)
+        if outcome == COMPLETE or record.count > header_fields:
+            record.set_body(record.body.buf, record.body.start, record.body.end)
+            return _flagged(record, outcome)
+        if outcome == BROKEN:
+            outcome = FREE_TEXT
+
+    record.set_body(buf, body, end)
+    # Free text may quote another program's line. It is a second entry only if this process wrote it this hour.
+    glued = find_header(buf, body, end)
+    if glued and same(buf, start + 1, buf, glued + 1, 7) and glued + id_end - start < end:
+        if same(buf, start + 21, buf, glued + 21, max(id_end - start - 20, 0)):
+            record.glued_at = glued
+    return outcome
+
+
+def _flagged(record: Record, outcome: i64) -> i64:
+    if outcome != COMPLETE:
+        record.flag = DAMAGED
+    return outcome
+
+
+def _read_old_request_line(record: Record, buf: bytes, at: i64, end: i64) -> None:
+    if not APISERVER_1_18.read(record, buf, at, end) and APISERVER_UNTIL_1_17.read(record, buf, at, end):
+        # The client's address is the last word in the brackets.
+        agent = record.fields[record.count - 1]
+        space = find_last(buf, agent.start, agent.end, SPACE)
+        if space >= 0:
+            record.add_bytes(record.keys.named(b"srcIP"), buf[space + 1 : agent.end])
+            agent.end = space

@@ -1,0 +1,40 @@
+"""Levels that carry a number: zap's `Level(-2)` and slog's `INFO+2`."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from otelconv.core.record import Record
+from otelconv.core.scan import ESCAPE, find, number, skip_letters, starts_with
+
+# OpenTelemetry severity numbers.
+DEBUG: Final = 5
+INFO: Final = 9
+ERROR: Final = 17
+FATAL: Final = 21
+_MOST_SEVERE: Final = 24
+
+
+def read_level(record: Record, buf: bytes, start: i64, end: i64) -> bool:
+    if record.set_level(buf, start, end):
+        return True
+    if end - start > 24 or end == start:
+        return False
+    if buf[start] == ESCAPE:
+        start = min(find(buf, start, end, ord("m")) + 1, end)
+        return read_level(record, buf, start, find(buf, start, end, ESCAPE))
+    sign = skip_letters(buf, start, end)
+    if starts_with(buf, sign, end, b"(-") and buf[start:sign].lower() == b"level":
+        verbosity = number(buf, sign + 2, end - 1)
+        if verbosity < 1:
+            return False
+        severity = DEBUG + 1 - verbosity
+    else:
+        offset = number(buf, sign + 1, end)
+        base = record.keys.known(buf, start, sign).severity
+        if offset < 0 or base == 0 or sign - start < 4 or (buf[sign] != ord("+") and buf[sign] != ord("-")):
+            return False
+        severity = base + offset if buf[sign] == ord("+") else base - offset
+    record.severity = min(max(severity, 1), _MOST_SEVERE)
+    record.level = record.keys.intern(buf, start, end)
+    return True

@@ -1,0 +1,167 @@
+"""Runs of `key=value`, as klog, klogr and the logfmt writers print them."""
+
+from typing import Final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64
+
+from otelconv.core.dialects.klog_header import find_header
+from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK, MALFORMED, RAN_OUT
+from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quoted
+from otelconv.core.dialects.values import add_bare, read_value, skip_brackets
+from otelconv.core.keys import Key
+from otelconv.core.record import TEXT, Field, Record
+from otelconv.core.scan import (
+    NEWLINE,
+    PAD,
+    QUOTE,
+    SPACE,
+    TAB,
+    find,
+    find_either,
+    is_blank,
+    is_letter,
+    is_word,
+    skip,
+    skip_blanks,
+    trim_blanks,
+)
+from otelconv.core.wire import put
+
+_MAX_KEY_BYTES: Final = 200
+
+# klog never quotes keys, so text before an `=` may be a key with spaces or the middle of a sentence.
+_ONE_WORD: Final = 1
+_FEW_WORDS: Final = 2
+_PROSE: Final = 3
+_NO_KEY: Final = 4
+_PROSE_WORDS: Final = frozenset(
+    b"a an and are as at because but by failed for from has have in is not of on the to was were will with".split()
+)
+
+
+def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -> i64:
+    """Only klog prints values with spaces unquoted, and values of several lines."""
+    keys = record.keys
+    first = record.count
+    loose: Field | None = None  # the last value, if it was unquoted and so may go on
+    brackets_balance = True
+    while True:
+        at = skip_blanks(buf, at, end)
+        if at >= end:
+            return COMPLETE
+        if buf[at] == QUOTE:
+            equals_at = closing_quote(buf, at + 1, end) + 1
+            key = keys.intern(buf, at + 1, equals_at - 1)
+            if find(buf, at, equals_at, ord("\\")) < equals_at:
+                key = quoted_key(keys, buf, at + 1, equals_at - 1)
+            is_key = equals_at < end and buf[equals_at] == ord("=")
+        else:
+            equals_at = find(buf, at, min(end, at + _MAX_KEY_BYTES), ord("="))
+            key = keys.intern(buf, at, equals_at)
+            wording = key.wording or _judge(key)
+            is_key = equals_at > at and equals_at < end and buf[equals_at] == ord("=") and wording != _NO_KEY
+            if wording != _ONE_WORD and key.rule is None:
+                after_text = from_klog and loose is not None and loose.kind == TEXT
+                is_key = is_key and not after_text and (wording == _FEW_WORDS or record.count > first)
+        if not is_key:
+            if loose is None or (buf[at] == QUOTE and equals_at >= end):
+                return CUT_SHORT if equals_at >= end else BROKEN
+            at = next_key(buf, at, end)
+            loose.set_text(buf, loose.start, trim_blanks(buf, loose.start, at))
+            record.glued_at = find_header(buf, loose.start, at)
+            if record.glued_at:
+                return BROKEN
+            loose = None
+            continue
+
+        at = equals_at + 1
+        loose = None
+        opening: i64 = buf[at] if at < end else SPACE
+        if opening == QUOTE:
+            at = read_quoted(record.add(key, TEXT, buf, at, at), buf, at, end)
+        elif opening == ord("<") and from_klog and (at + 1 == end or buf[at + 1] == NEWLINE):
+            at = _read_block(record.add(key, TEXT, buf, at, at), buf, at + 2, end)
+            if at < 0:
+                return IN_BLOCK
+        else:
+            after = _read_json(record, key, buf, at, end) if opening | 32 == ord("{") else MALFORMED
+            if after == MALFORMED:
+                after = find_either(buf, at, end, SPACE, TAB)
+                bracket = find_either(buf, at, after, ord("{"), ord("["))
+                if bracket < after and brackets_balance:
+                    closed = skip_brackets(buf, bracket, end)
+                    brackets_balance = closed >= 0
+                    after = find_either(buf, max(after, closed), end, SPACE, TAB)
+                loose = add_bare(record, key, buf, at, after)
+            at = after
+        if at == RAN_OUT:
+            return CUT_SHORT
+        if at < end and not is_blank(buf[at]):
+            record.glued_at = at
+            return BROKEN
+
+
+def _judge(key: Key) -> i64:
+    words = key.name.split(b" ")
+    if len(words) == 1:
+        key.wording = _NO_KEY if b'"' in key.name or b"\n" in key.name else _ONE_WORD
+    elif len(words) > 6 or not all(word and word.translate(None, b"-_./()'").isalnum() for word in words):
+        key.wording = _NO_KEY
+    else:
+        key.wording = _PROSE if len(words) > 4 or not _PROSE_WORDS.isdisjoint(words) else _FEW_WORDS
+    return key.wording
+
+
+def next_key(buf: bytes, at: i64, end: i64) -> i64:
+    """Where the next ` key=` starts after unquoted text, or `end`."""
+    floor = at
+    while True:
+        at = find(buf, at, end, ord("="))
+        if at == end:
+            return end
+        start = at
+        while start > floor and is_word(buf[start - 1]):
+            start -= 1
+        if start > floor and is_blank(buf[start - 1]) and is_letter(buf[start]):
+            return start
+        at += 1
+
+
+def _read_json(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
+    count = record.count
+    after = read_value(record, key, buf, at, end, 0)
+    if after == RAN_OUT and find(buf, at, end, QUOTE) < end:
+        record.add(key, TEXT, buf, at, end)
+        return RAN_OUT
+    if after < 0 or (after < end and not is_blank(buf[after])):
+        record.count = count
+        return MALFORMED
+    return after
+
+
+def _read_block(field: Field, buf: bytes, at: i64, end: i64) -> i64:
+    """Read the lines of a `key=<` value. Each starts with a tab, which the journal turns into spaces."""
+    out = BytesWriter()
+    indent = min(skip(buf, at, end, SPACE) - at, 8)
+    first = at
+    after: i64 = RAN_OUT
+    while at < end:
+        after = block_end(buf, at, end)
+        if after >= 0:
+            break
+        line_end = find(buf, at, end, NEWLINE)
+        if at > first:
+            out.append(NEWLINE)
+        put(out, buf, at + 1 if buf[at] == TAB else skip(buf, at, min(line_end, at + indent), SPACE), line_end)
+        at = line_end + 1
+    size = i64(len(out))
+    out.write(PAD)
+    field.set_text(out.getvalue(), 0, size)
+    return after
+
+
+def block_end(buf: bytes, at: i64, end: i64) -> i64:
+    """The position after ` >` if the line at `at` closes a block, else RAN_OUT."""
+    at = skip(buf, at, at + 1, SPACE)
+    return at + 1 if at < end and buf[at] == ord(">") else RAN_OUT

@@ -1,0 +1,94 @@
+"""Quoted strings. One reader serves JSON and Go's `%q`, whose escapes do not conflict."""
+
+from typing import Final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
+
+from otelconv.core.dialects.outcome import RAN_OUT
+from otelconv.core.keys import Key, KeyTable
+from otelconv.core.record import Field
+from otelconv.core.scan import (
+    BACKSLASH,
+    PAD,
+    QUOTE,
+    find,
+    find_either,
+    hex_number,
+    is_utf8,
+    padded,
+    repaired_utf8,
+    text_end,
+)
+from otelconv.core.wire import put
+
+_LETTER_ESCAPES: Final = bytes(
+    [dict(zip(b"abfnrtv\"\\/'", b"\a\b\f\n\r\t\v\"\\/'", strict=True)).get(byte, 0) for byte in range(256)]
+)
+_REPLACEMENT: Final = 0xFFFD
+
+
+def closing_quote(buf: bytes, at: i64, end: i64) -> i64:
+    """From inside a string, the position of the quote that ends it, or `end`."""
+    while True:
+        at = find_either(buf, at, end, QUOTE, BACKSLASH)
+        if at == end or buf[at] == QUOTE:
+            return at
+        at += 2
+
+
+def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
+    """Read the string that opens at `at` into `field`. If it never closes, the field holds what there is."""
+    start = at + 1
+    at = find_either(buf, start, end, QUOTE, BACKSLASH)
+    if at < end and buf[at] == QUOTE:
+        field.set_text(buf, start, at)
+        return at + 1
+    at = closing_quote(buf, at, end)
+    text = unescaped(buf, start, at)
+    field.set_text(text, 0, text_end(text))
+    return at + 1 if at < end else RAN_OUT
+
+
+def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:
+    text = unescaped(buf, start, end)
+    return keys.intern(text, 0, text_end(text))
+
+
+def unescaped(buf: bytes, at: i64, end: i64) -> bytes:
+    """A padded buffer of valid UTF-8. An unknown escape stays as it is."""
+    out = BytesWriter()
+    raw_bytes = False
+    while True:
+        escape = find(buf, at, end, BACKSLASH)
+        put(out, buf, at, escape)
+        if escape == end:
+            break
+        letter: i64 = buf[escape + 1] if escape + 1 < end else 0
+        simple: i64 = _LETTER_ESCAPES[letter]
+        at = escape + 2
+        if simple:
+            out.append(u8(simple))
+            continue
+        digits: i64 = 2 if letter == ord("x") else 4 if letter == ord("u") else 8 if letter == ord("U") else 0
+        code = hex_number(buf, at, digits) if digits and at + digits <= end else -1
+        if code < 0:
+            out.append(BACKSLASH)
+            at = escape + 1
+            continue
+        at += digits
+        if digits == 2 or code < 0x80:
+            out.append(u8(code))
+            raw_bytes = raw_bytes or code >= 0x80
+            continue
+        if code >> 10 == 0x36 and at + 6 <= end and buf[at] == BACKSLASH and buf[at + 1] == ord("u"):
+            low = hex_number(buf, at + 2, 4)
+            if low >> 10 == 0x37:
+                code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF)
+                at += 6
+        out.write(chr(_REPLACEMENT if code >> 11 == 0x1B or code > 0x10FFFF else code).encode())
+    out.write(PAD)
+    text = out.getvalue()
+    if raw_bytes and not is_utf8(text, 0, text_end(text)):
+        return padded(repaired_utf8(text[: text_end(text)]))
+    return text

@@ -1,0 +1,193 @@
+"""Turns a parsed entry into a finished record: meaning, time, trace, flags; and splits one that is too large."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from otelconv.core import rules
+from otelconv.core.calendar import Calendar
+from otelconv.core.counts import Counts
+from otelconv.core.dialects import shapes
+from otelconv.core.dialects.outcome import NO_MATCH, PLAIN
+from otelconv.core.limits import MAX_NAME_BYTES, SPLIT_BYTES
+from otelconv.core.lines import Line, joined
+from otelconv.core.meaning.header import take_code_and_error, take_header
+from otelconv.core.meaning.request import add_duration, describe_request
+from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.scan import character_start, padded, starts_with, text_end
+from otelconv.core.times import YEARLESS
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.traces.blocks import TraceBlock
+
+_FLAGS: Final = (b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split"))
+# Enough of an over-long entry to hold its time and level.
+_HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
+
+
+class Emitter:
+    """One per source. The relay overrides how a record is written."""
+
+    def __init__(self, toolkit: Toolkit, calendar: Calendar, counts: Counts) -> None:
+        self.counts = counts
+        self._toolkit: Final = toolkit
+        self._settings: Final = toolkit.settings
+        self._names: Final = toolkit.settings.rules.names
+        self._record: Final = toolkit.reader.record
+        self._calendar: Final = calendar
+
+    def put_blank(self, line: Line) -> None:
+        self.counts.blank += 1
+
+    def put(self, first: Line, last: Line) -> None:
+        """Put out the entry that the reader has just read."""
+        toolkit = self._toolkit
+        record = self._record
+        names = self._names
+        roles = toolkit.roles
+        first.stream.split_severity = 0
+        if record.overflowed:
+            self.put_split(first, last)
+            return
+        first_field = record.count
+        block = self._read_block(record)
+        roles.derive_from_header()
+
+        added = record.count
+        if roles.has_any(rules.CALLER, rules.STACK):
+            take_code_and_error(record, roles, names)
+            added = record.count
+        if roles.has_any(rules.CONTROLLER, rules.URL) or record.has_maps:
+            toolkit.subject.describe()
+        if roles.has_any(rules.URL, rules.REQUEST_START):
+            describe_request(record, roles, names)
+        if block is not None:
+            add_duration(record, names, block.duration)
+        record.admit(added, record.count)
+        if record.body.kind == NULL:
+            record.set_body(first.buf, first.start, first.end)
+            if last is not first:
+                text = padded(self._text(first, last))
+                record.set_body(text, 0, text_end(text))
+
+        counts = self.counts
+        counts.entries += 1
+        counts.by_dialect[record.dialect] += 1
+        self._set_time_and_severity(record, first)
+        if record.time < self._settings.since or record.time > self._settings.until:
+            counts.filtered += 1
+            return
+        has_ids = roles.has_any(rules.AUDIT_ID, rules.SPAN_END) or roles.has(rules.RECONCILE_ID)
+        if (has_ids or block is not None) and not record.overflowed:
+            counts.spans += self.trace(record, first, block, first_field)
+        if record.flag:
+            record.add_padded(names.flag, _FLAGS[record.flag])
+        if record.flag == DAMAGED or self._settings.original:
+            record.add_bytes(names.original, self._text(first, last))
+        if record.overflowed or not self._write_wanted(record, first, first.offset):
+            self._write_parts(record, first, self._text(first, last))
+        toolkit.settings.rules.keys.tidy()
+
+    def put_split(self, first: Line, last: Line) -> None:
+        """Put out text that is, or goes on with, an entry too large to be read as one."""
+        record = self._record
+        text = joined(first, last)
+        if first.shape == shapes.OVERFLOW or first.shape == shapes.LONG_LINE_REST:
+            record.clear()
+            record.time = self._calendar.previous
+            record.severity = first.stream.split_severity
+            record.level = record.keys.unnamed
+            self.counts.continuing += 1 if first.shape == shapes.OVERFLOW else 0
+            text = b"\n" + text if first.shape == shapes.OVERFLOW else text
+        else:
+            self._read_header_only(first)
+            self._set_time_and_severity(record, first)
+            first.stream.split_severity = record.severity
+            self.counts.entries += 1
+            self.counts.by_dialect[record.dialect] += 1
+        if record.time < self._settings.since or record.time > self._settings.until:
+            self.counts.filtered += 1
+        else:
+            self._write_parts(record, first, text)
+
+    def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
+        return self._toolkit.tracer.trace(record, line.stream.resource, block, first_field)
+
+    def write(self, record: Record, line: Line, offset: i64) -> bool:
+        return self._toolkit.output.put_log(record, line, offset)
+
+    def time_of(self, record: Record, line: Line) -> i64:
+        return self._calendar.entry_time(record.stamp, line.time, line.time_shows_zone)
+
+    def _text(self, first: Line, last: Line) -> bytes:
+        return self._record.masked_text or joined(first, last)
+
+    def _read_block(self, record: Record) -> TraceBlock | None:
+        """Assign the roles. A Trace block's fields are among them, and in JSON its text is itself a field."""
+        roles = self._toolkit.roles
+        block = self._toolkit.block
+        roles.assign()
+        take_header(record, roles)
+        body = record.body
+        if (
+            body.kind != TEXT
+            or body.buf[body.start] != ord("T")
+            or not starts_with(body.buf, body.start, body.end, b"Trace[")
+        ):
+            return None
+        if not block.read(record):
+            return None
+        roles.assign_added(self._settings.rules.trace_block_meets)
+        return block
+
+    def _read_header_only(self, line: Line) -> None:
+        record = self._record
+        dialects = self._toolkit.dialects
+        start = line.start + line.indent
+        end = character_start(line.buf, start, start + _HEADER_BYTES) if line.end - start > _HEADER_BYTES else line.end
+        if dialects.parse(record, dialects.shape_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
+            record.clear()
+            record.dialect = PLAIN
+        self._toolkit.roles.assign()
+        take_header(record, self._toolkit.roles)
+
+    def _set_time_and_severity(self, record: Record, line: Line) -> None:
+        if line.year_assumed or (record.stamp.kind == YEARLESS and not line.time):
+            self.counts.year_assumed += 1
+        record.time = self.time_of(record, line)
+        if not record.severity and line.severity:
+            record.severity = line.severity
+            record.level = record.keys.unnamed
+
+    def _write_wanted(self, record: Record, line: Line, offset: i64) -> bool:
+        """Returns False if the record is too large."""
+        counts = self.counts
+        if record.severity and record.severity < self._settings.min_severity:
+            counts.filtered += 1
+            return True
+        if self._settings.logs and not self.write(record, line, offset):
+            return False
+        counts.records += 1
+        counts.note_time(record.time)
+        if record.flag == UNPARSED:
+            counts.unparsed += 1
+        elif record.flag == DAMAGED:
+            counts.damaged += 1
+        elif record.flag == SPLIT:
+            counts.split += 1
+        return True
+
+    def _write_parts(self, record: Record, line: Line, text: bytes) -> None:
+        buf = padded(text)
+        end = text_end(buf)
+        record.flag = SPLIT
+        record.overflowed = False
+        at: i64 = 0
+        while at < end:
+            cut = character_start(buf, at, at + SPLIT_BYTES) if end - at > SPLIT_BYTES else end
+            record.count = 0
+            record.body.set_text(buf, at, cut)
+            record.add_padded(self._names.flag, _FLAGS[SPLIT])
+            if self._settings.original:
+                record.add(self._names.original, TEXT, buf, at, cut)
+            self._write_wanted(record, line, line.offset + at)
+            at = cut

@@ -1,0 +1,84 @@
+"""Makes a program's lines of physical ones: unwraps them, joins pieces, masks secrets, and tells their shape."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.assembler import Assembler
+from otelconv.core.calendar import Calendar
+from otelconv.core.dialects import shapes
+from otelconv.core.emitter import Emitter
+from otelconv.core.limits import MAX_HELD_BYTES
+from otelconv.core.lines import Line, Stream
+from otelconv.core.scan import trim_line_ends
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.wrappers.prefixes import Wrappers
+
+
+@final
+class Intake:
+    def __init__(self, toolkit: Toolkit, calendar: Calendar, emitter: Emitter) -> None:
+        self.wrappers: Final = Wrappers(toolkit.dialects, toolkit.json_wrappers, calendar)
+        self.assembler: Final = Assembler(toolkit.dialects, toolkit.reader, emitter)
+        self._emitter: Final = emitter
+        self._screen: Final = toolkit.screen
+        self._dialects: Final = toolkit.dialects
+
+    def take(self, line: Line) -> None:
+        """Take an unwrapped line, or a piece of one."""
+        if line.partial or line.stream.begun is not None:
+            self._take_piece(line)
+        else:
+            self._pass_on(line, 0)
+
+    def end_pieces(self, stream: Stream) -> None:
+        """Take the pieces so far as a whole line."""
+        line = stream.begun
+        if line is not None:
+            line.replace(b"".join(stream.pieces))
+            shape = shapes.LONG_LINE_REST if stream.mid_line else 0
+            stream.begun = None
+            stream.pieces = []
+            stream.piece_bytes = 0
+            stream.mid_line = False
+            self._pass_on(line, shape)
+
+    def end_all_pieces(self, stream: Stream) -> None:
+        self.end_pieces(stream)
+        for child in list(stream.children.values()):
+            self.end_all_pieces(child)
+
+    def _take_piece(self, piece: Line) -> None:
+        stream = piece.stream
+        line = stream.begun
+        if line is None:
+            line = stream.begun = piece
+        elif not piece.continues:
+            self._emitter.counts.continuing += 1
+        if piece.end > piece.start:
+            stream.pieces.append(piece.text())
+            stream.piece_bytes += piece.end - piece.start
+        line.position = piece.position
+        if not piece.partial:
+            self.end_pieces(stream)
+        elif stream.piece_bytes >= MAX_HELD_BYTES:
+            text = b"".join(stream.pieces)
+            cut = self._screen.safe_cut(text)
+            part = line.part(line.start, line.start)
+            part.replace(text[:cut])
+            line.offset += cut
+            stream.pieces = [text[cut:]]
+            stream.piece_bytes = len(text) - cut
+            part.shape = shapes.LONG_LINE_REST if stream.mid_line else shapes.LONG_LINE_START
+            stream.mid_line = True
+            self._emitter.counts.masked += self._screen.clean(part)
+            self.assembler.add(part)
+
+    def _pass_on(self, line: Line, shape: i64) -> None:
+        line.end = trim_line_ends(line.buf, line.start, line.end)
+        self._emitter.counts.masked += self._screen.clean(line)
+        if shape:
+            line.shape = shape
+        else:
+            self._dialects.classify(line)
+        self.assembler.add(line)

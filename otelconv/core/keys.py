@@ -1,0 +1,129 @@
+"""One object per distinct key, holding what is known about it, so that a field costs no lookup by name."""
+
+from re import Pattern
+from typing import Final, final
+
+from librt.strings import read_u64_le
+from librt.vecs import vec
+from mypy_extensions import i64, u64
+
+from otelconv.core.limits import MAX_NAME_BYTES
+from otelconv.core.scan import padded, same, short_word
+from otelconv.core.wire import sized
+
+_SLOTS: Final = 4096
+# Keys that no mapping names are forgotten once they take about this much memory.
+_MAX_LEARNED_BYTES: Final = 4 << 20
+_BYTES_PER_KEY: Final = 300
+
+
+@final
+class Derivation:
+    """Makes the attribute `target` from a member of a map, or from what a pattern's group matches."""
+
+    def __init__(self, target: "Key", member: "Key | None", pattern: Pattern[str] | None) -> None:
+        self.target: Final = target
+        self.member: Final = member
+        self.pattern: Final = pattern
+
+
+@final
+class Rule:
+    """What a mapping says of one key."""
+
+    def __init__(self, rank: i64, needs: i64, otherwise: "Rule | None") -> None:
+        self.rank: Final = rank  # among keys with one role, the lowest rank gets it
+        self.needs: Final = needs  # the conditions that the entry must meet, a bit each
+        self.otherwise: Final = otherwise
+        self.role: i64 = 0
+        self.rename: Key | None = None
+        self.drop = False
+        self.kind = b""  # padded; of the object that the key names
+        self.bare = False  # that object's name may come without a namespace
+        self.derivations: list[Derivation] = []
+        self.changes = False  # it renames, drops or derives
+
+
+@final
+class Key:
+    def __init__(self, name: bytes) -> None:
+        self.name: Final = name
+        self.text: Final = padded(name)
+        self.size: Final[i64] = len(name)
+        self.head: Final = short_word(self.text, 0, self.size)
+        # KeyValue.key, and the tag of KeyValue.value.
+        self.encoded: Final = padded(sized(0x0A, name) + b"\x12")
+        self.rule: Rule | None = None
+        self.meets: i64 = 0  # the conditions that this key's presence meets
+        self.wording: i64 = 0  # how much it looks like an unquoted key, once that was asked
+        self.severity: i64 = 0  # when the word is a level's name
+        self.kind = b""  # padded; when it is an API resource
+        self.writer = ""  # when it is a source file or folder that only one program logs from
+        self.from_logger: list[tuple[Key, bytes]] | None = None  # when it is a logger's name
+        self.scope = b""  # likewise: the encoded InstrumentationScope, once needed
+        # Its use in the map that was last checked for repeats.
+        self.map_serial: i64 = 0
+        self.field_index: i64 = 0
+        self.repeats: i64 = 0
+        self.numbered: list[Key] | None = None
+
+
+@final
+class KeyTable:
+    def __init__(self) -> None:
+        self.unnamed: Final = Key(b"_")  # stands for the empty key, which OTLP forbids
+        self.serial: i64 = 0
+        self._declared: Final[dict[bytes, Key]] = {b"": self.unnamed, b"_": self.unnamed}
+        self._learned: Final[dict[bytes, Key]] = {}
+        self._learned_bytes: i64 = 0
+        self._slots = vec[Key]([self.unnamed] * _SLOTS)
+
+    def declare(self, name: bytes) -> Key:
+        """A key that is kept for good. All are declared before the first line is read."""
+        key = self._declared.get(name)
+        if key is None:
+            key = self._declared[name] = Key(name)
+        return key
+
+    def known(self, buf: bytes, start: i64, end: i64) -> Key:
+        """The key of that name if there is one, else `unnamed`."""
+        if end - start > MAX_NAME_BYTES:
+            return self.unnamed
+        return self._look_up(buf, start, end, False)
+
+    def intern(self, buf: bytes, start: i64, end: i64) -> Key:
+        return self._look_up(buf, start, end, True)
+
+    def named(self, name: bytes) -> Key:
+        return self.intern(padded(name), 0, len(name))
+
+    def tidy(self) -> None:
+        """Call between entries: within one, equal names must be the same object."""
+        if self._learned_bytes > _MAX_LEARNED_BYTES:
+            self._learned.clear()
+            self._learned_bytes = 0
+            self._slots = vec[Key]([self.unnamed] * _SLOTS)
+            for key in self._declared.values():
+                key.numbered = None
+
+    def _look_up(self, buf: bytes, start: i64, end: i64, learn: bool) -> Key:
+        size = end - start
+        head = short_word(buf, start, size)
+        tail: u64 = read_u64_le(buf, end - 8) if size > 8 else 0
+        slot = i64(((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 52) & (_SLOTS - 1))
+        key = self._slots[slot]
+        if key.head == head and key.size == size and (size <= 8 or same(key.text, 8, buf, start + 8, size - 8)):
+            return key
+        return self._fill(slot, buf[start:end], learn)
+
+    def _fill(self, slot: i64, name: bytes, learn: bool) -> Key:
+        key = self._declared.get(name)
+        if key is None:
+            key = self._learned.get(name)
+        if key is None:
+            if not learn:
+                return self.unnamed
+            key = self._learned[name] = Key(name)
+            self._learned_bytes += _BYTES_PER_KEY + 3 * key.size
+        self._slots[slot] = key
+        return key

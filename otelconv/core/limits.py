@@ -1,0 +1,24 @@
+"""Every bound that the core keeps. docs/records.md says what happens past each."""
+
+from typing import Final
+
+MAX_REQUEST_BYTES: Final = 1_000_000
+# Leaves room in a request for the resource and the scope.
+MAX_RECORD_BYTES: Final = 900_000
+MAX_RESOURCE_BYTES: Final = 8192
+# Text that waits for the end of its line or entry.
+MAX_HELD_BYTES: Final = 1 << 20
+# Twice this, escaped sixfold as JSON, still fits a record.
+SPLIT_BYTES: Final = 1 << 16
+# How much of other writers' output may lie between two lines of one entry.
+MAX_GAP_BYTES: Final = 1 << 16
+MAX_WRAPPED_LINES: Final = 256
+MAX_DEPTH: Final = 16
+# More values than this cannot fit a request as JSON.
+MAX_FIELDS: Final = 1 << 16
+# Logger, span, host and unit names.
+MAX_NAME_BYTES: Final = 256
+MAX_SPAN_ATTRIBUTES: Final = 32
+MAX_SPAN_VALUE_BYTES: Final = 2048
+MAX_OPEN_RECONCILES: Final = 8192
+MAX_CLOSED_RECONCILES: Final = 32768

@@ -1,0 +1,149 @@
+"""A line of a program's output, the stream that it belongs to, and the file that it was read from."""
+
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of
+from otelconv.core.scan import PAD, padded, same, text_end
+
+# What a wrapper's label names: its first byte.
+IOSTREAM: Final = b"i"
+CONTAINER: Final = b"c"  # namespace/pod/container
+UNIT: Final = b"u"  # host and tag, with a space between
+STEP: Final = b"s"  # a CI job and its step, with a tab between
+ORIGIN: Final = b"o"  # the file that a relayed record came from
+
+_MAX_CHILDREN: Final = 4096
+
+
+@final
+class File:
+    def __init__(self, path: str) -> None:
+        self.path: Final = path
+        name = path.replace("\\", "/").rpartition("/")[2]
+        pairs = encode_pair(0x32, "log.file.name", name) + encode_pair(0x32, "log.file.path", path)
+        self.attributes: Final = padded(pairs if path else b"")
+
+
+@final
+class Stream:
+    """Lines that continue each other: a whole source, or the share of it that a wrapper's labels set apart."""
+
+    def __init__(self, labels: list[bytes], identity: Attributes, overrides: Attributes, resource: Resource) -> None:
+        self.labels: Final = labels
+        self.identity: Final = identity
+        self.overrides: Final = overrides
+        self.resource: Final = resource
+        self.attributes = PAD
+        self.children: dict[bytes, Stream] = {}
+        self._recent: Stream | None = None
+        self._recent_label = PAD
+        self.last: Line | None = None  # while another line may still continue it
+        self.open_since: i64 = 0  # the serial of the first line that leads to `last`
+        self.begun: Line | None = None  # the first piece of a line whose end has not come
+        self.pieces: list[bytes] = []
+        self.piece_bytes: i64 = 0
+        self.mid_line = False  # the start of that line has gone out as split records
+        self.overflowing = False  # so has the start of the current entry
+        self.split_severity: i64 = 0
+        self.open_secret: i64 = -1
+
+    def is_idle(self) -> bool:
+        busy = self.last is not None or self.begun is not None or self.overflowing or self.open_secret >= 0
+        return not busy and all(child.is_idle() for child in self.children.values())
+
+    def child(self, kind: bytes, buf: bytes, start: i64, end: i64) -> "Stream":
+        recent = self._recent
+        label = self._recent_label
+        size = end - start
+        if recent is None or text_end(label) != size + 1 or label[0] != kind[0] or not same(label, 1, buf, start, size):
+            name = kind + buf[start:end]
+            recent = self._recent = self.labelled(name)
+            self._recent_label = padded(name)
+        return recent
+
+    def labelled(self, label: bytes) -> "Stream":
+        child = self.children.get(label)
+        if child is None:
+            if len(self.children) % _MAX_CHILDREN == _MAX_CHILDREN - 1:
+                self.children = {name: other for name, other in self.children.items() if not other.is_idle()}
+                self._recent = None
+            child = self.children[label] = self._make_child(label)
+        return child
+
+    def _make_child(self, label: bytes) -> "Stream":
+        kind = label[:1]
+        text = label[1:].decode("utf-8", "replace")
+        identity = self.identity
+        if kind == CONTAINER:
+            namespace, pod, container = text.split("/")
+            identity = {**identity, **container_identity(namespace, pod, container)}
+        elif kind == UNIT and "k8s.pod.name" not in identity:
+            host, _, tag = text.partition(" ")
+            named: Attributes = {"host.name": host, "service.name": tag}
+            identity = {**identity, **{key: value for key, value in named.items() if value and value != "-"}}
+        resource = self.resource if identity is self.identity else resource_of({**identity, **self.overrides})
+        child = Stream([*self.labels, label], identity, self.overrides, resource)
+        attributes = self.attributes[: text_end(self.attributes)]
+        if kind == IOSTREAM and b"log.iostream" not in attributes:
+            attributes += encode_pair(0x32, "log.iostream", text)
+        elif kind == STEP and b"cicd.pipeline.task.name" not in attributes:
+            attributes += encode_pair(0x32, "cicd.pipeline.task.name", text.replace("\t", " / "))
+        child.attributes = padded(attributes)
+        return child
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Line:
+    def __init__(self, buf: bytes, start: i64, end: i64, stream: Stream, file: File, offset: i64) -> None:
+        self.buf = buf
+        self.start = start
+        self.end = end
+        self.stream = stream
+        self.file = file
+        self.offset = offset  # of its first byte in `file`
+        self.position: i64 = 0  # just past its last byte, in the file that is being read now
+        self.time: i64 = 0  # the wrapper's
+        self.time_shows_zone = False  # that time was taken as the line was written, in a known zone
+        self.severity: i64 = 0  # the wrapper's
+        self.year_assumed = False  # in that time
+        self.partial = False  # the stream's next line goes on with this one
+        self.continues = False  # the rest of a physical line that was cut
+        self.shape: i64 = 0
+        self.indent: i64 = 0  # spaces before the header, as test runners add
+        self.serial: i64 = 0
+        self.used = False  # it went out with an earlier line's entry
+        self.follower: Line | None = None  # the stream's next line, unless that opens an entry
+        self.later: Line | None = None  # the next line of any stream
+
+    def text(self) -> bytes:
+        return self.buf[self.start : self.end]
+
+    def replace(self, text: bytes) -> None:
+        self.buf = padded(text)
+        self.start = 0
+        self.end = len(text)
+
+    def part(self, start: i64, end: i64) -> "Line":
+        """Another line from the same place."""
+        line = Line(self.buf, start, end, self.stream, self.file, self.offset + start - self.start)
+        line.position = self.position
+        line.time = self.time
+        line.time_shows_zone = self.time_shows_zone
+        line.year_assumed = self.year_assumed
+        line.severity = self.severity
+        return line
+
+
+def joined(first: Line, last: Line) -> bytes:
+    """The text from `first` to its follower `last`."""
+    texts = [first.text()]
+    line = first
+    while line is not last:
+        follower = line.follower
+        assert follower is not None
+        line = follower
+        texts.append(line.text())
+    return b"\n".join(texts)

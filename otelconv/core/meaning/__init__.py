@@ -1,0 +1,1 @@
+"""Applies the mappings to a parsed record."""

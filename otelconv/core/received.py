@@ -1,0 +1,288 @@
+"""Reads a logs request that the relay received, as far as converting its bodies needs."""
+
+from typing import Final, final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
+
+from otelconv.core.counts import Counts
+from otelconv.core.keys import Key
+from otelconv.core.lines import File, Line, Stream
+from otelconv.core.record import NULL, TEXT, Record
+from otelconv.core.resource import Attributes, Resource, encode_pair
+from otelconv.core.scan import equals, padded
+from otelconv.core.times import LAST_TIME
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.wire import SIZED, Cursor, put, sized
+
+# LogRecord
+_TIME: Final = 1
+_SEVERITY: Final = 2
+_SEVERITY_TEXT: Final = 3
+_BODY: Final = 5
+_ATTRIBUTES: Final = 6
+_TRACE_ID: Final = 9
+_SPAN_ID: Final = 10
+_OBSERVED_TIME: Final = 11
+_MAX_DEPTH: Final = 100
+_ORIGIN_KEYS: Final = (b"log.file.path", b"log.file.name", b"log.iostream")
+
+# The messages in which strings are masked, and what their sized fields hold; 0 is a string.
+_RECORD: Final = 1
+_PAIR: Final = 2
+_VALUE: Final = 3
+_VALUES: Final = 4
+_PAIRS: Final = 5
+_CONTENTS: Final = {
+    (_RECORD, _BODY): _VALUE,
+    (_RECORD, _ATTRIBUTES): _PAIR,
+    (_PAIR, 2): _VALUE,
+    (_VALUE, 1): 0,
+    (_VALUE, 5): _VALUES,
+    (_VALUE, 6): _PAIRS,
+    (_VALUES, 1): _VALUE,
+    (_PAIRS, 1): _PAIR,
+}
+
+
+@final
+class Group:
+    """The records of one resource and scope."""
+
+    def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
+        self.resource: Final = Resource(sized(0x0A, resource) + schema)
+        self.scope: Final = scope
+        self.root: Final = Stream([], {}, {}, self.resource)
+        self.is_used = False
+        self._attributes: Final = resource
+        self._schema: Final = schema
+        self._defaults: Final = overrides
+        self._stated: dict[bytes, bytes] = {}
+        cursor = Cursor(padded(resource))
+        at: i64 = 0
+        while at < len(resource):
+            at = cursor.read(at, len(resource))
+            if cursor.is_sized(1):
+                pair = _Pair(cursor, cursor.start, at)
+                self._stated[resource[pair.key_start : pair.key_end]] = resource[pair.text_start : pair.text_end]
+        self._last_stream: Stream | None = None
+        self._completed = self.resource
+
+    def completed(self, stream: Stream) -> Resource:
+        """The resource, with what the sender left out and a wrapper or an option says."""
+        last = self._last_stream
+        if last is None or last.identity is not stream.identity:
+            container = self._stated.get(b"k8s.container.name", b"").decode("utf-8", "replace")
+            known = {"service.name": container or "unknown_service", **stream.identity, **self._defaults}
+            added = [encode_pair(0x0A, key, value) for key, value in known.items() if key.encode() not in self._stated]
+            attributes = self._attributes + b"".join(added)
+            self._completed = Resource(sized(0x0A, attributes) + self._schema) if added else self.resource
+            self._last_stream = stream
+        return self._completed
+
+
+@final
+class _Pair:
+    def __init__(self, cursor: Cursor, at: i64, end: i64) -> None:
+        self.key_start: i64 = 0
+        self.key_end: i64 = 0
+        self.text_start: i64 = 0
+        self.text_end: i64 = 0
+        while at < end:
+            at = cursor.read(at, end)
+            if cursor.is_sized(1):
+                self.key_start = cursor.start
+                self.key_end = at
+            elif cursor.is_sized(2) and cursor.start < at:
+                after = cursor.read(cursor.start, at)
+                if cursor.is_sized(1):
+                    self.text_start = cursor.start
+                    self.text_end = after
+
+
+@final
+class Received:
+    """A LogRecord."""
+
+    def __init__(self, group: Group, cursor: Cursor, start: i64, end: i64) -> None:
+        self.group: Final = group
+        self.buf: Final = cursor.buf
+        self._cursor: Final = cursor
+        self._start: Final = start
+        self._end: Final = end
+        self._pairs: Final[list[_Pair]] = []
+        self._has_severity_text = False
+        self.time: i64 = 0
+        self.observed: i64 = 0
+        self.severity: i64 = 0
+        self.has_trace = False
+        self.has_iostream = False
+        self.has_text_body = False
+        self.body_start = start
+        self.body_end = start
+        self.origin = b""  # the file and stream that it was read from
+        self.whole_line: Line | None = None  # set if its body is one line with no wrapper
+        self.was_masked = False
+        at = start
+        while at < end:
+            at = cursor.read(at, end)
+            self._note(cursor, at)
+
+    def size(self) -> i64:
+        return self._end - self._start
+
+    def fields(self) -> bytes:
+        return self.buf[self._start : self._end]
+
+    def with_body(self, text: bytes) -> bytes:
+        if not self.has_text_body:
+            return self.fields()
+        out = BytesWriter()
+        self._put_fields(out, ~(1 << _BODY))
+        return out.getvalue() + sized(0x2A, sized(0x0A, text))
+
+    def take_precedence(self, record: Record) -> None:
+        """Take out of `record` what the sender has set. An attribute with another value gets a numbered key."""
+        if self._has_severity_text or self.severity:
+            record.level = record.keys.unnamed
+        count = record.count
+        for pair in self._pairs:
+            key = record.keys.intern(self.buf, pair.key_start, pair.key_end)
+            record.add(key, TEXT if pair.text_end else NULL, self.buf, pair.text_start, pair.text_end)
+        record.make_top_level_unique(count)
+        record.admit(0, count)
+        record.count = count
+
+    def put_kept_fields(self, out: BytesWriter) -> None:
+        """All but those that the converted record has: its body, and its time and severity, which are the sender's."""
+        self._put_fields(out, 1 << _ATTRIBUTES)
+        written: i64 = 1 << _ATTRIBUTES | 1 << _BODY | 1 << _TIME | 1 << _SEVERITY
+        if not self.has_trace:
+            written |= 1 << _TRACE_ID | 1 << _SPAN_ID
+        if not self.observed:
+            written |= 1 << _OBSERVED_TIME
+        if not self._has_severity_text:
+            written |= 1 << _SEVERITY_TEXT
+        self._put_fields(out, ~written)
+
+    def _put_fields(self, out: BytesWriter, numbers: i64) -> None:
+        cursor = self._cursor
+        at = self._start
+        while at < self._end:
+            start = at
+            at = cursor.read(at, self._end)
+            if numbers >> min(cursor.number, 62) & 1:
+                put(out, self.buf, start, at)
+
+    def _note(self, cursor: Cursor, end: i64) -> None:
+        number = cursor.number
+        if cursor.wire_type != SIZED:
+            if number == _SEVERITY:
+                self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else 0
+            elif (number == _TIME or number == _OBSERVED_TIME) and end - cursor.start == 8:
+                time = i64(min(cursor.fixed(), LAST_TIME))
+                if number == _TIME:
+                    self.time = time
+                else:
+                    self.observed = time
+        elif number == _ATTRIBUTES:
+            pair = _Pair(cursor, cursor.start, end)
+            self._pairs.append(pair)
+            for key in _ORIGIN_KEYS:
+                if equals(self.buf, pair.key_start, pair.key_end, key):
+                    self.origin += self.buf[pair.text_start : pair.text_end]
+                    self.has_iostream = self.has_iostream or key == b"log.iostream"
+        elif cursor.start == end:
+            pass
+        elif number == _BODY:
+            after = cursor.read(cursor.start, end)
+            self.has_text_body = cursor.is_sized(1)
+            if self.has_text_body:
+                self.body_start = cursor.start
+                self.body_end = after
+        elif number == _TRACE_ID:
+            self.has_trace = True
+        elif number == _SEVERITY_TEXT:
+            self._has_severity_text = True
+
+
+def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> list[Received]:
+    records: list[Received] = []
+    groups: dict[tuple[bytes, bytes, bytes], Group] = {}
+    masker = _Masker(toolkit, counts)
+    for resource_start, resource_end in _members(cursor, 0, end, 1):
+        resource = _content(cursor, resource_start, resource_end, 1)
+        schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
+        for scope_start, scope_end in _members(cursor, resource_start, resource_end, 2):
+            scope = _content(cursor, scope_start, scope_end, 1)
+            # Some encoders write out an empty name and version.
+            scope = _sized_if_any(0x0A, scope if scope.strip(b"\x0a\x12\x00") else b"")
+            scope += _sized_if_any(0x1A, _content(cursor, scope_start, scope_end, 3))
+            group = groups.get((resource, schema, scope))
+            if group is None:
+                key = toolkit.settings.rules.keys.unnamed
+                if scope:
+                    key = Key(b"")
+                    key.scope = scope
+                group = groups[resource, schema, scope] = Group(resource, schema, key, toolkit.settings.resource)
+            for start, stop in _members(cursor, scope_start, scope_end, 2):
+                records.append(masker.masked(Received(group, cursor, start, stop), start, stop))
+    return records
+
+
+def _members(cursor: Cursor, at: i64, end: i64, number: i64) -> list[tuple[int, int]]:
+    found: list[tuple[int, int]] = []
+    while at < end:
+        at = cursor.read(at, end)
+        if cursor.is_sized(number):
+            found.append((cursor.start, at))
+    return found
+
+
+def _content(cursor: Cursor, at: i64, end: i64, number: i64) -> bytes:
+    return b"".join([cursor.buf[start:stop] for start, stop in _members(cursor, at, end, number)])
+
+
+def _sized_if_any(tag: u8, content: bytes) -> bytes:
+    return sized(tag, content) if content else b""
+
+
+@final
+class _Masker:
+    """Masks secrets in a record's attributes and in a body that is not text. Text goes the way of any line."""
+
+    def __init__(self, toolkit: Toolkit, counts: Counts) -> None:
+        self._screen: Final = toolkit.screen
+        self._counts: Final = counts
+        self._stream: Final = Stream([], {}, {}, Resource(b""))
+        self._file: Final = File("")
+
+    def masked(self, received: Received, start: i64, end: i64) -> Received:
+        buf = received.buf
+        if not (
+            self._screen.suspects(buf, start, received.body_start) or self._screen.suspects(buf, received.body_end, end)
+        ):
+            return received
+        fields = self._message(Cursor(buf), start, end, _RECORD, 0, received.body_start)
+        return Received(received.group, Cursor(padded(fields)), 0, len(fields))
+
+    def _message(self, cursor: Cursor, at: i64, end: i64, kind: int, depth: i64, body: i64) -> bytes:
+        if depth > _MAX_DEPTH:
+            raise ValueError("values are nested too deeply")
+        pieces: list[bytes] = []
+        while at < end:
+            start = at
+            at = cursor.read(at, end)
+            content = _CONTENTS.get((kind, int(cursor.number))) if cursor.wire_type == SIZED else None
+            if content is None or cursor.start == body:
+                pieces.append(cursor.buf[start:at])
+                continue
+            tag = u8(cursor.number << 3 | SIZED)
+            if content:
+                pieces.append(sized(tag, self._message(cursor, cursor.start, at, content, depth + 1, body)))
+            else:
+                line = Line(cursor.buf, cursor.start, at, self._stream, self._file, 0)
+                self._stream.open_secret = -1
+                self._counts.masked += self._screen.clean(line)
+                pieces.append(sized(tag, line.text()))
+        return b"".join(pieces)

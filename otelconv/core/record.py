@@ -1,0 +1,246 @@
+"""The one record that every dialect fills and the encoder reads. It is reused from entry to entry.
+
+Its values are a flat list of positions in the input: a map or list is followed by its members, and every
+field knows the index just past its own.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, u64
+
+from otelconv.core.keys import Key, KeyTable
+from otelconv.core.limits import MAX_FIELDS, MAX_NAME_BYTES
+from otelconv.core.scan import PAD, padded, same, text_end, trim_line_ends
+from otelconv.core.times import ABSENT, Stamp
+
+TEXT: Final = 0
+INTEGER: Final = 1
+FLOAT: Final = 2
+BOOLEAN: Final = 3
+NULL: Final = 4
+MAP: Final = 5
+LIST: Final = 6
+MILLISECONDS: Final = 7  # a float, held as whole nanoseconds
+
+# Values of `otelconv.flag`.
+UNFLAGGED: Final = 0
+UNPARSED: Final = 1
+DAMAGED: Final = 2
+SPLIT: Final = 3
+
+# A repeated key's value is compared with this many earlier ones, which keeps the work linear.
+_MAX_COMPARED: Final = 16
+
+
+@final
+class Field:
+    def __init__(self, key: Key) -> None:
+        self.key = key
+        self.kind: i64 = NULL
+        self.buf = PAD  # with `start` and `end`: the text, or how any other kind was spelled
+        self.start: i64 = 0
+        self.end: i64 = 0
+        self.integer: i64 = 0
+        self.after: i64 = 0
+        self.dropped = False
+
+    def text(self) -> bytes:
+        return self.buf[self.start : self.end]
+
+    def has_text(self) -> bool:
+        return self.kind == TEXT and self.end > self.start
+
+    def set_text(self, buf: bytes, start: i64, end: i64) -> None:
+        self.kind = TEXT
+        self.buf = buf
+        self.start = start
+        self.end = end
+
+    def equals(self, other: "Field") -> bool:
+        if self.kind != other.kind:
+            return False
+        if self.kind == INTEGER or self.kind == MILLISECONDS:
+            return self.integer == other.integer
+        size = self.end - self.start
+        return size == other.end - other.start and same(self.buf, self.start, other.buf, other.start, size)
+
+
+@final
+class Record:
+    def __init__(self, keys: KeyTable) -> None:
+        self.keys: Final = keys
+        self.fields = vec[Field]()
+        self.count: i64 = 0
+        self.overflowed = False  # there were more than MAX_FIELDS, so the list is of no use
+        self.serial: i64 = 0  # marks the keys that the top level holds
+        self.conditions: i64 = 0  # that the top level's keys meet
+        self.has_maps = False
+        self.dialect: i64 = 0
+        self.stamp: Final = Stamp()
+        self.time: i64 = 0
+        self.severity: i64 = 0
+        self.level: Key = keys.unnamed  # the severity as it was spelled
+        self.logger: Key = keys.unnamed
+        self.body: Final = Field(keys.unnamed)  # NULL until a message is found
+        self.flag: i64 = UNFLAGGED
+        self.glued_at: i64 = 0  # where a second entry starts on the same line
+        self.masked_text: bytes | None = None  # stands for the entry's lines, where those hold part of a secret
+        self.trace_high: u64 = 0
+        self.trace_low: u64 = 0
+        self.span: u64 = 0
+
+    def clear(self) -> None:
+        self.count = 0
+        self.overflowed = False
+        self.has_maps = False
+        self.stamp.kind = ABSENT
+        self.severity = 0
+        self.logger = self.keys.unnamed
+        self.body.kind = NULL
+        self.flag = UNFLAGGED
+        self.glued_at = 0
+        self.masked_text = None
+        self.trace_high = 0
+        self.trace_low = 0
+        self.span = 0
+
+    def set_body(self, buf: bytes, start: i64, end: i64) -> None:
+        self.body.set_text(buf, start, trim_line_ends(buf, start, end))
+
+    def set_level(self, buf: bytes, start: i64, end: i64) -> bool:
+        word = self.keys.known(buf, start, end)
+        if word.severity:
+            self.level = word
+            self.severity = word.severity
+        return word.severity != 0
+
+    def set_logger(self, buf: bytes, start: i64, end: i64) -> bool:
+        if end == start or end - start > MAX_NAME_BYTES:
+            return False
+        self.logger = self.keys.intern(buf, start, end)
+        return True
+
+    def add(self, key: Key, kind: i64, buf: bytes, start: i64, end: i64) -> Field:
+        index = self.count
+        if index == len(self.fields):
+            index = self._grow()
+        field = self.fields[index]
+        self.count = index + 1
+        field.key = key
+        field.kind = kind
+        field.buf = buf
+        field.start = start
+        field.end = end
+        field.after = index + 1
+        field.dropped = False
+        return field
+
+    def add_bytes(self, key: Key, text: bytes) -> None:
+        self.add(key, TEXT, padded(text), 0, len(text))
+
+    def add_padded(self, key: Key, buf: bytes) -> None:
+        self.add(key, TEXT, buf, 0, text_end(buf))
+
+    def add_integer(self, key: Key, value: i64) -> None:
+        self.add(key, INTEGER, PAD, 0, 0).integer = value
+
+    def add_copy(self, key: Key, other: Field) -> None:
+        """Copy a value that is no map or list."""
+        self.add(key, other.kind, other.buf, other.start, other.end).integer = other.integer
+
+    def member(self, index: i64, key: Key) -> Field | None:
+        """The member `key` of the map at `index`."""
+        parent = self.fields[index]
+        index += 1
+        while parent.kind == MAP and index < parent.after:
+            field = self.fields[index]
+            if field.key is key:
+                return field
+            index = field.after
+        return None
+
+    def holds(self, key: Key) -> bool:
+        """Whether the top level has this key. Valid once `make_top_level_unique` has run."""
+        if key.map_serial != self.serial:
+            return False
+        field = self.fields[key.field_index]
+        return field.key is key and not field.dropped
+
+    def move(self, index: i64, key: Key) -> bool:
+        """Give a top-level field another name, unless that name is taken."""
+        field = self.fields[index]
+        if field.key is not key:
+            if self.holds(key):
+                return False
+            field.key = key
+            key.map_serial = self.serial
+            key.field_index = index
+            key.repeats = 0
+        return True
+
+    def step_aside(self, index: i64) -> None:
+        """Give a top-level field the first numbered name that is free."""
+        key = self.fields[index].key
+        repeat = key.repeats
+        while not self.move(index, self._numbered(key, repeat)):
+            repeat += 1
+
+    def make_top_level_unique(self, first: i64) -> None:
+        self.conditions = 0
+        self.serial = self.make_unique(first)
+
+    def admit(self, first: i64, end: i64) -> None:
+        """Check more top-level fields against those that are unique already."""
+        if not self.overflowed:
+            self._check(first, end, self.serial)
+
+    def make_unique(self, first: i64) -> i64:
+        """Among the siblings from `first` on, drop equal repeats and number the others."""
+        keys = self.keys
+        keys.serial += 1
+        if not self.overflowed:
+            self._check(first, self.count, keys.serial)
+        return keys.serial
+
+    def _check(self, index: i64, end: i64, serial: i64) -> None:
+        while index < end:
+            field = self.fields[index]
+            if field.key.map_serial == serial and not field.dropped:
+                self._settle_repeat(field, serial)
+            if not field.dropped:
+                field.key.map_serial = serial
+                field.key.field_index = index
+                field.key.repeats = 0
+                self.conditions |= field.key.meets
+            index = field.after
+
+    def _settle_repeat(self, field: Field, serial: i64) -> None:
+        first = key = field.key
+        repeat: i64 = 0 if first.repeats < _MAX_COMPARED else first.repeats
+        while key.map_serial == serial:
+            earlier = self.fields[key.field_index]
+            if earlier.dropped or earlier.key is not key:
+                break
+            if field.equals(earlier):
+                field.dropped = True
+                return
+            key = self._numbered(first, repeat)
+            repeat += 1
+        first.repeats = repeat
+        field.key = key
+
+    def _numbered(self, key: Key, repeat: i64) -> Key:
+        names = key.numbered
+        if names is None:
+            names = key.numbered = []
+        while len(names) <= repeat:
+            names.append(self.keys.named(b"%s_%d" % (key.name, len(names) + 2)))
+        return names[repeat]
+
+    def _grow(self) -> i64:
+        if self.count == MAX_FIELDS:
+            self.overflowed = True
+            return self.count - 1
+        self.fields = append(self.fields, Field(self.keys.unnamed))
+        return self.count

@@ -1,0 +1,189 @@
+"""Converts the bodies of OTLP log records that another program read, keeping all else that it set.
+
+Lines are joined within a request, among records of one resource, scope and file. Nothing is held between requests.
+"""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core import output
+from otelconv.core.calendar import Calendar
+from otelconv.core.counts import Counts
+from otelconv.core.dialects import shapes
+from otelconv.core.emitter import Emitter
+from otelconv.core.intake import Intake
+from otelconv.core.lines import ORIGIN, File, Line, Stream
+from otelconv.core.received import Received, read_groups
+from otelconv.core.record import SPLIT, UNPARSED, Record
+from otelconv.core.requests import Request
+from otelconv.core.scan import NEWLINE, PAD_BYTES, find, padded, trim_line_ends
+from otelconv.core.settings import Settings
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.traces.blocks import TraceBlock
+from otelconv.core.traces.reconciles import Reconciles
+from otelconv.core.wire import Cursor, put_all, put_fixed64, sized
+
+# With its resource. A larger record is passed on as it is, in a request of its own.
+_MAX_RECEIVED_BYTES: Final = 1 << 19
+# A line's offset holds the number of its record above this many bits.
+_NUMBER_SHIFT: Final = 32
+_NEVER: Final = (1 << 63) - 1
+
+
+@final
+class _RelayEmitter(Emitter):
+    def __init__(self, toolkit: Toolkit, calendar: Calendar, counts: Counts) -> None:
+        super().__init__(toolkit, calendar, counts)
+        self.received: Final[list[Received]] = []
+
+    def put_blank(self, line: Line) -> None:
+        received = self._origin(line)
+        if received.whole_line is line:
+            self._pass_on(received, line)
+
+    def put(self, first: Line, last: Line) -> None:
+        received = self._origin(first)
+        unknown = self._record.flag == UNPARSED or first.shape == shapes.JSON_DATA
+        if unknown and first is last and received.whole_line is first:
+            self.counts.unparsed += 1
+            self._pass_on(received, first)
+        else:
+            super().put(first, last)
+
+    def time_of(self, record: Record, line: Line) -> i64:
+        received = self._origin(line)
+        if received.severity:
+            record.severity = received.severity
+        self._calendar.restart(received.observed or self._toolkit.output.now)
+        return received.time or super().time_of(record, line)
+
+    def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
+        received = self._origin(line)
+        if received.has_trace:
+            return 0
+        return self._toolkit.tracer.trace(record, received.group.completed(line.stream), block, first_field)
+
+    def write(self, record: Record, line: Line, offset: i64) -> bool:
+        received = self._origin(line)
+        group = received.group
+        target = self._toolkit.output
+        scope = group.scope
+        if record.logger is not record.keys.unnamed:
+            if scope is record.keys.unnamed:
+                scope = record.logger
+            else:
+                record.add_padded(record.keys.named(b"logger"), record.logger.text)
+        received.take_precedence(record)
+        while True:
+            out = target.begin_log(record, group.completed(line.stream), scope)
+            if not received.has_iostream:
+                put_all(out, line.stream.attributes)
+            received.put_kept_fields(out)
+            if not received.observed:
+                put_fixed64(out, output.OBSERVED_TIME, target.now)
+            if record.flag != SPLIT and target.is_too_large():
+                return False
+            if target.logs.end(record.time):
+                return True
+
+    def _origin(self, line: Line) -> Received:
+        return self.received[line.offset >> _NUMBER_SHIFT]
+
+    def _pass_on(self, received: Received, line: Line) -> None:
+        target = self._toolkit.output
+        fields = received.with_body(line.text()) if received.was_masked else received.fields()
+        while True:
+            target.logs.begin(received.group.resource, received.group.scope, self._record.keys.unnamed)
+            target.logs.out.write(fields)
+            if target.logs.end(received.time or target.now):
+                break
+        self.counts.records += 1
+
+
+@final
+class Relay:
+    """Serves one thread at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.counts: Final = Counts()
+        self._toolkit: Final = Toolkit(settings)
+        self._reconciles: Final = Reconciles(self._toolkit.output.spans)
+        self._file: Final = File("")
+
+    def convert(self, request: bytes, now: int) -> list[Request]:
+        """Raises ValueError, and converts nothing, if `request` is not an ExportLogsServiceRequest."""
+        toolkit = self._toolkit
+        target = toolkit.output
+        target.now = now
+        records = read_groups(Cursor(padded(request)), len(request), toolkit, self.counts)
+        calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
+        emitter = _RelayEmitter(toolkit, calendar, self.counts)
+        intake = Intake(toolkit, calendar, emitter)
+        roots: list[Stream] = []
+        requests: list[Request] = []
+        self.counts.size += len(request)
+        for received in records:
+            group = received.group
+            if not group.is_used:
+                group.is_used = True
+                roots.append(group.root)
+            self.counts.lines += 1
+            if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:
+                intake.assembler.flush(_NEVER)
+                target.cut()
+                requests += [*target.take(), self._alone(received)]
+                continue
+            calendar.restart(received.time or received.observed or now)
+            emitter.received.append(received)
+            self._take(intake, received, len(emitter.received) - 1)
+        for root in roots:
+            intake.end_all_pieces(root)
+        intake.assembler.flush(_NEVER)
+
+        written = self._reconciles.written
+        self._reconciles.merge(target.runs.take(), 0)
+        self._reconciles.close(_NEVER)
+        self.counts.spans += self._reconciles.written - written
+        target.cut()
+        return requests + target.take()
+
+    def _take(self, intake: Intake, received: Received, number: i64) -> None:
+        buf = received.buf
+        at = received.body_start
+        end = trim_line_ends(buf, at, received.body_end)
+        stream = received.group.root
+        if received.origin:
+            stream = stream.labelled(ORIGIN + received.origin)
+        masked = self.counts.masked
+        received.was_masked = stream.open_secret >= 0
+        while True:
+            newline = find(buf, at, end, NEWLINE)
+            line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
+            intake.wrappers.unwrap(line)
+            if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
+                # A body of several lines stays whole unless the first is one that a dialect knows.
+                if newline == end or self._toolkit.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
+                    newline = line.end = end
+                    received.whole_line = line
+                    self.counts.masked += self._toolkit.screen.clean(line)
+                    received.was_masked = received.was_masked or self.counts.masked > masked
+                    self._toolkit.dialects.classify(line)
+                    if not received.has_text_body:
+                        line.shape = shapes.NOTE
+                    intake.assembler.add(line)
+                    return
+            intake.take(line)
+            if newline == end:
+                return
+            at = newline + 1
+
+    def _alone(self, received: Received) -> Request:
+        group = received.group
+        line = Line(received.buf, received.body_start, received.body_end, group.root, self._file, 0)
+        masked = self._toolkit.screen.clean(line)
+        self.counts.masked += masked
+        self.counts.records += 1
+        fields = received.with_body(line.text()) if masked else received.fields()
+        scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
+        return Request(False, sized(0x0A, group.resource.encoded[:-PAD_BYTES] + scope_group), 1, {})

@@ -1,0 +1,245 @@
+"""Scanners over `buf[start:end]`.
+
+They read eight bytes at a time, so every buffer in the core ends in PAD, which is never part of the text.
+"""
+
+from typing import Final
+
+from librt.strings import read_u64_le
+from mypy_extensions import i64, u64
+
+PAD: Final = bytes(16)
+PAD_BYTES: Final = 16
+
+TAB: Final = 9
+NEWLINE: Final = 10
+RETURN: Final = 13
+ESCAPE: Final = 27
+SPACE: Final = 32
+QUOTE: Final = 34
+BACKSLASH: Final = 92
+
+ONES: Final[u64] = 0x0101010101010101
+HIGHS: Final[u64] = 0x8080808080808080
+
+
+def padded(text: bytes) -> bytes:
+    return text + PAD
+
+
+def text_end(buf: bytes) -> i64:
+    return i64(len(buf)) - PAD_BYTES
+
+
+def equal_lanes(word: u64, byte: u64) -> u64:
+    """Set the high bit of the first byte of `word` that equals `byte`; later bytes may be marked falsely."""
+    other = word ^ (ONES * byte)
+    return (other - ONES) & ~other & HIGHS
+
+
+def first_lane(lanes: u64) -> i64:
+    below = (lanes - 1) & ~lanes
+    return i64((((below >> 7) & ONES) * ONES >> 56) & 0xFF)
+
+
+def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
+    """The position of the first `byte`, or `end`."""
+    while at < end:
+        lanes = equal_lanes(read_u64_le(buf, at), byte)
+        if lanes:
+            at += first_lane(lanes)
+            return at if at < end else end
+        at += 8
+    return end
+
+
+def find_either(buf: bytes, at: i64, end: i64, one: u64, other: u64) -> i64:
+    while at < end:
+        word = read_u64_le(buf, at)
+        lanes = equal_lanes(word, one) | equal_lanes(word, other)
+        if lanes:
+            at += first_lane(lanes)
+            return at if at < end else end
+        at += 8
+    return end
+
+
+def find_last(buf: bytes, start: i64, end: i64, byte: i64) -> i64:
+    """The position of the last `byte`, or -1."""
+    at = end - 1
+    while at >= start:
+        if buf[at] == byte:
+            return at
+        at -= 1
+    return -1
+
+
+def find_text(buf: bytes, at: i64, end: i64, text: bytes) -> i64:
+    """The position of the first `text`, or `end`. Quick where its first byte is rare."""
+    while True:
+        at = find(buf, at, end, u64(text[0]))
+        if at == end or starts_with(buf, at, end, text):
+            return at
+        at += 1
+
+
+def starts_with(buf: bytes, at: i64, end: i64, text: bytes) -> bool:
+    size = i64(len(text))
+    if end - at < size:
+        return False
+    index: i64 = 0
+    while index < size:
+        if buf[at + index] != text[index]:
+            return False
+        index += 1
+    return True
+
+
+def ends_with(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
+    at = end - i64(len(text))
+    return at >= start and starts_with(buf, at, end, text)
+
+
+def equals(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
+    return end - start == len(text) and starts_with(buf, start, end, text)
+
+
+def short_word(buf: bytes, at: i64, size: i64) -> u64:
+    """The first `size` bytes, eight at most, as one number."""
+    word = read_u64_le(buf, at)
+    return word if size >= 8 else word & ((u64(1) << u64(size * 8)) - 1)
+
+
+def same(one: bytes, one_at: i64, other: bytes, other_at: i64, size: i64) -> bool:
+    while size > 8:
+        if read_u64_le(one, one_at) != read_u64_le(other, other_at):
+            return False
+        one_at += 8
+        other_at += 8
+        size -= 8
+    return short_word(one, one_at, size) == short_word(other, other_at, size)
+
+
+def is_digit(byte: i64) -> bool:
+    return byte >= ord("0") and byte <= ord("9")
+
+
+def is_letter(byte: i64) -> bool:
+    lower = byte | 32
+    return lower >= ord("a") and lower <= ord("z")
+
+
+def is_word(byte: i64) -> bool:
+    """A byte that an unquoted key may hold."""
+    return is_letter(byte) or is_digit(byte) or byte == ord("_") or byte == ord("-") or byte == ord(".")
+
+
+def skip(buf: bytes, at: i64, end: i64, byte: i64) -> i64:
+    while at < end and buf[at] == byte:
+        at += 1
+    return at
+
+
+def skip_digits(buf: bytes, at: i64, end: i64) -> i64:
+    while at < end and is_digit(buf[at]):
+        at += 1
+    return at
+
+
+def skip_letters(buf: bytes, at: i64, end: i64) -> i64:
+    while at < end and is_letter(buf[at]):
+        at += 1
+    return at
+
+
+def skip_word(buf: bytes, at: i64, end: i64) -> i64:
+    while at < end and is_word(buf[at]):
+        at += 1
+    return at
+
+
+def is_blank(byte: i64) -> bool:
+    return byte <= SPACE and (byte == SPACE or byte == TAB or byte == NEWLINE or byte == RETURN or byte == 0)
+
+
+def skip_blanks(buf: bytes, at: i64, end: i64) -> i64:
+    while at < end and is_blank(buf[at]):
+        at += 1
+    return at
+
+
+def trim_blanks(buf: bytes, start: i64, end: i64) -> i64:
+    while end > start and is_blank(buf[end - 1]):
+        end -= 1
+    return end
+
+
+def trim_line_ends(buf: bytes, start: i64, end: i64) -> i64:
+    while end > start:
+        byte: i64 = buf[end - 1]
+        if byte > RETURN or (byte != NEWLINE and byte != RETURN and byte != 0):
+            break
+        end -= 1
+    return end
+
+
+def number(buf: bytes, at: i64, end: i64) -> i64:
+    """The value of a run of one to 18 digits, or -1 if it is anything else."""
+    if at >= end or end - at > 18:
+        return -1
+    value: i64 = 0
+    while at < end:
+        byte: i64 = buf[at]
+        if not is_digit(byte):
+            return -1
+        value = value * 10 + byte - ord("0")
+        at += 1
+    return value
+
+
+def hex_number(buf: bytes, at: i64, digits: i64) -> i64:
+    """The value of up to eight hex digits, or -1."""
+    value: i64 = 0
+    end = at + digits
+    while at < end:
+        digit: i64 = _HEX_VALUES[buf[at]]
+        if digit > 15:
+            return -1
+        value = value << 4 | digit
+        at += 1
+    return value
+
+
+def character_start(buf: bytes, start: i64, at: i64) -> i64:
+    """Step back from `at` to the first byte of its UTF-8 character."""
+    floor = at - 3
+    while at > start and at > floor and i64(buf[at]) & 0xC0 == 0x80:
+        at -= 1
+    return at
+
+
+def repaired_utf8(text: bytes) -> bytes:
+    return text.decode("utf-8", "replace").encode()
+
+
+def is_utf8(buf: bytes, at: i64, end: i64) -> bool:
+    while at < end:
+        lanes = read_u64_le(buf, at) & HIGHS
+        if not lanes:
+            at += 8
+            continue
+        at += first_lane(lanes)
+        if at >= end:
+            break
+        lead: i64 = buf[at]
+        if lead < 0xC2 or lead > 0xDF:
+            rest = buf[at:end]
+            return repaired_utf8(rest) == rest
+        # Two-byte characters are checked here because every duration in µs has one.
+        if at + 1 == end or i64(buf[at + 1]) & 0xC0 != 0x80:
+            return False
+        at += 2
+    return True
+
+
+_HEX_VALUES: Final = bytes([int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 255 for byte in range(256)])

@@ -1,0 +1,171 @@
+"""Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it."""
+
+import re
+from re import Pattern
+from typing import Final, final
+
+from librt.strings import read_u64_le
+from mypy_extensions import i64, u64
+
+from otelconv.core.lines import Line
+from otelconv.core.scan import HIGHS, character_start, find_text, is_utf8, is_word, repaired_utf8
+
+MASK: Final = b"[REDACTED]"
+
+# A clue of six bytes has a run of four at every third position, so two probes per six bytes find it.
+_LONG_CLUE: Final = 6
+_FOLD_CASE: Final = 0x20202020
+_FILTER_SLOTS: Final = 1 << 14
+# The longest secret that a cut in an over-long line is kept clear of.
+_MAX_SECRET_BYTES: Final = 1 << 14
+
+_BLOCK_TEXT: Final = re.compile(
+    rb"(?:[A-Za-z0-9+/=\s]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|(?<=[a-zK])-(?=[A-Z])|[:,-](?!--))*"
+)
+_BASE64_RUN: Final = re.compile(rb"[A-Za-z0-9+/]{20}")
+_BASE64_LINE: Final = re.compile(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
+_TOKEN_TAIL: Final = re.compile(rb"[\w.~+/=-]*")
+
+
+@final
+class Secret:
+    """`pattern` is tried on lines that hold `clue`. With `until`, it opens a block of base64 that may span lines."""
+
+    def __init__(self, clue: bytes, pattern: Pattern[bytes], until: Pattern[bytes] | None) -> None:
+        self.clue: Final = clue
+        self.pattern: Final = pattern
+        self.until: Final = until
+
+    def may_be_in(self, text: bytes) -> bool:
+        return self.clue.lower() in text.lower() if len(self.clue) >= _LONG_CLUE else self.clue in text
+
+
+def _slot(run: u64) -> i64:
+    return i64((run * 0x9E3779B1 >> 18) & (_FILTER_SLOTS - 1))
+
+
+@final
+class Screen:
+    def __init__(self, secrets: list[Secret]) -> None:
+        self._secrets: Final = secrets
+        self._runs: Final[set[int]] = set()
+        # Of a short clue, only the end from its rarest byte on is looked for.
+        self._short_clues: Final[list[tuple[bytes, bytes]]] = []
+        slots = bytearray(_FILTER_SLOTS)
+        for secret in secrets:
+            clue = secret.clue
+            if len(clue) < _LONG_CLUE:
+                capitals = [at for at in range(len(clue)) if clue[at : at + 1].isupper()]
+                rarest = capitals[-1] if capitals else 0
+                self._short_clues.append((clue[:rarest], clue[rarest:]))
+                continue
+            for at in range(len(clue) - _LONG_CLUE, len(clue) - 3):
+                run = int.from_bytes(clue[at : at + 4], "little") | _FOLD_CASE
+                self._runs.add(run)
+                slots[_slot(run)] = 1
+        self._filter: Final = bytes(slots)
+        self._bits_seen: u64 = 0  # in the text last looked at, which spares ASCII a second pass
+
+    def clean(self, line: Line) -> i64:
+        """Returns the number of secrets masked."""
+        suspect = self.suspects(line.buf, line.start, line.end)
+        if self._bits_seen & HIGHS and not is_utf8(line.buf, line.start, line.end):
+            line.replace(repaired_utf8(line.text()))
+        return self._mask(line) if suspect or line.stream.open_secret >= 0 else 0
+
+    def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
+        """True for all text that holds a clue, and for little else."""
+        known = self._filter
+        seen: u64 = 0
+        suspect = False
+        at = start
+        while at < end:
+            word = read_u64_le(buf, at)
+            seen |= word
+            first = word & 0xFFFFFFFF | _FOLD_CASE
+            second = word >> 24 & 0xFFFFFFFF | _FOLD_CASE
+            if i64(known[_slot(first)]) | i64(known[_slot(second)]):
+                suspect = suspect or int(first) in self._runs or int(second) in self._runs
+            at += 6
+        self._bits_seen = seen
+        return suspect or self._has_short_clue(buf, start, end)
+
+    def safe_cut(self, text: bytes) -> i64:
+        """A position near the end of `text` that lies inside no character and no secret."""
+        floor = i64(len(text)) - _MAX_SECRET_BYTES
+        window = text[floor:].lower()
+        cut = i64(len(text)) - 64
+        for secret in self._secrets:
+            found = window.find(secret.clue.lower())
+            if found >= 0:
+                cut = min(cut, floor + found)
+        start = cut
+        while start > cut - _MAX_SECRET_BYTES and is_word(text[start - 1]):
+            start -= 1
+        return character_start(text, 0, start)
+
+    def _has_short_clue(self, buf: bytes, start: i64, end: i64) -> bool:
+        for before, rest in self._short_clues:
+            at = find_text(buf, start + len(before), end, rest)
+            while at < end:
+                if buf[at - len(before) : at] == before:
+                    return True
+                at = find_text(buf, at + 1, end, rest)
+        return False
+
+    def _mask(self, line: Line) -> i64:
+        original = text = line.text()
+        stream = line.stream
+        count: i64 = 0
+        if stream.open_secret >= len(self._secrets):
+            stream.open_secret = -1
+        if stream.open_secret >= 0:
+            text, still_open = _mask_block_line(text, self._secrets[stream.open_secret].until)
+            if not still_open:
+                stream.open_secret = -1
+        for index, secret in enumerate(self._secrets):
+            if not secret.may_be_in(text):
+                continue
+            pieces: list[bytes] = []
+            at = 0
+            for match in secret.pattern.finditer(text):
+                start, end = match.span("secret" if "secret" in secret.pattern.groupindex else 0)
+                if start < at or start == end:
+                    continue
+                if secret.until is not None:
+                    start = end
+                    end = _end_of(_BLOCK_TEXT, text, start)
+                    stream.open_secret = -1 if secret.until.match(text, end) else index
+                    if stream.open_secret >= 0 and not _BASE64_RUN.search(text, start, end):
+                        end = start
+                count += 1
+                if end > start:
+                    pieces += [text[at:start], MASK]
+                    at = end
+            text = b"".join(pieces) + text[at:]
+        if text != original:
+            line.replace(text)
+        return count
+
+
+def _end_of(pattern: Pattern[bytes], text: bytes, at: int) -> int:
+    match = pattern.match(text, at)
+    return match.end() if match else at
+
+
+def _mask_block_line(text: bytes, until: Pattern[bytes] | None) -> tuple[bytes, bool]:
+    """Mask a line that follows the opening of a block, whatever header it has; say whether the block goes on."""
+    closing = until.search(text) if until else None
+    end = closing.start() if closing else len(text)
+    inside = text[:end]
+    bare = _end_of(_BLOCK_TEXT, inside, 0) == end and b" " not in inside.strip().replace(b": ", b"")
+    if bare and inside.strip():
+        masked = inside[: len(inside) - len(inside.lstrip())] + MASK
+    else:
+        masked = _BASE64_LINE.sub(MASK, inside)
+    return masked + text[end:], closing is None and (bare or masked != inside)
+
+
+def joined_across_wrap(before: bytes, after: bytes) -> bytes:
+    """Join the halves of a wrapped line. If the first ends in a mask, the secret's tail goes too."""
+    return before + (after[_end_of(_TOKEN_TAIL, after, 0) :] if before.endswith(MASK) else after)

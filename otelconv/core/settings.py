@@ -1,0 +1,43 @@
+"""The choices that hold for a whole run."""
+
+from datetime import tzinfo
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.resource import Attributes
+from otelconv.core.rules import Rules
+
+
+@final
+class Settings:
+    def __init__(
+        self,
+        rules: Rules,
+        *,
+        year: int = 0,
+        zone: tzinfo | None = None,
+        resource: Attributes | None = None,
+        original: bool = False,
+        redact: bool = True,
+        since: int = 0,
+        until: int = 0,
+        min_severity: int = 0,
+        shift: int = 0,
+        logs: bool = True,
+        traces: bool = True,
+        request_bytes: int = 900_000,
+    ) -> None:
+        self.rules: Final = rules
+        self.year: Final[i64] = year
+        self.zone: Final = zone
+        self.resource: Final[Attributes] = resource or {}  # beats what the path or the log says
+        self.original: Final = original
+        self.redact: Final = redact
+        self.since: Final[i64] = since
+        self.until: Final[i64] = until or (1 << 63) - 1
+        self.min_severity: Final[i64] = min_severity
+        self.shift: Final[i64] = shift
+        self.logs: Final = logs
+        self.traces: Final = traces
+        self.request_bytes: Final[i64] = request_bytes

@@ -1,0 +1,132 @@
+"""Unfinished lines and entries as plain JSON values. State folders store these, so the form is a stored format."""
+
+from typing import Any
+
+from mypy_extensions import i64
+
+from otelconv.core.assembler import Assembler
+from otelconv.core.lines import File, Line, Stream
+
+
+def save_text(text: bytes) -> str:
+    return text.decode("latin-1")
+
+
+def load_text(text: str) -> bytes:
+    return text.encode("latin-1")
+
+
+def save_place(stream: Stream | None) -> list[str] | None:
+    return None if stream is None else [save_text(label) for label in stream.labels]
+
+
+def load_place(root: Stream, labels: list[str] | None) -> Stream | None:
+    return None if labels is None else _stream_at(root, labels)
+
+
+def save_streams(stream: Stream) -> list[dict[str, Any]]:
+    saved: list[dict[str, Any]] = []
+    begun = stream.begun
+    if begun is not None or stream.overflowing or stream.open_secret >= 0:
+        saved.append(
+            {
+                "stream": save_place(stream),
+                "begun": None if begun is None else _save_line(begun, b"".join(stream.pieces)),
+                "mid_line": stream.mid_line,
+                "overflowing": stream.overflowing,
+                "open_secret": stream.open_secret,
+                "split_severity": stream.split_severity,
+            }
+        )
+    for label in sorted(stream.children):
+        saved += save_streams(stream.children[label])
+    return saved
+
+
+def load_streams(root: Stream, saved: list[dict[str, Any]]) -> None:
+    for state in saved:
+        stream = _stream_at(root, state["stream"])
+        stream.mid_line = state["mid_line"]
+        stream.overflowing = state["overflowing"]
+        stream.open_secret = state["open_secret"]
+        stream.split_severity = state["split_severity"]
+        if state["begun"] is not None:
+            line = stream.begun = _load_line(root, state["begun"], {})
+            stream.pieces = [line.text()]
+            stream.piece_bytes = line.end
+
+
+def save_lines(assembler: Assembler) -> list[dict[str, Any]]:
+    saved: list[dict[str, Any]] = []
+    line = assembler.head
+    while line is not None:
+        if not line.used:
+            state = _save_line(line, line.text())
+            state["closed"] = line.follower is None and line.stream.last is not line
+            state["split_severity"] = line.stream.split_severity
+            saved.append(state)
+        line = line.later
+    return saved
+
+
+def load_lines(root: Stream, assembler: Assembler, saved: list[dict[str, Any]]) -> None:
+    files: dict[str, File] = {}
+    for state in saved:
+        line = _load_line(root, state, files)
+        assembler.hold(line)
+        line.stream.split_severity = state["split_severity"]
+        if state["closed"]:
+            line.stream.last = None
+
+
+def shift_positions(root: Stream, assembler: Assembler, by: i64) -> None:
+    line = assembler.head
+    while line is not None:
+        line.position += by
+        line = line.later
+    _shift_begun(root, by)
+
+
+def _shift_begun(stream: Stream, by: i64) -> None:
+    if stream.begun is not None:
+        stream.begun.position += by
+    for child in stream.children.values():
+        _shift_begun(child, by)
+
+
+def _stream_at(stream: Stream, labels: list[str]) -> Stream:
+    for label in labels:
+        stream = stream.labelled(load_text(label))
+    return stream
+
+
+def _save_line(line: Line, text: bytes) -> dict[str, Any]:
+    return {
+        "text": save_text(text),
+        "stream": save_place(line.stream),
+        "path": line.file.path,
+        "offset": line.offset,
+        "position": line.position,
+        "time": line.time,
+        "time_shows_zone": line.time_shows_zone,
+        "year_assumed": line.year_assumed,
+        "severity": line.severity,
+        "shape": line.shape,
+        "indent": line.indent,
+    }
+
+
+def _load_line(root: Stream, state: dict[str, Any], files: dict[str, File]) -> Line:
+    path: str = state["path"]
+    if path not in files:
+        files[path] = File(path)
+    line = Line(b"", 0, 0, _stream_at(root, state["stream"]), files[path], state["offset"])
+    line.replace(load_text(state["text"]))
+    line.position = state["position"]
+    line.time = state["time"]
+    line.time_shows_zone = state["time_shows_zone"]
+    line.year_assumed = state["year_assumed"]
+    line.severity = state["severity"]
+    line.shape = state["shape"]
+    line.indent = state["indent"]
+    return line

@@ -1,0 +1,259 @@
+"""Timestamps and durations as logs print them, read exactly: no value passes through a float."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.scan import SPACE, is_digit, number, skip, skip_digits, skip_letters, starts_with
+
+MICROSECOND: Final = 1000
+MILLISECOND: Final = 1_000_000
+SECOND: Final = 1_000_000_000
+MINUTE: Final = 60 * SECOND
+HOUR: Final = 60 * MINUTE
+DAY: Final = 24 * HOUR
+FIRST_YEAR: Final = 1970
+LAST_YEAR: Final = 2200
+LAST_TIME: Final = 84371 * DAY
+
+# How much of a moment a timestamp states.
+ABSENT: Final = 0
+YEARLESS: Final = 1
+ZONELESS: Final = 2
+EXACT: Final = 3
+
+_MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
+_UNITS: Final = (
+    (b"ms", MILLISECOND),
+    (b"s", SECOND),
+    (b"\xc2\xb5s", MICROSECOND),
+    (b"ns", 1),
+    (b"m", MINUTE),
+    (b"h", HOUR),
+    (b"us", MICROSECOND),
+    (b"\xce\xbcs", MICROSECOND),
+)
+
+
+def days_since_epoch(year: i64, month: i64, day: i64) -> i64:
+    # Counting from March puts the leap day at the end of the year.
+    if month <= 2:
+        year -= 1
+        month += 12
+    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 3) + 2) // 5 + day - 719469
+
+
+def year_of(nanos: i64) -> i64:
+    days = nanos // DAY
+    year = FIRST_YEAR + days // 365
+    return year - 1 if days < days_since_epoch(year, 1, 1) else year
+
+
+def is_leap(year: i64) -> bool:
+    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+
+
+def two_digits(buf: bytes, at: i64) -> i64:
+    tens: i64 = buf[at]
+    ones: i64 = buf[at + 1]
+    return (tens - ord("0")) * 10 + ones - ord("0") if is_digit(tens) and is_digit(ones) else -1
+
+
+def _is_date(month: i64, day: i64) -> bool:
+    return month >= 1 and month <= 12 and day >= 1 and day <= 31
+
+
+def _month_named(buf: bytes, at: i64) -> i64:
+    index: i64 = 0
+    while index < 36:
+        if buf[at] == _MONTHS[index] and buf[at + 1] == _MONTHS[index + 1] and buf[at + 2] == _MONTHS[index + 2]:
+            return index // 3 + 1
+        index += 3
+    return -1
+
+
+@final
+class Stamp:
+    """The timestamp last read. Each `read_` method returns the position after it, or -1 and leaves `kind` alone."""
+
+    def __init__(self) -> None:
+        self.kind: i64 = ABSENT
+        self.nanos: i64 = 0  # since the epoch; since midnight when YEARLESS
+        self.month: i64 = 0
+        self.day: i64 = 0
+        self.fraction_digits: i64 = 0
+
+    def copy(self, other: "Stamp") -> None:
+        self.kind = other.kind
+        self.nanos = other.nanos
+        self.month = other.month
+        self.day = other.day
+
+    def set_exact(self, nanos: i64) -> None:
+        self.kind = EXACT
+        self.nanos = nanos
+
+    def read_clock(self, buf: bytes, at: i64, end: i64) -> i64:
+        """`07:41:02[.250]`, into `nanos` alone."""
+        if end - at < 8 or buf[at + 2] != ord(":") or buf[at + 5] != ord(":"):
+            return -1
+        hours = two_digits(buf, at)
+        minutes = two_digits(buf, at + 3)
+        seconds = two_digits(buf, at + 6)
+        if hours | minutes | seconds < 0 or hours > 23 or minutes > 59 or seconds > 60:
+            return -1
+        at += 8
+        fraction: i64 = 0
+        digits: i64 = 0
+        if at + 1 < end and (buf[at] == ord(".") or buf[at] == ord(",")) and is_digit(buf[at + 1]):
+            at += 1
+            while at < end and is_digit(buf[at]):
+                if digits < 9:
+                    fraction = fraction * 10 + i64(buf[at]) - ord("0")
+                    digits += 1
+                at += 1
+            fraction = _scaled(fraction, 9 - digits)
+        self.fraction_digits = digits
+        self.nanos = ((hours * 60 + minutes) * 60 + seconds) * SECOND + fraction
+        return at
+
+    def read_dated(self, buf: bytes, at: i64, end: i64) -> i64:
+        """`2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
+        if end - at < 19:
+            return -1
+        mark: i64 = buf[at + 4]
+        if (mark != ord("-") and mark != ord("/")) or buf[at + 7] != mark:
+            return -1
+        if buf[at + 10] != ord("T") and buf[at + 10] != SPACE:
+            return -1
+        year = number(buf, at, at + 4)
+        at = self.read_on(year, two_digits(buf, at + 5), two_digits(buf, at + 8), buf, at + 11, end)
+        return at if at < 0 else self._read_zone(buf, at, end)
+
+    def read_on(self, year: i64, month: i64, day: i64, buf: bytes, at: i64, end: i64) -> i64:
+        """A time of day on a known date; year 0 is no year."""
+        if not _is_date(month, day) or (year != 0 and (year < FIRST_YEAR or year > LAST_YEAR)):
+            return -1
+        at = self.read_clock(buf, at, end)
+        if at < 0:
+            return -1
+        self.month = month
+        self.day = day
+        self.kind = ZONELESS if year else YEARLESS
+        if year:
+            self.nanos += days_since_epoch(year, month, day) * DAY
+        return at
+
+    def read_month_first(self, buf: bytes, at: i64, end: i64) -> i64:
+        """`Mar  9 07:41:02`, as syslog and the journal print it."""
+        if end - at < 14 or buf[at + 3] != SPACE:
+            return -1
+        day_start = skip(buf, at + 4, at + 5, SPACE)
+        day_end = skip_digits(buf, day_start, day_start + 2)
+        if day_end == day_start or buf[day_end] != SPACE:
+            return -1
+        return self.read_on(0, _month_named(buf, at), number(buf, day_start, day_end), buf, day_end + 1, end)
+
+    def read_day_first(self, buf: bytes, at: i64, end: i64) -> i64:
+        """`09-Mar-2031 07:41:01.100`, as a Trace block prints it."""
+        if end - at < 20 or buf[at + 2] != ord("-") or buf[at + 6] != ord("-"):
+            return -1
+        year = number(buf, at + 7, at + 11)
+        return self.read_on(year, _month_named(buf, at + 3), two_digits(buf, at), buf, at + 12, end)
+
+    def read_epoch(self, buf: bytes, at: i64, end: i64) -> i64:
+        """Seconds, ms, µs or ns since the epoch, told apart by size, with or without a fraction or an exponent."""
+        start = at
+        point = at = skip_digits(buf, at, end)
+        if point == start or buf[start] == ord("0"):
+            return -1
+        if at + 1 < end and buf[at] == ord(".") and is_digit(buf[at + 1]):
+            at = skip_digits(buf, at + 1, end)
+        digits_end = at
+        whole_digits = point - start
+        if at + 2 < end and buf[at] == ord("e") and buf[at + 1] == ord("+") and is_digit(buf[at + 2]):
+            at = skip_digits(buf, at + 2, min(end, at + 4))
+            whole_digits += number(buf, digits_end + 2, at)
+        # Ten digits of seconds reach from 2001 to 2286; a first digit up to 6 keeps within LAST_YEAR.
+        if whole_digits < 10 or whole_digits > 19 or whole_digits % 3 != 1 or buf[start] > ord("6"):
+            return -1
+        value: i64 = 0
+        digits: i64 = 0
+        while start < digits_end and digits < 19:
+            if start != point:
+                value = value * 10 + i64(buf[start]) - ord("0")
+                digits += 1
+            start += 1
+        self.nanos = _scaled(value, 19 - digits)
+        self.fraction_digits = max(digits - 10, 0)
+        self.kind = EXACT
+        return at
+
+    def read_any(self, buf: bytes, at: i64, end: i64) -> i64:
+        after = self.read_dated(buf, at, end)
+        if after < 0:
+            after = self.read_epoch(buf, at, end)
+        if after < 0:
+            after = self.read_month_first(buf, at, end)
+        return after
+
+    def _read_zone(self, buf: bytes, at: i64, end: i64) -> i64:
+        if at < end and buf[at] == ord("Z"):
+            self.kind = EXACT
+            return at + 1
+        spaced = at < end and buf[at] == SPACE
+        sign = at + 1 if spaced else at
+        if end - sign >= 5 and (buf[sign] == ord("+") or buf[sign] == ord("-")):
+            minutes_at = sign + 4 if buf[sign + 3] == ord(":") else sign + 3
+            hours = two_digits(buf, sign + 1)
+            minutes = two_digits(buf, minutes_at)
+            if hours | minutes >= 0 and hours <= 18 and minutes_at + 2 <= end:
+                offset = hours * HOUR + minutes * MINUTE
+                self.nanos += offset if buf[sign] == ord("-") else -offset
+                self.kind = EXACT
+                return _skip_zone_name(buf, minutes_at + 2, end) if spaced else minutes_at + 2
+        if starts_with(buf, at, end, b" UTC"):
+            self.kind = EXACT
+            return at + 4
+        return at
+
+
+def _skip_zone_name(buf: bytes, at: i64, end: i64) -> i64:
+    """Go prints `+0100 CET m=+93.5`; only a name that ends in T or is UTC is told from a level."""
+    after = skip_letters(buf, at + 1, end)
+    if at < end and buf[at] == SPACE and after - at >= 4 and after - at <= 5:
+        if buf[after - 1] == ord("T") or starts_with(buf, at, after, b" UTC"):
+            return after
+    return at
+
+
+def _scaled(value: i64, zeros: i64) -> i64:
+    while zeros > 0:
+        value *= 10
+        zeros -= 1
+    return value
+
+
+def read_duration(buf: bytes, at: i64, end: i64) -> i64:
+    """The nanoseconds of a Go duration such as `1m3.2s`, or -1 if it is none or negative."""
+    total: i64 = 0 if at < end else -1
+    while at < end:
+        point = skip_digits(buf, at, end)
+        whole = number(buf, at, point)
+        at = skip_digits(buf, point + 1, end) if point < end and buf[point] == ord(".") else point
+        fraction_end = at
+        unit: i64 = 0
+        for name, nanos in _UNITS:
+            if starts_with(buf, at, end, name):
+                unit = nanos
+                at += len(name)
+                break
+        if unit == 0 or whole < 0 or whole > 3650 * DAY // unit or total > 3650 * DAY:
+            return -1
+        total += whole * unit
+        point += 1
+        while point < fraction_end:
+            unit //= 10
+            total += (i64(buf[point]) - ord("0")) * unit
+            point += 1
+    return total

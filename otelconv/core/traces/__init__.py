@@ -1,0 +1,1 @@
+"""Trace ids and spans, all of them functions of the input."""

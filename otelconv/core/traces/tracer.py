@@ -1,0 +1,154 @@
+"""Gives a record its trace, and writes the spans that it stands for."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core import rules
+from otelconv.core.dialects.levels import ERROR
+from otelconv.core.meaning.roles import Roles
+from otelconv.core.meaning.subject import Subject
+from otelconv.core.output import Output
+from otelconv.core.record import Field, Record
+from otelconv.core.resource import Resource
+from otelconv.core.scan import SPACE, find, padded, starts_with, text_end
+from otelconv.core.settings import Settings
+from otelconv.core.times import EXACT, Stamp
+from otelconv.core.traces import ids
+from otelconv.core.traces.blocks import TraceBlock
+from otelconv.core.traces.spans import INTERNAL, SERVER, put_name, put_span_attribute, put_span_attributes
+from otelconv.core.wire import close_message
+
+
+@final
+class Tracer:
+    def __init__(self, settings: Settings, output: Output, roles: Roles, subject: Subject) -> None:
+        self._output: Final = output
+        self._roles: Final = roles
+        self._subject: Final = subject
+        self._wants_spans: Final = settings.traces
+        self._names: Final = settings.rules.names
+        self._stamp: Final = Stamp()
+        self._controller = Field(settings.rules.keys.unnamed)
+        self._reconcile_name = padded(b"Reconcile")
+
+    def trace(self, record: Record, resource: Resource, block: TraceBlock | None, first_field: i64) -> i64:
+        """Returns the number of spans written; a reconcile's comes later."""
+        roles = self._roles
+        if roles.has_any(rules.TRACE_ID, rules.TRACEPARENT) and self._take_w3c_ids(record):
+            return 0
+        audit_id = roles.text(rules.AUDIT_ID)
+        if audit_id is not None:
+            ids.set_trace_from_id(record, audit_id)
+        if block is not None:
+            return self._trace_block(record, resource, block, first_field)
+        if audit_id is not None:
+            return 0
+        reconcile_id = roles.text(rules.RECONCILE_ID)
+        if reconcile_id is not None:
+            ids.set_trace_from_id(record, reconcile_id)
+            record.span = ids.reconcile_span(record.trace_high, record.trace_low)
+            if self._wants_spans:
+                self._extend_reconcile(record, resource)
+        elif roles.has(rules.SPAN_END):
+            return self._trace_operation(record, resource)
+        return 0
+
+    def _take_w3c_ids(self, record: Record) -> bool:
+        trace = self._roles.text(rules.TRACE_ID)
+        if trace is not None and ids.has_length(trace, 32) and ids.read_w3c_trace(record, trace.buf, trace.start):
+            trace.dropped = True
+            span = self._roles.text(rules.SPAN_ID)
+            if span is not None and ids.has_length(span, 16) and ids.read_w3c_span(record, span.buf, span.start):
+                span.dropped = True
+            return True
+        # version-trace-span-flags
+        parent = self._roles.text(rules.TRACEPARENT)
+        if (
+            parent is None
+            or not ids.has_length(parent, 55)
+            or not ids.read_w3c_trace(record, parent.buf, parent.start + 3)
+        ):
+            return False
+        ids.read_w3c_span(record, parent.buf, parent.start + 36)
+        return True
+
+    def _trace_block(self, record: Record, resource: Resource, block: TraceBlock, first_field: i64) -> i64:
+        body = record.body
+        # The first line has a random number and the start, which tells blocks with one audit id apart.
+        first_line = body.buf[body.start : find(body.buf, body.start, body.end, ord("\n"))]
+        if not record.trace_high | record.trace_low:
+            ids.set_trace_from_hash(record, first_line)
+        record.span = ids.span_from_hash(first_line)
+        if not self._wants_spans:
+            return 0
+        spans = self._output.spans
+        is_request = self._roles.has(rules.URL)
+        name = block.name.text()
+        target = self._subject.api_resource if is_request else b""
+        text = padded(name + b" " + target if target else name)
+        put_name(spans.details, text, 0, text_end(text), SERVER if is_request else INTERNAL)
+        put_span_attributes(spans.details, record, first_field)
+        start = block.start_near(record.time)
+        spans.put(resource, record.trace_high, record.trace_low, record.span, 0, start, start + block.duration)
+        return 1 + block.write_children(spans, resource, record, start)
+
+    def _extend_reconcile(self, record: Record, resource: Resource) -> None:
+        runs = self._output.runs
+        if not runs.continues(record):
+            details = runs.begin(record, resource)
+            name = self._reconcile_span_name()
+            put_name(runs.out, name, 0, text_end(name), INTERNAL)
+            for role in (rules.CONTROLLER, rules.CONTROLLER_KIND, rules.RECONCILE_ID):
+                if self._roles.has(role):
+                    put_span_attribute(runs.out, record, self._roles.index(role))
+            for key in (self._names.namespace, self._names.object_name, self._names.object_kind):
+                if record.holds(key):
+                    put_span_attribute(runs.out, record, key.field_index)
+            close_message(runs.out, details)
+        error: Field | None = None
+        if record.severity >= ERROR:
+            error = self._roles.text(rules.ERROR) or record.body
+        runs.extend(record.time, error)
+
+    def _reconcile_span_name(self) -> bytes:
+        controller = self._roles.text(rules.CONTROLLER)
+        if controller is None:
+            return padded(b"Reconcile")
+        if not controller.equals(self._controller):
+            name = self._reconcile_name = padded(b"Reconcile " + controller.text())
+            self._controller.set_text(name, len(b"Reconcile "), text_end(name))
+        return self._reconcile_name
+
+    def _trace_operation(self, record: Record, resource: Resource) -> i64:
+        """An entry that states its own start and end, as etcd's `trace[41] range` does."""
+        start = self._time_of(rules.SPAN_START)
+        end = self._time_of(rules.SPAN_END)
+        if start <= 0 or end <= 0:
+            return 0
+        body = record.body
+        ids.set_trace_from_hash(record, b"%d %d %s" % (start, end, self._identifying_text(record)))
+        record.span = ids.reconcile_span(record.trace_high, record.trace_low)
+        if not self._wants_spans:
+            return 0
+        spans = self._output.spans
+        name = self._roles.text(rules.SPAN_NAME) or body
+        at = name.start
+        if starts_with(name.buf, at, name.end, b"trace["):
+            at = min(find(name.buf, at, name.end, SPACE) + 1, name.end)
+        put_name(spans.details, name.buf, at, name.end, INTERNAL)
+        put_span_attributes(spans.details, record, 0)
+        spans.put(resource, record.trace_high, record.trace_low, record.span, 0, start, end)
+        return 1
+
+    def _identifying_text(self, record: Record) -> bytes:
+        """The message, and the number that newer etcd moved from there to `trace_id`."""
+        if not self._roles.has(rules.TRACE_ID):
+            return record.body.text()
+        return record.body.text() + record.fields[self._roles.index(rules.TRACE_ID)].text()
+
+    def _time_of(self, role: i64) -> i64:
+        field = self._roles.text(role)
+        if field is None or self._stamp.read_any(field.buf, field.start, field.end) < 0:
+            return 0
+        return self._stamp.nanos if self._stamp.kind == EXACT else 0

@@ -1,0 +1,138 @@
+"""Protobuf's wire format: writing into a buffer and reading from one."""
+
+from typing import Final, final
+
+from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
+from mypy_extensions import i64, u8, u32, u64
+
+from otelconv.core.scan import padded, text_end
+
+VARINT: Final = 0
+FIXED64: Final = 1
+SIZED: Final = 2
+FIXED32: Final = 5
+
+
+def size_of(out: BytesWriter) -> i64:
+    return i64(len(out))
+
+
+def put(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
+    """Copy `buf[at:end]` without making a slice of it."""
+    if end - at > 256:
+        out.write(buf[at:end])
+        return
+    size = size_of(out) + end - at
+    while at < end:
+        write_u64_le(out, read_u64_le(buf, at))
+        at += 8
+    out.truncate(size)
+
+
+def put_all(out: BytesWriter, buf: bytes) -> None:
+    put(out, buf, 0, text_end(buf))
+
+
+def put_varint(out: BytesWriter, value: i64) -> None:
+    while value < 0 or value > 0x7F:
+        out.append(u8(value & 0x7F | 0x80))
+        value = value >> 7 & 0x01FFFFFFFFFFFFFF
+    out.append(u8(value))
+
+
+def varint_size(value: i64) -> i64:
+    if value < 0:
+        return 10
+    size: i64 = 1
+    while value > 0x7F:
+        value >>= 7
+        size += 1
+    return size
+
+
+def put_sized(out: BytesWriter, tag: u8, buf: bytes, start: i64, end: i64) -> None:
+    out.append(tag)
+    put_varint(out, end - start)
+    put(out, buf, start, end)
+
+
+def put_fixed64(out: BytesWriter, tag: u8, value: i64) -> None:
+    out.append(tag)
+    write_u64_le(out, u64(value))
+
+
+def open_message(out: BytesWriter, tag: u8) -> i64:
+    """Start a message whose size is not known yet. Three bytes are kept for it: a varint may be padded."""
+    write_u32_le(out, u32(tag))
+    return size_of(out)
+
+
+def close_message(out: BytesWriter, start: i64) -> None:
+    # A message of 2 MiB or more would get a wrong size, but writers discard those as too large.
+    size = size_of(out) - start
+    out[start - 3] = u8(size & 0x7F | 0x80)
+    out[start - 2] = u8(size >> 7 & 0x7F | 0x80)
+    out[start - 1] = u8(size >> 14 & 0x7F)
+
+
+def sized(tag: u8, content: bytes) -> bytes:
+    out = BytesWriter()
+    put_sized(out, tag, padded(content), 0, len(content))
+    return out.getvalue()
+
+
+@final
+class Cursor:
+    """Reads the fields of messages in one buffer, which may be malformed."""
+
+    def __init__(self, buf: bytes) -> None:
+        self.buf: Final = buf
+        self.number: i64 = 0
+        self.wire_type: i64 = 0
+        self.value: i64 = 0  # of a varint
+        self.start: i64 = 0  # of the content
+
+    def read(self, at: i64, end: i64) -> i64:
+        """Read the field at `at` and return its end."""
+        at = self._varint(at, end)
+        self.number = self.value >> 3
+        self.wire_type = self.value & 7
+        self.start = at
+        size: i64 = 0
+        if self.wire_type == SIZED:
+            at = self._varint(at, end)
+            self.start = at
+            size = self.value
+        elif self.wire_type == VARINT:
+            at = self._varint(at, end)
+        elif self.wire_type == FIXED64:
+            size = 8
+        elif self.wire_type == FIXED32:
+            size = 4
+        else:
+            size = -1
+        if size < 0 or size > end - at or self.number <= 0:
+            raise ValueError("not valid protobuf")
+        return at + size
+
+    def is_sized(self, number: i64) -> bool:
+        return self.number == number and self.wire_type == SIZED
+
+    def fixed(self) -> u64:
+        if self.wire_type == FIXED32:
+            return u64(read_u32_le(self.buf, self.start))
+        return read_u64_le(self.buf, self.start)
+
+    def _varint(self, at: i64, end: i64) -> i64:
+        value: i64 = 0
+        shift: i64 = 0
+        while at < end and shift < 64:
+            byte: i64 = self.buf[at]
+            at += 1
+            # The tenth byte holds only the sign.
+            value |= (byte & 0x7F) << shift if shift < 63 else -(byte & 1) << shift
+            if byte < 0x80:
+                self.value = value
+                return at
+            shift += 7
+        raise ValueError("not valid protobuf")

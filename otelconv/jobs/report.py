@@ -1,0 +1,30 @@
+"""What a run has read, as far as it has got."""
+
+from dataclasses import dataclass, field
+
+from otelconv.core.counts import Counts
+from otelconv.sources.model import Skipped
+
+
+@dataclass(slots=True)
+class SourceReport:
+    path: str  # of its newest part
+    files: int
+    service: str = ""
+    year: int = 0  # of the first entry that prints none
+    year_basis: str = ""  # "option", "log", "file time" or "now"; empty where a stored state gave it
+    counts: Counts = field(default_factory=Counts)
+    finished: bool = False
+
+
+@dataclass(slots=True)
+class Report:
+    counts: Counts = field(default_factory=Counts)
+    sources: list[SourceReport] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # files that were cut or could not be read, with the cause
+    replayed_records: int = 0  # from files that were converted already; part of `counts` too
+    shift_ns: int = 0
+    interrupted: bool = False
+    bytes_read: int = 0  # as stored
+    bytes_in_all: int | None = None

@@ -1,0 +1,1 @@
+"""Mappings: YAML files that say which keys mean what."""

@@ -1,0 +1,118 @@
+"""A mapping file as YAML nodes, which remember their line, so that every mistake can be pointed at."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+
+from otelconv.errors import UsageError
+
+_Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    path: str
+    node: yaml.Node
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.node.start_mark.line + 1}"
+
+    def fail(self, reason: str) -> NoReturn:
+        raise UsageError(f"{self.place}: {reason}")
+
+    def entries(self) -> list[tuple["Node", "Node"]]:
+        if not isinstance(self.node, yaml.MappingNode):
+            self.fail("expected a map of `name: value`")
+        entries = [(Node(self.path, key), Node(self.path, value)) for key, value in self.node.value]
+        seen = set()
+        for key, _ in entries:
+            if key.text() in seen:
+                key.fail(f"`{key.text()}` is given twice")
+            seen.add(key.text())
+        return entries
+
+    def fields(self, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, "Node"]:
+        fields = {key.choice(allowed, "setting"): value for key, value in self.entries()}
+        for name in required:
+            if name not in fields:
+                self.fail(f"`{name}` is missing")
+        return fields
+
+    def items(self) -> list["Node"]:
+        if not isinstance(self.node, yaml.SequenceNode):
+            self.fail("expected a list")
+        return [Node(self.path, item) for item in self.node.value]
+
+    def text(self, may_be_empty: bool = False) -> str:
+        """The scalar as it is written: a key such as `no` or `404` is a name, whatever YAML would make of it."""
+        if not isinstance(self.node, yaml.ScalarNode) or not (self.node.value or may_be_empty):
+            self.fail("expected some text")
+        return str(self.node.value)
+
+    def choice(self, allowed: Collection[str], what: str) -> str:
+        text = self.text()
+        if text not in allowed:
+            close = get_close_matches(text, allowed, 1)
+            hint = f"did you mean `{close[0]}`?" if close else f"expected one of {', '.join(allowed)}"
+            self.fail(f"`{text}` is not a known {what}; {hint}")
+        return text
+
+    def flag(self) -> bool:
+        return self.choice(("true", "false"), "truth value") == "true"
+
+    def value(self) -> Any:
+        try:
+            return yaml.constructor.SafeConstructor().construct_document(self.node)
+        except (yaml.YAMLError, ValueError) as error:
+            self.fail(str(error))
+
+
+def parse(path: str, content: bytes) -> Node:
+    try:
+        root = yaml.compose(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path}:1: not valid YAML: {str(error).splitlines()[0]}") from None
+    if root is None:
+        raise UsageError(f"{path}:1: the mapping is empty")
+    return Node(path, root)
+
+
+@dataclass(frozen=True, slots=True)
+class MappingFile:
+    path: str
+    content: bytes
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).stem
+
+    def root(self) -> Node:
+        return parse(self.path, self.content)
+
+
+def built_in_files() -> list[MappingFile]:
+    return read_files(import_module("otelconv.mappings").__path__)
+
+
+def read_files(paths: Collection[str]) -> list[MappingFile]:
+    """Each path is a mapping, or a folder of them."""
+    files = []
+    for path in map(Path, paths):
+        members = sorted([*path.glob("*.yaml"), *path.glob("*.yml")]) if path.is_dir() else [path]
+        if not members:
+            raise UsageError(f"{path} holds no .yaml file")
+        for member in members:
+            try:
+                files.append(MappingFile(str(member), member.read_bytes()))
+            except OSError as error:
+                raise UsageError(f"cannot read the mapping {member}: {error.strerror}") from None
+    return files

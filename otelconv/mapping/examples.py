@@ -1,0 +1,86 @@
+"""Runs the examples that a mapping carries: each is a log's text and what its first record must hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from otelconv.core.converter import Converter
+from otelconv.core.counts import Counts
+from otelconv.core.scan import padded
+from otelconv.core.survey import Surveyor
+from otelconv.core.times import DAY, EXACT, Stamp, days_since_epoch
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.traces.reconciles import Reconciles
+from otelconv.mapping.document import MappingFile, Node
+from otelconv.mapping.loader import SECTIONS
+from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
+from otelconv.reading import Reading
+
+_EXPECTATIONS = "body severity scope time trace_id attributes absent resource spans".split()
+# Dates without a year fall in 2031, so that an example does not depend on the day on which it runs.
+_FILE_TIME = days_since_epoch(2031, 12, 29) * DAY
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    place: str
+    faults: list[str]
+
+
+def run_examples(file: MappingFile, reading: Reading) -> Iterator[Verdict]:
+    sections = file.root().fields(SECTIONS)
+    for example in sections["examples"].items() if "examples" in sections else ():
+        fields = example.fields(["line", *_EXPECTATIONS], ["line"])
+        if len(fields) == 1:
+            example.fail(f"the example expects nothing; add one of {', '.join(_EXPECTATIONS)}")
+        records, spans = _convert(fields.pop("line").text().encode(), reading)
+        yield Verdict(example.place, list(_faults(fields, records[0], spans)) if records else ["it gives no record"])
+
+
+def _convert(text: bytes, reading: Reading) -> tuple[list[LogRecord], list[Span]]:
+    toolkit = Toolkit(reading.settings())
+    survey = Surveyor(toolkit).survey("example.log", {}, "example", text, b"", _FILE_TIME, False)
+    converter = Converter(toolkit, survey.state, Counts())
+    converter.feed(text)
+    converter.finish()
+    reconciles = Reconciles(toolkit.output.spans)
+    reconciles.merge(toolkit.output.runs.take(), 0)
+    reconciles.close(0)
+    toolkit.output.cut()
+    requests = toolkit.output.take()
+    records = [record for request in requests if not request.traces for record in read_records(request.body)]
+    return records, [span for request in requests if request.traces for span in read_spans(request.body)]
+
+
+def _faults(expected: dict[str, Node], record: LogRecord, spans: list[Span]) -> Iterator[str]:
+    for name, node in expected.items():
+        if name in ("attributes", "resource"):
+            found = getattr(record, name)
+            for key, value in node.entries():
+                yield from _compare(f"{name}.{key.text()}", value.value(), found.get(key.text(), _Missing()))
+        elif name == "absent":
+            present = [key.text() for key in node.items() if key.text() in record.attributes]
+            yield from (f"{key}: expected none, got {record.attributes[key]!r}" for key in present)
+        elif name == "spans":
+            yield from _compare(name, [item.text() for item in node.items()], [span.name for span in spans])
+        elif name == "time":
+            yield from _compare("time in nanoseconds", _nanos(node), record.time_ns)
+        else:
+            yield from _compare(name, node.value() if name == "severity" else node.text(True), getattr(record, name))
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "none"
+
+
+def _compare(what: str, expected: Any, found: Any) -> Iterator[str]:
+    if expected != found or type(expected) is not type(found):
+        yield f"{what}: expected {expected!r}, got {found!r}"
+
+
+def _nanos(node: Node) -> int:
+    text, stamp = node.text().encode(), Stamp()
+    if stamp.read_dated(padded(text), 0, len(text)) != len(text) or stamp.kind != EXACT:
+        node.fail("expected a time such as 2031-03-09T07:41:02.25Z")
+    return stamp.nanos

@@ -1,0 +1,150 @@
+"""Turns mapping files into the core's rules. docs/mappings.md describes the vocabulary."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import AnyStr
+
+from otelconv.core.keys import Derivation, Key, Rule
+from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, RESERVED, ROLES, LineFormat, Rules, role_of
+from otelconv.core.scan import padded
+from otelconv.core.secrets import Secret
+from otelconv.mapping.document import MappingFile, Node
+
+VERSION = "1"
+SECTIONS = ("version description when keys message logger levels kinds writers formats secrets examples").split()
+_RANKS_PER_FILE = 100_000
+_SEVERITIES = [str(number) for number in range(1, 25)]
+
+
+def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
+    """A later file's rule for a key replaces an earlier one's, wherever its `when` holds."""
+    rules = Rules()
+    conditions = count(1)
+    files = [file.root().fields(SECTIONS) for file in built_in]
+    files.sort(key=lambda sections: "when" in sections)
+    files += (file.root().fields(SECTIONS) for file in own)
+    for number, sections in enumerate(files):
+        _FileLoader(rules, -number * _RANKS_PER_FILE).load(sections, lambda: next(conditions))
+    return rules
+
+
+class _FileLoader:
+    def __init__(self, rules: Rules, first_rank: int) -> None:
+        self._rules = rules
+        self._ranks = count(first_rank)
+        self._needs = 0
+
+    def load(self, sections: dict[str, Node], next_condition: Callable[[], int]) -> None:
+        if "version" in sections and sections["version"].text() != VERSION:
+            sections["version"].fail(f"this otelconv reads mappings of version {VERSION}; upgrade it")
+        if "when" in sections:
+            self._condition(sections["when"], next_condition())
+        readers: dict[str, Callable[[Node, Node], None]] = {
+            "keys": self._key,
+            "levels": self._level,
+            "kinds": self._kind,
+            "writers": self._writer,
+            "formats": self._format,
+            "secrets": self._secret,
+        }
+        for section, read in readers.items():
+            for name, value in sections[section].entries() if section in sections else ():
+                read(name, value)
+        for section, derivations in ("message", self._rules.from_message), ("logger", self._rules.from_logger):
+            if section in sections:
+                derivations += self._derivations(
+                    sections[section].fields(["derive"], ["derive"])["derive"], ["pattern"]
+                )
+
+    def _declare(self, name: Node) -> Key:
+        return self._rules.keys.declare(name.text().encode())
+
+    def _target(self, name: Node) -> Key:
+        key = self._declare(name)
+        if role_of(key) == RESERVED:
+            name.fail(f"otelconv sets `{name.text()}` itself; choose another name")
+        return key
+
+    def _condition(self, node: Node, number: int) -> None:
+        fields = node.fields(["keys", "trace_block", "json"], ["keys"])
+        if number > MAX_CONDITIONS:
+            node.fail(f"more than {MAX_CONDITIONS} mappings have a `when`")
+        self._needs = 1 << number
+        if "trace_block" in fields and fields["trace_block"].flag():
+            self._rules.trace_block_meets |= self._needs
+        for name in fields["keys"].items():
+            self._declare(name).meets |= self._needs
+        if "json" in fields and fields["json"].flag():
+            self._needs |= IN_JSON
+
+    def _key(self, name: Node, node: Node) -> None:
+        fields = node.fields(["role", "rename", "drop", "derive", "kind", "bare"])
+        key = self._target(name)
+        rule = key.rule = Rule(next(self._ranks), self._needs, key.rule if self._needs else None)
+        if "role" in fields:
+            rule.role = ROLES[fields["role"].choice(ROLES, "role")]
+        if "rename" in fields:
+            rule.rename = self._target(fields["rename"])
+        if "derive" in fields:
+            rule.derivations = self._derivations(fields["derive"], ["member", "pattern"])
+        if "kind" in fields:
+            rule.kind = padded(fields["kind"].text().encode())
+        rule.bare = "bare" in fields and fields["bare"].flag()
+        rule.drop = "drop" in fields and fields["drop"].flag()
+        rule.changes = rule.drop or "rename" in fields or "derive" in fields
+        if rule.drop and ("rename" in fields or "role" in fields):
+            node.fail("a key that is dropped can have no role and no new name")
+        if ("kind" in fields or "bare" in fields) and rule.role not in (ROLES["object"], ROLES["node"]):
+            node.fail("`kind` and `bare` go with the role `object` or `node`")
+
+    def _derivations(self, node: Node, sources: list[str]) -> list[Derivation]:
+        derivations = []
+        for target, source in node.entries():
+            fields = source.fields(sources)
+            if len(fields) != 1:
+                source.fail(f"give exactly one of: {', '.join(sources)}")
+            member = self._declare(fields["member"]) if "member" in fields else None
+            pattern = _compile(fields["pattern"], fields["pattern"].text()) if "pattern" in fields else None
+            if pattern and pattern.groups != 1:
+                source.fail("the pattern needs exactly one group, in parentheses, around the value")
+            derivations.append(Derivation(self._target(target), member, pattern))
+        return derivations
+
+    def _level(self, number: Node, words: Node) -> None:
+        severity = int(number.choice(_SEVERITIES, "severity number"))
+        for word in (item.text() for item in words.items()):
+            for spelling in word, word.upper(), word.capitalize():
+                self._rules.keys.declare(spelling.encode()).severity = severity
+
+    def _kind(self, resource: Node, kind: Node) -> None:
+        self._declare(resource).kind = padded(kind.text().encode())
+
+    def _writer(self, service: Node, files: Node) -> None:
+        for file in files.items():
+            self._declare(file).writer = service.text()
+
+    def _format(self, name: Node, node: Node) -> None:
+        fields = node.fields(["pattern", "time_format"], ["pattern"])
+        pattern = _compile(fields["pattern"], fields["pattern"].text())
+        if not pattern.groupindex:
+            fields["pattern"].fail("the pattern needs named groups, such as (?P<time>...) and (?P<message>.*)")
+        time_format = fields["time_format"].text() if "time_format" in fields else ""
+        if time_format and "time" not in pattern.groupindex:
+            fields["time_format"].fail("the pattern has no group named `time`")
+        if unknown := re.search(r"%([^aAbBdfHIjmMpSyYzZ%]|$)", time_format.replace("%%", "")):
+            fields["time_format"].fail(f"`{unknown[0]}` is not a directive that otelconv reads")
+        self._rules.formats.append(LineFormat(name.text(), pattern, time_format))
+
+    def _secret(self, _name: Node, node: Node) -> None:
+        fields = node.fields(["clue", "pattern", "until"], ["clue", "pattern"])
+        pattern = _compile(fields["pattern"], fields["pattern"].text().encode())
+        until = _compile(fields["until"], fields["until"].text().encode()) if "until" in fields else None
+        self._rules.secrets.append(Secret(fields["clue"].text().encode(), pattern, until))
+
+
+def _compile(node: Node, pattern: AnyStr) -> re.Pattern[AnyStr]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        node.fail(f"not a valid regular expression: {error}")

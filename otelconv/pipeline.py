@@ -1,0 +1,103 @@
+"""Joins the core to an outlet: it keeps the clock, encodes finished requests, and owns the open reconciles."""
+
+import time
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from otelconv.batch import Batch, Encoding, Outlet, Signal
+from otelconv.core.converter import Converter
+from otelconv.core.counts import Counts
+from otelconv.core.requests import Request
+from otelconv.core.survey import Survey, Surveyor
+from otelconv.core.toolkit import Toolkit
+from otelconv.core.traces.reconciles import Reconciles
+from otelconv.reading import Reading
+from otelconv.sources.model import Writer
+
+__all__ = ["Converter", "Pipeline", "encode_requests", "toolkit_for"]
+
+# Between two looks at the finished requests. Lines of one letter give some fifty times their size.
+FEED_BYTES = 1 << 18
+
+
+class Encodings(Protocol):
+    def encoding(self, signal: Signal) -> Encoding | None: ...
+
+
+def toolkit_for(reading: Reading, encodings: Encodings) -> Toolkit:
+    logs, traces = encodings.encoding("logs"), encodings.encoding("traces")
+    request_bytes = min((encoding.request_bytes for encoding in (logs, traces) if encoding), default=1 << 16)
+    return Toolkit(reading.settings(request_bytes=request_bytes, logs=logs is not None, traces=traces is not None))
+
+
+def encode_requests(requests: Iterable[Request], encodings: Encodings) -> list[Batch]:
+    batches = []
+    for request in requests:
+        signal: Signal = "traces" if request.traces else "logs"
+        if encoding := encodings.encoding(signal):
+            batches += encoding.encode(
+                Batch(signal, request.body, request.count, {} if request.traces else request.streams)
+            )
+    return batches
+
+
+class Pipeline:
+    """Serves one thread. A checkpoint is: `ship`, take the snapshots, and save them at the outlet's next mark."""
+
+    def __init__(self, reading: Reading, outlet: Outlet, reconciles: dict[str, Any] | None = None) -> None:
+        self.counts = Counts()
+        self.toolkit = toolkit_for(reading, outlet)
+        self._outlet = outlet
+        self._output = self.toolkit.output
+        self._surveyor = Surveyor(self.toolkit)
+        self._reconciles = Reconciles(self._output.spans)
+        if reconciles:
+            self._reconciles.restore(reconciles, time.monotonic_ns())
+
+    def survey(self, writer: Writer, path: str, head: bytes, tail: bytes, modified_ns: int | None) -> Survey:
+        """`head` and `tail` are up to the first and last MiB. A live stream has no `modified_ns`."""
+        latest = time.time_ns() if modified_ns is None else min(max(modified_ns, 0), 1 << 62)
+        return self._surveyor.survey(path, dict(writer.resource), writer.stem, head, tail, latest, modified_ns is None)
+
+    def start(
+        self, writer: Writer, path: str, head: bytes, tail: bytes = b"", modified_ns: int | None = None
+    ) -> Converter:
+        """The samples are only looked at; `head` must be fed too."""
+        return self.resume(self.survey(writer, path, head, tail, modified_ns).state)
+
+    def resume(self, snapshot: dict[str, Any]) -> Converter:
+        self._output.now = time.time_ns()
+        return Converter(self.toolkit, snapshot, self.counts)
+
+    def feed(self, converter: Converter, data: bytes) -> None:
+        """Submits requests as they fill, so it blocks while the outlet is full."""
+        view = memoryview(data)
+        for at in range(0, len(view), FEED_BYTES):
+            self._output.now = time.time_ns()
+            converter.feed(view[at : at + FEED_BYTES])
+            self.merge(self._output.runs.take())
+
+    def merge(self, runs: bytes) -> None:
+        """Take runs of reconciles, in input order."""
+        written = self._reconciles.written
+        self._reconciles.merge(runs, time.monotonic_ns())
+        self.counts.spans += self._reconciles.written - written
+        self._submit()
+
+    def ship(self, close_idle_reconciles: float | None = None) -> None:
+        """Submit all that is converted, and the reconciles that have been idle for that many seconds."""
+        self.merge(self._output.runs.take())
+        if close_idle_reconciles is not None:
+            written = self._reconciles.written
+            self._reconciles.close(time.monotonic_ns() - int(close_idle_reconciles * 1e9))
+            self.counts.spans += self._reconciles.written - written
+        self._output.cut()
+        self._submit()
+
+    def snapshot(self) -> dict[str, Any]:
+        """The open reconciles."""
+        return self._reconciles.snapshot()
+
+    def _submit(self) -> None:
+        for batch in encode_requests(self._output.take(), self._outlet):
+            self._outlet.submit(batch)
