@@ -105,19 +105,19 @@ class Courier:
     def deliver(self, batch: Batch, deadline: float | None) -> Outcome:
         """Retry until `deadline`, by time.monotonic(). Without one, retry for ever, also when BLOCKED."""
         outcome = Outcome(batch.signal, self.fit(batch))
-        self.attempt(outcome, deadline)
         self.persist(outcome, deadline)
         return outcome
 
     def persist(self, outcome: Outcome, deadline: float | None) -> None:
-        """Go on after a first attempt, until nothing is pending or there is no hope."""
+        """Go on until nothing is pending or there is no hope."""
         while outcome.pending:
             if outcome.failures and not self._pause(outcome, deadline):
                 return
             if self._closed.is_set():
                 outcome.verdict, outcome.problem = Verdict.RETRY, "delivery was stopped"
                 return
-            self.attempt(outcome, deadline if outcome.failures else None)  # a half is no retry, and gets its full time
+            # The deadline cuts only retries short, or a slow backend would get nothing.
+            self.attempt(outcome, deadline if outcome.failures else None)
 
     def attempt(self, outcome: Outcome, deadline: float | None, written: Callable[[], None] = lambda: None) -> None:
         """Send the first pending request once."""

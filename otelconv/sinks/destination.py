@@ -155,7 +155,7 @@ def _tls(given: Tls, variables: _Variables) -> Tls:
         given.key_file or variables.get("CLIENT_KEY"),
     )
     if tls.key_file and not tls.cert_file:
-        raise UsageError(f"a client key needs its certificate; set {PREFIX}CLIENT_CERTIFICATE too")
+        raise UsageError(f"a client key needs its certificate; add --cert-file or {PREFIX}CLIENT_CERTIFICATE")
     return tls
 
 

@@ -5,11 +5,8 @@ USE_HTTP = "add --protocol http/protobuf, or use the gRPC port (usually 4317)"
 USE_TLS = "write the endpoint with https://"
 USE_PLAIN_TEXT = "if the receiver has no TLS, write the endpoint with http://"
 CREDENTIALS = "check the credentials in --header or OTEL_EXPORTER_OTLP_HEADERS"
-TRUST = "check the host name, or name the authority's PEM file in OTEL_EXPORTER_OTLP_CERTIFICATE"
-CLIENT_CERTIFICATE = (
-    "the receiver wants a client certificate that it trusts;"
-    " set OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY"
-)
+TRUST = "check the host name, or name the authority's PEM file with --ca-file"
+CLIENT_CERTIFICATE = "the receiver wants a client certificate that it trusts; give one with --cert-file and --key-file"
 PATH = (
     "check the endpoint's path (Loki: /otlp, VictoriaLogs: /insert/opentelemetry);"
     " for a backend that takes only traces, add --no-logs"

@@ -49,19 +49,25 @@ class HttpConnection(Connection):
         self._is_new = False
         with self._link.getresponse() as response:
             self._spent |= response.will_close
-            content = bytearray()
-            while piece := response.read1(64 * 1024):
+            content = self._read(response, timer)
+            headers = {name.lower(): value for name, value in response.getheaders()}
+        return OVERSIZED if len(content) > MAX_RESPONSE_BYTES else judge_http(response.status, headers, content)
+
+    def _read(self, response: http.client.HTTPResponse, timer: Timer) -> bytes:
+        content = bytearray()
+        try:
+            while len(content) <= MAX_RESPONSE_BYTES and (piece := response.read1(64 * 1024)):
                 content += piece
                 timer.left()
-                if len(content) > MAX_RESPONSE_BYTES:
-                    self._spent = True
-                    return OVERSIZED
-            if response.length:
+            if len(content) > MAX_RESPONSE_BYTES:
                 self._spent = True
-                if response.status < 300:  # the missing part may have been a partial success
-                    raise http.client.IncompleteRead(b"")
-            headers = {name.lower(): value for name, value in response.getheaders()}
-        return judge_http(response.status, headers, bytes(content))
+            elif response.length:
+                raise ConnectionResetError
+        except (ConnectionError, http.client.IncompleteRead):
+            self._spent = True
+            if response.status < 300:  # the missing part may have been a partial success
+                raise
+        return bytes(content)
 
     def is_reusable(self) -> bool:
         return not self._spent and not has_input(self._socket)  # an idle connection can only be told to close

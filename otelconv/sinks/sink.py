@@ -42,7 +42,7 @@ class Sink:
                 connection.close()
             self._close_idle()  # whatever broke this connection has probably broken those
             self._reload_tls_files()
-            return self._explain(error, timeout)
+            return self._explain(error, timeout, connected=connection is not None)
         self._has_answered = True
         with self._lock:
             self._idle.append(connection)
@@ -93,7 +93,7 @@ class Sink:
             with suppress(UsageError):  # they are being replaced; the next failure tries again
                 self._context = _tls_context(self._target.tls, self._connection_type.alpn)
 
-    def _explain(self, error: Exception, timeout: float | None) -> Answer:
+    def _explain(self, error: Exception, timeout: float | None, connected: bool) -> Answer:
         target = self._target
         via = f" (through the proxy {target.proxy.address})" if target.proxy else ""
         if isinstance(error, ssl.SSLError) and (answer := _explain_tls(error, target)):
@@ -106,10 +106,11 @@ class Sink:
         if isinstance(error, socket.gaierror):
             return Answer(Verdict.RETRY, f"cannot resolve the host name{via}", error.strerror or "", hints.UNREACHABLE)
         if isinstance(error, ConnectionError | ssl.SSLError | http.client.IncompleteRead):
-            hint = "" if self._has_answered else _mismatch_hint(target)
+            hint = "" if self._has_answered else _mismatch_hint(target, connected)
             return Answer(Verdict.RETRY, f"the connection was closed without an answer{via}", hint=hint)
         if isinstance(error, http.client.HTTPException):
-            return Answer(Verdict.BLOCKED, f"an answer that is not HTTP{via}", str(error), _mismatch_hint(target))
+            hint = _mismatch_hint(target, connected)
+            return Answer(Verdict.BLOCKED, f"an answer that is not HTTP{via}", str(error), hint)
         return Answer(Verdict.RETRY, f"the connection failed{via}", str(error), hints.UNREACHABLE)
 
 
@@ -151,7 +152,7 @@ def _explain_tls(error: ssl.SSLError, target: Target) -> Answer | None:
     if "certificate" in words or "unknown ca" in words:
         return Answer(Verdict.BLOCKED, "TLS failed", words, hints.CLIENT_CERTIFICATE)
     if "alert" in words:
-        return Answer(Verdict.RETRY, "TLS failed", words, _mismatch_hint(target))
+        return Answer(Verdict.RETRY, "TLS failed", words, _mismatch_hint(target, connected=True))
     return None
 
 
@@ -159,10 +160,12 @@ def _other_protocol(target: Target) -> str:
     return hints.USE_HTTP if target.protocol == "grpc" else hints.USE_GRPC
 
 
-def _mismatch_hint(target: Target) -> str:
+def _mismatch_hint(target: Target, connected: bool) -> str:
     """Many servers hang up without a word on a client that opens in the wrong way."""
+    if target.tls and not connected:
+        return hints.USE_PLAIN_TEXT
     security = (
-        f"{hints.USE_PLAIN_TEXT}; if it wants a client certificate, set OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE"
+        "if the receiver wants a client certificate, add --cert-file and --key-file"
         if target.tls
         else f"if the receiver uses TLS, {hints.USE_TLS}"
     )

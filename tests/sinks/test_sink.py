@@ -72,7 +72,7 @@ def test_mutual_tls(kind, tls):
         known = send(target(receiver.url, kind, ca_file=tls.cert, cert_file=tls.cert, key_file=tls.key), LARGE, LARGE)
         unknown = send(target(receiver.url, kind, ca_file=tls.cert))
     assert [answer.verdict for answer in known] == [Verdict.ACCEPTED] * 2
-    assert "CLIENT_CERTIFICATE" in unknown.hint
+    assert "--cert-file" in unknown.hint
     assert len(receiver.requests) == 2
 
 
@@ -81,7 +81,7 @@ def test_an_unknown_authority_gets_no_data(kind, tls):
     with Receiver(kind, tls=tls) as receiver:
         answer = send(target(receiver.url, kind))
     assert (answer.verdict, receiver.requests) == (Verdict.BLOCKED, [])
-    assert "OTEL_EXPORTER_OTLP_CERTIFICATE" in answer.hint
+    assert "--ca-file" in answer.hint
 
 
 def test_renewed_tls_files_are_picked_up(tmp_path, tls):
