@@ -2,12 +2,16 @@
 
 Requests on different connections can overtake each other, and Loki refuses an entry that is more than an hour behind
 the newest of its stream. So a batch waits if, by arriving first, it could put an unacknowledged one out of reach.
+Once the backend has accepted a record that far behind, the stream has no order to protect, and waits no more.
+
+The parts of a halved batch all state the whole's range, so an equal newest time proves nothing either way.
 """
 
 from collections.abc import Iterable
 
 from otelconv.batch import Batch
 
+LOKI_WINDOW_NS = 60 * 60 * 10**9
 MAX_LEAD_NS = 45 * 60 * 10**9
 MAX_STREAMS = 10_000  # forgetting a stream only makes its next batch more careful
 
@@ -15,20 +19,23 @@ MAX_STREAMS = 10_000  # forgetting a stream only makes its next batch more caref
 class StreamOrder:
     def __init__(self) -> None:
         self._newest_acknowledged: dict[int, int] = {}
+        self._unordered: set[int] = set()
 
     def must_wait(self, batch: Batch, unacknowledged: Iterable[Batch]) -> bool:
         for earlier in unacknowledged:
-            for stream in batch.streams.keys() & earlier.streams.keys():
+            for stream in (batch.streams.keys() & earlier.streams.keys()) - self._unordered:
                 newest = batch.streams[stream][1]
-                # Equality counts, because the parts of a halved batch all state the whole's range.
                 advances = newest >= self._newest_acknowledged.get(stream, 0)
                 if advances and newest - earlier.streams[stream][0] > MAX_LEAD_NS:
                     return True
         return False
 
     def acknowledge(self, batch: Batch) -> None:
-        known = self._newest_acknowledged
-        if len(known) > MAX_STREAMS:
-            known.clear()
-        for stream, (_, newest) in batch.streams.items():
-            known[stream] = max(newest, known.get(stream, 0))
+        if len(self._newest_acknowledged) > MAX_STREAMS:
+            self._newest_acknowledged.clear()
+            self._unordered.clear()
+        for stream, (oldest, newest) in batch.streams.items():
+            known = self._newest_acknowledged.get(stream, 0)
+            if newest != known and known - oldest > LOKI_WINDOW_NS:
+                self._unordered.add(stream)
+            self._newest_acknowledged[stream] = max(newest, known)

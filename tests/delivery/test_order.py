@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from otelconv.delivery.order import StreamOrder
 from otelconv.errors import OtelconvError
 from otelconv.otlp.encodings import RequestEncoding
 from tests.delivery.support import every_protocol, outlet_to, receiver_for
@@ -95,6 +96,18 @@ def test_other_streams_and_small_steps_are_not_held_back():
     with Receiver(default=answer_when_all_are_here) as receiver, outlet_to(receiver) as outlet:
         submit(outlet, *(log_batch(["a"], streams) for streams in ranges))
     assert receiver.most_in_flight == 3
+
+
+def test_a_stream_waits_no_more_once_the_backend_has_taken_it_out_of_order():
+    def batch(oldest, newest):
+        return log_batch(["a"], {1: (oldest * MINUTE, newest * MINUTE)})
+
+    order = StreamOrder()
+    for half in (batch(100, 300), batch(100, 300)):
+        order.acknowledge(half)
+    assert order.must_wait(batch(400, 500), [batch(300, 400)])
+    order.acknowledge(batch(200, 210))
+    assert not order.must_wait(batch(400, 500), [batch(300, 400)])
 
 
 def test_no_mark_is_reached_past_a_refused_batch():
