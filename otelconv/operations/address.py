@@ -2,18 +2,10 @@
 
 import errno
 import socket
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from otelconv.errors import OtelconvError, UsageError
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+from otelconv.sinks.target import Address
 
 
 def parse_address(text: str) -> Address:
@@ -30,7 +22,7 @@ def parse_address(text: str) -> Address:
 def listen(address: Address) -> socket.socket:
     """Return a listening socket that shares its port with nobody. A name prefers its IPv4 address."""
     try:
-        family, _, _, _, where = min(socket.getaddrinfo(*address, type=socket.SOCK_STREAM))
+        family, _, _, _, where = min(socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM))
         return socket.create_server(where, family=family, backlog=512, dualstack_ipv6=where[0] == "::")
     except (OSError, ValueError) as error:
         if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from otelconv.operations.address import Address
 from otelconv.operations.http_server import Request, Response, serve_http
 from otelconv.operations.readings import Readings
+from otelconv.sinks.target import Address
 
 
 def serve_health(address: Address, readings: Callable[[], Readings]) -> AbstractContextManager[Address]:

@@ -17,7 +17,8 @@ from typing import Any, Final
 
 import h11
 
-from otelconv.operations.address import Address, address_of, listen
+from otelconv.operations.address import address_of, listen
+from otelconv.sinks.target import Address
 
 MAX_CONNECTIONS: Final = 512  # Well under the usual limit of 1,024 open files.
 IDLE_SECONDS: Final = 120.0  # Go clients give a connection up after 90 s, so they close first.
@@ -107,7 +108,7 @@ Handler = Callable[[Request], Response]
 
 class _Server(socketserver.ThreadingTCPServer):
     def __init__(self, listener: socket.socket, handle: Handler, tls: ssl.SSLContext | None, limit: int) -> None:
-        socketserver.BaseServer.__init__(self, address_of(listener), socketserver.BaseRequestHandler)
+        socketserver.BaseServer.__init__(self, listener.getsockname(), socketserver.BaseRequestHandler)
         self.socket = listener
         self._handle = handle
         self._tls = tls

@@ -96,3 +96,4 @@ def export_metrics(readings: Callable[[], Readings], notify: Callable[[str], Non
             provider.shutdown(FINAL_EXPORT_MILLISECONDS)
     finally:
         sdk_logger.removeHandler(handler)
+        sdk_logger.addHandler(logging.NullHandler())  # An export that was given up still complains, without the mark.

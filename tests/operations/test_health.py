@@ -1,14 +1,16 @@
 import socket
 from contextlib import ExitStack, closing
+from dataclasses import astuple
 from http.client import HTTPConnection
 
 import pytest
 
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.operations.address import Address, parse_address
+from otelconv.operations.address import parse_address
 from otelconv.operations.health import serve_health
 from otelconv.operations.monitor import monitor
 from otelconv.operations.readings import Readings
+from otelconv.sinks.target import Address
 
 ANY_PORT = Address("127.0.0.1", 0)
 
@@ -22,7 +24,7 @@ def status(connection, path, method="GET"):
 
 def test_probes_follow_the_readings_on_one_connection():
     now = Readings()
-    with serve_health(ANY_PORT, lambda: now) as address, closing(HTTPConnection(*address, timeout=10)) as client:
+    with serve_health(ANY_PORT, lambda: now) as address, closing(HTTPConnection(str(address), timeout=10)) as client:
         assert [status(client, path) for path in ("/healthz", "/readyz?verbose", "/")] == [200, 200, 404]
         assert status(client, "/healthz", "HEAD") == 200
         now = Readings(ready=False)
@@ -34,18 +36,18 @@ def test_probes_follow_the_readings_on_one_connection():
 def test_silent_connections_keep_out_neither_a_probe_nor_the_shutdown():
     with ExitStack() as clients, serve_health(ANY_PORT, Readings) as address:
         for _ in range(50):
-            clients.enter_context(socket.create_connection(address)).sendall(b"GET /hea")
-        assert status(clients.enter_context(closing(HTTPConnection(*address, timeout=10))), "/healthz") == 200
+            clients.enter_context(socket.create_connection(astuple(address))).sendall(b"GET /hea")
+        assert status(clients.enter_context(closing(HTTPConnection(str(address), timeout=10))), "/healthz") == 200
 
 
 def test_what_is_not_http_gets_400():
-    with serve_health(ANY_PORT, Readings) as address, socket.create_connection(address, timeout=10) as client:
+    with serve_health(ANY_PORT, Readings) as address, socket.create_connection(astuple(address), timeout=10) as client:
         client.sendall(b"\x00\x01 nonsense\r\n\r\n")
         assert client.recv(100).startswith(b"HTTP/1.1 400")
 
 
 def test_a_port_in_use_is_named():
-    with socket.create_server(ANY_PORT) as taken:
+    with socket.create_server(astuple(ANY_PORT)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         with pytest.raises(OtelconvError, match=f"{address}: the port is in use"), monitor(address, Readings):
             pass

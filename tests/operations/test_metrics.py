@@ -8,10 +8,10 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 from otelconv.errors import UsageError
-from otelconv.operations.address import Address
 from otelconv.operations.http_server import Response, serve_http
 from otelconv.operations.monitor import monitor, wants_metrics
 from otelconv.operations.readings import Readings
+from otelconv.sinks.target import Address
 
 READINGS = Readings(read=9, delivered=7, refused=2, unparsed=3, retries=4, lag_bytes=500, lag_seconds=1.5)
 METRICS = {

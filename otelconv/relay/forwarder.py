@@ -1,0 +1,112 @@
+"""Convert one request, deliver it, and put the backend's answer in the sender's terms."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Final
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+
+from otelconv.batch import Batch
+from otelconv.core.relay import Relay
+from otelconv.delivery.courier import Courier
+from otelconv.delivery.outcome import Outcome
+from otelconv.operations.readings import Readings
+from otelconv.pipeline import encode_requests
+from otelconv.relay.rejections import Rejection, TryLater
+from otelconv.relay.room import STOPPING, Place, Room
+from otelconv.relay.settings import Limits
+
+MAX_REASON_CHARACTERS: Final = 300
+
+
+class Forwarder:
+    """Thread-safe. Requests are converted one at a time and delivered side by side."""
+
+    def __init__(self, core: Relay, courier: Courier, limits: Limits) -> None:
+        self.limits = limits
+        self.room = Room(limits)
+        self._core = core
+        self._courier = courier
+        self._converting = threading.Lock()
+        self._given_up = False
+
+    def forward(self, place: Place, body: bytes, unpack: Callable[[bytes], bytes] = bytes) -> ExportLogsServiceResponse:
+        """Return once the backend has answered for good, or raise Rejection. `unpack` gives plain protobuf."""
+        self.room.settle(place, len(body))
+        batches = self._convert(place, body, unpack)
+        # Spans go first: if they then have to be sent again, no log record is stored twice.
+        batches.sort(key=lambda batch: batch.signal == "logs")
+        logs: list[Outcome] = []
+        spans: list[Outcome] = []
+        for batch in batches:
+            patience = self.limits.finish_seconds if logs else self.limits.retry_seconds
+            (logs if batch.signal == "logs" else spans).append(self._deliver(batch, patience))
+        return _respond(logs, spans)
+
+    def report(self, rejection: Rejection) -> None:
+        self._courier.notices.tell(type(rejection).__name__, f"turned a request away: {rejection}")
+
+    def drain(self) -> None:
+        """Take nothing new, and give what is in hand some time to finish."""
+        self.room.close()
+        self.room.wait_until_empty(self.limits.drain_seconds)
+        self._given_up = True
+        self._courier.close()
+
+    def readings(self) -> Readings:
+        counts, tally = self._core.counts, self._courier.tally
+        held_bytes, oldest_seconds = self.room.load()
+        failing_since = tally.failing_since
+        return Readings(
+            read=counts.records,
+            delivered=tally.delivered["logs"],
+            refused=tally.refused["logs"],
+            unparsed=counts.unparsed,
+            retries=tally.retries,
+            lag_bytes=held_bytes,
+            lag_seconds=max(oldest_seconds, time.monotonic() - failing_since if failing_since else 0.0),
+            # Not tied to the backend: only a request shows that it is back, and an unready relay gets none.
+            ready=self.room.is_open,
+        )
+
+    def _convert(self, place: Place, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
+        # Unpacking is inside the lock, so that only one request at a time can swell.
+        with self._converting:
+            self.room.check_overdraft()
+            try:
+                batches = encode_requests(self._core.convert(unpack(body), time.time_ns()), self._courier)
+            except (ValueError, DecodeError) as error:
+                raise Rejection(f"cannot take this as OTLP logs: {str(error)[:MAX_REASON_CHARACTERS]}") from None
+            except Rejection:
+                raise
+            except Exception as error:  # Left to gRPC, it would become a status on which senders drop the data.
+                raise TryLater(f"otelconv failed on this request with {type(error).__name__}") from error
+            self.room.settle(place, len(body) + sum(len(batch.body) for batch in batches))
+        return batches
+
+    def _deliver(self, batch: Batch, patience: float) -> Outcome:
+        outcome = Outcome(batch.signal, self._courier.fit(batch))
+        deadline = time.monotonic() + patience
+        # The deadline ends the retries. A first attempt gets its whole timeout, or a slow backend would get nothing.
+        while outcome.pending and not outcome.failures:
+            if self._given_up:
+                raise TryLater(STOPPING)
+            self._courier.attempt(outcome, None)
+        self._courier.persist(outcome, deadline)
+        # This includes 401 and 403: the relay's credentials are at fault, and the sender must keep its records.
+        if outcome.pending:
+            raise TryLater(outcome.problem, outcome.retry_after)
+        return outcome
+
+
+def _respond(logs: list[Outcome], spans: list[Outcome]) -> ExportLogsServiceResponse:
+    problem = next((outcome.problem for outcome in (*logs, *spans) if outcome.rejected), "")
+    if any(outcome.rejected for outcome in logs) and not any(outcome.delivered for outcome in logs):
+        raise Rejection(problem)
+    response = ExportLogsServiceResponse()
+    if problem:
+        response.partial_success.rejected_log_records = sum(outcome.rejected for outcome in logs)
+        response.partial_success.error_message = problem
+    return response

@@ -1,0 +1,69 @@
+"""OTLP/HTTP in: protobuf or JSON, plain or gzip."""
+
+import gzip
+import io
+import math
+import zlib
+from functools import partial
+from typing import Final
+
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
+
+from otelconv.operations.http_server import Request, Response
+from otelconv.otlp.decode import from_json
+from otelconv.relay.forwarder import Forwarder
+from otelconv.relay.rejections import Rejection, TooLarge, TryLater
+
+PROTOBUF: Final = "application/x-protobuf"
+JSON: Final = "application/json"
+
+
+def handle(forwarder: Forwarder, request: Request) -> Response:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    encoding = request.headers.get("content-encoding", "").lower() or "identity"
+    is_json = media_type == JSON
+
+    def respond(status: int, message: Message, headers: dict[str, str] | None = None) -> Response:
+        body = MessageToJson(message, indent=None).encode() if is_json else message.SerializeToString()
+        return Response(status, body, JSON if is_json else PROTOBUF, headers or {})
+
+    if request.path != "/v1/logs":
+        return respond(404, Status(message="the relay takes only logs, at /v1/logs"))
+    if request.method != "POST":
+        return respond(405, Status(message="logs are sent with POST"), {"Allow": "POST"})
+    if media_type not in (PROTOBUF, JSON):
+        return respond(415, Status(message=f"Content-Type must be {PROTOBUF} or {JSON}"))
+    if encoding not in ("identity", "gzip"):
+        return respond(415, Status(message="Content-Encoding must be gzip or absent"), {"Accept-Encoding": "gzip"})
+    try:
+        return respond(200, _export(forwarder, request, encoding == "gzip", is_json))
+    except Rejection as rejection:
+        forwarder.report(rejection)
+        pause = rejection.seconds if isinstance(rejection, TryLater) else None
+        status = Status(code=rejection.grpc_code, message=str(rejection))
+        return respond(rejection.http_status, status, {"Retry-After": str(math.ceil(pause))} if pause else None)
+
+
+def _export(forwarder: Forwarder, request: Request, is_gzip: bool, is_json: bool) -> Message:
+    limit = forwarder.limits.request_bytes
+    size = limit if request.length is None else request.length
+    if size > limit:
+        raise TooLarge(limit)
+    with forwarder.room.admit(size, request.hang_up) as place:
+        body = request.read(limit)
+        if body is None:
+            raise TooLarge(limit)
+        return forwarder.forward(place, body, partial(_unpack, is_gzip, is_json, limit))
+
+
+def _unpack(is_gzip: bool, is_json: bool, limit: int, body: bytes) -> bytes:
+    if is_gzip:
+        try:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise Rejection(f"the body is not valid gzip: {error}") from None
+        if len(body) > limit:
+            raise TooLarge(limit)
+    return from_json(body, "logs").SerializeToString() if is_json and body else body

@@ -1,0 +1,65 @@
+"""Put the relay together, and take it apart in an order that drains it."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from otelconv.core.counts import Counts
+from otelconv.core.relay import Relay
+from otelconv.delivery.courier import Courier
+from otelconv.operations.http_server import serve_http
+from otelconv.operations.monitor import monitor
+from otelconv.reading import Reading
+from otelconv.relay.forwarder import Forwarder
+from otelconv.relay.http_listener import handle
+from otelconv.relay.loops import refuse_loop
+from otelconv.relay.settings import RelaySettings
+from otelconv.relay.tls import load_tls
+from otelconv.sinks.destination import Destination
+
+
+def serve(
+    settings: RelaySettings,
+    reading: Reading,
+    destination: Destination,
+    *,
+    stop: threading.Event,
+    notify: Callable[[str], None],
+) -> Counts:
+    """Relay until `stop` is set. Then answer the requests in hand, and return what was converted."""
+    targets = [destination.logs, destination.traces] if settings.traces else [destination.logs]
+    for listener in filter(None, (settings.http, settings.grpc)):
+        for target in targets:
+            refuse_loop(listener, target)
+    tls = load_tls(settings)
+
+    with ExitStack() as stack:
+        courier = Courier(destination, traces=settings.traces, lasting=True, notify=notify)
+        stack.enter_context(courier)
+        request_bytes = min(each.request_bytes for target in targets if (each := courier.encoding(target.signal)))
+        core = Relay(reading.settings(request_bytes=request_bytes, traces=settings.traces))
+        forwarder = Forwarder(core, courier, settings.limits)
+
+        listening = []
+        if settings.grpc:
+            from otelconv.relay.grpc_listener import serve_grpc
+
+            listening.append(f"gRPC on {stack.enter_context(serve_grpc(settings.grpc, forwarder, tls))}")
+        if settings.http:
+            server = serve_http(settings.http, partial(handle, forwarder), tls.context if tls else None)
+            listening.append(f"HTTP on {stack.enter_context(server)}")
+        # The probes answer only once the listeners do, and go on answering through the drain.
+        stack.enter_context(monitor(settings.health, forwarder.readings, notify))
+        stack.callback(forwarder.drain)
+        notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
+        while not stop.is_set():
+            time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.
+
+    tally = courier.tally
+    notify(
+        f"stopped. Log records: {tally.delivered['logs']:,} delivered, {tally.refused['logs']:,} refused. "
+        f"Spans: {tally.delivered['traces']:,} delivered, {tally.refused['traces']:,} refused"
+    )
+    return core.counts

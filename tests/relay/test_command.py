@@ -1,0 +1,38 @@
+"""`otelconv relay` as a process."""
+
+import subprocess
+
+import pytest
+
+from otelconv.operations.own_log import OWN_LOG_MARK
+from tests.relay.harness import LINE, Answer, RunningRelay, attributes, request_of
+from tests.support import COMMAND, clean_environment, run_cli
+
+
+def test_it_relays_until_sigterm_and_marks_all_that_it_logs(backend):
+    options = ["--listen-grpc=0", "--health=0", f"--endpoint={backend.url}", "--resource=k8s.cluster.name=test"]
+    command = [*COMMAND, "relay", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=clean_environment()) as process:
+        try:
+            relay = RunningRelay(notices=[process.stderr.readline(), process.stderr.readline()])
+            assert relay.probe("/readyz") == 200
+            assert relay.send("grpc", request_of(LINE)) == Answer("ok")
+            assert relay.send("grpc", request_of(*relay.notices)) == Answer("ok")
+        finally:
+            process.terminate()
+        log = relay.notices + process.stderr.readlines()
+    assert process.returncode == 0
+    assert "gRPC on 127.0.0.1:" in log[1] and "HTTP" not in log[1]
+    assert "3 delivered" in log[2]  # Its own lines came back, and caused none.
+    assert all(OWN_LOG_MARK.decode() in line for line in log)
+    assert attributes(backend.accepted()[0].message.resource_logs[0].resource)["k8s.cluster.name"] == "test"
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [([], "forward to itself"), (["--listen-http=localhost"], "HOST:PORT"), (["--tls-key=a"], "--tls-cert")],
+)
+def test_mistakes_are_usage_errors(options, complaint):
+    result = run_cli("relay", *options)
+    assert result.returncode == 2
+    assert complaint in result.stderr
