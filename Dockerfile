@@ -1,0 +1,15 @@
+ARG PYTHON=3.11
+
+# The full image has the C compiler that the core needs.
+FROM python:${PYTHON} AS build
+COPY . /source
+RUN python -m venv /opt/otelconv && /opt/otelconv/bin/pip install --no-cache-dir /source
+
+FROM python:${PYTHON}-slim
+COPY --from=build /opt/otelconv /opt/otelconv
+ENV PATH=/opt/otelconv/bin:$PATH
+# An install without a working compiler succeeds, and is several times slower.
+RUN python -c "import otelconv.core.relay as core; assert core.__file__.endswith('.so'), 'the core is not compiled'"
+USER 65532:65532
+ENTRYPOINT ["otelconv"]
+CMD ["--help"]

@@ -1,0 +1,34 @@
+# otelconv -> Collector -> backend
+#
+#   BACKEND_URL=http://loki:3100/otlp otelcol --config from-otelconv.yaml
+#   otelconv send /var/log/pods --follow --state state/ --endpoint localhost:4317
+#
+# By default a Collector answers once it has queued a request in memory, and otelconv would move its checkpoint past
+# records that a crash can still lose. This one has no queue and no batch processor, so its answer is the backend's.
+# otelconv does the retrying, and the log files are the buffer.
+
+receivers:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:OTLP_GRPC_ADDRESS:-127.0.0.1:4317}
+      http:
+        endpoint: ${env:OTLP_HTTP_ADDRESS:-127.0.0.1:4318}
+
+exporters:
+  otlp_http:
+    endpoint: ${env:BACKEND_URL:-http://127.0.0.1:3100/otlp}
+    timeout: 8s # Under otelconv's 10 s, so that it hears the answer.
+    sending_queue:
+      enabled: false
+    retry_on_failure:
+      enabled: false
+
+service:
+  pipelines:
+    logs:
+      receivers: [otlp]
+      exporters: [otlp_http]
+    traces:
+      receivers: [otlp]
+      exporters: [otlp_http]
