@@ -66,6 +66,7 @@ class Calendar:
         self.day = day  # of the last timestamp without a year, in days since the epoch
         self.previous = previous  # the last entry's time
         self.offset = offset  # the zone's, as last seen beside a wrapper
+        self.today: i64 = 0
         self._date: i64 = 0  # month and day of `day`, once known
         self._zone_step: i64 = -1
         self._early_offset: i64 = 0
@@ -78,7 +79,7 @@ class Calendar:
         self._date = 0
 
     def entry_time(self, stamp: Stamp, wrapper_time: i64, wrapper_shows_zone: bool) -> i64:
-        time = 0 if stamp.kind == ABSENT else self.resolve(stamp, wrapper_time, wrapper_shows_zone)
+        time = i64(0) if stamp.kind == ABSENT else self.resolve(stamp, wrapper_time, wrapper_shows_zone)
         if time == 0:
             time = wrapper_time or self.previous
         elif stamp.fraction_digits == 0 and wrapper_time > time and wrapper_time - time < SECOND:
@@ -98,7 +99,7 @@ class Calendar:
                 if wrapper_shows_zone:
                     self._learn_offset(time - wrapper_time)
                 time -= self.offset
-        return time if time > 0 and time < LAST_TIME else 0
+        return time if time > 0 and time < LAST_TIME else i64(0)
 
     def _day_of(self, month: i64, day: i64, wrapper_time: i64) -> i64:
         date = month * 32 + day
@@ -106,7 +107,11 @@ class Calendar:
         if wrapper_time and (date != self._date or wrapper_day - self.day > 1 or self.day - wrapper_day > 1):
             self.day = nearest_day(wrapper_day, month, day)
         elif date != self._date:
-            self.day = day_in_sequence(self.day, month, day)
+            following = day_in_sequence(self.day, month, day)
+            # A leap of months into the future is not a gap in the log but an older log joined to it.
+            if following - self.day > MAX_DAYS_BACK and self.day <= self.today + 2 and following > self.today + 2:
+                following = first_day_from(self.day - 366, month, day)
+            self.day = following
         self._date = date
         return self.day
 

@@ -18,6 +18,7 @@ from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
 from otelconv.core.scan import NEWLINE, PAD, find, skip, text_end, trim_line_ends
+from otelconv.core.times import DAY
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
 
@@ -59,6 +60,7 @@ class Converter:
     def feed(self, data: bytes | memoryview) -> None:
         view = memoryview(data)
         self._emitter.counts.size += len(view)
+        self._calendar.today = self._toolkit.output.now // DAY
         for at in range(0, len(view), _SLICE_BYTES):
             self._feed_slice(view[at : at + _SLICE_BYTES])
 

@@ -19,7 +19,7 @@ from otelconv.core.times import YEARLESS
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 
-_FLAGS: Final = (b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split"))
+_FLAGS: Final = [b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split")]
 # Enough of an over-long entry to hold its time and level.
 _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 

@@ -78,7 +78,7 @@ class EntryReader:
             shape = self._dialects.shape_of(line.buf, at, line.end)
             if shape > shapes.NOTE or (shape == shapes.JSON_DATA and line.shape == shape):
                 return at
-        return find_header(line.buf, line.start + line.indent + 1, line.end) if self.record.flag == DAMAGED else 0
+        return find_header(line.buf, line.start + line.indent + 1, line.end) if self.record.flag == DAMAGED else i64(0)
 
     def _read_unknown(self, line: Line) -> Line:
         record = self.record

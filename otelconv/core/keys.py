@@ -109,7 +109,7 @@ class KeyTable:
     def _look_up(self, buf: bytes, start: i64, end: i64, learn: bool) -> Key:
         size = end - start
         head = short_word(buf, start, size)
-        tail: u64 = read_u64_le(buf, end - 8) if size > 8 else 0
+        tail: u64 = read_u64_le(buf, end - 8) if size > 8 else u64(0)
         slot = i64(((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 52) & (_SLOTS - 1))
         key = self._slots[slot]
         if key.head == head and key.size == size and (size <= 8 or same(key.text, 8, buf, start + 8, size - 8)):

@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64, u8
+from mypy_extensions import i64, u8, u64
 
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
@@ -25,7 +25,8 @@ _TRACE_ID: Final = 9
 _SPAN_ID: Final = 10
 _OBSERVED_TIME: Final = 11
 _MAX_DEPTH: Final = 100
-_ORIGIN_KEYS: Final = (b"log.file.path", b"log.file.name", b"log.iostream")
+# Each takes some 400 bytes here, however small it is on the wire.
+_MAX_RECORDS: Final = 200_000
 
 # The messages in which strings are masked, and what their sized fields hold; 0 is a string.
 _RECORD: Final = 1
@@ -116,11 +117,11 @@ class Received:
         self.observed: i64 = 0
         self.severity: i64 = 0
         self.has_trace = False
-        self.has_iostream = False
         self.has_text_body = False
         self.body_start = start
         self.body_end = start
-        self.origin = b""  # the file and stream that it was read from
+        self.file = b""
+        self.iostream = b""
         self.whole_line: Line | None = None  # set if its body is one line with no wrapper
         self.was_masked = False
         at = start
@@ -178,9 +179,9 @@ class Received:
         number = cursor.number
         if cursor.wire_type != SIZED:
             if number == _SEVERITY:
-                self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else 0
+                self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else i64(0)
             elif (number == _TIME or number == _OBSERVED_TIME) and end - cursor.start == 8:
-                time = i64(min(cursor.fixed(), LAST_TIME))
+                time = i64(min(cursor.fixed(), u64(LAST_TIME)))
                 if number == _TIME:
                     self.time = time
                 else:
@@ -188,10 +189,12 @@ class Received:
         elif number == _ATTRIBUTES:
             pair = _Pair(cursor, cursor.start, end)
             self._pairs.append(pair)
-            for key in _ORIGIN_KEYS:
-                if equals(self.buf, pair.key_start, pair.key_end, key):
-                    self.origin += self.buf[pair.text_start : pair.text_end]
-                    self.has_iostream = self.has_iostream or key == b"log.iostream"
+            if equals(self.buf, pair.key_start, pair.key_end, b"log.iostream"):
+                self.iostream = self.buf[pair.text_start : pair.text_end]
+            elif equals(self.buf, pair.key_start, pair.key_end, b"log.file.path") or (
+                not self.file and equals(self.buf, pair.key_start, pair.key_end, b"log.file.name")
+            ):
+                self.file = self.buf[pair.text_start : pair.text_end]
         elif cursor.start == end:
             pass
         elif number == _BODY:
@@ -226,6 +229,7 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
                     key.scope = scope
                 group = groups[resource, schema, scope] = Group(resource, schema, key, toolkit.settings.resource)
             for start, stop in _members(cursor, scope_start, scope_end, 2):
+                _check_count(len(records))
                 records.append(masker.masked(Received(group, cursor, start, stop), start, stop))
     return records
 
@@ -235,8 +239,14 @@ def _members(cursor: Cursor, at: i64, end: i64, number: i64) -> list[tuple[int, 
     while at < end:
         at = cursor.read(at, end)
         if cursor.is_sized(number):
-            found.append((cursor.start, at))
+            _check_count(len(found))
+            found.append((int(cursor.start), int(at)))
     return found
+
+
+def _check_count(count: int) -> None:
+    if count == _MAX_RECORDS:
+        raise ValueError(f"it holds more than {_MAX_RECORDS} records; send smaller batches")
 
 
 def _content(cursor: Cursor, at: i64, end: i64, number: i64) -> bytes:

@@ -217,7 +217,7 @@ class Record:
 
     def _settle_repeat(self, field: Field, serial: i64) -> None:
         first = key = field.key
-        repeat: i64 = 0 if first.repeats < _MAX_COMPARED else first.repeats
+        repeat: i64 = i64(0) if first.repeats < _MAX_COMPARED else first.repeats
         while key.map_serial == serial:
             earlier = self.fields[key.field_index]
             if earlier.dropped or earlier.key is not key:

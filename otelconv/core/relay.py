@@ -77,7 +77,7 @@ class _RelayEmitter(Emitter):
         received.take_precedence(record)
         while True:
             out = target.begin_log(record, group.completed(line.stream), scope)
-            if not received.has_iostream:
+            if not received.iostream:
                 put_all(out, line.stream.attributes)
             received.put_kept_fields(out)
             if not received.observed:
@@ -153,8 +153,8 @@ class Relay:
         at = received.body_start
         end = trim_line_ends(buf, at, received.body_end)
         stream = received.group.root
-        if received.origin:
-            stream = stream.labelled(ORIGIN + received.origin)
+        if received.file or received.iostream:
+            stream = stream.labelled(b" ".join([ORIGIN, received.iostream, received.file]))
         masked = self.counts.masked
         received.was_masked = stream.open_secret >= 0
         while True:

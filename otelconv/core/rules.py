@@ -146,4 +146,4 @@ def role_of(key: Key) -> i64:
     rule = key.rule
     while rule is not None and rule.needs:
         rule = rule.otherwise
-    return 0 if rule is None else rule.role
+    return i64(0) if rule is None else rule.role

@@ -76,8 +76,9 @@ def find_last(buf: bytes, start: i64, end: i64, byte: i64) -> i64:
 
 def find_text(buf: bytes, at: i64, end: i64, text: bytes) -> i64:
     """The position of the first `text`, or `end`. Quick where its first byte is rare."""
+    first: i64 = text[0]
     while True:
-        at = find(buf, at, end, u64(text[0]))
+        at = find(buf, at, end, u64(first))
         if at == end or starts_with(buf, at, end, text):
             return at
         at += 1
@@ -202,7 +203,7 @@ def hex_number(buf: bytes, at: i64, digits: i64) -> i64:
     value: i64 = 0
     end = at + digits
     while at < end:
-        digit: i64 = _HEX_VALUES[buf[at]]
+        digit: i64 = _HEX_VALUES[i64(buf[at])]
         if digit > 15:
             return -1
         value = value << 4 | digit

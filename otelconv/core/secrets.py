@@ -71,7 +71,7 @@ class Screen:
         suspect = self.suspects(line.buf, line.start, line.end)
         if self._bits_seen & HIGHS and not is_utf8(line.buf, line.start, line.end):
             line.replace(repaired_utf8(line.text()))
-        return self._mask(line) if suspect or line.stream.open_secret >= 0 else 0
+        return self._mask(line) if suspect or line.stream.open_secret >= 0 else i64(0)
 
     def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
         """True for all text that holds a clue, and for little else."""

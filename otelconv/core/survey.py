@@ -42,7 +42,7 @@ SAMPLE_BYTES: Final = 1 << 20
 _WRITER_LINES: Final = 200
 # Dates without a year are laid on these years first: the first is a leap year, so every date exists.
 _TRIAL_YEAR: Final = 2000
-_PREAMBLES: Final = (b"Log file created at: ", b"-- Logs begin at ", b"-- Journal begins at ")
+_PREAMBLES: Final = [b"Log file created at: ", b"-- Logs begin at ", b"-- Journal begins at "]
 
 
 @final
@@ -82,7 +82,7 @@ class Surveyor:
         if tail and not self._anchor and not settings.year:
             self._walk(padded(tail), tail.find(b"\n") + 1)
         day, basis = self._first_day(latest, live)
-        previous = Calendar(settings.zone, day, 0, 0).resolve(self._first, 0, False) if self._first.kind else 0
+        previous = Calendar(settings.zone, day, 0, 0).resolve(self._first, 0, False) if self._first.kind else i64(0)
         if "service.name" not in identity:
             identity = {"service.name": self._writer(buf) or stem, **identity}
         state = {
@@ -246,7 +246,9 @@ class Surveyor:
                 folder = start - 1 if start > at and buf[start - 1] == ord("/") else start
                 while folder < start and folder > at and is_word(buf[folder - 1]):
                     folder -= 1
-                writer = keys.known(buf, start, suffix + 3).writer or keys.known(buf, folder, max(folder, start - 1)).writer
+                writer = (
+                    keys.known(buf, start, suffix + 3).writer or keys.known(buf, folder, max(folder, start - 1)).writer
+                )
                 if writer:
                     votes[writer] = votes.get(writer, 0) + 1
             at = line_end + 1

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.scan import SPACE, is_digit, number, skip, skip_digits, skip_letters, starts_with
+from otelconv.core.scan import SPACE, equals, is_digit, number, skip, skip_digits, skip_letters, starts_with
 
 MICROSECOND: Final = 1000
 MILLISECOND: Final = 1_000_000
@@ -15,6 +15,7 @@ DAY: Final = 24 * HOUR
 FIRST_YEAR: Final = 1970
 LAST_YEAR: Final = 2200
 LAST_TIME: Final = 84371 * DAY
+MAX_DURATION: Final = 3650 * DAY
 
 # How much of a moment a timestamp states.
 ABSENT: Final = 0
@@ -23,16 +24,6 @@ ZONELESS: Final = 2
 EXACT: Final = 3
 
 _MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
-_UNITS: Final = (
-    (b"ms", MILLISECOND),
-    (b"s", SECOND),
-    (b"\xc2\xb5s", MICROSECOND),
-    (b"ns", 1),
-    (b"m", MINUTE),
-    (b"h", HOUR),
-    (b"us", MICROSECOND),
-    (b"\xce\xbcs", MICROSECOND),
-)
 
 
 def days_since_epoch(year: i64, month: i64, day: i64) -> i64:
@@ -56,7 +47,7 @@ def is_leap(year: i64) -> bool:
 def two_digits(buf: bytes, at: i64) -> i64:
     tens: i64 = buf[at]
     ones: i64 = buf[at + 1]
-    return (tens - ord("0")) * 10 + ones - ord("0") if is_digit(tens) and is_digit(ones) else -1
+    return (tens - ord("0")) * 10 + ones - ord("0") if is_digit(tens) and is_digit(ones) else i64(-1)
 
 
 def _is_date(month: i64, day: i64) -> bool:
@@ -242,13 +233,10 @@ def read_duration(buf: bytes, at: i64, end: i64) -> i64:
         whole = number(buf, at, point)
         at = skip_digits(buf, point + 1, end) if point < end and buf[point] == ord(".") else point
         fraction_end = at
-        unit: i64 = 0
-        for name, nanos in _UNITS:
-            if starts_with(buf, at, end, name):
-                unit = nanos
-                at += len(name)
-                break
-        if unit == 0 or whole < 0 or whole > 3650 * DAY // unit or total > 3650 * DAY:
+        while at < end and not is_digit(buf[at]):
+            at += 1
+        unit = _unit(buf, fraction_end, at)
+        if unit == 0 or whole < 0 or whole > MAX_DURATION // unit or total > MAX_DURATION:
             return -1
         total += whole * unit
         point += 1
@@ -257,3 +245,13 @@ def read_duration(buf: bytes, at: i64, end: i64) -> i64:
             total += (i64(buf[point]) - ord("0")) * unit
             point += 1
     return total
+
+
+def _unit(buf: bytes, at: i64, end: i64) -> i64:
+    first: i64 = buf[at]
+    if end - at == 1:
+        return SECOND if first == ord("s") else MINUTE if first == ord("m") else HOUR if first == ord("h") else 0
+    if end - at == 2 and buf[at + 1] == ord("s"):
+        return MILLISECOND if first == ord("m") else MICROSECOND if first == ord("u") else 1 if first == ord("n") else 0
+    # The micro sign, and the Greek letter that looks the same.
+    return MICROSECOND if equals(buf, at, end, b"\xc2\xb5s") or equals(buf, at, end, b"\xce\xbcs") else 0

@@ -20,7 +20,7 @@ def caller_colon(buf: bytes, start: i64, end: i64) -> i64:
     # A short suffix tells it from most host names with a port.
     if dot <= start or buf[dot] != ord(".") or colon - dot < 2 or colon - dot > 3:
         return -1
-    return colon if find(buf, start, colon, SPACE) == colon else -1
+    return colon if find(buf, start, colon, SPACE) == colon else i64(-1)
 
 
 def add_caller(record: Record, names: Names, buf: bytes, start: i64, colon: i64, end: i64) -> None:

@@ -42,7 +42,7 @@ def parse_declared(record: Record, formats: list[LineFormat], buf: bytes, start:
         if name == "time" and line_format.time_format and _read_time(record.stamp, value, line_format.time_format):
             continue
         if name == "fields" and _read_fields(record, text):
-            outcome = COMPLETE if record.count and value else outcome
+            outcome = i64(COMPLETE) if record.count and value else outcome
         else:
             add_bare(record, record.keys.named(name.encode()), text, 0, text_end(text))
     body = padded((message or match.string).encode())

@@ -85,7 +85,7 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
             if at < 0:
                 return IN_BLOCK
         else:
-            after = _read_json(record, key, buf, at, end) if opening | 32 == ord("{") else MALFORMED
+            after = _read_json(record, key, buf, at, end) if opening | 32 == ord("{") else i64(MALFORMED)
             if after == MALFORMED:
                 after = find_either(buf, at, end, SPACE, TAB)
                 bracket = find_either(buf, at, after, ord("{"), ord("["))
@@ -164,4 +164,4 @@ def _read_block(field: Field, buf: bytes, at: i64, end: i64) -> i64:
 def block_end(buf: bytes, at: i64, end: i64) -> i64:
     """The position after ` >` if the line at `at` closes a block, else RAN_OUT."""
     at = skip(buf, at, at + 1, SPACE)
-    return at + 1 if at < end and buf[at] == ord(">") else RAN_OUT
+    return at + 1 if at < end and buf[at] == ord(">") else i64(RAN_OUT)

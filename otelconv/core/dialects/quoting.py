@@ -47,7 +47,7 @@ def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
     at = closing_quote(buf, at, end)
     text = unescaped(buf, start, at)
     field.set_text(text, 0, text_end(text))
-    return at + 1 if at < end else RAN_OUT
+    return at + 1 if at < end else i64(RAN_OUT)
 
 
 def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:
@@ -64,14 +64,14 @@ def unescaped(buf: bytes, at: i64, end: i64) -> bytes:
         put(out, buf, at, escape)
         if escape == end:
             break
-        letter: i64 = buf[escape + 1] if escape + 1 < end else 0
+        letter: i64 = i64(buf[escape + 1]) if escape + 1 < end else i64(0)
         simple: i64 = _LETTER_ESCAPES[letter]
         at = escape + 2
         if simple:
             out.append(u8(simple))
             continue
         digits: i64 = 2 if letter == ord("x") else 4 if letter == ord("u") else 8 if letter == ord("U") else 0
-        code = hex_number(buf, at, digits) if digits and at + digits <= end else -1
+        code: i64 = hex_number(buf, at, digits) if digits and at + digits <= end else i64(-1)
         if code < 0:
             out.append(BACKSLASH)
             at = escape + 1
@@ -86,7 +86,7 @@ def unescaped(buf: bytes, at: i64, end: i64) -> bytes:
             if low >> 10 == 0x37:
                 code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF)
                 at += 6
-        out.write(chr(_REPLACEMENT if code >> 11 == 0x1B or code > 0x10FFFF else code).encode())
+        out.write(chr(i64(_REPLACEMENT) if code >> 11 == 0x1B or code > 0x10FFFF else code).encode())
     out.write(PAD)
     text = out.getvalue()
     if raw_bytes and not is_utf8(text, 0, text_end(text)):

@@ -56,7 +56,7 @@ _COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
 _ANY_TIMESTAMP: Final = re.compile(
     rb"\[?(?:(?:[A-Z][a-z]{2},?|[\d/.-]+|\d\d?[/-][A-Z][a-z]{2}[/-]\d{4})[ T:] ?){0,4}\d\d?:\d\d:\d\d(?![:\d])"
 )
-_NOTES: Final = (b"Log file created at: ", b"-- ", b"==> ", b"##[")
+_NOTES: Final = [b"Log file created at: ", b"-- ", b"==> ", b"##["]
 
 
 def opens_entry(shape: i64) -> bool:

@@ -16,7 +16,7 @@ def opens_json_log(keys: KeyTable, buf: bytes, at: i64, end: i64) -> bool:
     if starts_with(buf, at, end, b'{"kind":"Event","apiVersion":"audit'):
         return True
     at = find(buf, at, end, QUOTE)
-    role = role_of(keys.known(buf, at + 1, find(buf, at + 1, end, QUOTE))) if at < end else 0
+    role = role_of(keys.known(buf, at + 1, find(buf, at + 1, end, QUOTE))) if at < end else i64(0)
     if role >= TIME and role <= MESSAGE:
         return True
     return _has_header_keys(keys, buf, at, end, ord(":"), 1)
@@ -44,7 +44,7 @@ def _has_header_keys(keys: KeyTable, buf: bytes, at: i64, end: i64, separator: i
         start = at - quoted
         while start > floor and (is_word(buf[start - 1]) or buf[start - 1] == ord("@")):
             start -= 1
-        role = role_of(keys.known(buf, start, at - quoted)) if start < at - quoted else 0
+        role = role_of(keys.known(buf, start, at - quoted)) if start < at - quoted else i64(0)
         if role >= TIME and role <= MESSAGE:
             if found and role != found:
                 return True
@@ -62,7 +62,7 @@ def parse_json(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     elif at != RAN_OUT:
         # A writer that was killed mid-line starts its next entry as it started this one.
         again = find_text(buf, start + 1, end, buf[start : min(end, start + 7)])
-        record.glued_at = again if again < end else 0
+        record.glued_at = again if again < end else i64(0)
     record.flag = DAMAGED
     return CUT_SHORT if at == RAN_OUT else BROKEN if record.count else NO_MATCH
 

@@ -119,7 +119,7 @@ def _read_unbracketed(record: Record, names: Names, buf: bytes, at: i64, end: i6
     after = skip_letters(buf, at, end)
     if not record.severity and after > at:
         if after == at + 1 and starts_with(buf, after, end, b" | "):
-            return _read_package(record, buf, after + 3, end) if record.set_level(buf, at, after) else -1
+            return _read_package(record, buf, after + 3, end) if record.set_level(buf, at, after) else i64(-1)
         # In lower case it could be the message's first word, unless it is set apart.
         apart = starts_with(buf, after, end, b"  ") or (after < end and buf[after] == TAB)
         ends_word = after == end or is_blank(buf[after]) or buf[after] == ord(":") or buf[after] == ord("[")
@@ -127,7 +127,7 @@ def _read_unbracketed(record: Record, names: Names, buf: bytes, at: i64, end: i6
             return after + 1 if after < end and buf[after] == ord(":") else after
     if starts_with(buf, at, end, b"plugin/") and record.logger is record.keys.unnamed:
         after = _read_package(record, buf, at, end)
-        return after if after > at else -1
+        return after if after > at else i64(-1)
     return _read_caller(record, names, buf, at, end)
 
 
@@ -146,7 +146,7 @@ def _read_caller(record: Record, names: Names, buf: bytes, at: i64, end: i64) ->
         add_caller(record, names, buf, at, after, digits_end)
         return digits_end + 1
     stop = after - 1 if ends_with(buf, at, after, b":") else after
-    colon = caller_colon(buf, at, stop) if stop > at else -1
+    colon = caller_colon(buf, at, stop) if stop > at else i64(-1)
     if colon < 0 or not ends_with(buf, at, colon, b".go"):
         return -1
     add_caller(record, names, buf, at, colon, stop)

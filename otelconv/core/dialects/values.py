@@ -10,7 +10,17 @@ from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quote
 from otelconv.core.keys import Key
 from otelconv.core.limits import MAX_DEPTH
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, NULL, TEXT, Field, Record
-from otelconv.core.scan import BACKSLASH, QUOTE, equals, find_either, is_digit, is_word, skip_blanks, skip_digits
+from otelconv.core.scan import (
+    BACKSLASH,
+    QUOTE,
+    equals,
+    find_either,
+    is_digit,
+    skip_blanks,
+    skip_digits,
+    skip_word,
+    starts_with,
+)
 
 # Beyond this many characters a decimal has digits that a double would lose.
 _MAX_FLOAT_BYTES: Final = 24
@@ -44,7 +54,7 @@ def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i
         if at == end:
             break
         if buf[at] != ord(","):
-            return at + 1 if buf[at] == ord("}") else MALFORMED
+            return at + 1 if buf[at] == ord("}") else i64(MALFORMED)
         at = skip_blanks(buf, at + 1, end)
     return RAN_OUT
 
@@ -61,12 +71,9 @@ def read_value(record: Record, key: Key, buf: bytes, at: i64, end: i64, depth: i
     if first == ord("{") or first == ord("["):
         after = _read_container(record, field, buf, at, end, depth)
     else:
-        after = at
-        while after < end and (is_word(buf[after]) or buf[after] == ord("+")):
-            after += 1
-        field.end = after
-        if not _classify(field, buf, at, after) and not _is_decimal(buf, at, after):
-            after = RAN_OUT if after == end else MALFORMED
+        after = field.end = _read_scalar(field, buf, at, end)
+        if after == at:
+            after = i64(RAN_OUT) if skip_word(buf, at, end) == end else i64(MALFORMED)
     if after < 0:
         record.count = index
     return after
@@ -102,7 +109,7 @@ def _read_items(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i6
         if at == end:
             return RAN_OUT
         if buf[at] != ord(","):
-            return at + 1 if buf[at] == ord("]") else MALFORMED
+            return at + 1 if buf[at] == ord("]") else i64(MALFORMED)
         at = skip_blanks(buf, at + 1, end)
 
 
@@ -126,56 +133,65 @@ def skip_brackets(buf: bytes, at: i64, end: i64) -> i64:
 def add_bare(record: Record, key: Key, buf: bytes, start: i64, end: i64) -> Field:
     """Add an unquoted value. It is a number only if Go would print one that way: `1.10` and `12e4` are text."""
     field = record.add(key, TEXT, buf, start, end)
-    if _classify(field, buf, start, end) and field.kind == FLOAT:
+    if _read_scalar(field, buf, start, end) != end:
+        field.kind = NULL if equals(buf, start, end, b"<nil>") else TEXT
+    elif field.kind == FLOAT:
         exponent = find_either(buf, start, end, ord("e"), ord("E"))
         if buf[exponent - 1] == ord("0") or (exponent < end and is_digit(buf[exponent + 1])):
             field.kind = TEXT
-    elif equals(buf, start, end, b"<nil>"):
-        field.kind = NULL
     return field
 
 
-def _classify(field: Field, buf: bytes, start: i64, end: i64) -> bool:
-    """Give the field the kind that its spelling shows, if that holds the value exactly."""
-    at = start + 1 if buf[start] == ord("-") else start
-    if at >= end:
-        return False
-    if not is_digit(buf[at]):
-        if equals(buf, start, end, b"null"):
-            field.kind = NULL
-        elif equals(buf, start, end, b"true") or equals(buf, start, end, b"false"):
-            field.kind = BOOLEAN
-            field.integer = 1 if buf[start] == ord("t") else 0
-        return field.kind != TEXT
-    digits_start = at
+def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
+    """Return the end of the number or word at `start`, or `start`. One that no kind holds exactly stays text."""
+    digits = start + 1 if buf[start] == ord("-") else start
+    at = digits
     value: i64 = 0
-    while at < end and at - digits_start < 18 and is_digit(buf[at]):
-        value = value * 10 + i64(buf[at]) - ord("0")
+    while at < end and is_digit(buf[at]):
+        if at - digits < 18:
+            value = value * 10 + i64(buf[at]) - ord("0")
         at += 1
-    if buf[digits_start] == ord("0") and at > digits_start + 1:
-        return False
-    if at == end:
-        field.kind = INTEGER
-        field.integer = value if digits_start == start else -value
-    elif skip_digits(buf, at, end) == end:
-        if end - digits_start == 19 and int(buf[start:end]) in range(-(1 << 63), 1 << 63):
-            field.kind = INTEGER
-            field.integer = int(buf[start:end])
-    elif end - start <= _MAX_FLOAT_BYTES and _is_decimal(buf, start, end):
-        # Only an exponent can take a decimal this short out of a double's range.
-        if end - find_either(buf, start, end, ord("e"), ord("E")) < 4 or not isinf(float(buf[start:end])):
+    if at == digits:
+        return _read_word(field, buf, start, end)
+    has_leading_zero = buf[digits] == ord("0") and at > digits + 1
+    whole_end = at
+    if at + 1 < end and buf[at] == ord(".") and is_digit(buf[at + 1]):
+        at = skip_digits(buf, at + 2, end)
+    fraction_end = at
+    if at + 1 < end and i64(buf[at]) | 32 == ord("e"):
+        exponent = at + 2 if buf[at + 1] == ord("+") or buf[at + 1] == ord("-") else at + 1
+        if exponent < end and is_digit(buf[exponent]):
+            at = skip_digits(buf, exponent, end)
+    if has_leading_zero:
+        return at
+    if at > whole_end:
+        # Only an exponent of three digits can take a short decimal out of a double's range.
+        if at - start <= _MAX_FLOAT_BYTES and (at - fraction_end < 4 or _is_in_range(buf[start:at])):
             field.kind = FLOAT
-    return field.kind != TEXT
+    elif at - digits <= 18:
+        field.kind = INTEGER
+        field.integer = value if digits == start else -value
+    elif at - digits == 19 and buf[digits:at].decode() <= (
+        "9223372036854775807" if digits == start else "9223372036854775808"
+    ):
+        field.kind = INTEGER
+        last = i64(buf[at - 1]) - ord("0")
+        field.integer = value * 10 + last if digits == start else -value * 10 - last
+    return at
 
 
-def _is_decimal(buf: bytes, at: i64, end: i64) -> bool:
-    if at < end and buf[at] == ord("-"):
-        at += 1
-    after = skip_digits(buf, at, end)
-    if after > at and after < end and buf[after] == ord("."):
-        at = after + 1
-        after = skip_digits(buf, at, end)
-    if after > at and after < end and i64(buf[after]) | 32 == ord("e"):
-        at = after + 2 if buf[after + 1] == ord("+") or buf[after + 1] == ord("-") else after + 1
-        after = skip_digits(buf, at, end)
-    return after > at and after == end
+def _read_word(field: Field, buf: bytes, at: i64, end: i64) -> i64:
+    if starts_with(buf, at, end, b"null"):
+        field.kind = NULL
+        return at + 4
+    is_true = starts_with(buf, at, end, b"true")
+    if not is_true and not starts_with(buf, at, end, b"false"):
+        return at
+    field.kind = BOOLEAN
+    field.integer = 1 if is_true else 0
+    return at + 4 if is_true else at + 5
+
+
+def _is_in_range(decimal: bytes) -> bool:
+    value = float(decimal)
+    return not isinf(value) and (value != 0 or not decimal.lower().partition(b"e")[0].strip(b"-0."))

@@ -55,7 +55,7 @@ def _take_client(record: Record, index: i64, names: Names) -> None:
 def _split_port(record: Record, field: Field, names: Names) -> None:
     buf = field.buf
     colon = find_last(buf, field.start, field.end, ord(":"))
-    port = number(buf, colon + 1, field.end) if colon > field.start else -1
+    port = number(buf, colon + 1, field.end) if colon > field.start else i64(-1)
     if port < 0:
         return
     if buf[field.start] == ord("[") and buf[colon - 1] == ord("]"):

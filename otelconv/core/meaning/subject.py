@@ -34,7 +34,7 @@ def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
         return False
     allowed: i64 = 1
     while at < end:
-        allowed &= _LABEL_BYTES[buf[at]]
+        allowed &= _LABEL_BYTES[i64(buf[at])]
         at += 1
     return allowed == 1
 

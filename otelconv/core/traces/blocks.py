@@ -34,7 +34,7 @@ from otelconv.core.scan import (
     starts_with,
     trim_blanks,
 )
-from otelconv.core.times import DAY, EXACT, MILLISECOND, SECOND, Stamp, read_duration
+from otelconv.core.times import DAY, EXACT, MAX_DURATION, MILLISECOND, SECOND, Stamp, read_duration
 from otelconv.core.traces.ids import related_span
 from otelconv.core.traces.spans import INTERNAL, SpanWriter, put_error, put_name, put_span_attributes
 
@@ -179,13 +179,13 @@ class TraceBlock:
             return 0, 0
         space = find_last(buf, at, clock - 1, SPACE)
         # A step that overlaps a nested trace can have a negative length.
-        millis = 0 if space >= 0 and buf[space + 1] == ord("-") else number(buf, space + 1, clock - 3)
-        fields = read_quoted(self._item.body, buf, at, space) if space > at else -1
-        if fields < 0 or millis < 0 or millis > 3650 * DAY // MILLISECOND:
+        millis = i64(0) if space >= 0 and buf[space + 1] == ord("-") else number(buf, space + 1, clock - 3)
+        fields = read_quoted(self._item.body, buf, at, space) if space > at else i64(-1)
+        if fields < 0 or millis < 0 or millis > MAX_DURATION // MILLISECOND:
             return 0, 0
         _add_fields(self._item, buf, fields + 1, space)
         length = millis * MILLISECOND
-        earliest = parent.last_step_end + (0 if nested else length) - _ROUNDING
+        earliest = parent.last_step_end + (i64(0) if nested else length) - _ROUNDING
         time = root + (self._stamp.nanos - self.printed_start + DAY // 2) % DAY - DAY // 2
         # Kubernetes 1.19 to 1.21 print 00 for the seconds.
         if time < earliest and earliest - time < 60 * SECOND and starts_with(buf, clock + 6, end, b":00."):
@@ -206,7 +206,7 @@ class TraceBlock:
             return 0, 0
         # The text is not quoted, so the fields start at the first word with a colon in its middle.
         colon = find(buf, second, end, ord(":"))
-        space = find_last(buf, second + 2, colon, SPACE) if colon + 1 < end and buf[colon + 1] != SPACE else -1
+        space = find_last(buf, second + 2, colon, SPACE) if colon + 1 < end and buf[colon + 1] != SPACE else i64(-1)
         self._item.set_body(buf, second + 2, space if space > 0 else end)
         if space > 0:
             _add_fields(self._item, buf, space + 1, end)

@@ -27,7 +27,8 @@ class Tracer:
         self._roles: Final = roles
         self._subject: Final = subject
         self._wants_spans: Final = settings.traces
-        self._names: Final = settings.rules.names
+        names = settings.rules.names
+        self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
         self._stamp: Final = Stamp()
         self._controller = Field(settings.rules.keys.unnamed)
         self._reconcile_name = padded(b"Reconcile")
@@ -99,10 +100,12 @@ class Tracer:
             details = runs.begin(record, resource)
             name = self._reconcile_span_name()
             put_name(runs.out, name, 0, text_end(name), INTERNAL)
-            for role in (rules.CONTROLLER, rules.CONTROLLER_KIND, rules.RECONCILE_ID):
+            role: i64 = rules.CONTROLLER
+            while role <= rules.RECONCILE_ID:
                 if self._roles.has(role):
                     put_span_attribute(runs.out, record, self._roles.index(role))
-            for key in (self._names.namespace, self._names.object_name, self._names.object_kind):
+                role += 1
+            for key in self._subject_keys:
                 if record.holds(key):
                     put_span_attribute(runs.out, record, key.field_index)
             close_message(runs.out, details)
@@ -151,4 +154,4 @@ class Tracer:
         field = self._roles.text(role)
         if field is None or self._stamp.read_any(field.buf, field.start, field.end) < 0:
             return 0
-        return self._stamp.nanos if self._stamp.kind == EXACT else 0
+        return self._stamp.nanos if self._stamp.kind == EXACT else i64(0)

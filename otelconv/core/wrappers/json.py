@@ -53,7 +53,7 @@ class JsonWrappers:
             _become(line, text)
 
     def _unwrap_journal(self, line: Line) -> bool:
-        index = self._find(self._message) if self._read(line) else -1
+        index = self._find(self._message) if self._read(line) else i64(-1)
         if index < 0 or not self._set_time(line, self._realtime):
             return False
         label = self._name(self._host) + b" "

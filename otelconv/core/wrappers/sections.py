@@ -46,4 +46,4 @@ class Sections:
             title = _MINIKUBE_TITLE.match(buf, start, end)
             if title:
                 self.stream = self._root.labelled(UNIT + b" " + title[1]) if title[1] else self._root
-        return -1 if self.between_logs and _API_OBJECT_LINE.match(buf, start, end) else end
+        return i64(-1) if self.between_logs and _API_OBJECT_LINE.match(buf, start, end) else end
