@@ -25,11 +25,16 @@ class _Nowhere:
         pass
 
 
-def shifted_to_now(job: Job, stop: Event | None = None) -> Job:
+def dry_run(job: Job, stop: Event | None = None) -> Report:
+    """Read everything, and deliver nothing."""
     report = Report()
     with job.discover() as inventory:
         if any(part.modified_ns is None for source in inventory.sources for part in source.parts):
             raise UsageError("--shift-time reads its input twice, which a pipe does not allow; save it to a file first")
         Run(job, inventory, _Nowhere(), report, stop=stop).complete()
-    newest = report.counts.newest
+    return report
+
+
+def shifted_to_now(job: Job, stop: Event | None = None) -> Job:
+    newest = dry_run(job, stop).counts.newest
     return replace(job, reading=replace(job.reading, shift_ns=time.time_ns() - newest)) if newest else job

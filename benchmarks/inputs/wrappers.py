@@ -1,0 +1,71 @@
+"""What runtimes, kubectl, journals and CI put around a log. Each function takes entries and yields text likewise."""
+
+import json
+
+from benchmarks.inputs.control_plane import compact
+
+
+def _each_line(wrap):
+    def wrapper(scene, entries):
+        for entry in entries:
+            yield "\n".join([wrap(scene, line) for line in entry.split("\n")])
+
+    return wrapper
+
+
+@_each_line
+def cri(scene, line):
+    stamp = scene.iso(9)
+    if scene.chance() < 0.005:
+        cut = scene.below(len(line))
+        return f"{stamp} stderr P {line[:cut]}\n{stamp} stderr F {line[cut:]}"
+    return f"{stamp} stderr F {line}"
+
+
+@_each_line
+def docker(scene, line):
+    return compact({"log": line + "\n", "stream": "stderr", "time": scene.iso(9)})
+
+
+@_each_line
+def journald(scene, line):
+    return f"{scene.clock('%b %d %H:%M:%S', 0)} worker-1 kubelet[812]: {line}"
+
+
+@_each_line
+def journald_json(scene, line):
+    fields = {"__CURSOR": f"s=5d1c;i={scene.micros:x}", "__REALTIME_TIMESTAMP": str(scene.micros), "PRIORITY": "6"}
+    fields |= {"_HOSTNAME": "worker-1", "SYSLOG_IDENTIFIER": "kubelet", "_PID": "812", "_TRANSPORT": "stdout"}
+    return compact(fields | {"_SYSTEMD_UNIT": "kubelet.service", "MESSAGE": line})
+
+
+@_each_line
+def syslog(scene, line):
+    return f"<30>1 {scene.iso()} worker-1 kubelet 812 - - {line}"
+
+
+@_each_line
+def github_actions(scene, line):
+    return f"{scene.iso(7)} {line}"
+
+
+def kubectl(scene, entries):
+    """With --prefix and --timestamps, for three pods that take turns."""
+    pods = [scene.pod()[1] for _ in range(3)]
+    pod = pods[0]
+    for entry in entries:
+        pod = scene.pick(pods) if scene.chance() < 0.1 else pod
+        yield "\n".join([f"[pod/{pod}/manager] {scene.iso(9)} {line}" for line in entry.split("\n")])
+
+
+def dump(scene, entries, entries_each=5000):
+    """`kubectl cluster-info dump`: API objects, then the logs of one container after another."""
+    while True:
+        pods = [scene.pod() for _ in range(5)]
+        items = [{"metadata": {"namespace": namespace, "name": name, "uid": scene.uuid()}} for namespace, name in pods]
+        yield json.dumps({"kind": "PodList", "apiVersion": "v1", "items": items}, indent=4)
+        for pod in pods:
+            title = f"logs for container manager of pod {'/'.join(pod)} ===="
+            yield f"==== START {title}"
+            yield from (next(entries) for _ in range(1 + scene.below(2 * entries_each)))
+            yield f"==== END {title}"

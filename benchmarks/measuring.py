@@ -1,0 +1,81 @@
+"""What a command costs, and a backend that takes as little as it can from the cores that the command runs on."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from tests.peers import wait_until
+from tests.receiver import OK, Receiver
+from tests.support import clean_environment
+
+LAUNCH = [sys.executable, "-I", "-S", Path(__file__).with_name("launch.py")]
+PATIENCE_SECONDS = 1800
+
+
+class Cost(NamedTuple):
+    cpu: float  # seconds, children included
+    wall: float
+    memory: float  # MiB, the peak of the largest process
+
+
+def cost_of(command, environment=None, until=None):
+    """A command that does not end by itself is stopped once `until()` holds."""
+    with tempfile.TemporaryFile() as errors:
+        launcher = subprocess.Popen(
+            [*LAUNCH, *map(str, command)], stdout=subprocess.PIPE, stderr=errors, env=clean_environment(environment)
+        )
+        try:
+            if until:
+                wait_until(lambda: launcher.poll() is not None or until(), "all records", PATIENCE_SECONDS)
+            else:
+                launcher.wait()
+        finally:
+            launcher.terminate()
+            figures = launcher.communicate()[0]
+        if launcher.returncode:
+            errors.seek(0)
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
+    cpu, wall, kibibytes = map(float, figures.split())
+    return Cost(cpu, wall, kibibytes / 1024)
+
+
+def median(costs):
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def _fields(message, number):
+    return [field.data for field in UnknownFieldSet(Empty.FromString(message)) if field.field_number == number]
+
+
+class Backend(Receiver):
+    """Counts log records without decoding them, and keeps nothing."""
+
+    def __init__(self, protocol="http", delay=0.0):
+        super().__init__(protocol, default=self._count, delay=delay)
+        self.arrived = 0
+        self._counting = threading.Lock()
+
+    def _count(self, request):
+        self.requests.clear()
+        if "json" in request.headers.get("content-type", ""):
+            count = request.body.count(b'"observedTimeUnixNano":')
+        else:
+            count = sum(len(_fields(scope, 2)) for group in _fields(request.body, 1) for scope in _fields(group, 2))
+        with self._counting:
+            self.arrived += count if request.signal == "logs" else 0
+        return OK
+
+
+def table(titles, rows):
+    """Print Markdown, a row at a time."""
+    print(f"| {' | '.join(titles)} |\n|---|{'---:|' * (len(titles) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
