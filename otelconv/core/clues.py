@@ -1,0 +1,65 @@
+"""Finds the literal clues that decide whether a secret's pattern is worth trying. It has to be quick, since every
+byte passes here and hardly any is part of a secret."""
+
+from typing import Final, final
+
+from librt.strings import read_u64_le
+from mypy_extensions import i64, u64
+
+from otelconv.core.scan import HIGHS, ONES, first_lane, starts_with
+
+_CAPITALS_RAREST_FIRST: Final = b"JQXYKWVBHFUOLMGDANRCIPSEZT"
+_FOLD_CASE: Final[u64] = 0x2020202020202020
+_MAX_DISTANCE: Final = 8
+
+
+@final
+class Clue:
+    """With a capital it is matched as it is, at the speed of the C library; without, in any case."""
+
+    def __init__(self, text: bytes) -> None:
+        self.text: Final = text
+        capitals = [capital for capital in _CAPITALS_RAREST_FIRST if capital in text]
+        self._anchor: Final[i64] = text.index(capitals[0]) if capitals else -1
+        self._anchor_byte: Final = bytes(capitals[:1])
+        self._distance: Final[i64] = min(len(text) - 1, _MAX_DISTANCE)
+        self._first: Final = ONES * u64(text[0] | 0x20)
+        self._last: Final = ONES * u64(text[self._distance] | 0x20)
+
+    def find(self, buf: bytes, at: i64, end: i64) -> i64:
+        """The position of the first one that lies within `at:end`, or `end`."""
+        return self._find_exact(buf, at, end) if self._anchor >= 0 else self._find_folded(buf, at, end)
+
+    def _find_exact(self, buf: bytes, at: i64, end: i64) -> i64:
+        while True:
+            found: i64 = buf.find(self._anchor_byte, at + self._anchor, end)
+            if found < 0:
+                return end
+            at = found - self._anchor
+            if starts_with(buf, at, end, self.text):
+                return at
+            at += 1
+
+    def _find_folded(self, buf: bytes, at: i64, end: i64) -> i64:
+        first = self._first
+        last = self._last
+        distance = self._distance
+        while at < end:
+            one = (read_u64_le(buf, at) | _FOLD_CASE) ^ first
+            other = one | ((read_u64_le(buf, at + distance) | _FOLD_CASE) ^ last)
+            lanes = (other - ONES) & ~other & HIGHS
+            if not lanes:
+                at += 8
+                continue
+            at += first_lane(lanes)
+            if self._is_at(buf, at, end):
+                return at
+            at += 1
+        return end
+
+    def _is_at(self, buf: bytes, at: i64, end: i64) -> bool:
+        size = i64(len(self.text))
+        index: i64 = 0
+        while index < size and at + index < end and i64(buf[at + index]) | 0x20 == i64(self.text[index]) | 0x20:
+            index += 1
+        return index == size
