@@ -42,8 +42,9 @@ def compiled_core() -> list:
     extensions = mypycify([*flags, *modules], group_name="otelconv.core.native", debug_level="0")
     if os.name == "posix":
         for extension in extensions:
+            # A newer compiler's warning must not fail the install, and CFLAGS replaces Python's own flags.
             kept = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
-            extension.extra_compile_args = [*kept, *INLINING]
+            extension.extra_compile_args = [*kept, "-DNDEBUG", "-fwrapv", "-fno-plt", *INLINING]
     return extensions
 
 

@@ -2,13 +2,12 @@
 
 from typing import Final
 
-from librt.strings import BytesWriter, write_f64_le, write_u16_le, write_u32_le
-from mypy_extensions import i64, u8, u16, u32
+from librt.strings import BytesWriter, write_f64_le
+from mypy_extensions import i64, u8
 
 from otelconv.core.keys import Key
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, MILLISECONDS, TEXT, Field, Record
-from otelconv.core.scan import text_end
-from otelconv.core.wire import close_message, open_message, put, put_all, put_sized, put_varint, varint_size
+from otelconv.core.wire import close_message, open_message, put, put_sized, put_varint, varint_size
 
 # AnyValue
 _STRING_VALUE: Final = 0x0A
@@ -34,38 +33,40 @@ def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i
             put_integer_attribute(out, tag, field.key, field.integer)
         else:
             pair = open_message(out, tag)
-            put(out, field.key.encoded, 0, text_end(field.key.encoded) - 1)
+            out.write(field.key.encoded)
             _put_value(out, _VALUE, record, index)
             close_message(out, pair)
         index = field.after
 
 
 def put_text_attribute(out: BytesWriter, tag: u8, key: Key, buf: bytes, start: i64, end: i64) -> None:
-    encoded_key = key.encoded
     size = end - start
-    total = text_end(encoded_key) + 3 + size
-    if total < 0x80:
-        write_u16_le(out, u16(i64(tag) | total << 8))
-        put_all(out, encoded_key)
-        write_u32_le(out, u32(size + 2 | _STRING_VALUE << 8 | size << 16))
-        out.truncate(i64(len(out)) - 1)
+    if key.size + size < 0x80 - 6:
+        pair = i64(len(out))
+        out.write(key.short_pair)
+        out[pair] = tag
+        out[pair + 1] = u8(key.size + size + 6)
+        out[pair + key.size + 5] = u8(size + 2)
+        out[pair + key.size + 7] = u8(size)
         put(out, buf, start, end)
         return
     value_size = 1 + varint_size(size) + size
-    out.append(tag)
-    put_varint(out, text_end(encoded_key) + varint_size(value_size) + value_size)
-    put_all(out, encoded_key)
-    put_varint(out, value_size)
+    _put_key(out, tag, key, value_size)
     put_sized(out, _STRING_VALUE, buf, start, end)
 
 
 def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> None:
-    value_size = 1 + varint_size(value)
-    out.append(tag)
-    put_varint(out, text_end(key.encoded) + 1 + value_size)
-    put_all(out, key.encoded)
-    write_u16_le(out, u16(value_size | _INT_VALUE << 8))
+    _put_key(out, tag, key, 1 + varint_size(value))
+    out.append(_INT_VALUE)
     put_varint(out, value)
+
+
+def _put_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
+    out.append(tag)
+    put_varint(out, i64(len(key.encoded)) + 1 + varint_size(value_size) + value_size)
+    out.write(key.encoded)
+    out.append(_VALUE)
+    put_varint(out, value_size)
 
 
 def put_text_value(out: BytesWriter, tag: u8, field: Field) -> None:

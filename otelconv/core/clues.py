@@ -10,21 +10,25 @@ from otelconv.core.scan import HIGHS, ONES, first_lane, starts_with
 
 _CAPITALS_RAREST_FIRST: Final = b"JQXYKWVBHFUOLMGDANRCIPSEZT"
 _FOLD_CASE: Final[u64] = 0x2020202020202020
-_MAX_DISTANCE: Final = 8
+
+
+def _candidates(word: u64, following: u64, first: u64, fourth: u64) -> u64:
+    """The lanes of `word` at which a clue's first and fourth byte match."""
+    other = (word ^ first) | ((word >> 24 | (following & 0xFFFFFF) << 40) ^ fourth)
+    return (other - ONES) & ~other & HIGHS
 
 
 @final
 class Clue:
-    """With a capital it is matched as it is, at the speed of the C library; without, in any case."""
+    """One of four or more bytes without a capital matches in any case. Others match as they are, and faster."""
 
     def __init__(self, text: bytes) -> None:
         self.text: Final = text
         capitals = [capital for capital in _CAPITALS_RAREST_FIRST if capital in text]
-        self._anchor: Final[i64] = text.index(capitals[0]) if capitals else -1
-        self._anchor_byte: Final = bytes(capitals[:1])
-        self._distance: Final[i64] = min(len(text) - 1, _MAX_DISTANCE)
+        self._anchor: Final[i64] = text.index(capitals[0]) if capitals else 0 if len(text) < 4 else -1
+        self._anchor_byte: Final = text[max(self._anchor, 0) :][:1]
         self._first: Final = ONES * u64(text[0] | 0x20)
-        self._last: Final = ONES * u64(text[self._distance] | 0x20)
+        self._fourth: Final = ONES * u64(text[min(len(text) - 1, 3)] | 0x20)
 
     def find(self, buf: bytes, at: i64, end: i64) -> i64:
         """The position of the first one that lies within `at:end`, or `end`."""
@@ -42,16 +46,17 @@ class Clue:
 
     def _find_folded(self, buf: bytes, at: i64, end: i64) -> i64:
         first = self._first
-        last = self._last
-        distance = self._distance
+        fourth = self._fourth
         while at < end:
-            one = (read_u64_le(buf, at) | _FOLD_CASE) ^ first
-            other = one | ((read_u64_le(buf, at + distance) | _FOLD_CASE) ^ last)
-            lanes = (other - ONES) & ~other & HIGHS
-            if not lanes:
-                at += 8
+            one = read_u64_le(buf, at) | _FOLD_CASE
+            two = read_u64_le(buf, at + 8) | _FOLD_CASE
+            three = read_u64_le(buf, at + 16) | _FOLD_CASE
+            early = _candidates(one, two, first, fourth)
+            late = _candidates(two, three, first, fourth)
+            if not early | late:
+                at += 16
                 continue
-            at += first_lane(lanes)
+            at += first_lane(early) if early else 8 + first_lane(late)
             if self._is_at(buf, at, end):
                 return at
             at += 1

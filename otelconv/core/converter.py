@@ -17,7 +17,7 @@ from otelconv.core.intake import Intake
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
-from otelconv.core.scan import NEWLINE, PAD, find, skip, text_end, trim_line_ends
+from otelconv.core.scan import NEWLINE, PAD, find_far, skip, text_end, trim_line_ends
 from otelconv.core.times import DAY
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
@@ -135,18 +135,23 @@ class Converter:
         pieces: list[bytes | memoryview] = [*self._carry, data, PAD]
         buf = b"".join(pieces)
         end = text_end(buf)
+        is_text = _is_utf8_slice(buf)
+        places = self._toolkit.screen.doubtful_places(buf, end)
+        doubtful: i64 = places.pop()
         at: i64 = 0
-        newline = find(buf, carried, end, NEWLINE)
+        newline = find_far(buf, carried, end, NEWLINE)
         while True:
             if buf[at] == 0 and self._cut_stream is None:
                 at = skip(buf, at, newline, 0)
             if newline - at >= MAX_HELD_BYTES:
-                self._take(buf, at, at + MAX_HELD_BYTES, base, True)
+                self._take(buf, at, at + MAX_HELD_BYTES, base, True, False)
                 at += MAX_HELD_BYTES
             elif newline < end:
-                self._take(buf, at, newline, base, False)
+                self._take(buf, at, newline, base, False, is_text and doubtful > newline)
+                while doubtful < newline:
+                    doubtful = places.pop()
                 at = newline + 1
-                newline = find(buf, at, end, NEWLINE)
+                newline = find_far(buf, at, end, NEWLINE)
             else:
                 break
         self._carry = [buf[at:end]]
@@ -156,15 +161,16 @@ class Converter:
         buf = b"".join([*self._carry, PAD])
         self._carry = []
         self._carry_bytes = 0
-        self._take(buf, 0, text_end(buf), self.offset - text_end(buf), partial)
+        self._take(buf, 0, text_end(buf), self.offset - text_end(buf), partial, False)
 
-    def _take(self, buf: bytes, start: i64, end: i64, base: i64, partial: bool) -> None:
+    def _take(self, buf: bytes, start: i64, end: i64, base: i64, partial: bool, is_clean: bool) -> None:
         sections = self._sections
         line = Line(
             buf, start, end if partial else trim_line_ends(buf, start, end), sections.stream, self._file, base + start
         )
         line.position = base + end
         line.partial = partial
+        line.is_clean = is_clean
         counts = self._emitter.counts
         if self._cut_stream is not None and self._continues_cut_line(line, self._cut_stream):
             self._cut_stream = line.stream if partial else None
@@ -204,3 +210,14 @@ class Converter:
     def _began_entry(self, stream: Stream) -> bool:
         text = b"".join([*stream.pieces, PAD])
         return self._opens_entry(Line(text, 0, text_end(text), stream, self._file, 0))
+
+
+def _is_utf8_slice(buf: bytes) -> bool:
+    """Whether its whole lines are; it may end inside a character."""
+    if buf.isascii():
+        return True
+    try:
+        buf.decode()
+    except UnicodeDecodeError as error:
+        return error.start > buf.rfind(b"\n")
+    return True

@@ -8,13 +8,15 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.scan import padded, same, short_word
+from otelconv.core.scan import low_bytes, padded, same, short_word
 from otelconv.core.wire import sized
 
 _SLOTS: Final = 4096
 # Keys that no mapping names are forgotten once they take about this much memory.
 _MAX_LEARNED_BYTES: Final = 4 << 20
-_BYTES_PER_KEY: Final = 300
+_BYTES_PER_KEY: Final = 600
+_MAX_LEAD_BYTES: Final = 24
+_MAX_LEADS: Final = 4
 
 
 @final
@@ -51,8 +53,14 @@ class Key:
         self.text: Final = padded(name)
         self.size: Final[i64] = len(name)
         self.head: Final = short_word(self.text, 0, self.size)
-        # KeyValue.key, and the tag of KeyValue.value.
-        self.encoded: Final = padded(sized(0x0A, name) + b"\x12")
+        self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
+        self.encoded: Final = sized(0x0A, name)  # KeyValue.key
+        # A whole KeyValue up to its string, with room for the tag and three sizes of one byte.
+        self.short_pair: Final = b"\0\0" + self.encoded + b"\x12\0\x0a\0"
+        # What came after this key's value last time, and after its opening brace.
+        self.next_member: Lead | None = None
+        self.first_member: Lead | None = None
+        self.next_pair: Lead | None = None
         self.rule: Rule | None = None
         self.meets: i64 = 0  # the conditions that this key's presence meets
         self.wording: i64 = 0  # how much it looks like an unquoted key, once that was asked
@@ -66,6 +74,46 @@ class Key:
         self.field_index: i64 = 0
         self.repeats: i64 = 0
         self.numbered: list[Key] | None = None
+
+
+@final
+class Lead:
+    """The bytes between two values: separators and a key. Writers repeat their keys' order, so the bytes that came
+    after a key last time mostly come again, and comparing them is several times cheaper than scanning them."""
+
+    def __init__(self, key: Key, buf: bytes, at: i64, end: i64, other: "Lead | None") -> None:
+        self.key: Final = key
+        self.size: Final = end - at
+        self.other = other  # the lead that this one has displaced
+        self._masks: Final = (low_bytes(end - at), low_bytes(max(end - at - 8, 0)), low_bytes(max(end - at - 16, 0)))
+        self._words: Final = (read_u64_le(buf, at), read_u64_le(buf, at + 8), read_u64_le(buf, at + 16))
+
+    def is_at(self, buf: bytes, at: i64, end: i64) -> bool:
+        differences = (read_u64_le(buf, at + 16) ^ self._words[2]) & self._masks[2]
+        differences |= (read_u64_le(buf, at + 8) ^ self._words[1]) & self._masks[1]
+        differences |= (read_u64_le(buf, at) ^ self._words[0]) & self._masks[0]
+        return differences == 0 and at + self.size < end
+
+
+def expected(lead: Lead | None, buf: bytes, at: i64, end: i64) -> Lead | None:
+    """The one of the remembered leads that is at `at`."""
+    while lead is not None and not lead.is_at(buf, at, end):
+        lead = lead.other
+    return lead
+
+
+def remembered(leads: Lead | None, key: Key, buf: bytes, at: i64, end: i64) -> Lead | None:
+    """`leads` with the one at `at:end` in front."""
+    if end - at > _MAX_LEAD_BYTES:
+        return leads
+    last = leads
+    kept: i64 = 2
+    while last is not None and kept < _MAX_LEADS:
+        last = last.other
+        kept += 1
+    if last is not None:
+        last.other = None
+    return Lead(key, buf, at, end, leads)
 
 
 @final
@@ -104,7 +152,7 @@ class KeyTable:
             self._learned_bytes = 0
             self._slots = vec[Key]([self.unnamed] * _SLOTS)
             for key in self._declared.values():
-                key.numbered = None
+                key.numbered = key.next_member = key.first_member = key.next_pair = None
 
     def _look_up(self, buf: bytes, start: i64, end: i64, learn: bool) -> Key:
         size = end - start
@@ -112,8 +160,9 @@ class KeyTable:
         tail: u64 = read_u64_le(buf, end - 8) if size > 8 else u64(0)
         slot = i64(((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 52) & (_SLOTS - 1))
         key = self._slots[slot]
-        if key.head == head and key.size == size and (size <= 8 or same(key.text, 8, buf, start + 8, size - 8)):
-            return key
+        if key.head == head and key.tail == tail and key.size == size:
+            if size <= 16 or same(key.text, 8, buf, start + 8, size - 16):
+                return key
         return self._fill(slot, buf[start:end], learn)
 
     def _fill(self, slot: i64, name: bytes, learn: bool) -> Key:

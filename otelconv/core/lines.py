@@ -23,7 +23,7 @@ class File:
         self.path: Final = path
         name = path.replace("\\", "/").rpartition("/")[2]
         pairs = encode_pair(0x32, "log.file.name", name) + encode_pair(0x32, "log.file.path", path)
-        self.attributes: Final = padded(pairs if path else b"")
+        self.attributes: Final = pairs if path else b""
 
 
 @final
@@ -35,7 +35,7 @@ class Stream:
         self.identity: Final = identity
         self.overrides: Final = overrides
         self.resource: Final = resource
-        self.attributes = PAD
+        self.attributes = b""
         self.children: dict[bytes, Stream] = {}
         self._recent: Stream | None = None
         self._recent_label = PAD
@@ -85,12 +85,12 @@ class Stream:
             identity = {**identity, **{key: value for key, value in named.items() if value and value != "-"}}
         resource = self.resource if identity is self.identity else resource_of({**identity, **self.overrides})
         child = Stream([*self.labels, label], identity, self.overrides, resource)
-        attributes = self.attributes[: text_end(self.attributes)]
+        attributes = self.attributes
         if kind == IOSTREAM and b"log.iostream" not in attributes:
             attributes += encode_pair(0x32, "log.iostream", text)
         elif kind == STEP and b"cicd.pipeline.task.name" not in attributes:
             attributes += encode_pair(0x32, "cicd.pipeline.task.name", text.replace("\t", " / "))
-        child.attributes = padded(attributes)
+        child.attributes = attributes
         return child
 
 
@@ -111,6 +111,7 @@ class Line:
         self.year_assumed = False  # in that time
         self.partial = False  # the stream's next line goes on with this one
         self.continues = False  # the rest of a physical line that was cut
+        self.is_clean = False  # known to be UTF-8 and to hold no secret's clue
         self.shape: i64 = 0
         self.indent: i64 = 0  # spaces before the header, as test runners add
         self.serial: i64 = 0
@@ -123,6 +124,7 @@ class Line:
 
     def replace(self, text: bytes) -> None:
         self.buf = padded(text)
+        self.is_clean = False
         self.start = 0
         self.end = len(text)
 

@@ -23,7 +23,7 @@ from otelconv.core.scan import (
     repaired_utf8,
     text_end,
 )
-from otelconv.core.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor, put_all
+from otelconv.core.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor
 
 _MAX_DEPTH: Final = 200
 
@@ -48,7 +48,7 @@ class _Member:
     def __init__(self, name: str, kind: i64, members: "dict[int, _Member] | None" = None) -> None:
         self.kind: Final = kind
         self.repeated: Final = kind == _MESSAGES or kind == _TEXTS
-        self.opening: Final = padded(f'"{name}":{"[" if self.repeated else ""}'.encode())
+        self.opening: Final = f'"{name}":{"[" if self.repeated else ""}'.encode()
         self.wire_type: Final[i64] = (
             SIZED if kind <= _BYTES else VARINT if kind <= _BOOL else FIXED32 if kind == _FLAGS else FIXED64
         )
@@ -148,10 +148,10 @@ _LOGS_REQUEST: Final = _request("Logs", _Member("logRecords", _MESSAGES, _LOG_RE
 _TRACES_REQUEST: Final = _request("Spans", _Member("spans", _MESSAGES, _SPAN))
 _HEX_PAIRS: Final = bytes(range(256)).hex().encode()
 _DIGIT_PAIRS: Final = b"".join([b"%02d" % pair for pair in range(100)])
-_PAIR_KEY: Final = padded(b'{"key":"')
-_PAIR_TEXT: Final = padded(b'","value":{"stringValue":"')
-_PAIR_VALUE: Final = padded(b'","value":')
-_PAIR_TEXT_END: Final = padded(b'"}}')
+_PAIR_KEY: Final = b'{"key":"'
+_PAIR_TEXT: Final = b'","value":{"stringValue":"'
+_PAIR_VALUE: Final = b'","value":'
+_PAIR_TEXT_END: Final = b'"}}'
 # Grown once and kept: a fresh buffer of this size would cost more in page faults than the rewriting does.
 _spare: Final[list[BytesWriter]] = []
 
@@ -202,7 +202,7 @@ def _message(out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: li
                 out.append(ord("]"))
             if previous:
                 out.append(ord(","))
-            put_all(out, member.opening)
+            out.write(member.opening)
             in_list = member.repeated
             previous = number
             seen |= 1 << number
@@ -232,14 +232,14 @@ def _short_pair(out: BytesWriter, cursor: Cursor, at: i64, end: i64, depth: i64)
     value = at + 2 + i64(buf[at + 1])
     if value + 2 > end or buf[value] != 0x12 or buf[value + 1] != end - value - 2:
         return False
-    put_all(out, _PAIR_KEY)
+    out.write(_PAIR_KEY)
     _escaped(out, buf, at + 2, value)
     if buf[value + 2] == 0x0A and buf[value + 3] == end - value - 4:
-        put_all(out, _PAIR_TEXT)
+        out.write(_PAIR_TEXT)
         _escaped(out, buf, value + 4, end)
-        put_all(out, _PAIR_TEXT_END)
+        out.write(_PAIR_TEXT_END)
     else:
-        put_all(out, _PAIR_VALUE)
+        out.write(_PAIR_VALUE)
         _message(out, cursor, value + 2, end, _ANY_VALUE, depth + 2)
         out.append(ord("}"))
     return True

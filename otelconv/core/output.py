@@ -16,7 +16,7 @@ from otelconv.core.resource import Resource
 from otelconv.core.settings import Settings
 from otelconv.core.traces.runs import Runs
 from otelconv.core.traces.spans import SpanWriter
-from otelconv.core.wire import put_all, put_fixed64, put_sized
+from otelconv.core.wire import put_fixed64, put_sized
 
 # LogRecord
 TIME: Final = 0x09
@@ -64,8 +64,8 @@ class Output:
         """Returns False, and writes nothing, if the record is too large."""
         while True:
             out = self.begin_log(record, line.stream.resource, record.logger)
-            put_all(out, line.file.attributes)
-            put_all(out, line.stream.attributes)
+            out.write(line.file.attributes)
+            out.write(line.stream.attributes)
             put_integer_attribute(out, ATTRIBUTES, self._offset_key, offset)
             put_fixed64(out, OBSERVED_TIME, self.now)
             if self.is_too_large():

@@ -17,12 +17,12 @@ from otelconv.core.lines import ORIGIN, File, Line, Stream
 from otelconv.core.received import Received, read_groups
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.requests import Request
-from otelconv.core.scan import NEWLINE, PAD_BYTES, find, padded, trim_line_ends
+from otelconv.core.scan import NEWLINE, find, padded, trim_line_ends
 from otelconv.core.settings import Settings
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
-from otelconv.core.wire import Cursor, put_all, put_fixed64, sized
+from otelconv.core.wire import Cursor, put_fixed64, sized
 
 # With its resource. A larger record is passed on as it is, in a request of its own.
 _MAX_RECEIVED_BYTES: Final = 1 << 19
@@ -78,7 +78,7 @@ class _RelayEmitter(Emitter):
         while True:
             out = target.begin_log(record, group.completed(line.stream), scope)
             if not received.iostream:
-                put_all(out, line.stream.attributes)
+                out.write(line.stream.attributes)
             received.put_kept_fields(out)
             if not received.observed:
                 put_fixed64(out, output.OBSERVED_TIME, target.now)
@@ -186,4 +186,4 @@ class Relay:
         self.counts.records += 1
         fields = received.with_body(line.text()) if masked else received.fields()
         scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
-        return Request(False, sized(0x0A, group.resource.encoded[:-PAD_BYTES] + scope_group), 1, {})
+        return Request(False, sized(0x0A, group.resource.encoded + scope_group), 1, {})

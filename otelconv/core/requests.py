@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.keys import Key
 from otelconv.core.resource import Resource
-from otelconv.core.wire import close_message, open_message, put_all, size_of, sized
+from otelconv.core.wire import close_message, open_message, size_of, sized
 
 # The numbers are the same for logs and for spans.
 _RESOURCE_GROUPS: Final = 0x0A
@@ -49,7 +49,7 @@ class Packer:
             self._close_resource()
             self._resource = resource
             self._resource_start = open_message(out, _RESOURCE_GROUPS)
-            put_all(out, resource.encoded)
+            out.write(resource.encoded)
         if scope is not self._scope:
             self._close_scope()
             self._scope = scope

@@ -7,7 +7,6 @@ from zlib import crc32
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.scan import padded
 from otelconv.core.wire import put_varint, sized
 
 Attributes = dict[str, str | int]
@@ -53,7 +52,7 @@ def encode_pair(tag: int, key: str, value: str | int) -> bytes:
 class Resource:
     def __init__(self, encoded: bytes) -> None:
         """`encoded` is a ResourceLogs or ResourceSpans without its scopes."""
-        self.encoded: Final = padded(encoded)
+        self.encoded: Final = encoded
         self.checksum: Final[i64] = crc32(encoded)
 
 

@@ -8,8 +8,8 @@ from typing import Final
 from librt.strings import read_u64_le
 from mypy_extensions import i64, u64
 
-PAD: Final = bytes(16)
-PAD_BYTES: Final = 16
+PAD: Final = bytes(32)
+PAD_BYTES: Final = 32
 
 TAB: Final = 9
 NEWLINE: Final = 10
@@ -21,6 +21,8 @@ BACKSLASH: Final = 92
 
 ONES: Final[u64] = 0x0101010101010101
 HIGHS: Final[u64] = 0x8080808080808080
+_ALL: Final[u64] = 0xFFFFFFFFFFFFFFFF
+_LOW_SEVEN: Final[u64] = 0x7F7F7F7F7F7F7F7F
 
 
 def padded(text: bytes) -> bytes:
@@ -37,6 +39,17 @@ def equal_lanes(word: u64, byte: u64) -> u64:
     return (other - ONES) & ~other & HIGHS
 
 
+def lanes_between(word: u64, low: u64, high: u64) -> u64:
+    """Set the high bit of each byte from `low` to `high`, which are ASCII."""
+    seven = word & _LOW_SEVEN
+    return (seven + ONES * (0x80 - low)) & ~(seven + ONES * (0x7F - high)) & ~word & HIGHS
+
+
+def low_bytes(size: i64) -> u64:
+    """A mask for the first `size` bytes of a word, from none to all."""
+    return _ALL if size >= 8 else (u64(1) << u64(size * 8)) - 1
+
+
 def first_lane(lanes: u64) -> i64:
     below = (lanes - 1) & ~lanes
     return i64((((below >> 7) & ONES) * ONES >> 56) & 0xFF)
@@ -51,6 +64,16 @@ def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
             return at if at < end else end
         at += 8
     return end
+
+
+def find_far(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
+    """`find`, for a byte that is usually hundreds away."""
+    while at + 24 <= end:
+        one = equal_lanes(read_u64_le(buf, at), byte)
+        if one | equal_lanes(read_u64_le(buf, at + 8), byte) | equal_lanes(read_u64_le(buf, at + 16), byte):
+            break
+        at += 24
+    return find(buf, at, end, byte)
 
 
 def find_either(buf: bytes, at: i64, end: i64, one: u64, other: u64) -> i64:
@@ -107,8 +130,7 @@ def equals(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
 
 def short_word(buf: bytes, at: i64, size: i64) -> u64:
     """The first `size` bytes, eight at most, as one number."""
-    word = read_u64_le(buf, at)
-    return word if size >= 8 else word & ((u64(1) << u64(size * 8)) - 1)
+    return read_u64_le(buf, at) & low_bytes(size)
 
 
 def same(one: bytes, one_at: i64, other: bytes, other_at: i64, size: i64) -> bool:
@@ -118,7 +140,7 @@ def same(one: bytes, one_at: i64, other: bytes, other_at: i64, size: i64) -> boo
         one_at += 8
         other_at += 8
         size -= 8
-    return short_word(one, one_at, size) == short_word(other, other_at, size)
+    return (read_u64_le(one, one_at) ^ read_u64_le(other, other_at)) & low_bytes(size) == 0
 
 
 def is_digit(byte: i64) -> bool:
@@ -142,8 +164,13 @@ def skip(buf: bytes, at: i64, end: i64, byte: i64) -> i64:
 
 
 def skip_digits(buf: bytes, at: i64, end: i64) -> i64:
-    while at < end and is_digit(buf[at]):
-        at += 1
+    while at < end:
+        others = ~lanes_between(read_u64_le(buf, at), ord("0"), ord("9")) & HIGHS
+        if others:
+            return min(at + first_lane(others), end)
+        at += 8
+        if at >= end:
+            return end
     return at
 
 
@@ -190,25 +217,31 @@ def number(buf: bytes, at: i64, end: i64) -> i64:
         return -1
     value: i64 = 0
     while at < end:
-        byte: i64 = buf[at]
-        if not is_digit(byte):
+        size = (end - at - 1 & 7) + 1
+        wanted = low_bytes(size)
+        word = read_u64_le(buf, at) & wanted
+        if lanes_between(word, ord("0"), ord("9")) != HIGHS & wanted:
             return -1
-        value = value * 10 + byte - ord("0")
-        at += 1
+        # Add neighbouring digits, then pairs, then fours.
+        word = (word & ONES * 0x0F) << u64(64 - size * 8)
+        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+        value = value * 100_000_000 + i64((word * 10_000 + (word >> 32)) & 0xFFFFFFFF)
+        at += size
     return value
 
 
 def hex_number(buf: bytes, at: i64, digits: i64) -> i64:
-    """The value of up to eight hex digits, or -1."""
-    value: i64 = 0
-    end = at + digits
-    while at < end:
-        digit: i64 = _HEX_VALUES[i64(buf[at])]
-        if digit > 15:
-            return -1
-        value = value << 4 | digit
-        at += 1
-    return value
+    """The value of one to eight hex digits, or -1."""
+    wanted = low_bytes(digits)
+    word = read_u64_le(buf, at) & wanted
+    letters = lanes_between(word | ONES * 0x20, ord("a"), ord("f"))
+    if lanes_between(word, ord("0"), ord("9")) | letters != HIGHS & wanted:
+        return -1
+    word = ((word & ONES * 0x0F) + (letters >> 7) * 9) << u64(64 - digits * 8)
+    word = (word << 4 | word >> 8) & 0x00FF00FF00FF00FF
+    word = (word << 8 | word >> 16) & 0x0000FFFF0000FFFF
+    return i64((word << 16 | word >> 32) & 0xFFFFFFFF)
 
 
 def character_start(buf: bytes, start: i64, at: i64) -> i64:
@@ -241,6 +274,3 @@ def is_utf8(buf: bytes, at: i64, end: i64) -> bool:
             return False
         at += 2
     return True
-
-
-_HEX_VALUES: Final = bytes([int(chr(byte), 16) if byte in b"0123456789abcdefABCDEF" else 255 for byte in range(256)])

@@ -4,18 +4,14 @@ import re
 from re import Pattern
 from typing import Final, final
 
-from librt.strings import read_u64_le
-from mypy_extensions import i64, u64
+from mypy_extensions import i64
 
+from otelconv.core.clues import Clue
 from otelconv.core.lines import Line
-from otelconv.core.scan import HIGHS, character_start, find_text, is_utf8, is_word, repaired_utf8
+from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, is_word, padded, repaired_utf8
 
 MASK: Final = b"[REDACTED]"
 
-# A clue of six bytes has a run of four at every third position, so two probes per six bytes find it.
-_LONG_CLUE: Final = 6
-_FOLD_CASE: Final = 0x20202020
-_FILTER_SLOTS: Final = 1 << 14
 # The longest secret that a cut in an over-long line is kept clear of.
 _MAX_SECRET_BYTES: Final = 1 << 14
 
@@ -32,63 +28,44 @@ class Secret:
     """`pattern` is tried on lines that hold `clue`. With `until`, it opens a block of base64 that may span lines."""
 
     def __init__(self, clue: bytes, pattern: Pattern[bytes], until: Pattern[bytes] | None) -> None:
-        self.clue: Final = clue
+        self.clue: Final = Clue(clue)
         self.pattern: Final = pattern
         self.until: Final = until
-
-    def may_be_in(self, text: bytes) -> bool:
-        return self.clue.lower() in text.lower() if len(self.clue) >= _LONG_CLUE else self.clue in text
-
-
-def _slot(run: u64) -> i64:
-    return i64((run * 0x9E3779B1 >> 18) & (_FILTER_SLOTS - 1))
 
 
 @final
 class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
         self._secrets: Final = secrets
-        self._runs: Final[set[int]] = set()
-        # Of a short clue, only the end from its rarest byte on is looked for.
-        self._short_clues: Final[list[tuple[bytes, bytes]]] = []
-        slots = bytearray(_FILTER_SLOTS)
-        for secret in secrets:
-            clue = secret.clue
-            if len(clue) < _LONG_CLUE:
-                capitals = [at for at in range(len(clue)) if clue[at : at + 1].isupper()]
-                rarest = capitals[-1] if capitals else 0
-                self._short_clues.append((clue[:rarest], clue[rarest:]))
-                continue
-            for at in range(len(clue) - _LONG_CLUE, len(clue) - 3):
-                run = int.from_bytes(clue[at : at + 4], "little") | _FOLD_CASE
-                self._runs.add(run)
-                slots[_slot(run)] = 1
-        self._filter: Final = bytes(slots)
-        self._bits_seen: u64 = 0  # in the text last looked at, which spares ASCII a second pass
 
     def clean(self, line: Line) -> i64:
         """Returns the number of secrets masked."""
-        suspect = self.suspects(line.buf, line.start, line.end)
-        if self._bits_seen & HIGHS and not is_utf8(line.buf, line.start, line.end):
+        if line.is_clean and line.stream.open_secret < 0:
+            return 0
+        if not is_utf8(line.buf, line.start, line.end):
             line.replace(repaired_utf8(line.text()))
-        return self._mask(line) if suspect or line.stream.open_secret >= 0 else i64(0)
+        return (
+            self._mask(line)
+            if line.stream.open_secret >= 0 or self.suspects(line.buf, line.start, line.end)
+            else i64(0)
+        )
 
     def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
-        """True for all text that holds a clue, and for little else."""
-        known = self._filter
-        seen: u64 = 0
-        suspect = False
-        at = start
-        while at < end:
-            word = read_u64_le(buf, at)
-            seen |= word
-            first = word & 0xFFFFFFFF | _FOLD_CASE
-            second = word >> 24 & 0xFFFFFFFF | _FOLD_CASE
-            if i64(known[_slot(first)]) | i64(known[_slot(second)]):
-                suspect = suspect or int(first) in self._runs or int(second) in self._runs
-            at += 6
-        self._bits_seen = seen
-        return suspect or self._has_short_clue(buf, start, end)
+        for secret in self._secrets:
+            if secret.clue.find(buf, start, end) < end:
+                return True
+        return False
+
+    def doubtful_places(self, buf: bytes, end: i64) -> list[int]:
+        """The positions of the clues in a slice of input, last first, after `end`. Lines without one are clean."""
+        places = [int(end)]
+        for secret in self._secrets:
+            at = secret.clue.find(buf, 0, end)
+            while at < end:
+                places.append(at)
+                at = secret.clue.find(buf, find(buf, at, end, NEWLINE), end)
+        places.sort(reverse=True)
+        return places
 
     def safe_cut(self, text: bytes) -> i64:
         """A position near the end of `text` that lies inside no character and no secret."""
@@ -96,22 +73,13 @@ class Screen:
         window = text[floor:].lower()
         cut = i64(len(text)) - 64
         for secret in self._secrets:
-            found = window.find(secret.clue.lower())
+            found = window.find(secret.clue.text.lower())
             if found >= 0:
                 cut = min(cut, floor + found)
         start = cut
         while start > cut - _MAX_SECRET_BYTES and is_word(text[start - 1]):
             start -= 1
         return character_start(text, 0, start)
-
-    def _has_short_clue(self, buf: bytes, start: i64, end: i64) -> bool:
-        for before, rest in self._short_clues:
-            at = find_text(buf, start + len(before), end, rest)
-            while at < end:
-                if buf[at - len(before) : at] == before:
-                    return True
-                at = find_text(buf, at + 1, end, rest)
-        return False
 
     def _mask(self, line: Line) -> i64:
         original = text = line.text()
@@ -124,7 +92,7 @@ class Screen:
             if not still_open:
                 stream.open_secret = -1
         for index, secret in enumerate(self._secrets):
-            if not secret.may_be_in(text):
+            if secret.clue.find(padded(text), 0, len(text)) == len(text):
                 continue
             pieces: list[bytes] = []
             at = 0

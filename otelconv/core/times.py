@@ -2,9 +2,22 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from librt.strings import read_u64_le
+from librt.vecs import vec
+from mypy_extensions import i64, u64
 
-from otelconv.core.scan import SPACE, equals, is_digit, number, skip, skip_digits, skip_letters, starts_with
+from otelconv.core.scan import (
+    ONES,
+    SPACE,
+    equals,
+    is_digit,
+    lanes_between,
+    number,
+    skip,
+    skip_digits,
+    skip_letters,
+    starts_with,
+)
 
 MICROSECOND: Final = 1000
 MILLISECOND: Final = 1_000_000
@@ -23,6 +36,7 @@ YEARLESS: Final = 1
 ZONELESS: Final = 2
 EXACT: Final = 3
 
+_POWERS_OF_TEN: Final = vec[i64]([10**power for power in range(19)])
 _MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 
 
@@ -48,6 +62,17 @@ def two_digits(buf: bytes, at: i64) -> i64:
     tens: i64 = buf[at]
     ones: i64 = buf[at + 1]
     return (tens - ord("0")) * 10 + ones - ord("0") if is_digit(tens) and is_digit(ones) else i64(-1)
+
+
+def _has_digits(word: u64, places: u64) -> bool:
+    """`places` has a 1 in each byte that must be a digit."""
+    return lanes_between(word, ord("0"), ord("9")) >> 7 & places == places
+
+
+def _digit_pairs(word: u64) -> u64:
+    """Each byte becomes the two-digit number that starts there."""
+    digits = word & ONES * 0x0F
+    return digits * 10 + (digits >> 8)
 
 
 def _is_date(month: i64, day: i64) -> bool:
@@ -86,24 +111,25 @@ class Stamp:
 
     def read_clock(self, buf: bytes, at: i64, end: i64) -> i64:
         """`07:41:02[.250]`, into `nanos` alone."""
-        if end - at < 8 or buf[at + 2] != ord(":") or buf[at + 5] != ord(":"):
+        word = read_u64_le(buf, at) if end - at >= 8 else u64(0)
+        if word & 0x0000FF0000FF0000 != 0x00003A00003A0000 or not _has_digits(word, 0x0101000101000101):
             return -1
-        hours = two_digits(buf, at)
-        minutes = two_digits(buf, at + 3)
-        seconds = two_digits(buf, at + 6)
-        if hours | minutes | seconds < 0 or hours > 23 or minutes > 59 or seconds > 60:
+        pairs = _digit_pairs(word)
+        hours = i64(pairs & 0xFF)
+        minutes = i64(pairs >> 24 & 0xFF)
+        seconds = i64(pairs >> 48 & 0xFF)
+        if hours > 23 or minutes > 59 or seconds > 60:
             return -1
         at += 8
         fraction: i64 = 0
         digits: i64 = 0
-        if at + 1 < end and (buf[at] == ord(".") or buf[at] == ord(",")) and is_digit(buf[at + 1]):
-            at += 1
-            while at < end and is_digit(buf[at]):
-                if digits < 9:
-                    fraction = fraction * 10 + i64(buf[at]) - ord("0")
-                    digits += 1
-                at += 1
-            fraction = _scaled(fraction, 9 - digits)
+        mark: i64 = buf[at]
+        if at + 1 < end and (mark == ord(".") or mark == ord(",")):
+            after = skip_digits(buf, at + 1, end)
+            if after > at + 1:
+                digits = min(after - at - 1, 9)
+                fraction = _scaled(number(buf, at + 1, at + 1 + digits), 9 - digits)
+                at = after
         self.fraction_digits = digits
         self.nanos = ((hours * 60 + minutes) * 60 + seconds) * SECOND + fraction
         return at
@@ -112,13 +138,15 @@ class Stamp:
         """`2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
         if end - at < 19:
             return -1
-        mark: i64 = buf[at + 4]
-        if (mark != ord("-") and mark != ord("/")) or buf[at + 7] != mark:
+        word = read_u64_le(buf, at)
+        marks = word & 0xFF0000FF00000000
+        if (marks != 0x2D00002D00000000 and marks != 0x2F00002F00000000) or not _has_digits(word, 0x0001010001010101):
             return -1
         if buf[at + 10] != ord("T") and buf[at + 10] != SPACE:
             return -1
-        year = number(buf, at, at + 4)
-        at = self.read_on(year, two_digits(buf, at + 5), two_digits(buf, at + 8), buf, at + 11, end)
+        pairs = _digit_pairs(word)
+        year = i64((pairs & 0xFF) * 100 + (pairs >> 16 & 0xFF))
+        at = self.read_on(max(year, 1), i64(pairs >> 40 & 0xFF), two_digits(buf, at + 8), buf, at + 11, end)
         return at if at < 0 else self._read_zone(buf, at, end)
 
     def read_on(self, year: i64, month: i64, day: i64, buf: bytes, at: i64, end: i64) -> i64:
@@ -168,13 +196,14 @@ class Stamp:
         # Ten digits of seconds reach from 2001 to 2286; a first digit up to 6 keeps within LAST_YEAR.
         if whole_digits < 10 or whole_digits > 19 or whole_digits % 3 != 1 or buf[start] > ord("6"):
             return -1
-        value: i64 = 0
-        digits: i64 = 0
-        while start < digits_end and digits < 19:
-            if start != point:
-                value = value * 10 + i64(buf[start]) - ord("0")
-                digits += 1
-            start += 1
+        digits = point - start
+        value = number(buf, start, start + min(digits, 18))
+        if digits == 19:
+            value = value * 10 + number(buf, point - 1, point)
+        more = min(digits_end - point - 1, 19 - digits)
+        if more > 0:
+            value = _scaled(value, more) + number(buf, point + 1, point + 1 + more)
+            digits += more
         self.nanos = _scaled(value, 19 - digits)
         self.fraction_digits = max(digits - 10, 0)
         self.kind = EXACT
@@ -219,10 +248,7 @@ def _skip_zone_name(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def _scaled(value: i64, zeros: i64) -> i64:
-    while zeros > 0:
-        value *= 10
-        zeros -= 1
-    return value
+    return value * _POWERS_OF_TEN[zeros]
 
 
 def read_duration(buf: bytes, at: i64, end: i64) -> i64:

@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
 from mypy_extensions import i64, u8, u32, u64
 
-from otelconv.core.scan import padded, text_end
+from otelconv.core.scan import padded
 
 VARINT: Final = 0
 FIXED64: Final = 1
@@ -19,7 +19,7 @@ def size_of(out: BytesWriter) -> i64:
 
 def put(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
     """Copy `buf[at:end]` without making a slice of it."""
-    if end - at > 256:
+    if end - at > 72:
         out.write(buf[at:end])
         return
     size = size_of(out) + end - at
@@ -27,10 +27,6 @@ def put(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
         write_u64_le(out, read_u64_le(buf, at))
         at += 8
     out.truncate(size)
-
-
-def put_all(out: BytesWriter, buf: bytes) -> None:
-    put(out, buf, 0, text_end(buf))
 
 
 def put_varint(out: BytesWriter, value: i64) -> None:

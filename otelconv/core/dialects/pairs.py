@@ -9,7 +9,7 @@ from otelconv.core.dialects.klog_header import find_header
 from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK, MALFORMED, RAN_OUT
 from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quoted
 from otelconv.core.dialects.values import add_bare, read_value, skip_brackets
-from otelconv.core.keys import Key
+from otelconv.core.keys import Key, expected, remembered
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     NEWLINE,
@@ -46,38 +46,46 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
     first = record.count
     loose: Field | None = None  # the last value, if it was unquoted and so may go on
     brackets_balance = True
-    while True:
-        at = skip_blanks(buf, at, end)
-        if at >= end:
-            return COMPLETE
-        if buf[at] == QUOTE:
-            equals_at = closing_quote(buf, at + 1, end) + 1
-            key = keys.intern(buf, at + 1, equals_at - 1)
-            if find(buf, at, equals_at, ord("\\")) < equals_at:
-                key = quoted_key(keys, buf, at + 1, equals_at - 1)
-            is_key = equals_at < end and buf[equals_at] == ord("=")
+    previous = keys.unnamed
+    while at < end:
+        lead = expected(previous.next_pair, buf, at, end)
+        if lead is not None:
+            key = lead.key
+            at += lead.size
         else:
-            equals_at = find(buf, at, min(end, at + _MAX_KEY_BYTES), ord("="))
-            key = keys.intern(buf, at, equals_at)
-            wording = key.wording or _judge(key)
-            is_key = equals_at > at and equals_at < end and buf[equals_at] == ord("=") and wording != _NO_KEY
-            if wording != _ONE_WORD and key.rule is None:
-                after_text = from_klog and loose is not None and loose.kind == TEXT
-                is_key = is_key and not after_text and (wording == _FEW_WORDS or record.count > first)
-        if not is_key:
-            if loose is None or (buf[at] == QUOTE and equals_at >= end):
-                return CUT_SHORT if equals_at >= end else BROKEN
-            at = next_key(buf, at, end)
-            loose.set_text(buf, loose.start, trim_blanks(buf, loose.start, at))
-            record.glued_at = find_header(buf, loose.start, at)
-            if record.glued_at:
-                return BROKEN
-            loose = None
-            continue
+            start = skip_blanks(buf, at, end)
+            if start >= end:
+                return COMPLETE
+            if buf[start] == QUOTE:
+                equals_at = closing_quote(buf, start + 1, end) + 1
+                key = quoted_key(keys, buf, start + 1, equals_at - 1)
+                is_sure = is_key = equals_at < end and buf[equals_at] == ord("=")
+            else:
+                equals_at = find(buf, start, min(end, start + _MAX_KEY_BYTES), ord("="))
+                key = keys.intern(buf, start, equals_at)
+                wording = key.wording or _judge(key)
+                is_key = equals_at > start and equals_at < end and buf[equals_at] == ord("=") and wording != _NO_KEY
+                is_sure = wording == _ONE_WORD or key.rule is not None
+                if not is_sure:
+                    after_text = from_klog and loose is not None and loose.kind == TEXT
+                    is_key = is_key and not after_text and (wording == _FEW_WORDS or record.count > first)
+            if not is_key:
+                if loose is None or (buf[start] == QUOTE and equals_at >= end):
+                    return CUT_SHORT if equals_at >= end else BROKEN
+                at = next_key(buf, start, end)
+                loose.set_text(buf, loose.start, trim_blanks(buf, loose.start, at))
+                record.glued_at = find_header(buf, loose.start, at)
+                if record.glued_at:
+                    return BROKEN
+                loose = None
+                continue
+            if is_sure:
+                previous.next_pair = remembered(previous.next_pair, key, buf, at, equals_at + 1)
+            at = equals_at + 1
 
-        at = equals_at + 1
+        previous = key
         loose = None
-        opening: i64 = buf[at] if at < end else SPACE
+        opening = i64(buf[at]) if at < end else i64(SPACE)
         if opening == QUOTE:
             at = read_quoted(record.add(key, TEXT, buf, at, at), buf, at, end)
         elif opening == ord("<") and from_klog and (at + 1 == end or buf[at + 1] == NEWLINE):
@@ -100,6 +108,7 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
         if at < end and not is_blank(buf[at]):
             record.glued_at = at
             return BROKEN
+    return COMPLETE
 
 
 def _judge(key: Key) -> i64:

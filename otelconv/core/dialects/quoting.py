@@ -44,25 +44,27 @@ def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
     if at < end and buf[at] == QUOTE:
         field.set_text(buf, start, at)
         return at + 1
-    at = closing_quote(buf, at, end)
-    text = unescaped(buf, start, at)
-    field.set_text(text, 0, text_end(text))
-    return at + 1 if at < end else i64(RAN_OUT)
+    return _read_escaped(field, buf, start, at, end)
 
 
 def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:
-    text = unescaped(buf, start, end)
-    return keys.intern(text, 0, text_end(text))
+    """`start:end` is what lies between the quotes."""
+    escape = find(buf, start, end, BACKSLASH)
+    if escape == end:
+        return keys.intern(buf, start, end)
+    name = Field(keys.unnamed)
+    _read_escaped(name, buf, start, escape, end)
+    return keys.intern(name.buf, name.start, name.end)
 
 
-def unescaped(buf: bytes, at: i64, end: i64) -> bytes:
-    """A padded buffer of valid UTF-8. An unknown escape stays as it is."""
+def _read_escaped(field: Field, buf: bytes, at: i64, escape: i64, end: i64) -> i64:
+    """The result is valid UTF-8. An unknown escape stays as it is."""
     out = BytesWriter()
     raw_bytes = False
     while True:
-        escape = find(buf, at, end, BACKSLASH)
+        escape = find_either(buf, max(at, escape), end, QUOTE, BACKSLASH)
         put(out, buf, at, escape)
-        if escape == end:
+        if escape == end or buf[escape] == QUOTE:
             break
         letter: i64 = i64(buf[escape + 1]) if escape + 1 < end else i64(0)
         simple: i64 = _LETTER_ESCAPES[letter]
@@ -90,5 +92,6 @@ def unescaped(buf: bytes, at: i64, end: i64) -> bytes:
     out.write(PAD)
     text = out.getvalue()
     if raw_bytes and not is_utf8(text, 0, text_end(text)):
-        return padded(repaired_utf8(text[: text_end(text)]))
-    return text
+        text = padded(repaired_utf8(text[: text_end(text)]))
+    field.set_text(text, 0, text_end(text))
+    return escape + 1 if escape < end else i64(RAN_OUT)

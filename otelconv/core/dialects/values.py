@@ -7,15 +7,16 @@ from mypy_extensions import i64
 
 from otelconv.core.dialects.outcome import MALFORMED, RAN_OUT
 from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quoted
-from otelconv.core.keys import Key
+from otelconv.core.keys import Key, expected, remembered
 from otelconv.core.limits import MAX_DEPTH
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, NULL, TEXT, Field, Record
 from otelconv.core.scan import (
-    BACKSLASH,
     QUOTE,
+    SPACE,
     equals,
     find_either,
     is_digit,
+    number,
     skip_blanks,
     skip_digits,
     skip_word,
@@ -28,42 +29,52 @@ _MAX_FLOAT_BYTES: Final = 24
 
 def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i64:
     """Add the members of the object that opens at `at`. After a fault, those before it remain."""
-    keys = record.keys
-    at = skip_blanks(buf, at + 1, end)
-    if at < end and buf[at] == ord("}"):
-        return at + 1
-    while at < end:
-        if buf[at] != QUOTE:
-            return MALFORMED
-        start = at + 1
-        at = find_either(buf, start, end, QUOTE, BACKSLASH)
-        if at < end and buf[at] == QUOTE:
-            key = keys.intern(buf, start, at)
+    previous = record.fields[record.count - 1].key if depth else record.keys.unnamed
+    is_first = True
+    while True:
+        lead = expected(previous.first_member if is_first else previous.next_member, buf, at, end)
+        if lead is not None:
+            key = lead.key
+            value = at + lead.size
         else:
-            at = closing_quote(buf, at, end)
-            key = quoted_key(keys, buf, start, at)
-        at = skip_blanks(buf, at + 1, end)
-        if at >= end:
-            break
-        if buf[at] != ord(":"):
-            return MALFORMED
-        at = read_value(record, key, buf, skip_blanks(buf, at + 1, end), end, depth)
+            mark = skip_blanks(buf, at + 1 if is_first else at, end)
+            if mark < end and buf[mark] == ord("}"):
+                return mark + 1
+            if not is_first and mark < end:
+                if buf[mark] != ord(","):
+                    return MALFORMED
+                mark = skip_blanks(buf, mark + 1, end)
+            if mark < end and buf[mark] != QUOTE:
+                return MALFORMED
+            closing = closing_quote(buf, mark + 1, end)
+            colon = skip_blanks(buf, closing + 1, end)
+            if colon >= end:
+                return RAN_OUT
+            if buf[colon] != ord(":"):
+                return MALFORMED
+            key = quoted_key(record.keys, buf, mark + 1, closing)
+            value = skip_blanks(buf, colon + 1, end)
+            if is_first:
+                previous.first_member = remembered(previous.first_member, key, buf, at, value)
+            else:
+                previous.next_member = remembered(previous.next_member, key, buf, at, value)
+        at = read_value(record, key, buf, value, end, depth)
         if at < 0:
             return at
-        at = skip_blanks(buf, at, end)
-        if at == end:
-            break
-        if buf[at] != ord(","):
-            return at + 1 if buf[at] == ord("}") else i64(MALFORMED)
-        at = skip_blanks(buf, at + 1, end)
-    return RAN_OUT
+        if buf[at] == ord("}") and at < end:
+            return at + 1
+        previous = key
+        is_first = False
 
 
 def read_value(record: Record, key: Key, buf: bytes, at: i64, end: i64, depth: i64) -> i64:
     """Add one JSON value. After a fault nothing is added, except the start of a string that was cut short."""
+    first: i64 = buf[at]
+    if first <= SPACE:
+        at = skip_blanks(buf, at, end)
+        first = buf[at]
     if at >= end:
         return RAN_OUT
-    first: i64 = buf[at]
     index = record.count
     field = record.add(key, TEXT, buf, at, at)
     if first == QUOTE:
@@ -145,12 +156,7 @@ def add_bare(record: Record, key: Key, buf: bytes, start: i64, end: i64) -> Fiel
 def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
     """Return the end of the number or word at `start`, or `start`. One that no kind holds exactly stays text."""
     digits = start + 1 if buf[start] == ord("-") else start
-    at = digits
-    value: i64 = 0
-    while at < end and is_digit(buf[at]):
-        if at - digits < 18:
-            value = value * 10 + i64(buf[at]) - ord("0")
-        at += 1
+    at = skip_digits(buf, digits, end)
     if at == digits:
         return _read_word(field, buf, start, end)
     has_leading_zero = buf[digits] == ord("0") and at > digits + 1
@@ -170,11 +176,13 @@ def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
             field.kind = FLOAT
     elif at - digits <= 18:
         field.kind = INTEGER
+        value = number(buf, digits, at)
         field.integer = value if digits == start else -value
     elif at - digits == 19 and buf[digits:at].decode() <= (
         "9223372036854775807" if digits == start else "9223372036854775808"
     ):
         field.kind = INTEGER
+        value = number(buf, digits, at - 1)
         last = i64(buf[at - 1]) - ord("0")
         field.integer = value * 10 + last if digits == start else -value * 10 - last
     return at

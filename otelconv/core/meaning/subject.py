@@ -6,6 +6,7 @@ event's reference, and only then the node.
 
 from typing import Final, final
 
+from librt.strings import read_u64_le
 from mypy_extensions import i64
 
 from otelconv.core import rules
@@ -14,10 +15,13 @@ from otelconv.core.meaning.roles import Roles
 from otelconv.core.record import MAP, NULL, TEXT, Field, Record
 from otelconv.core.rules import Rules
 from otelconv.core.scan import (
+    HIGHS,
     SPACE,
     equals,
     find,
     find_either,
+    lanes_between,
+    low_bytes,
     skip_letters,
     starts_with,
     text_end,
@@ -32,11 +36,13 @@ def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
     """A DNS label."""
     if at == end or end - at > _MAX_NAMESPACE_BYTES or buf[at] == ord("-") or buf[end - 1] == ord("-"):
         return False
-    allowed: i64 = 1
     while at < end:
-        allowed &= _LABEL_BYTES[i64(buf[at])]
-        at += 1
-    return allowed == 1
+        word = read_u64_le(buf, at)
+        allowed = lanes_between(word, ord("a"), ord("z")) | lanes_between(word, ord("0"), ord("9"))
+        if ~(allowed | lanes_between(word, ord("-"), ord("-"))) & HIGHS & low_bytes(end - at):
+            return False
+        at += 8
+    return True
 
 
 @final
@@ -210,6 +216,3 @@ class Subject:
     def _set_kind_of(self, resource: Key) -> None:
         if resource.kind:
             self._kind.set_text(resource.kind, 0, text_end(resource.kind))
-
-
-_LABEL_BYTES: Final = bytes([byte in b"abcdefghijklmnopqrstuvwxyz0123456789-" for byte in range(256)])

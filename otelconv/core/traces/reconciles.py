@@ -8,10 +8,13 @@ from mypy_extensions import i64
 
 from otelconv.core.limits import MAX_CLOSED_RECONCILES, MAX_OPEN_RECONCILES
 from otelconv.core.resource import Resource
-from otelconv.core.scan import same, text_end
+from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
 from otelconv.core.traces.spans import SpanWriter
 from otelconv.core.wire import Cursor
+
+# A snapshot has this many of the last to be closed at a run's end or when idle, since the next run may meet them again.
+_MAX_STORED_CLOSED: Final = 256
 
 
 @final
@@ -37,6 +40,7 @@ class Reconciles:
         # Two generations, so that forgetting old ids costs nothing per id.
         self._closed: set[bytes] = set()
         self._closed_earlier: set[bytes] = set()
+        self._closed_lately: Final[deque[bytes]] = deque(maxlen=_MAX_STORED_CLOSED)
         self._resource = Resource(b"")
 
     def merge(self, runs: bytes, now: i64) -> None:
@@ -69,6 +73,7 @@ class Reconciles:
                 active.append(reconcile)
             else:
                 self._write(reconcile)
+                self._closed_lately.append(reconcile.trace)
         self._oldest_first = active
 
     def snapshot(self) -> dict[str, Any]:
@@ -76,7 +81,7 @@ class Reconciles:
         rows = [
             [
                 one.trace.hex(),
-                resources.setdefault(one.resource.encoded[: text_end(one.resource.encoded)], len(resources)),
+                resources.setdefault(one.resource.encoded, len(resources)),
                 one.details.hex(),
                 one.first,
                 one.last,
@@ -85,9 +90,16 @@ class Reconciles:
             ]
             for one in self._oldest_first
         ]
-        return {"resources": [resource.hex() for resource in resources], "open": rows}
+        return {
+            "resources": [resource.hex() for resource in resources],
+            "open": rows,
+            "closed": b"".join(self._closed_lately).hex(),
+        }
 
     def restore(self, snapshot: dict[str, Any], now: i64) -> None:
+        closed = bytes.fromhex(snapshot["closed"])
+        self._closed_lately.extend([closed[at : at + 16] for at in range(0, len(closed), 16)])
+        self._closed.update(self._closed_lately)
         resources = [Resource(bytes.fromhex(resource)) for resource in snapshot["resources"]]
         for trace, resource, details, first, last, status, returned in snapshot["open"]:
             reconcile = _Open(bytes.fromhex(trace), resources[resource], bytes.fromhex(details), first, returned)
@@ -97,9 +109,9 @@ class Reconciles:
             self._add(reconcile)
 
     def _resource_at(self, runs: bytes, start: i64, end: i64) -> Resource:
-        known = self._resource.encoded
-        if text_end(known) != end - start or not same(known, 0, runs, start, end - start):
-            self._resource = Resource(runs[start:end])
+        encoded = runs[start:end]
+        if encoded != self._resource.encoded:
+            self._resource = Resource(encoded)
         return self._resource
 
     def _add(self, reconcile: _Open) -> _Open:

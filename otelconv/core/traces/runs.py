@@ -13,7 +13,7 @@ from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import PAD
 from otelconv.core.traces.spans import put_error
-from otelconv.core.wire import close_message, open_message, put_all
+from otelconv.core.wire import close_message, open_message
 
 _ANY_TAG: Final = 0x0A
 
@@ -40,7 +40,7 @@ class Runs:
         write_u64_be(self.out, self._high)
         write_u64_be(self.out, self._low)
         start = open_message(self.out, _ANY_TAG)
-        put_all(self.out, resource.encoded)
+        self.out.write(resource.encoded)
         close_message(self.out, start)
         return open_message(self.out, _ANY_TAG)
 
