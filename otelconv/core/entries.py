@@ -130,16 +130,11 @@ class EntryReader:
 
     def _mask_across_wraps(self, line: Line, text: bytes) -> None:
         """A secret may be whole only now. If so, the original is the joined text, since its lines would show it."""
-        whole = line.part(line.start, line.start)
-        whole.replace(text)
-        open_secret = line.stream.open_secret
-        line.stream.open_secret = -1
-        self._screen.clean(whole)
-        line.stream.open_secret = open_secret
-        self._dialects.parse(self.record, line.shape, whole.buf, 0, whole.end)
+        text = self._screen.cleaned(text)
+        self._dialects.parse(self.record, line.shape, padded(text), 0, len(text))
         self.record.glued_at = 0
-        if MASK in whole.text():
-            self.record.masked_text = whole.text()
+        if MASK in text:
+            self.record.masked_text = text
 
     def _has_message(self) -> bool:
         record = self.record

@@ -5,7 +5,7 @@ from typing import Final, final
 
 from librt.strings import read_u64_le
 from librt.vecs import vec
-from mypy_extensions import i64, u64
+from mypy_extensions import i64, mypyc_attr, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.scan import low_bytes, padded, same, short_word
@@ -47,7 +47,10 @@ class Rule:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Key:
+    """Hidden from the cycle collector, which a log of ever new keys would keep busy. KeyTable breaks the cycles."""
+
     def __init__(self, name: bytes) -> None:
         self.name: Final = name
         self.text: Final = padded(name)
@@ -56,11 +59,12 @@ class Key:
         self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
         self.encoded: Final = sized(0x0A, name)  # KeyValue.key
         # A whole KeyValue up to its string, with room for the tag and three sizes of one byte.
-        self.short_pair: Final = b"\0\0" + self.encoded + b"\x12\0\x0a\0"
+        self.short_pair: Final = b"%s%s%s" % (b"\0\0", self.encoded, b"\x12\0\x0a\0")
         # What came after this key's value last time, and after its opening brace.
         self.next_member: Lead | None = None
         self.first_member: Lead | None = None
         self.next_pair: Lead | None = None
+        self.has_recurred = False
         self.rule: Rule | None = None
         self.meets: i64 = 0  # the conditions that this key's presence meets
         self.wording: i64 = 0  # how much it looks like an unquoted key, once that was asked
@@ -77,6 +81,7 @@ class Key:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Lead:
     """The bytes between two values: separators and a key. Writers repeat their keys' order, so the bytes that came
     after a key last time mostly come again, and comparing them is several times cheaper than scanning them."""
@@ -104,7 +109,8 @@ def expected(lead: Lead | None, buf: bytes, at: i64, end: i64) -> Lead | None:
 
 def remembered(leads: Lead | None, key: Key, buf: bytes, at: i64, end: i64) -> Lead | None:
     """`leads` with the one at `at:end` in front."""
-    if end - at > _MAX_LEAD_BYTES:
+    if end - at > _MAX_LEAD_BYTES or not key.has_recurred:
+        key.has_recurred = True
         return leads
     last = leads
     kept: i64 = 2
@@ -148,10 +154,17 @@ class KeyTable:
     def tidy(self) -> None:
         """Call between entries: within one, equal names must be the same object."""
         if self._learned_bytes > _MAX_LEARNED_BYTES:
+            self._unlink()
             self._learned.clear()
             self._learned_bytes = 0
             self._slots = vec[Key]([self.unnamed] * _SLOTS)
-            for key in self._declared.values():
+
+    def __del__(self) -> None:
+        self._unlink()
+
+    def _unlink(self) -> None:
+        for keys in self._declared, self._learned:
+            for key in keys.values():
                 key.numbered = key.next_member = key.first_member = key.next_pair = None
 
     def _look_up(self, buf: bytes, start: i64, end: i64, learn: bool) -> Key:

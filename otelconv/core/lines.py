@@ -12,6 +12,7 @@ IOSTREAM: Final = b"i"
 CONTAINER: Final = b"c"  # namespace/pod/container
 UNIT: Final = b"u"  # host and tag, with a space between
 STEP: Final = b"s"  # a CI job and its step, with a tab between
+DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
 ORIGIN: Final = b"o"  # the file that a relayed record came from
 
 _MAX_CHILDREN: Final = 4096
@@ -90,6 +91,8 @@ class Stream:
             attributes += encode_pair(0x32, "log.iostream", text)
         elif kind == STEP and b"cicd.pipeline.task.name" not in attributes:
             attributes += encode_pair(0x32, "cicd.pipeline.task.name", text.replace("\t", " / "))
+        elif kind == DOCKER_ATTRS:
+            attributes += encode_pair(0x32, "docker.attrs", text)
         child.attributes = attributes
         return child
 

@@ -147,22 +147,23 @@ def _request(signal: str, items: _Member) -> list[_Member | None]:
 _LOGS_REQUEST: Final = _request("Logs", _Member("logRecords", _MESSAGES, _LOG_RECORD))
 _TRACES_REQUEST: Final = _request("Spans", _Member("spans", _MESSAGES, _SPAN))
 _HEX_PAIRS: Final = bytes(range(256)).hex().encode()
-_DIGIT_PAIRS: Final = b"".join([b"%02d" % pair for pair in range(100)])
 _PAIR_KEY: Final = b'{"key":"'
 _PAIR_TEXT: Final = b'","value":{"stringValue":"'
+_PAIR_INTEGER: Final = b'","value":{"intValue":"'
 _PAIR_VALUE: Final = b'","value":'
 _PAIR_TEXT_END: Final = b'"}}'
 # Grown once and kept: a fresh buffer of this size would cost more in page faults than the rewriting does.
 _spare: Final[list[BytesWriter]] = []
 
 
-def to_json(request: bytes, traces: bool) -> bytes:
+def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
     """Raises ValueError if `request` is not an export request."""
     try:
         out = _spare.pop()
     except IndexError:
         out = BytesWriter()
     _message(out, Cursor(padded(request)), 0, len(request), _TRACES_REQUEST if traces else _LOGS_REQUEST, 0)
+    out.write(ending)
     text = out.getvalue()
     out.truncate(0)
     _spare.append(out)
@@ -238,6 +239,10 @@ def _short_pair(out: BytesWriter, cursor: Cursor, at: i64, end: i64, depth: i64)
         out.write(_PAIR_TEXT)
         _escaped(out, buf, value + 4, end)
         out.write(_PAIR_TEXT_END)
+    elif value + 2 < end and buf[value + 2] == 0x18 and cursor.read(value + 2, end) == end:
+        out.write(_PAIR_INTEGER)
+        _signed(out, cursor.value)
+        out.write(_PAIR_TEXT_END)
     else:
         out.write(_PAIR_VALUE)
         _message(out, cursor, value + 2, end, _ANY_VALUE, depth + 2)
@@ -293,12 +298,23 @@ def _signed(out: BytesWriter, value: i64) -> None:
 
 
 def _unsigned(out: BytesWriter, value: u64) -> None:
-    if value < 10:
-        out.append(u8(value + ord("0")))
+    if value >= 100_000_000:
+        _unsigned(out, value // 100_000_000)
+        write_u64_le(out, _eight_digits(value % 100_000_000) | ONES * ord("0"))
         return
-    if value >= 100:
-        _unsigned(out, value // 100)
-    write_u16_le(out, read_u16_le(_DIGIT_PAIRS, i64(value % 100) * 2))
+    digits = _eight_digits(value)
+    zeros = min(first_lane((digits + ONES * 0x7F) & HIGHS), 7)
+    write_u64_le(out, (digits | ONES * ord("0")) >> u64(zeros * 8))
+    out.truncate(i64(len(out)) - zeros)
+
+
+def _eight_digits(value: u64) -> u64:
+    """One digit a byte, the first in the lowest. Each step halves the groups, dividing all at once by multiplying."""
+    fours = value // 10_000 | value % 10_000 << 32
+    hundreds = fours * 10486 >> 20 & 0x0000007F0000007F
+    twos = hundreds | (fours - hundreds * 100) << 16
+    tens = twos * 103 >> 10 & 0x000F000F000F000F
+    return tens | (twos - tens * 10) << 8
 
 
 def _escaped(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:

@@ -7,10 +7,11 @@ from mypy_extensions import i64, u8, u64
 
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
-from otelconv.core.lines import File, Line, Stream
+from otelconv.core.lines import Line, Stream
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, encode_pair
 from otelconv.core.scan import equals, padded
+from otelconv.core.secrets import MASK
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wire import SIZED, Cursor, put, sized
@@ -264,8 +265,6 @@ class _Masker:
     def __init__(self, toolkit: Toolkit, counts: Counts) -> None:
         self._screen: Final = toolkit.screen
         self._counts: Final = counts
-        self._stream: Final = Stream([], {}, {}, Resource(b""))
-        self._file: Final = File("")
 
     def masked(self, received: Received, start: i64, end: i64) -> Received:
         buf = received.buf
@@ -291,8 +290,8 @@ class _Masker:
             if content:
                 pieces.append(sized(tag, self._message(cursor, cursor.start, at, content, depth + 1, body)))
             else:
-                line = Line(cursor.buf, cursor.start, at, self._stream, self._file, 0)
-                self._stream.open_secret = -1
-                self._counts.masked += self._screen.clean(line)
-                pieces.append(sized(tag, line.text()))
+                text = cursor.buf[cursor.start : at]
+                cleaned = self._screen.cleaned(text)
+                self._counts.masked += cleaned.count(MASK) - text.count(MASK)
+                pieces.append(sized(tag, cleaned))
         return b"".join(pieces)

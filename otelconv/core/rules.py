@@ -115,7 +115,7 @@ class Names:
         self.record_offset: Final = _reserved(keys, b"log.file.record_offset")
         self.flag: Final = _reserved(keys, b"otelconv.flag")
         self.original: Final = _reserved(keys, b"log.record.original")
-        for name in (b"log.file.name", b"log.file.path", b"log.iostream", b"cicd.pipeline.task.name"):
+        for name in (b"log.file.name", b"log.file.path", b"log.iostream", b"cicd.pipeline.task.name", b"docker.attrs"):
             _reserved(keys, name)
 
 

@@ -7,7 +7,8 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.clues import Clue
-from otelconv.core.lines import Line
+from otelconv.core.lines import File, Line, Stream
+from otelconv.core.resource import Resource
 from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, is_word, padded, repaired_utf8
 
 MASK: Final = b"[REDACTED]"
@@ -37,6 +38,8 @@ class Secret:
 class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
         self._secrets: Final = secrets
+        self._no_stream: Final = Stream([], {}, {}, Resource(b""))
+        self._no_file: Final = File("")
 
     def clean(self, line: Line) -> i64:
         """Returns the number of secrets masked."""
@@ -49,6 +52,13 @@ class Screen:
             if line.stream.open_secret >= 0 or self.suspects(line.buf, line.start, line.end)
             else i64(0)
         )
+
+    def cleaned(self, text: bytes) -> bytes:
+        """The same for text that is no line of a stream."""
+        line = Line(padded(text), 0, len(text), self._no_stream, self._no_file, 0)
+        self._no_stream.open_secret = -1
+        self.clean(line)
+        return line.text()
 
     def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
         for secret in self._secrets:

@@ -92,7 +92,7 @@ class Surveyor:
             "day": day,
             "previous": previous or max(latest, 1),
             "zone_offset": 0,
-            "between_logs": is_dump(head),
+            "between_logs": not self._opens_with_entry(buf) and is_dump(head),
         }
         return Survey(state, year_of(day * DAY), basis)
 
@@ -111,6 +111,10 @@ class Surveyor:
             if line.time or line.stream is not root or (line.shape > shapes.NOTE and self._has_header(line)):
                 known += 1
         return known, total
+
+    def _opens_with_entry(self, buf: bytes) -> bool:
+        line = self._unwrapped(self._new_stream(), buf, 0, find(buf, 0, text_end(buf), NEWLINE))
+        return line.time != 0 or line.shape > shapes.NOTE
 
     def _has_header(self, line: Line) -> bool:
         record = self._toolkit.reader.record

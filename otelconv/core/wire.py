@@ -5,7 +5,6 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
 from mypy_extensions import i64, u8, u32, u64
 
-from otelconv.core.scan import padded
 
 VARINT: Final = 0
 FIXED64: Final = 1
@@ -73,7 +72,9 @@ def close_message(out: BytesWriter, start: i64) -> None:
 
 def sized(tag: u8, content: bytes) -> bytes:
     out = BytesWriter()
-    put_sized(out, tag, padded(content), 0, len(content))
+    out.append(tag)
+    put_varint(out, len(content))
+    out.write(content)
     return out.getvalue()
 
 

@@ -47,8 +47,7 @@ class RequestEncoding:
 
     def _serialize(self, request: Batch) -> bytes:
         if self.json:
-            text = to_json(request.body, request.signal == "traces")
-            return text + b"\n" if self.framed else text
+            return to_json(request.body, request.signal == "traces", b"\n" if self.framed else b"")
         return len(request.body).to_bytes(LENGTH_BYTES) + request.body if self.framed else request.body
 
     def size(self, batch: Batch) -> int:

@@ -112,10 +112,11 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
 
 
 def _judge(key: Key) -> i64:
+    if find(key.text, 0, key.size, SPACE) == key.size:
+        key.wording = _ONE_WORD if find_either(key.text, 0, key.size, QUOTE, NEWLINE) == key.size else _NO_KEY
+        return key.wording
     words = key.name.split(b" ")
-    if len(words) == 1:
-        key.wording = _NO_KEY if b'"' in key.name or b"\n" in key.name else _ONE_WORD
-    elif len(words) > 6 or not all(word and word.translate(None, b"-_./()'").isalnum() for word in words):
+    if len(words) > 6 or not all(word and word.translate(None, b"-_./()'").isalnum() for word in words):
         key.wording = _NO_KEY
     else:
         key.wording = _PROSE if len(words) > 4 or not _PROSE_WORDS.isdisjoint(words) else _FEW_WORDS

@@ -6,16 +6,18 @@ from mypy_extensions import i64
 
 from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import Key, KeyTable
-from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.lines import IOSTREAM, UNIT, Line
+from otelconv.core.limits import MAX_NAME_BYTES, MAX_RESOURCE_BYTES
+from otelconv.core.lines import DOCKER_ATTRS, IOSTREAM, UNIT, Line
 from otelconv.core.record import INTEGER, LIST, TEXT, Field, Record
 from otelconv.core.scan import NEWLINE, QUOTE, is_letter, skip_blanks, starts_with
+from otelconv.core.secrets import Screen
 from otelconv.core.times import EXACT, Stamp
 
 
 @final
 class JsonWrappers:
-    def __init__(self, keys: KeyTable) -> None:
+    def __init__(self, keys: KeyTable, screen: Screen) -> None:
+        self._screen: Final = screen
         self._record: Final = Record(keys)
         self._stamp: Final = Stamp()
         self._log: Final = keys.declare(b"log")
@@ -44,11 +46,16 @@ class JsonWrappers:
             return
         text = self._text(self._log)
         stream = self._text(self._stream)
-        known: i64 = 3 if self._find(self._attrs) < 0 else 4
+        attrs = self._find(self._attrs)
+        labels = self._record.fields[attrs].text() if attrs >= 0 else b""
+        # With any other key it is a program's own JSON.
+        known: i64 = 4 if labels and len(labels) <= MAX_RESOURCE_BYTES else 3
         if text is None or stream is None or stream.end - stream.start != 6 or self._top_level_count() > known:
             return
         if self._set_time(line, self._time):
             line.stream = line.stream.child(IOSTREAM, stream.buf, stream.start, stream.end)
+            if labels:
+                line.stream = line.stream.labelled(DOCKER_ATTRS + self._screen.cleaned(labels))
             line.partial = text.end == text.start or text.buf[text.end - 1] != NEWLINE
             _become(line, text)
 

@@ -14,7 +14,7 @@ _MARKER: Final = re.compile(
 _MINIKUBE_TITLE: Final = re.compile(rb'==> (\S{1,63}) \["?[0-9a-f]{12,64}"?\] <==$|==> .* <==$')
 # Between the logs a dump has API objects, as indented JSON or YAML. They can hold secrets.
 _API_OBJECT_LINE: Final = re.compile(rb"[ {}]|- |---$|(?:apiVersion|items|kind|metadata):")
-_DUMP: Final = re.compile(rb'(?m)^==== START logs for container |\A\s*\{\s*"kind": "NodeList"|^kind: NodeList\r?$')
+_DUMP: Final = re.compile(rb'(?m)^(?:==== START logs for container | *"kind": "NodeList"|kind: NodeList\r?$)')
 _MAX_MARKER_BYTES: Final = 640
 
 
