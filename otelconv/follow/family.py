@@ -45,8 +45,11 @@ class Family:
             return True
         return now >= self._due
 
-    def visit(self, allowance: int, now: float) -> int:
-        """Catch up with the folder and convert at most `allowance` bytes. Return how many."""
+    def visit(self, share: int, most: int, now: float) -> int:
+        """Catch up with the folder and convert `share` bytes. Return how many.
+
+        A compressed file gets `most`, since other logs may be waiting for its decompressor.
+        """
         self.watchful = True
         if not self.placement.update(now):
             return 0
@@ -54,6 +57,7 @@ class Family:
         try:
             for track in self.tracks:
                 self._resume(track)
+                allowance = share if track.position.stored is None else most
                 if track.unread and taken < allowance:
                     taken += self._read(track, allowance - taken)
                 if track.unread:
@@ -66,7 +70,7 @@ class Family:
         elif self.behind_since is None:
             self.behind_since = now
         for track in list(self.tracks):
-            if allowance and not self.unread_bytes:
+            if share and not self.unread_bytes:
                 self._wind_down(track, now)
             self._register.rest(track)
         self._plan_next_visit(now)

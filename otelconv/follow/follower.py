@@ -24,6 +24,7 @@ SCAN_SECONDS_PER_FOLDER: Final = 0.001
 MAX_SCAN_SECONDS: Final = 5.0
 PRUNE_SECONDS: Final = 60.0
 RECONCILE_IDLE_SECONDS: Final = 30.0
+SAVED_RECONCILES: Final = 2000  # Each checkpoint holds all that are open, so past this many they close sooner.
 ROUND_BYTES: Final = 512 << 10
 MIN_TURN_BYTES: Final = 16 << 10
 
@@ -52,6 +53,7 @@ class Follower:
         self._state = state
         self._notify = notify
         self._round_bytes = round_bytes
+        self._reconcile_idle = RECONCILE_IDLE_SECONDS
         self._clock = clock
         self._register = Tracks(positions, max_open)
         since_ns = state.created_ns if state else time.time_ns()
@@ -89,11 +91,11 @@ class Follower:
             self._turns.update(self._watchful)
             waiting = list(self._turns)
         if self._rounds.has_room:
-            self._close_round(self._take_turns(), RECONCILE_IDLE_SECONDS)
+            self._close_round(self._take_turns(), self._reconcile_idle)
         # One that gets no turn must still open its new files, before they can be deleted.
         for family in waiting:
             if family in self._turns:
-                self._visit(family, 0)
+                self._visit(family, 0, 0)
 
     def finish(self, *, for_good: bool) -> None:
         """Send the last round. Unless `for_good`, a line without its end stays in the state for the next run."""
@@ -134,7 +136,7 @@ class Follower:
             share = max(self._round_bytes // len(self._turns), MIN_TURN_BYTES)
             family = next(iter(self._turns))
             del self._turns[family]
-            taken = self._visit(family, min(share, left))
+            taken = self._visit(family, min(share, left), left)
             left -= taken
             if taken and family.unread_bytes:
                 self._turns[family] = None
@@ -142,9 +144,9 @@ class Follower:
                 del self._watchful[family]
         return self._round_bytes - left
 
-    def _visit(self, family: Family, allowance: int) -> int:
+    def _visit(self, family: Family, share: int, most: int) -> int:
         try:
-            taken = family.visit(allowance, self._clock())
+            taken = family.visit(share, most, self._clock())
         except OSError as error:
             if family not in self._failing:
                 self._notify(f"cannot read {family.placement.route.path}: {error.strerror}; trying on")
@@ -162,4 +164,7 @@ class Follower:
             self._rounds.mark(lambda: None, text_bytes)
         else:
             positions = {key: None if track is None else track.checkpoint() for key, track in changed.items()}
-            self._rounds.mark(partial(self._state.save, positions, self.pipeline.snapshot()), text_bytes)
+            reconciles = self.pipeline.snapshot()
+            self._rounds.mark(partial(self._state.save, positions, reconciles), text_bytes)
+            factor = 0.5 if len(reconciles["open"]) > SAVED_RECONCILES else 1.1
+            self._reconcile_idle = min(max(self._reconcile_idle * factor, 1.0), RECONCILE_IDLE_SECONDS)

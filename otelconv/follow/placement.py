@@ -174,7 +174,7 @@ class Placement:
         renamed = self._register.with_inode(member.inode)
         if renamed and renamed.siblings is not self.tracks and file.is_home_of(renamed.position):
             return renamed if file.holds(renamed.position) else None
-        for track in sorted(plan.lost, key=lambda track: -track.offset):
+        for track in sorted(plan.lost, key=lambda track: (-track.offset, track.position.copy)):
             position = track.position
             # A few lines are no proof, unless the track has only just been lost and the name is a rotated one.
             plausible = position.distinctive or (member.rotation.rotated and track.gone_at is None)

@@ -64,6 +64,11 @@ class Position(NamedTuple):
         return None if self.converter is None else int(self.converter["offset"])
 
     @property
+    def holds_text(self) -> bool:
+        """Whether there is an unfinished entry or line in the snapshot."""
+        return self.converter is not None and any(self.converter.get(key) for key in ("lines", "streams", "carry"))
+
+    @property
     def distinctive(self) -> bool:
         """Whether it covers more than two logs share by opening with the same banner."""
         return (self.offset or 0) >= WINDOW or self.stored is not None

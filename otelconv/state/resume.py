@@ -22,7 +22,6 @@ class _Place:
     key: int
     start: Position  # what identifies it, at offset 0
     stored: Position | None = None  # what an earlier run left for it
-    at_end: bool = False
     passed: bool = False  # it is recorded as read to its end
 
 
@@ -48,14 +47,16 @@ class BatchPositions:
         """
         with self._lock:
             places = [self._place_of(part) for part in source.parts]
-        for index, place in enumerate(places):
-            if place is not None and place.stored is not None:
-                if place.stored.converter is not None:
-                    return index, place.stored.converter
-                if place.at_end:
-                    place.passed = True
-                    continue
-            return (index, None) if index else None
+        stored = [None if place is None else place.stored for place in places]
+        for index, (part, place, position) in enumerate(zip(source.parts, places, stored, strict=True)):
+            if place is None or position is None:
+                return (index, None) if index else None
+            # A snapshot gives way only to a later one, and only if no unfinished text would be left behind.
+            snapshot = position.converter
+            is_superseded = any(stored[index + 1 : index + 2]) and not position.holds_text
+            if (snapshot is not None and not is_superseded) or not _ends_at(position, part):
+                return (index, snapshot) if index or snapshot else None
+            place.passed = True
         return len(places), None
 
     def commit(self, positions: Sequence[tuple[Source, int, Snapshot]], reconciles: Snapshot) -> None:
@@ -80,8 +81,7 @@ class BatchPositions:
             self._places[part.path] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
-                    is_file = part.portable and os.path.isfile(part.path)
-                    self._places[part.path] = self._file(part) if is_file else self._extract(part)
+                    self._places[part.path] = self._file(part) if _is_file(part) else self._extract(part)
         return self._places[part.path]
 
     def _file(self, part: Part) -> _Place:
@@ -103,7 +103,7 @@ class BatchPositions:
                 same = file.is_home_of(position) or rotation.rotated or position.distinctive
                 if same or file.ends_at(position):
                     del self._unclaimed[key]
-                    return _Place(key, start, position, position.converter is None and file.ends_at(position))
+                    return _Place(key, start, position)
         return _Place(next(self._keys), start)
 
     def _extract(self, part: Part) -> _Place:
@@ -121,13 +121,25 @@ class BatchPositions:
         for key, position in self._candidates(start.family):
             if position.stored == start.stored:
                 del self._unclaimed[key]
-                return _Place(key, start, position, position.complete)
+                return _Place(key, start, position)
         return _Place(next(self._keys), start)
 
     def _candidates(self, *traits: str | int) -> list[tuple[int, Position]]:
         """The positions that share a trait, furthest first."""
         keys = {key for trait in traits for key in self._keys_by_trait.get(trait, ()) if key in self._unclaimed}
         return sorted(((key, self._unclaimed[key]) for key in keys), key=lambda item: -(item[1].offset or 0))
+
+
+def _ends_at(position: Position, part: Part) -> bool:
+    with suppress(OSError):
+        if _is_file(part):
+            with LogFile(part.path) as file:
+                return file.ends_at(position)
+    return position.complete
+
+
+def _is_file(part: Part) -> bool:
+    return part.portable and os.path.isfile(part.path)
 
 
 def _advanced(start: Position, part: Part, snapshot: Snapshot | None) -> Position | None:

@@ -23,7 +23,7 @@ def following(log, receiver, state=None, **options):
     destination = resolve(receiver.url, environ={})
     keep = state and state.keep_refused
     with (
-        NetworkOutlet(destination, retry_for=None, notify=notices.append, keep_refused=keep) as outlet,
+        NetworkOutlet(destination, retry_for=None, in_flight=1, notify=notices.append, keep_refused=keep) as outlet,
         ThreadPoolExecutor() as threads,
     ):
         run = threads.submit(

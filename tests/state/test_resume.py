@@ -114,6 +114,16 @@ def test_a_rotated_file_is_not_sent_twice(tmp_path, run, text, rotation):
     assert run(rotated, log) == lines(800, 810)
 
 
+def test_parts_that_were_sent_by_separate_runs_are_not_sent_again_together(tmp_path, run, text):
+    log, rotated = tmp_path / "app.log", tmp_path / "app.log.1"
+    log.write_bytes(text)
+    run(log)
+    log.rename(rotated)
+    log.write_bytes(lines(700, 710))
+    run(log)
+    assert run(rotated, log) == b""
+
+
 def test_an_older_part_that_was_never_sent_is_not_skipped(tmp_path, run):
     log, rotated = tmp_path / "app.log", tmp_path / "app.log.1"
     log.write_bytes(lines(10, 20))

@@ -1,0 +1,90 @@
+"""`otelconv send --follow` as a process."""
+
+import gzip
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.follow.rig import append, entries, entry, numbered
+from tests.receiver import Receiver
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def sending(logs, receiver):
+    """Runs the command with its standard error and its state inside the folder that it reads."""
+
+    @contextmanager
+    def sending(*options, path=logs):
+        command = [sys.executable, "-m", "otelconv", "send", path, "--endpoint", receiver.url, *options]
+        with (logs / "own.log").open("wb") as stderr, subprocess.Popen(command, stderr=stderr, env={}) as process:
+            try:
+                yield process
+            except BaseException:
+                process.kill()
+                raise
+        assert process.returncode in (0, -signal.SIGKILL), (logs / "own.log").read_text()
+
+    return sending
+
+
+def test_a_backfill_a_follower_and_a_last_batch_run_continue_each_other(logs, receiver, sending):
+    state = f"--state={logs}/state"
+    append(logs / "app.log.1.gz", gzip.compress(entries(numbered(0, 100))))
+    append(logs / "app.log", entries(numbered(100, 200)))
+    with sending(state):
+        pass
+    append(logs / "app.log", entries(numbered(200, 300)))
+    (logs / "app.log.1.gz").rename(logs / "app.log.2.gz")
+    (logs / "app.log").rename(logs / "app.log.1")
+    append(logs / "app.log", entries(numbered(300, 400)) + entry("half")[:-1])
+
+    with sending(state, "--follow") as process:
+        receiver.wait_until(lambda: "line 399" in receiver.bodies())
+        process.terminate()
+    append(logs / "app.log", b" and half\n")
+    with sending(state):
+        pass
+    assert receiver.bodies() == [*numbered(0, 400), "half and half"]
+
+
+def test_a_refused_batch_is_replayed_and_the_complaint_is_not_read_as_a_log(logs, receiver, sending):
+    receiver.script.append(400)
+    append(logs / "app.log", entry("refused at first"))
+    with sending(f"--state={logs}/state", "--follow") as process:
+        receiver.wait_until(lambda: receiver.requests)
+        process.terminate()
+    assert "400" in (logs / "own.log").read_text()
+    assert receiver.bodies() == []
+    with sending(path=logs / "state" / "refused"):
+        pass
+    assert receiver.bodies() == ["refused at first"]
+
+
+def test_what_was_not_acknowledged_at_a_kill_is_sent_by_the_next_run(logs, receiver, sending):
+    append(logs / "app.log", entry("acknowledged"))
+    with sending(f"--state={logs}/state", "--follow") as process:
+        receiver.wait_until(receiver.bodies)
+        receiver.default = 503
+        append(logs / "app.log", entry("in flight"))
+        receiver.wait_until(lambda: len(receiver.requests) > 1)
+        process.kill()
+    receiver.default = 200
+    with sending(f"--state={logs}/state", "--follow") as process:
+        receiver.wait_until(lambda: len(receiver.bodies()) > 1)
+        process.terminate()
+    assert receiver.bodies() == ["acknowledged", "in flight"]
