@@ -1,0 +1,245 @@
+"""The Python API. Calls share no state, install no signal handlers, print nothing, and fork only with `workers`."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack, get_args
+
+from otelconv.batch import Batch, Outlet, Signal
+from otelconv.core.times import LAST_TIME
+from otelconv.errors import UsageError
+from otelconv.jobs.report import Report
+from otelconv.jobs.run import Job, Run
+from otelconv.jobs.shift import shifted_to_now
+from otelconv.otlp.encodings import RequestEncoding
+from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
+from otelconv.reading import Reading
+from otelconv.sinks.file import FileOutlet, Format
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.logs import LoggerProvider
+
+StrPath = str | os.PathLike[str]
+Item = TypeVar("Item")
+
+_logger = logging.getLogger("otelconv")
+_logger.addHandler(logging.NullHandler())
+
+
+class Options(TypedDict, total=False):
+    """How to read. Each means what the command's option of that name does."""
+
+    year: int | None
+    timezone: str | None
+    resource: Mapping[str, str | int]
+    mappings: Sequence[StrPath]
+    original: bool
+    redact: bool
+    since: datetime | None
+    until: datetime | None
+    min_severity: int  # as in LogRecord.severity
+    shift_time: bool
+    include: Sequence[str]
+    exclude: Sequence[str]
+    workers: int
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    lines: int
+    records: int
+    spans: int  # written or acknowledged, so 0 for a backend that takes none
+    unparsed: int
+    damaged: int
+    masked: int
+    filtered: int
+    skipped: Mapping[str, str]  # the reason, by path
+
+
+def records(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord, None, None]:
+    """Yield the log records of files, folders, archives, patterns or URLs, in input order."""
+    return _items(_Call(paths, options).requests("logs"), lambda request: read_records(request.body))
+
+
+def spans(*paths: StrPath, **options: Unpack[Options]) -> Generator[Span, None, None]:
+    """Yield the spans. A reconcile's comes some time after its last line, at the latest when the input ends."""
+    return _items(_Call(paths, options).requests("traces"), lambda request: read_spans(request.body))
+
+
+def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | Span, None, None]:
+    """Yield both records and spans, in one pass."""
+
+    def decode(request: Batch) -> Iterator[LogRecord | Span]:
+        return read_records(request.body) if request.signal == "logs" else read_spans(request.body)
+
+    return _items(_Call(paths, options).requests("logs", "traces"), decode)
+
+
+def convert(
+    *paths: StrPath, logs: StrPath, traces: StrPath | None = None, format: Format = "json", **options: Unpack[Options]
+) -> Summary:
+    """Write OTLP files, as `otelconv convert` does."""
+    if format not in get_args(Format):
+        raise UsageError(f"the format is 'json' or 'proto', not {format!r}")
+    outputs = [Path(path) for path in (logs, traces) if path]
+    outlet = FileOutlet(Path(logs), Path(traces) if traces else None, format)
+    summary = _Call(paths, options, outputs).complete(outlet)
+    return summary if traces else replace(summary, spans=0)
+
+
+def send(
+    *paths: StrPath,
+    endpoint: str | None = None,
+    protocol: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    compression: str | None = None,
+    ca_file: StrPath | None = None,
+    cert_file: StrPath | None = None,
+    key_file: StrPath | None = None,
+    logs: bool = True,
+    traces: bool = True,
+    retry_for: float = 30.0,
+    rate: float | None = None,
+    **options: Unpack[Options],
+) -> Summary:
+    """Send to an OTLP backend, as `otelconv send` does, and return once it has acknowledged everything."""
+    from otelconv.delivery.outlet import NetworkOutlet
+    from otelconv.sinks.destination import resolve
+
+    if not logs and not traces:
+        raise UsageError("logs=False with traces=False leaves nothing to send")
+    call = _Call(paths, options)
+    destination = resolve(
+        endpoint, protocol, headers or {}, compression, ca_file=ca_file, cert_file=cert_file, key_file=key_file
+    )
+    outlet = NetworkOutlet(
+        destination, logs=logs, traces=traces, retry_for=retry_for, rate=rate, notify=_logger.warning
+    )
+    summary = call.complete(outlet)
+    return replace(summary, records=outlet.tally.delivered["logs"], spans=outlet.tally.delivered["traces"])
+
+
+def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]) -> Summary:
+    """Pass the records, each under its writer's resource, through an SDK provider's processors."""
+    from otelconv.otlp.sdk import Bridge
+
+    call = _Call(paths, options)
+    bridge = Bridge(provider)
+    with closing(call.requests("logs")) as requests:
+        for request in requests:
+            bridge.emit(list(read_records(request.body)))
+    return replace(call.summary(), spans=0)
+
+
+def _items(
+    requests: Generator[Batch, None, None], decode: Callable[[Batch], Iterable[Item]]
+) -> Generator[Item, None, None]:
+    with closing(requests):
+        for request in requests:
+            yield from decode(request)
+
+
+class _Call:
+    """Checks its arguments at once, and reads only when asked."""
+
+    def __init__(self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = ()) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        for name in "mappings", "include", "exclude":
+            if isinstance(options.get(name), str | os.PathLike):
+                raise TypeError(f"{name} takes a list")
+        if not paths:
+            raise UsageError("name at least one path to read")
+        if options.get("workers", 1) < 1:
+            raise UsageError("workers must be at least 1")
+        reading = Reading(
+            year=options.get("year"),
+            timezone=options.get("timezone"),
+            resource=dict(options.get("resource", {})),
+            mappings=[os.fspath(path) for path in options.get("mappings", ())],
+            original=options.get("original", False),
+            redact=options.get("redact", True),
+            since=_nanos(options.get("since")),
+            until=_nanos(options.get("until")),
+            min_severity=options.get("min_severity", 0),
+        )
+        self._job = Job(
+            [os.fspath(path) for path in paths],
+            reading,
+            include=options.get("include", ()),
+            exclude=options.get("exclude", ()),
+            workers=options.get("workers", 1),
+            outputs=outputs,
+        )
+        self._shifts = options.get("shift_time", False)
+        self._report = Report()
+
+    def complete(self, outlet: AbstractContextManager[Outlet]) -> Summary:
+        deque(self._steps(outlet), maxlen=0)
+        return self.summary()
+
+    def requests(self, *signals: Signal) -> Generator[Batch, None, None]:
+        outlet = _Tray(signals)
+        with closing(self._steps(nullcontext(outlet))) as steps:
+            for _ in steps:
+                while outlet.batches:
+                    yield outlet.batches.popleft()
+
+    def summary(self) -> Summary:
+        counts = self._report.counts
+        return Summary(
+            lines=counts.lines,
+            records=counts.records,
+            spans=counts.spans,
+            unparsed=counts.unparsed,
+            damaged=counts.damaged,
+            masked=counts.masked,
+            filtered=counts.filtered,
+            skipped={item.path: item.reason for item in self._report.skipped},
+        )
+
+    def _steps(self, outlet: AbstractContextManager[Outlet]) -> Generator[None, None, None]:
+        report = self._report
+        job = shifted_to_now(self._job) if self._shifts else self._job
+        with job.discover() as inventory, outlet as opened:
+            yield from Run(job, inventory, opened, report).steps()
+        # What the run's end has submitted is given out before any failure is raised.
+        yield
+        report.raise_if_incomplete()
+
+
+class _Tray:
+    """An Outlet that holds plain requests until they are taken, which is after each task."""
+
+    # Requests are decoded whole, and small ones stay in the processor's cache.
+    _ENCODING = RequestEncoding(max_bytes=1 << 16)
+
+    def __init__(self, signals: Sequence[Signal]) -> None:
+        self.batches: deque[Batch] = deque()
+        self._signals = signals
+
+    def encoding(self, signal: Signal) -> RequestEncoding | None:
+        return self._ENCODING if signal in self._signals else None
+
+    def submit(self, batch: Batch) -> None:
+        self.batches.append(batch)
+
+    def mark(self, reached: Callable[[], None]) -> None:
+        reached()
+
+    def drain(self) -> None:
+        pass
+
+
+def _nanos(moment: datetime | None) -> int | None:
+    if moment is None:
+        return None
+    if moment.utcoffset() is None:
+        raise UsageError(f"{moment} has no time zone; give since and until a tzinfo")
+    micros = (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    return min(max(micros * 1000, 1), LAST_TIME)

@@ -1,0 +1,51 @@
+import sys
+from collections.abc import Iterable
+
+import click
+
+from otelconv.cli.batch_run import quiet_on_closed_pipe, run_job
+from otelconv.cli.options import job_options
+from otelconv.jobs.report import Report
+from otelconv.jobs.run import Job
+from otelconv.summary import describe
+
+_JSON_TIMELINE_COLUMNS = 200
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Write the findings as JSON, with every source.")
+@click.option("-v", "--verbose", is_flag=True, help="List every source and skipped file, and more of the rest.")
+@job_options
+def inspect(job: Job, as_json: bool, verbose: bool) -> None:
+    """Show what is in the logs, without sending anything.
+
+    For each source: its writer, dialects, time range and what could not be parsed. Overall: a timeline, the top errors,
+    failed reconciles, the busiest controllers and namespaces, and the slowest traces.
+
+    \b
+    Examples:
+      otelconv inspect must-gather.tar.gz
+      otelconv inspect logs/ --since 2031-03-09T07:40Z --until 2031-03-09T07:45Z -v
+      otelconv inspect logs/ --json | jq -r '.errors[0].trace_id'
+    """
+    from otelconv.inspection.findings import gather, to_json
+    from otelconv.inspection.outlet import DigestOutlet
+
+    report = Report()
+    digests = DigestOutlet()
+
+    def show() -> Iterable[str]:
+        """A run that fails or is interrupted shows its findings too."""
+        if as_json:
+            text = to_json(gather(report, digests, _JSON_TIMELINE_COLUMNS)) + "\n"
+        else:
+            from otelconv.inspection.screen import Screen
+
+            screen = Screen(verbose)
+            text = screen.draw(gather(report, digests, screen.timeline_columns))
+        with quiet_on_closed_pipe():
+            sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
+            sys.stdout.flush()
+        return describe(report, verbose)
+
+    run_job(job, digests, report, show)

@@ -1,0 +1,129 @@
+"""The timeline and the waterfalls. Both can be read without colour."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from rich.text import Text
+
+from otelconv.core.digest import SEVERITY_NAMES
+from otelconv.inspection.findings import Bar, Column, Findings, Trace
+from otelconv.inspection.text import (
+    BAD,
+    DOUBTFUL,
+    FAINT,
+    GAP,
+    INDENT,
+    clock,
+    date,
+    duration,
+    heading,
+    line,
+    one_or_two_lines,
+    shortened,
+    trace_label,
+)
+from otelconv.inspection.timeline import BREAK_COLUMNS, DAY, HOUR, MAX_EMPTY_COLUMNS, MINUTE
+from otelconv.terminal import quantity
+
+_HEIGHTS = "▁▂▃▄▅▆▇█"
+_BREAK = "┊".center(BREAK_COLUMNS)
+_STYLES = {"fatal": "magenta", "error": BAD, "warn": DOUBTFUL, "info": "green", "debug": "blue", "trace": "blue"}
+# For a severity's name and up to a billion records.
+TIMELINE_MARGIN = 22
+_MAX_BARS = 12
+_MAX_INDENTS = 6
+_DURATION_WIDTH = 9
+
+
+def timeline(findings: Findings, width: int) -> Iterator[Text]:
+    step = findings.timeline_step_seconds
+    yield heading("Timeline", f"{_step_name(step)} a column, UTC; each row has its own scale")
+    slots = _slots(findings.timeline, step * 10**9)
+    totals = {name: sum(column.records.get(name, 0) for column in findings.timeline) for name in SEVERITY_NAMES}
+    digits = len(f"{max(totals.values()):,}")
+    for name in reversed(SEVERITY_NAMES):
+        if totals[name]:
+            yield line(INDENT, f"{name:<5} {totals[name]:>{digits},}", GAP, _sparkline(slots, name))
+    margin = " " * (len(INDENT) + 6 + digits + len(GAP))
+    for labels in _axis(slots, step, width - len(margin)):
+        yield line(margin, (labels, FAINT))
+
+
+def _step_name(seconds: int) -> str:
+    units = ("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", 1)
+    return next(quantity(seconds // size, unit) for unit, size in units if seconds >= size)
+
+
+def _slots(columns: list[Column], step: int) -> list[Column | None]:
+    """One per character. None is part of a break."""
+    slots: list[Column | None] = []
+    expected = columns[0].start
+    for column in columns:
+        empty = range(expected, column.start, step)
+        slots += [None] * BREAK_COLUMNS if len(empty) > MAX_EMPTY_COLUMNS else [Column(start, {}) for start in empty]
+        slots.append(column)
+        expected = column.start + step
+    return slots
+
+
+def _sparkline(slots: list[Column | None], severity: str) -> Text:
+    peak = max(slot.records.get(severity, 0) for slot in slots if slot)
+    text = Text()
+    for at, slot in enumerate(slots):
+        if slot and (count := slot.records.get(severity)):
+            text.append(_HEIGHTS[ceil(count / peak * len(_HEIGHTS)) - 1], _STYLES.get(severity))
+        elif slot:
+            text.append("·", FAINT)
+        elif slots[at - 1]:
+            text.append(_BREAK, FAINT)
+    return text
+
+
+def _axis(slots: list[Column | None], step: int, room: int) -> list[str]:
+    """A label's first character is under its column. A date is given where it has changed."""
+    clocks = dates = last_date = ""
+    for at, slot in enumerate(slots):
+        if slot is None:
+            continue
+        # A stretch is labelled at its start, and further on only where that leaves room for the next one's label.
+        is_start = not at or slots[at - 1] is None
+        if at and (len(clocks) + (1 if is_start else 5) > at or (not is_start and None in slots[at : at + 8])):
+            continue
+        label = date(slot.start) if step >= DAY else clock(slot.start)[: 5 if step >= MINUTE else 8]
+        is_new_day = step < DAY and date(slot.start) != last_date
+        if at + (10 if is_new_day else len(label)) > room or (is_new_day and at and len(dates) >= at):
+            continue
+        clocks = clocks.ljust(at) + label
+        if is_new_day:
+            last_date = date(slot.start)
+            dates = dates.ljust(at) + last_date
+    return [labels for labels in (clocks, dates) if labels]
+
+
+def waterfall(trace: Trace, width: int) -> Iterator[Text]:
+    name_width = min(width * 2 // 5, 44)
+    room = width - len(INDENT) - name_width - _DURATION_WIDTH - len(GAP)
+    when = f"{date(trace.start)} {clock(trace.start)}"
+    about = line((trace.service, "bold"), GAP + trace.object if trace.object else "")
+    yield from one_or_two_lines(INDENT, about, line((when, FAINT), GAP, trace_label(trace.trace_id)), width)
+    scale = room / (max(bar.offset_ms + bar.duration_ms for bar in trace.spans) or 1)
+    shown = _most_telling(trace.spans)
+    for bar in shown:
+        indent = INDENT * min(bar.depth, _MAX_INDENTS)
+        name = line(shortened(indent + bar.name, name_width, 0.7))
+        name.pad_right(name_width - name.cell_len)
+        offset = min(int(bar.offset_ms * scale), room - 1)
+        cells = min(round(bar.duration_ms * scale), room - offset)
+        style = BAD if bar.error is not None else "blue"
+        drawn = " " * offset + ("━" * cells or "╴")
+        yield line(INDENT, name, duration(bar.duration_ms).rjust(_DURATION_WIDTH), GAP, (drawn, style))
+        if bar.error is not None:
+            yield line(INDENT, (shortened(f"{indent}  ✗ {bar.error}", width - len(INDENT), 0.4), BAD))
+    if len(shown) < len(trace.spans):
+        yield line(INDENT, (f"and {quantity(len(trace.spans) - len(shown), 'shorter span')}", FAINT))
+
+
+def _most_telling(bars: list[Bar]) -> list[Bar]:
+    """Failed spans and the longest ones, in their order."""
+    ranked = sorted(range(len(bars)), key=lambda at: (bars[at].error is None, -bars[at].duration_ms))
+    return [bars[at] for at in sorted(ranked[:_MAX_BARS])]

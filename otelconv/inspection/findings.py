@@ -1,0 +1,207 @@
+"""What `inspect` found. The screen and `--json` show the same findings; the field names are those of the JSON."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from otelconv.core.digest import Step
+from otelconv.inspection.outlet import DigestOutlet, Ranking, longest_root
+from otelconv.jobs.report import Report, SourceReport
+
+VERSION = 1
+MAX_LISTED = 100
+# These hold nanoseconds since the epoch, or 0 for no time. Many JSON readers would round such a number.
+_TIME_FIELDS = ("first", "last", "start")
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFacts:
+    path: str
+    files: int
+    service: str
+    dialects: dict[str, int]  # entries, most frequent first
+    lines: int
+    records: int
+    first: int
+    last: int
+    year: int | None  # None if every entry states its own
+    year_basis: str | None
+    unparsed: int
+    unparsed_share: float
+    unparsed_samples: list[str]
+    damaged: int
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    start: int
+    records: dict[str, int]  # by severity
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorGroup:
+    count: int
+    first: int
+    last: int
+    service: str
+    message: str
+    error: str
+    trace_id: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class FailedReconciles:
+    count: int
+    first: int
+    last: int
+    service: str
+    controller: str
+    object: str
+    error: str
+    trace_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    name: str
+    records: int
+    errors: int
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    name: str
+    depth: int
+    offset_ms: float  # from the start of its trace
+    duration_ms: float
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    trace_id: str
+    name: str
+    service: str
+    object: str
+    start: int
+    duration_ms: float
+    spans: list[Bar]  # each before its children
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    version: int
+    complete: bool  # everything was read
+    exact: bool  # no ranking had to forget its rarer entries
+    lines: int
+    records: int
+    spans: int
+    reconciles: int
+    reconciles_failed: int
+    error_groups: int
+    sources: list[SourceFacts]
+    skipped: dict[str, str]
+    failures: list[str]
+    timeline_step_seconds: int
+    timeline: list[Column]
+    errors: list[ErrorGroup]
+    failed_reconciles: list[FailedReconciles]
+    controllers: list[Activity]
+    namespaces: list[Activity]
+    slowest_traces: list[Trace]
+
+
+def gather(report: Report, digests: DigestOutlet, timeline_columns: int) -> Findings:
+    step, columns = digests.timeline.columns(timeline_columns)
+    rankings = digests.errors, digests.failed, digests.controllers, digests.namespaces
+    return Findings(
+        version=VERSION,
+        complete=not report.failures and all(source.finished for source in report.sources),
+        exact=all(ranking.is_exact for ranking in rankings),
+        lines=report.counts.lines,
+        records=report.counts.records,
+        spans=report.counts.spans,
+        reconciles=digests.reconciles,
+        reconciles_failed=digests.failed_reconciles,
+        error_groups=len(digests.errors.tallies),
+        sources=[_source_facts(source, digests) for source in report.sources],
+        skipped={item.path: item.reason for item in report.skipped if not item.failed},
+        failures=report.failures,
+        timeline_step_seconds=step,
+        timeline=[Column(second * 10**9, records) for second, records in columns.items()],
+        errors=[
+            ErrorGroup(
+                tally.total, tally.first, tally.last, one.service, one.message, one.error, one.trace_id, one.path
+            )
+            for _, tally in digests.errors.top(MAX_LISTED)
+            if (one := tally.example)
+        ],
+        failed_reconciles=[
+            FailedReconciles(tally.total, tally.first, tally.last, one.service, *key, one.error, one.trace_id)
+            for key, tally in digests.failed.top(MAX_LISTED)
+            if (one := tally.example)
+        ],
+        controllers=_activities(digests.controllers),
+        namespaces=_activities(digests.namespaces),
+        slowest_traces=[_trace(trace_id, steps) for trace_id, steps in digests.traces.items()],
+    )
+
+
+def to_json(findings: Findings) -> str:
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: _rfc3339(value) if name in _TIME_FIELDS else value for name, value in pairs}
+
+    return json.dumps(asdict(findings, dict_factory=fields), indent=2)
+
+
+def _rfc3339(nanos: int) -> str | None:
+    seconds, fraction = divmod(nanos, 10**9)
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}.{fraction:09}Z" if nanos else None
+
+
+def _source_facts(source: SourceReport, digests: DigestOutlet) -> SourceFacts:
+    counts = source.counts
+    return SourceFacts(
+        path=source.path,
+        files=source.files,
+        service=source.service,
+        dialects=dict(sorted(counts.dialects().items(), key=lambda item: -item[1])),
+        lines=counts.lines,
+        records=counts.records,
+        first=counts.oldest,
+        last=counts.newest,
+        year=source.year if counts.year_assumed else None,
+        year_basis=source.year_basis if counts.year_assumed else None,
+        unparsed=counts.unparsed,
+        unparsed_share=int(counts.unparsed) / (int(counts.records) or 1),
+        unparsed_samples=digests.unparsed_samples(source.path) if counts.unparsed else [],
+        damaged=counts.damaged,
+    )
+
+
+def _activities(ranking: Ranking[bytes]) -> list[Activity]:
+    return [
+        Activity(name.decode(errors="replace"), tally.total, tally.errors) for name, tally in ranking.top(MAX_LISTED)
+    ]
+
+
+def _trace(trace_id: str, steps: list[Step]) -> Trace:
+    root = longest_root(steps)
+    assert root is not None
+    start = min(step.start for step in steps)
+    bars = [
+        Bar(step.name, depth, (step.start - start) / 1e6, (step.end - step.start) / 1e6, step.error)
+        for step, depth in _descendants(sorted(steps, key=lambda step: step.start), "", 0)
+    ]
+    return Trace(trace_id, root.name, root.service, root.subject, start, (root.end - root.start) / 1e6, bars)
+
+
+def _descendants(steps: list[Step], parent_id: str, depth: int) -> Iterator[tuple[Step, int]]:
+    for step in steps:
+        if step.parent_id == parent_id:
+            yield step, depth
+            if step.span_id:
+                yield from _descendants(steps, step.span_id, depth + 1)

@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+
+from tests.receiver import Receiver
+from tests.support import EXAMPLE_LOGS, ROOT, clean_environment
+
+
+def run_example(name, *args, cwd):
+    command = [sys.executable, ROOT / "examples" / name, *args]
+    done = subprocess.run(command, cwd=cwd, env=clean_environment(), capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_failed_reconciles(tmp_path):
+    lines = run_example("failed_reconciles.py", EXAMPLE_LOGS / "operator.log", cwd=tmp_path).splitlines()
+    assert "exceeded quota" in lines[0]
+    assert [line.split("'")[1] for line in lines[1:]] == [
+        "Reconciling",
+        "Creating PersistentVolumeClaim",
+        "Reconciler error",
+    ]
+
+
+def test_send_and_keep(tmp_path):
+    with Receiver() as receiver:
+        output = run_example("send_and_keep.py", EXAMPLE_LOGS / "operator.log", receiver.url, cwd=tmp_path)
+        assert receiver.bodies() == ["Reconciler error"]
+    assert output == "kept 32 records; sent 1 records and 6 spans\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["logs.jsonl.zst", "traces.jsonl.zst"]
+
+
+def test_into_sdk(tmp_path):
+    record = json.loads(run_example("into_sdk.py", EXAMPLE_LOGS / "operator.log", cwd=tmp_path))
+    assert record["body"] == "Reconciler error"
+    assert record["resource"]["attributes"] == {"deployment.environment.name": "ci", "service.name": "operator"}
