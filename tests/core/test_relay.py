@@ -1,0 +1,122 @@
+"""The relay's conversion, without its servers."""
+
+import pytest
+
+from otelconv.batch import Batch
+from otelconv.core.relay import Relay
+from tests.core.invariants import MESSAGES, check_output
+from tests.core.rig import FILE_TIME, KLOG, KLOG_HEADER, WARN, Collected, at, convert, ns, reading, said, zap
+from tests.core.samples import CRI, KLOG_ENTRIES, RECONCILE_ID, STRUCTURED_ENTRIES, TOKEN, TRACE_BLOCK
+from tests.core.senders import request_of, sent
+
+
+def relayed(request, relay=None, **options):
+    result = Collected()
+    for out in (relay or Relay(reading(**options).settings())).convert(request, FILE_TIME):
+        result.submit(Batch("traces" if out.traces else "logs", out.body, out.count))
+    return result
+
+
+def raw_records(result):
+    groups = [group for body in result.bodies("logs") for group in MESSAGES["logs"].FromString(body).resource_logs]
+    return [record for group in groups for scope in group.scope_logs for record in scope.log_records]
+
+
+@pytest.mark.parametrize("split", [lambda entry: [entry], lambda entry: entry.split("\n")], ids=["whole", "by line"])
+def test_the_relay_gives_what_a_file_gives(split):
+    def essence(result):
+        records = [
+            (record.body, record.severity, record.scope, record.trace_id, said(record)) for record in result.records
+        ]
+        return records, [(span.span_id, span.name, span.duration_ns) for span in result.spans]
+
+    for entry in KLOG_ENTRIES + [entry for entry in STRUCTURED_ENTRIES if not entry.startswith("{\n")]:
+        result = relayed(request_of(*map(sent, split(entry))))
+        check_output(result)
+        assert essence(result) == essence(convert(entry))
+
+
+def test_what_the_sender_set_is_kept():
+    fields = {"time_unix_nano": 5, "observed_time_unix_nano": 6, "severity_number": WARN, "severity_text": "mine"}
+    fields |= {"trace_id": b"t" * 16, "span_id": b"s" * 8, "flags": 1, "event_name": "e", "dropped_attributes_count": 2}
+    line = zap(logger="gc", n=2, same="x", reconcileID=RECONCILE_ID)
+    result = relayed(
+        request_of(sent(line, {"n": 1, "same": "x"}, **fields), resource={"service.name": "s"}, scope="in")
+    )
+    (record,), (raw,) = result.records, raw_records(result)
+    assert {name: getattr(raw, name) for name in fields} == fields
+    assert (record.body, record.resource, record.scope, result.spans) == ("m", {"service.name": "s"}, "in", [])
+    assert record.attributes == {"n": 1, "n_2": 2, "same": "x", "logger": "gc", "reconcileID": RECONCILE_ID}
+
+
+@pytest.mark.parametrize(
+    "body", ["just words", "two\nlines\n", "", '{"event":"up"}', {"msg": "a map"}, 7, b"\xff", None]
+)
+def test_what_is_not_recognised_passes_unchanged(body):
+    record = sent(body, {"a": [1, {"b": 0.5}]}, time_unix_nano=5)
+    result = relayed(request_of(record, resource={"host.name": "n1"}))
+    assert (raw_records(result), result.records[0].resource) == ([record], {"host.name": "n1"})
+
+
+def test_invalid_utf8_in_a_body_is_repaired():
+    request = request_of(sent("a?b"), sent(zap()), sent(KLOG + "a?b")).replace(b"a?b", b"a\xffb")
+    assert relayed(request).messages == ["a\ufffdb", "m", "a\ufffdb"]
+
+
+def test_lines_join_only_within_their_file():
+    one, other = {"log.file.path": "one.log"}, {"log.file.path": "other.log"}
+    request = request_of(sent(KLOG + "a", one), sent(KLOG + "b", other), sent("c", one), sent("d", other))
+    assert relayed(request).messages == ["a\nc", "b\nd"]
+
+
+def test_nothing_is_held_between_requests():
+    relay = Relay(reading().settings())
+    first = relayed(request_of(sent(zap(reconcileID="a")), sent(CRI.replace(" F ", " P ") + KLOG + "a")), relay)
+    assert (first.messages, len(first.spans)) == (["m", "a"], 1)
+    assert relayed(request_of(sent("b")), relay).messages == ["b"]
+
+
+def test_a_wrapper_in_the_body_is_taken_off():
+    (record,) = relayed(request_of(sent(CRI + KLOG + "m"))).records
+    assert (record.body, record.attributes) == ("m", KLOG_HEADER | {"log.iostream": "stderr"})
+
+
+def test_the_year_comes_from_when_the_sender_read_the_line():
+    request = request_of(sent(KLOG + "m", observed_time_unix_nano=ns("2024-03-09 08:00:00")), sent(KLOG + "m"))
+    assert [record.time_ns for record in relayed(request).records] == [
+        ns("2024-03-09 07:41:02.0001"),
+        at("07:41:02.0001"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        sent(f"got {TOKEN}"),
+        sent(KLOG + TRACE_BLOCK.replace("Unavailable", TOKEN)),
+        sent({"a": [TOKEN]}),
+        sent("words", {"log.record.original": TOKEN}),
+        sent(KLOG + "m", {"a": {"b": TOKEN}}),
+        sent("." * 600_000 + f" {TOKEN}"),
+    ],
+    ids=["plain", "span", "map", "attribute", "nested", "large"],
+)
+def test_secrets_are_masked_anywhere_in_a_record(record):
+    for redact in True, False:
+        result = relayed(request_of(record), redact=redact)
+        assert len(result.records) == 1
+        assert any(TOKEN.encode() in batch.body for batch in result.batches) != redact
+
+
+def test_a_very_large_record_passes_on_in_its_place():
+    large = KLOG + "." * 2_000_000
+    assert relayed(request_of(sent(KLOG + "a"), sent(large), sent(KLOG + "b"))).messages == ["a", large, "b"]
+
+
+def test_a_malformed_request_is_refused_and_leaves_nothing_behind():
+    relay = Relay(reading().settings())
+    good = request_of(sent(KLOG + "m"))
+    for bad in good + good[:-1], b"\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01", b"not protobuf":
+        with pytest.raises(ValueError):
+            relay.convert(bad, FILE_TIME)
+    assert relayed(good, relay).messages == ["m"]

@@ -1,0 +1,171 @@
+"""The year and zone rules, entries without a time, and the filters."""
+
+import time
+
+import pytest
+
+from tests.core.rig import ERROR, FILE_TIME, KLOG, SECOND, WARN, Collected, at, convert, lines, ns, one, zap
+from tests.core.samples import RECONCILE_ID, TRACE_BLOCK, wrapped
+
+
+def on(*dates, clock="12:00:00"):
+    return lines(*(f"I{date} {clock}.000000       1 a.go:1] m" for date in dates))
+
+
+def days(text, **options):
+    return [str(record.time.date()) for record in convert(text, **options).records]
+
+
+@pytest.mark.parametrize(
+    ("dates", "modified", "expected"),
+    [
+        (["0309"], "2031-06-01 00:00:00", ["2031-03-09"]),
+        (["0909"], "2031-06-01 00:00:00", ["2030-09-09"]),
+        (["0602"], "2031-06-01 00:00:00", ["2031-06-02"]),
+        (["0604"], "2031-06-01 00:00:00", ["2030-06-04"]),
+        (["0101"], "2030-12-31 23:00:00", ["2031-01-01"]),
+        (["1231", "0101"], "2031-01-05 00:00:00", ["2030-12-31", "2031-01-01"]),
+        (["1231", "0101", "1231"], "2031-01-05 00:00:00", ["2030-12-31", "2031-01-01", "2030-12-31"]),
+        (["0530", "0610"], "2031-06-01 00:00:00", ["2030-05-30", "2030-06-10"]),
+        (["0309", "0201"], "2031-06-01 00:00:00", ["2031-03-09", "2031-02-01"]),
+        (["0301", "0901", "0301"], "2031-06-01 00:00:00", ["2030-03-01", "2030-09-01", "2031-03-01"]),
+        (["0228", "0229", "0301"], "2031-06-01 00:00:00", ["2028-02-28", "2028-02-29", "2028-03-01"]),
+    ],
+)
+def test_the_year_from_the_files_time(dates, modified, expected):
+    assert days(on(*dates), modified=ns(modified)) == expected
+
+
+def test_the_option_gives_the_first_entrys_year():
+    assert days(on("1231", "0101"), year=2019) == ["2019-12-31", "2020-01-01"]
+
+
+def test_the_option_beats_a_full_date_in_the_log():
+    assert days(lines(zap()) + on("0309"), year=2019) == ["2031-03-09", "2019-03-09"]
+
+
+def test_the_option_beats_the_wrappers_year():
+    assert days(wrapped("cri", KLOG + "m"), year=2019) == ["2019-03-09"]
+
+
+@pytest.mark.parametrize(
+    "clue",
+    [
+        zap(ts="2024-03-09T07:00:00Z"),
+        "2024/03/09 07:00:00 text",
+        "Log file created at: 2024/03/09 07:00:00",
+        "-- Logs begin at Sat 2024-03-09 07:00:00 UTC, end at Sat 2024-03-09 08:00:00 UTC. --",
+        KLOG + TRACE_BLOCK.replace("2031", "2024"),
+    ],
+    ids=["json", "go log", "preamble", "journal", "trace"],
+)
+def test_a_full_date_anywhere_gives_the_year(clue):
+    assert days(lines(clue) + on("0309"))[-1] == "2024-03-09"
+    assert days(on("1231", "0308") + lines(clue))[:2] == ["2023-12-31", "2024-03-08"]
+    assert days(on("0308"), tail=lines("cut line", clue).encode()) == ["2024-03-08"]
+
+
+def test_the_wrapper_gives_the_year_across_midnight():
+    assert days("2024-01-01T00:00:00.1Z stderr F " + on("1231", clock="23:59:59")) == ["2023-12-31"]
+
+
+def test_a_live_stream_is_from_now():
+    now = time.time()
+    line = on(time.strftime("%m%d", time.gmtime(now)), clock=time.strftime("%H:%M:%S", time.gmtime(now)))
+    record = one(line, modified=None, head=b"")
+    assert record.time_ns == int(now) * SECOND
+    assert int(now) * SECOND <= record.observed_time_ns <= time.time_ns()
+
+
+def test_only_guessed_years_are_counted():
+    assert convert(lines(KLOG + "m", zap(), wrapped("cri", KLOG + "m"))).counts.year_assumed == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "zone", "expected"),
+    [
+        (on("0309"), "Europe/Berlin", "2031-03-09 11:00:00"),
+        (on("0509"), "Europe/Berlin", "2031-05-09 10:00:00"),
+        (on("0309"), "-03:30", "2031-03-09 15:30:00"),
+        ("2031/03/09 12:00:00 m", "Asia/Kolkata", "2031-03-09 06:30:00"),
+        (zap(ts="2031-03-09T12:00:00Z"), "Asia/Kolkata", "2031-03-09 12:00:00"),
+        ("2031-03-09T10:00:00.1Z stderr F " + on("0309"), "+01:00", "2031-03-09 11:00:00"),
+    ],
+)
+def test_the_zone_option(line, zone, expected):
+    assert one(line, timezone=zone).time_ns == ns(expected)
+
+
+def test_the_hour_that_repeats_stays_in_sequence():
+    text = "".join(on("1026", clock=clock) for clock in ["02:30:00", "02:59:00", "02:01:00", "02:59:30", "03:00:00"])
+    times = [record.time.strftime("%H:%M") for record in convert(text, timezone="Europe/Berlin", year=2031).records]
+    assert times == ["00:30", "00:59", "01:01", "01:59", "02:00"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "expected"),
+    [
+        ("2031-03-09T10:00:00.2Z stderr F ", "2031-03-09 10:00:00"),
+        ("2031-03-09T06:15:01.2Z stderr F ", "2031-03-09 06:15:00"),
+        ("2031-03-09T20:00:00.200000000Z ", "2031-03-09 20:00:00"),
+        ("2031-03-08T23:00:00.2Z stderr F ", "2031-03-08 23:00:00"),
+        ("2031-03-09T12:07:00.2Z stderr F ", "2031-03-09 12:00:00"),
+        ("2031-03-09T13:00:00.2000000Z ", "2031-03-09 12:00:00"),
+    ],
+    ids=["two hours", "quarter", "kubectl", "day before", "no whole step", "a CI runner prints later"],
+)
+def test_the_zone_from_the_wrapper(prefix, expected):
+    assert one(prefix + on("0309")).time_ns == ns(expected)
+
+
+def test_the_machines_zone_never_matters(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "Asia/Tokyo")
+        time.tzset()
+        record = one(on("0309"))
+    time.tzset()
+    assert record.time_ns == at("12:00:00")
+
+
+def test_a_line_without_a_time_takes_the_previous_else_the_next_else_the_files():
+    records = convert(lines("title", zap(ts=1930808462), "between", zap(ts=1930808463), "after")).records
+    assert [record.time_ns for record in records] == [at("07:41:02")] * 3 + [at("07:41:03")] * 2
+    assert one("alone").time_ns == FILE_TIME
+
+
+def test_since_and_until_are_inclusive():
+    text = lines(*(zap(ts=1930808460 + second, msg=str(second)) for second in range(5)))
+    result = convert(text, since=at("07:41:01"), until=at("07:41:03"))
+    assert (result.messages, result.counts.filtered) == (["1", "2", "3"], 2)
+    assert (result.counts.oldest, result.counts.newest) == (at("07:41:01"), at("07:41:03"))
+
+
+def test_an_entry_outside_the_range_gives_no_span():
+    assert convert(lines(KLOG + TRACE_BLOCK, zap(reconcileID=RECONCILE_ID)), since=at("08:00:00")).batches == []
+
+
+def test_the_least_severity_keeps_entries_that_state_none_and_all_spans():
+    result = convert(lines(KLOG + TRACE_BLOCK, zap(level="warn"), zap(level="error"), "plain"), min_severity=WARN)
+    assert ([record.severity for record in result.records], result.counts.filtered) == ([WARN, ERROR, 0], 1)
+    assert len(result.spans) == 5
+
+
+@pytest.mark.parametrize("shift", [86_400 * SECOND + 1, -SECOND])
+def test_a_shift_moves_records_and_spans_together_and_is_recorded(shift):
+    text = lines(KLOG + TRACE_BLOCK, zap(reconcileID=RECONCILE_ID))
+    plain, shifted = convert(text), convert(text, shift_ns=shift, until=at("07:41:03"))
+    assert [record.time_ns - shift for record in shifted.records] == [record.time_ns for record in plain.records]
+    moved = [(span.span_id, span.start_ns - shift, span.end_ns - shift) for span in shifted.spans]
+    assert moved == [(span.span_id, span.start_ns, span.end_ns) for span in plain.spans]
+    assert {item.resource["otelconv.time_shift_ns"] for item in shifted.records + shifted.spans} == {shift}
+
+
+def test_either_signal_alone_is_unchanged():
+    text = lines(KLOG + TRACE_BLOCK, zap(reconcileID=RECONCILE_ID))
+    records, spans = convert(text).content()
+    assert convert(text, into=Collected(signals=["logs"])).content() == (records, [])
+    assert convert(text, into=Collected(signals=["traces"])).content() == ([], spans)
+
+
+def test_a_shift_to_before_the_epoch_stops_there():
+    assert 0 < one(zap(), shift_ns=-at("08:00:00")).time_ns < SECOND

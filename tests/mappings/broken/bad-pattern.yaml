@@ -1,0 +1,3 @@
+formats:
+  mine:
+    pattern: '(?P<message>.*'  # error: not a valid regular expression

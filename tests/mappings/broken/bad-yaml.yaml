@@ -1,0 +1,3 @@
+keys:
+  a: {role: time
+  b: 1  # error: not valid YAML

@@ -1,0 +1,4 @@
+keys:
+  a:
+    derive:
+      b: {member: c, pattern: '(d)'}  # error: give exactly one of: member, pattern

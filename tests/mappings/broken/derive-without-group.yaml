@@ -1,0 +1,4 @@
+keys:
+  a:
+    derive:
+      b: {pattern: '\d+'}  # error: the pattern needs exactly one group

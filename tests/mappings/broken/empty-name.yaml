@@ -1,0 +1,2 @@
+keys:
+  a: {rename: ""}  # error: expected some text

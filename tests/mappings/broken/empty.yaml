@@ -1,0 +1,1 @@
+# error: the mapping is empty

@@ -1,0 +1,2 @@
+examples:
+  - line: text  # error: the example expects nothing

@@ -1,0 +1,3 @@
+examples:
+  - line: text
+    time: noon  # error: expected a time such as

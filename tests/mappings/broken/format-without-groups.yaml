@@ -1,0 +1,3 @@
+formats:
+  mine:
+    pattern: '(.*)'  # error: the pattern needs named groups

@@ -1,0 +1,2 @@
+formats:
+  mine: {time_format: '%H'}  # error: `pattern` is missing

@@ -1,0 +1,2 @@
+keys:
+  a: {kind: Cart}  # error: `kind` and `bare` go with the role `object` or `node`

@@ -1,0 +1,3 @@
+message:
+  derive:
+    b: {member: c}  # error: `member` is not a known setting

@@ -1,0 +1,1 @@
+version: 2  # error: this otelconv reads mappings of version 1

@@ -1,0 +1,2 @@
+when:
+  keys: tenant  # error: expected a list

@@ -1,0 +1,1 @@
+- keys  # error: expected a map

@@ -1,0 +1,2 @@
+keys:
+  a: {drop: maybe}  # error: `maybe` is not a known truth value

@@ -1,0 +1,3 @@
+keys:
+  a: {drop: true}
+  a: {rename: b}  # error: `a` is given twice

@@ -1,0 +1,2 @@
+secrets:
+  mine: {pattern: 'key-\d+'}  # error: `clue` is missing

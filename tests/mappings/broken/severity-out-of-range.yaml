@@ -1,0 +1,2 @@
+levels:
+  25: [doom]  # error: `25` is not a known severity number
