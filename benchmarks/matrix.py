@@ -68,7 +68,7 @@ INTERFACES = {
     "convert-json-zst": partial(convert, format="json", suffix=".zst"),
     "follow": follow,
     "inspect": inspect,
-    "api-convert": partial(python, statement="otelconv.convert(path, output, format='proto')"),
+    "api-convert": partial(python, statement="otelconv.convert(path, logs=output, format='proto')"),
     "api-records": partial(python, statement="for _ in otelconv.records(path): pass"),
 }
 CELLS = [

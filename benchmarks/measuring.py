@@ -27,10 +27,11 @@ class Cost(NamedTuple):
 
 def cost_of(command, environment=None, until=None):
     """A command that does not end by itself is stopped once `until()` holds."""
+    command = list(map(str, command))
+    # An installed package has its bytecode, so a checkout must be allowed to keep it too.
+    environment = clean_environment({"PYTHONDONTWRITEBYTECODE": "", **(environment or {})})
     with tempfile.TemporaryFile() as errors:
-        launcher = subprocess.Popen(
-            [*LAUNCH, *map(str, command)], stdout=subprocess.PIPE, stderr=errors, env=clean_environment(environment)
-        )
+        launcher = subprocess.Popen([*LAUNCH, *command], stdout=subprocess.PIPE, stderr=errors, env=environment)
         try:
             if until:
                 wait_until(lambda: launcher.poll() is not None or until(), "all records", PATIENCE_SECONDS)
@@ -41,7 +42,7 @@ def cost_of(command, environment=None, until=None):
             figures = launcher.communicate()[0]
         if launcher.returncode:
             errors.seek(0)
-            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
+            raise SystemExit(f"{' '.join(command)} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
     cpu, wall, kibibytes = map(float, figures.split())
     return Cost(cpu, wall, kibibytes / 1024)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from otelconv.core.counts import Counts
 from otelconv.jobs.report import Report
-from otelconv.terminal import printable
+from otelconv.terminal import printable, quantity
 
 # Some backends take nothing older than this, and others less, without saying so.
 OLD_SECONDS = 3600
@@ -18,10 +18,6 @@ _YEAR_BASES = {
     "file time": "from the file's time; --year overrides it",
     "now": "from today's date; --year overrides it",
 }
-
-
-def quantity(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def moment(nanos: int) -> str:
@@ -37,22 +33,24 @@ def span_of_time(seconds: float) -> str:
 
 def describe_counts(counts: Counts, origin: str = "", replayed: int = 0) -> Iterator[str]:
     made = quantity(counts.records, "record") + (f" and {quantity(counts.spans, 'span')}" if counts.spans else "")
-    yield f"Read {quantity(counts.lines, 'line')}{origin}: {made}."
+    is_replay = not counts.lines and (replayed or counts.spans)
+    yield f"Read {'converted data' if is_replay else quantity(counts.lines, 'line')}{origin}: {made}."
     lines = {
-        "start an entry": counts.entries - counts.glued,
-        "continue one": counts.continuing,
-        "are blank": counts.blank,
-        "are a dump's markers and API objects": counts.not_log,
+        "starting an entry": counts.entries - counts.glued,
+        "continuing one": counts.continuing,
+        "blank": counts.blank,
+        "of a dump's markers and API objects": counts.not_log,
     }
-    if counts.lines != counts.entries:
+    lines["still waiting for the end of an entry"] = max(counts.lines - sum(lines.values()), 0)
+    if counts.lines != counts.entries - counts.glued:
         yield "  Lines: " + _listed(lines) + "."
     notes = {
-        "separated from the line that they were glued to": counts.glued,
-        "converted earlier": replayed,
+        "separated from another on the same line": counts.glued,
+        "converted earlier": 0 if is_replay else replayed,
         "unparsed": counts.unparsed,
         "damaged": counts.damaged,
-        "parts of entries too large for one": counts.split,
-        "left out by the filters": counts.filtered,
+        "split from entries too large for one": counts.split,
+        "more left out by the filters": counts.filtered,
     }
     if any(notes.values()):
         yield "  Records: " + _listed(notes) + "."
@@ -60,27 +58,36 @@ def describe_counts(counts: Counts, origin: str = "", replayed: int = 0) -> Iter
         yield f"  Masked: {quantity(counts.masked, 'secret')}."
 
 
-def describe(report: Report, verbose: bool) -> Iterator[str]:
+def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterator[str]:
     counts = report.counts
-    files = sum(source.files for source in report.sources)
-    yield from describe_counts(counts, f" from {quantity(files, 'file')}", report.replayed_records)
+    done = sum(source.files_done_earlier for source in report.sources)
+    files = sum(source.files for source in report.sources) - done
+    if files:
+        yield from describe_counts(counts, f" from {quantity(files, 'file')}", report.replayed_records)
+        if done:
+            yield f"  Done before, as the state folder says: {quantity(done, 'other file')}."
+    elif done:
+        yield f"Nothing new: as the state folder says, earlier runs have sent all of {quantity(done, 'file')}."
+    else:
+        yield "Found no logs."
     if counts.newest:
         yield f"  Time: {moment(counts.oldest)} to {moment(counts.newest)}."
     if report.shift_ns:
-        direction = "forward" if report.shift_ns > 0 else "back"
-        yield f"  Shifted {direction} by {span_of_time(report.shift_ns / 1e9)}, to end at {moment(counts.newest + report.shift_ns)}."
+        shift = f"{'forward' if report.shift_ns > 0 else 'back'} by {span_of_time(report.shift_ns / 1e9)}"
+        yield f"  Shifted {shift}, to end at {moment(counts.newest + report.shift_ns)}."
     years = Counter((s.year, s.year_basis) for s in report.sources if s.counts.year_assumed and s.year_basis)
     for (year, basis), sources in years.most_common(_MAX_NAMED):
         yield f"  Year: {year} assumed for {quantity(sources, 'source')}, {_YEAR_BASES[basis]}."
     yield from _describe_skipped(report, verbose)
+    if counts.records and not wrote_spans:
+        yield "  No spans were written; --traces FILE writes them."
 
 
 def describe_age(report: Report) -> Iterator[str]:
     age = time.time() - int(report.counts.oldest + report.shift_ns) / 1e9
     if report.counts.oldest and age > OLD_SECONDS:
-        advice = "Widen the time range of your queries" + ("." if report.shift_ns else ", or send with --shift-time.")
-        yield f"The oldest record is {span_of_time(age)} old. Many backends drop or hide old records and still accept them."
-        yield advice
+        yield f"The oldest record is {span_of_time(age)} old. Many backends accept old records, then drop or hide them."
+        yield "Widen the time range of your queries" + ("." if report.shift_ns else ", or send with --shift-time.")
 
 
 def describe_progress(report: Report) -> str:

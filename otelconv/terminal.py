@@ -1,4 +1,4 @@
-"""Text from a log, a path or a server, made safe to show."""
+"""Text for people: counts with their nouns, and what a log, a path or a server says, made safe to show."""
 
 
 def printable(text: str) -> str:
@@ -6,3 +6,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def quantity(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

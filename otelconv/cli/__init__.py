@@ -1,13 +1,15 @@
 """The `otelconv` command. Each subcommand is imported only when it runs, since start-up time counts."""
 
+import gc
 import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from otelconv import __version__
-from otelconv.errors import OtelconvError
+from otelconv.errors import Interrupted, OtelconvError
 from otelconv.terminal import printable
 
 COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
@@ -20,6 +22,12 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"otelconv.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # which click would turn into exit status 1
+            raise Interrupted("interrupted", INTERRUPTED) from None
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -56,12 +64,12 @@ def otelconv() -> None:
 
 
 def main() -> None:
+    # Start-up makes no garbage, and converting makes hardly any that needs the collector.
+    gc.set_threshold(100_000)
     try:
         otelconv(prog_name="otelconv")
     except OtelconvError as error:
         _exit(str(error), error.exit_status)
-    except KeyboardInterrupt:
-        _exit("interrupted", INTERRUPTED)
     except MemoryError:
         _exit("out of memory", 1)
     except OSError as error:
@@ -70,6 +78,8 @@ def main() -> None:
         if os.environ.get("OTELCONV_TRACEBACK"):
             raise
         _exit(f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
+    finally:
+        gc.freeze()  # spares the exit its last collections
 
 
 def _exit(message: str, status: int) -> None:

@@ -51,15 +51,13 @@ def run_job(
                     raise KeyboardInterrupt
         except KeyboardInterrupt:
             say(summary())
-            raise Interrupted(f"interrupted {describe_progress(report)}", stop.exit_status) from None
+            advice = "; the same command goes on from there" if positions else ""
+            raise Interrupted(f"interrupted {describe_progress(report)}{advice}", stop.exit_status) from None
         except OtelconvError:
-            say(summary() if report.sources else ())
+            say(summary() if report.counts.lines or report.requests else ())
             raise
     say(summary())
-    if report.failures:
-        raise OtelconvError("\n  ".join(["not everything could be read:", *report.failures]))
-    if not report.sources and report.skipped:
-        raise OtelconvError("no logs were found; name a file to have it read, or adjust --include and --exclude")
+    report.raise_if_incomplete()
 
 
 @contextmanager

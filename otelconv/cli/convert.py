@@ -45,7 +45,7 @@ def convert(
     traces = Path("/dev/stdout") if traces == Path("-") else traces
     job = replace(job, outputs=[path for path in (output, traces) if path])
     report = Report()
-    summary = partial(describe, report, verbose)
+    summary = partial(describe, report, verbose, wrote_spans=traces is not None)
     with quiet_on_closed_pipe():
         # A bar among the records on a terminal would garble both.
         shows_progress = output is not None or not sys.stdout.isatty()

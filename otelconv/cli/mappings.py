@@ -7,8 +7,7 @@ from otelconv.errors import OtelconvError, UsageError
 from otelconv.mapping.document import MappingFile, built_in_files
 from otelconv.mapping.loader import SECTIONS
 from otelconv.reading import Reading
-from otelconv.summary import quantity
-from otelconv.terminal import printable
+from otelconv.terminal import printable, quantity
 
 
 @click.group()

@@ -51,6 +51,12 @@ def _reading(
     )
 
 
+def _job(**values: Any) -> Job:
+    if values["workers"] and values["dask"]:
+        raise click.UsageError("with --dask the cluster's workers convert, so it does not go with --workers")
+    return Job(**values)
+
+
 def _destination(**values: Any) -> object:
     from otelconv.sinks.destination import resolve
 
@@ -101,7 +107,7 @@ parsing_options = _group("reading", _reading, _READING_KEYS, _PARSING)
 _reading_options = _group("reading", _reading, _READING_KEYS, _PARSING + _OF_FILES)
 _input_options = _group(
     "job",
-    Job,
+    _job,
     "paths reading include exclude workers dask".split(),
     [
         click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)),

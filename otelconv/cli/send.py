@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,13 @@ from otelconv.cli.signals import stop_on_signal
 from otelconv.cli.values import seconds
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
-from otelconv.summary import describe, describe_age, describe_counts, quantity
-from otelconv.terminal import printable
+from otelconv.summary import describe, describe_age, describe_counts
+from otelconv.terminal import printable, quantity
 
 if TYPE_CHECKING:
     from otelconv.delivery.outlet import NetworkOutlet
     from otelconv.sinks.destination import Destination
+    from otelconv.state.folder import StateFolder
 
 DEFAULT_RETRY_SECONDS = 30.0
 
@@ -84,12 +85,13 @@ def send(
         raise click.UsageError(
             "--shift-time needs all of the input at once, so it goes with neither --follow nor --state"
         )
-    if health and not follow:
-        raise click.UsageError("--health goes with --follow")
+    follows_files = follow and list(job.paths) != ["-"]
+    if health and not follows_files:
+        raise click.UsageError("--health goes with --follow, for files and folders")
     if follow and job.dask:
         raise click.UsageError("--dask converts whole sources, so it does not go with --follow")
     outlet_options = {"logs": not no_logs, "traces": not no_traces, **pace}
-    if follow and list(job.paths) != ["-"]:
+    if follows_files:
         _follow(job, destination, state, health, retry_for=retry_for, **outlet_options)
     else:
         # A pipe is streamed in any case; --follow only makes it patient.
@@ -114,10 +116,9 @@ def _send_once(
     with ExitStack() as stack:
         positions = None
         if state:
-            from otelconv.state.folder import StateFolder
             from otelconv.state.resume import BatchPositions
 
-            positions = BatchPositions(stack.enter_context(StateFolder(state, destination.identity, _notify)))
+            positions = BatchPositions(stack.enter_context(_state_folder(state, destination, options, _notify)))
         run_job(job, outlet, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 
@@ -125,10 +126,9 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
     from otelconv.delivery.outlet import NetworkOutlet
     from otelconv.follow import follow
     from otelconv.operations.own_log import announce, notify
-    from otelconv.state.folder import StateFolder
 
     with ExitStack() as stack:
-        folder = stack.enter_context(StateFolder(state, destination.identity, notify)) if state else None
+        folder = stack.enter_context(_state_folder(state, destination, options, notify)) if state else None
         keep_refused = folder.keep_refused if folder else None
         outlet = stack.enter_context(NetworkOutlet(destination, notify=notify, keep_refused=keep_refused, **options))
         stop = stack.enter_context(stop_on_signal(give_up=outlet.abort))
@@ -143,7 +143,20 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
             stop=stop,
             notify=notify,
         )
-    announce("\n".join([*describe_counts(counts), describe_delivery(outlet, destination)]))
+    lines = [*describe_counts(counts), describe_delivery(outlet, destination)]
+    if folder and any(outlet.tally.refused.values()):
+        lines.append(f"What was refused is kept. To try it again: otelconv send {printable(str(folder.refused_path))}")
+    announce("\n".join(lines))
+
+
+def _state_folder(
+    path: Path, destination: "Destination", options: dict[str, Any], notify: Callable[[str], None]
+) -> "StateFolder":
+    from otelconv.state.folder import StateFolder
+
+    # A run that sends both signals must not skip what an earlier one sent only half of.
+    halved = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
+    return StateFolder(path, destination.identity + halved, notify)
 
 
 def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> str:

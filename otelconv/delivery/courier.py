@@ -11,12 +11,14 @@ from typing import Self
 
 from otelconv.batch import Batch, Signal
 from otelconv.delivery.notices import Notices, describe
-from otelconv.delivery.outcome import Outcome, Tally, quantity
+from otelconv.delivery.outcome import NOUNS, Outcome, Tally
+from otelconv.delivery.victorialogs import VICTORIALOGS_PATH, FlatEncoding
 from otelconv.otlp.encodings import Compression, RequestEncoding
 from otelconv.sinks.answer import Answer, Verdict
 from otelconv.sinks.destination import Destination
 from otelconv.sinks.sink import Sink
 from otelconv.sinks.target import Target
+from otelconv.terminal import quantity
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,8 @@ class Courier:
         for target, wanted in ((destination.logs, logs), (destination.traces, traces)):
             if wanted:
                 compression: Compression | None = "gzip" if target.gzip else None
-                encoding = RequestEncoding(target.protocol == "http/json", compression, max_records=max_records)
+                kind = FlatEncoding if target.path.endswith(VICTORIALOGS_PATH) else RequestEncoding
+                encoding = kind(target.protocol == "http/json", compression, max_records=max_records)
                 self._routes[target.signal] = _Route(target, Sink(target), encoding)
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -197,7 +200,8 @@ class Courier:
     def _conclude(self, outcome: Outcome, target: Target) -> None:
         if outcome.rejected:
             outcome.verdict = Verdict.PARTIAL if outcome.delivered else Verdict.REFUSED
-            outcome.problem = f"{target.url} refused {quantity(outcome.rejected, outcome.signal)}: {outcome.refusal}"
+            refused = quantity(outcome.rejected, NOUNS[outcome.signal])
+            outcome.problem = f"{target.url} refused {refused}: {outcome.refusal}"
         else:
             outcome.verdict, outcome.problem = Verdict.ACCEPTED, ""
 

@@ -8,10 +8,6 @@ from otelconv.sinks.answer import Verdict
 NOUNS: dict[Signal, str] = {"logs": "log record", "traces": "span"}
 
 
-def quantity(count: int, signal: Signal) -> str:
-    return f"{count:,} {NOUNS[signal]}{'' if count == 1 else 's'}"
-
-
 @dataclass(slots=True)
 class Outcome:
     """Once a Courier returns it, `verdict` is one of:

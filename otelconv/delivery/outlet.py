@@ -16,11 +16,12 @@ from typing import Self
 from otelconv.batch import Batch, Signal
 from otelconv.delivery.courier import DEFAULT_TIMING, Courier, Timing
 from otelconv.delivery.order import StreamOrder
-from otelconv.delivery.outcome import Outcome, quantity
+from otelconv.delivery.outcome import Outcome
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.encodings import RequestEncoding
 from otelconv.sinks.answer import Verdict
 from otelconv.sinks.destination import Destination
+from otelconv.terminal import quantity
 
 MAX_MARKS = 64  # that wait for an acknowledgement
 ABORT_CHECK = 0.1  # seconds; a signal handler can set a flag, but cannot safely take a lock to wake a waiter
@@ -234,7 +235,7 @@ class NetworkOutlet:
 
     def _check_something_was_taken(self) -> None:
         if self._retry_for is not None and self.tally.skipped_spans and not self.tally.delivered["logs"]:
-            spans = quantity(self.tally.skipped_spans, "traces")
+            spans = quantity(self.tally.skipped_spans, "span")
             raise OtelconvError(f"nothing was delivered: {self._destination.traces.url} did not take the {spans}")
 
     def _close(self) -> None:

@@ -1,30 +1,27 @@
-"""Reads the sources in order and cuts their text into tasks. The cuts do not depend on who converts them."""
+"""Reads the sources in order and cuts their text into tasks."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from threading import Event
-from typing import cast
+from typing import NamedTuple, cast
 
-from otelconv.core.limits import MAX_GAP_BYTES
 from otelconv.core.survey import SAMPLE_BYTES, Survey
 from otelconv.errors import OtelconvError
-from otelconv.jobs.tasks import Segment, State, Task
+from otelconv.jobs.guesses import WARM_UP_BYTES, Trail
+from otelconv.jobs.tasks import SENT_LINE, Opening, Segment, State, Task
 from otelconv.sources.model import Part, Source, Writer
 from otelconv.sources.streams import Stream
 
 TASK_BYTES = 4 << 20
-# Enough to see every line that the entries open at a cut can reach back to.
-WARM_UP_BYTES = MAX_GAP_BYTES + (32 << 10)
 BUFFER_BYTES = WARM_UP_BYTES + TASK_BYTES
 # A pipe's text is passed on this often, and an entry that it has not continued for as long is taken as whole.
 LIVE_SECONDS = 0.3
+_COMPRESSION_RATIO = 10
 
 Surveying = Callable[[Writer, str, bytes, bytes, int | None], Survey]
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """A source, and where an earlier run left it."""
 
     number: int
@@ -32,143 +29,125 @@ class Work:
     part: int = 0
     state: State | None = None
 
+    @property
+    def is_pipe(self) -> bool:
+        return self.source.parts[-1].modified_ns is None
 
-@dataclass(frozen=True, slots=True)
-class Planned:
+    def likely_text_bytes(self) -> int:
+        parts = self.source.parts[self.part :]
+        return sum((part.size or 0) * (1 if part.plain else _COMPRESSION_RATIO) for part in parts)
+
+
+class Planned(NamedTuple):
     task: Task
     data: memoryview
     # Where the text before the first segment comes from, if that goes on with a source.
-    warm_up_path: str = ""
-    warm_up_offset: int = 0
+    warm_up_path: str
+    warm_up_offset: int
 
 
 class Planner:
-    def __init__(self, survey: Surveying, new_buffer: Callable[[], memoryview], stop: Event) -> None:
-        self.surveys: dict[int, Survey] = {}  # by source number; whoever reads one removes it
-        self.failures: list[str] = []
+    def __init__(
+        self, survey: Surveying, new_buffer: Callable[[], memoryview], stop: Event, failures: list[str], task_bytes: int
+    ) -> None:
         self._survey = survey
         self._new_buffer = new_buffer
         self._stop = stop
+        self._failures = failures
+        self._task_bytes = task_bytes
         self._planned: Planned | None = None
-        self._filled = 0
-        self._cut_off = False  # a stop has left text unread
-        # The end of the text last read, and the place of its last byte.
-        self._recent = b""
-        self._recent_path = ""
-        self._offset = 0
+        self._filled = self._limit = 0
+        # Of the source that is being read.
+        self._trail = Trail()
+        self._last: Segment | None = None
+        self._failed = False
 
     def tasks(self, works: Iterable[Work]) -> Iterator[Planned]:
         for work in works:
             if self._stop.is_set():
                 break
-            # A source's first MiB must lie in one task, where it can be surveyed.
-            if self._planned and BUFFER_BYTES - self._filled < SAMPLE_BYTES:
+            # What has been read is not kept waiting for a pipe.
+            if self._planned and work.is_pipe:
                 yield self._take()
             yield from self._read_source(work)
         if self._planned:
             yield self._take()
 
     def _read_source(self, work: Work) -> Iterator[Planned]:
-        last: Segment | None = None
-        self._recent = b""
+        self._trail, self._last, self._failed = Trail(), None, False
         for number in range(work.part, len(work.source.parts)):
-            part = work.source.parts[number]
-            resumed = work.state if number == work.part else None
             try:
-                with cast(Stream, part.open()) as stream:
-                    offset = resumed["offset"] if resumed else 0
-                    _skip(stream, part, offset)
-                    for segment in self._read_part(work, number, stream, offset):
-                        if segment is None:
-                            yield self._take()
-                            continue
-                        if last is None:
-                            segment.state = resumed or self._first_state(work, segment, stream)
-                        segment.opens_file = last is not None and last.part != number
-                        last = segment
+                with cast(Stream, work.source.parts[number].open()) as stream:
+                    yield from self._read_part(work, number, stream)
             except OtelconvError as error:
-                self.failures.append(str(error))
-            if self._cut_off:
+                self._failures.append(str(error))
+                self._failed = True
+            except _CutOff:
                 return
-        if last is not None:
-            if self._planned is None or self._planned.task.segments[-1] is not last:
+        if last := self._last:
+            if self._planned is None:
                 last = self._add_segment(work, last.part)
             last.ends_source = True
+            last.ended_at = None if self._failed else work.source.parts[-1].size
 
-    def _read_part(self, work: Work, number: int, stream: Stream, offset: int) -> Iterator[Segment | None]:
-        """Yield each segment once it is filled, and None when its task is full."""
+    def _read_part(self, work: Work, number: int, stream: Stream) -> Iterator[Planned]:
         part = work.source.parts[number]
-        idle_before = offset
+        resumed = _resume(stream, part, work.state) if work.state and number == work.part else None
         while True:
+            if self._planned and self._filled == self._limit:
+                yield self._take()
             # After a stop, a pipe gets one more round, so that what its writer has written is not left in it.
             stopping = self._stop.is_set()
+            if stopping and not work.is_pipe:
+                raise _CutOff
+            before, offset = self._last, stream.tell()
             segment = self._add_segment(work, number)
             assert self._planned is not None
-            room = self._planned.data[segment.start : BUFFER_BYTES]
-            failure = None
-            size, ended = 0, False
-            deadline = time.monotonic() + LIVE_SECONDS
-            try:
-                while size < len(room) and not ended:
-                    if part.modified_ns is None and not stream.wait(max(deadline - time.monotonic(), 0)):
-                        # The survey needs something to look at.
-                        if offset + size or self._stop.is_set():
-                            break
-                        deadline = time.monotonic() + LIVE_SECONDS
-                        continue
-                    got = stream.readinto1(room[size:])
-                    size += got
-                    ended = not got
-            except OtelconvError as error:
-                failure, ended = error, True
+            room = self._planned.data[segment.start : self._limit]
+            size, ended = _fill(room, stream, work.is_pipe)
             segment.end = self._filled = segment.start + size
-            offset += size
-            self._remember(part, room[:size], offset)
-            if not ended and size < len(room):
+            if before is None:
+                self._begin(work, segment, resumed, room[:size], stream)
+            segment.opens_file = before is not None and before.part != number
+            self._trail.extend(part.path, room[:size], offset + size)
+            if ended:
+                stream.read1(1)  # raises if that was no proper end
+                return
+            if size == len(room):
+                if stopping:
+                    raise _CutOff
+            elif stopping:
+                return
+            else:
                 self._planned.task.is_live = True
                 # In the middle of a line, the stream has stalled rather than gone idle.
-                segment.flush_before = idle_before if self._recent.endswith(b"\n") else None
-            stopping = stopping if part.modified_ns is None else self._stop.is_set()
-            self._cut_off = stopping and not ended and not (part.modified_ns is None and size < len(room))
-            idle_before = offset
-            yield segment
-            if failure:
-                raise failure
-            if ended or stopping:
-                return
-            yield None
+                segment.flush_before = offset if self._trail.text.endswith(b"\n") else None
+                yield self._take()
 
     def _add_segment(self, work: Work, part: int) -> Segment:
         if self._planned is None:
-            recent = self._recent
-            # A guess starts at the start of a line.
-            if len(recent) < self._offset:
-                recent = recent[recent.find(b"\n") + 1 :]
-            self._planned = Planned(Task(), self._new_buffer(), self._recent_path, self._offset - len(recent))
-            self._planned.data[: len(recent)] = recent
-            self._filled = len(recent)
-        segment = Segment(work.number, part, work.source.parts[part].path, self._filled, self._filled)
-        self._planned.task.segments.append(segment)
-        return segment
+            warm_up = self._trail.text
+            self._planned = Planned(Task(), self._new_buffer(), self._trail.path, self._trail.end - len(warm_up))
+            self._planned.data[: len(warm_up)] = warm_up
+            self._filled, self._limit = len(warm_up), len(warm_up) + self._task_bytes
+        path = work.source.parts[part].path
+        # A checkpoint behind a failure would make the next run skip what this one could not read.
+        self._last = Segment(work.number, part, path, self._filled, self._filled, resumable=not self._failed)
+        self._planned.task.segments.append(self._last)
+        return self._last
 
-    def _remember(self, part: Part, text: memoryview, offset: int) -> None:
-        earlier = self._recent if offset > len(text) and len(text) < WARM_UP_BYTES else b""
-        self._recent = (earlier + text[-WARM_UP_BYTES:])[-WARM_UP_BYTES:]
-        self._recent_path = part.path
-        self._offset = offset
-
-    def _first_state(self, work: Work, segment: Segment, stream: Stream) -> State:
-        assert self._planned is not None
-        part = work.source.parts[segment.part]
-        head = bytes(self._planned.data[segment.start : min(segment.end, segment.start + SAMPLE_BYTES)])
-        tail = b""
-        if part.plain and part.size is not None and part.size > SAMPLE_BYTES:
-            here = stream.tell()
-            stream.seek(part.size - SAMPLE_BYTES)
-            tail = stream.read(SAMPLE_BYTES)
-            stream.seek(here)
-        survey = self.surveys[work.number] = self._survey(work.source.writer, part.path, head, tail, part.modified_ns)
-        return survey.state
+    def _begin(self, work: Work, segment: Segment, state: State | None, text: memoryview, stream: Stream) -> None:
+        if state is None:
+            part = work.source.parts[segment.part]
+            head = bytes(text[:SAMPLE_BYTES])
+            head += b"" if work.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
+            survey = self._survey(work.source.writer, part.path, head, _tail(stream, part), part.modified_ns)
+            state = survey.state
+            segment.opening = Opening(state["identity"]["service.name"], survey.year, survey.year_basis)
+        else:
+            segment.opening = Opening(state["identity"]["service.name"])
+        segment.state = state
+        self._trail = Trail(is_dump=bool(state["between_logs"] or state.get("section")))
 
     def _take(self) -> Planned:
         planned, self._planned = self._planned, None
@@ -176,9 +155,40 @@ class Planner:
         return planned
 
 
-def _skip(stream: Stream, part: Part, size: int) -> None:
-    if size and part.plain:
-        stream.seek(size)
-        return
-    while size > 0 and (skipped := len(stream.read1(min(size, TASK_BYTES)))):
-        size -= skipped
+class _CutOff(Exception):
+    """A stop has left text unread."""
+
+
+def _fill(room: memoryview, stream: Stream, is_pipe: bool) -> tuple[int, bool]:
+    """How much was read, and whether the stream has ended or failed."""
+    size = 0
+    deadline = time.monotonic() + LIVE_SECONDS
+    while size < len(room):
+        # Opening a pipe has waited for its first line, so the survey has something to look at.
+        if is_pipe and not stream.wait(max(deadline - time.monotonic(), 0)):
+            break
+        try:
+            got = stream.readinto1(room[size:])
+        except OtelconvError:
+            got = 0
+        if not got:
+            return size, True
+        size += got
+    return size, False
+
+
+def _tail(stream: Stream, part: Part) -> bytes:
+    if not part.plain or part.size is None or part.size <= SAMPLE_BYTES:
+        return b""
+    here = stream.tell()
+    stream.seek(part.size - SAMPLE_BYTES)
+    tail = stream.peek(SAMPLE_BYTES)
+    stream.seek(here)
+    return tail
+
+
+def _resume(stream: Stream, part: Part, stored: State) -> State:
+    """Go to where an earlier run stopped. A line that it sent half-written is sent again, whole."""
+    stream.seek(stored["offset"])
+    goes_on = stored.get(SENT_LINE) and stream.peek(1) not in (b"", b"\n", b"\r")
+    return stored | {"path": part.path} | ({"carry": stored[SENT_LINE]} if goes_on else {})

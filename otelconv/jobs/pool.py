@@ -4,20 +4,22 @@ Text and batches pass through shared memory, since a pipe would cost a third as 
 that gets ahead waits for room there, so memory is bounded whatever the text grows to.
 """
 
+import gc
 import mmap
-import multiprocessing
 import os
 import signal
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
+from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 from threading import Semaphore, Thread
+from typing import NamedTuple
 
 from otelconv.batch import Batch
 from otelconv.core.limits import MAX_REQUEST_BYTES
 from otelconv.errors import OtelconvError
+from otelconv.jobs.executors import Executor
 from otelconv.jobs.plan import BUFFER_BYTES, Planned
 from otelconv.jobs.tasks import Finished, Recipe, Result, Task, convert_task
 
@@ -25,64 +27,100 @@ from otelconv.jobs.tasks import Finished, Recipe, Result, Task, convert_task
 _TASKS_EACH = 2
 _SLOTS_EACH = 20
 _SLOT_BYTES = MAX_REQUEST_BYTES + 4096
+# The parent keeps the shared pages of this many workers mapped. Mapping the others anew each time bounds its size.
+_RESIDENT_WORKERS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class _InSlot:
+class _InSlot(NamedTuple):
     """A batch whose body is in the worker's next slot."""
 
     batch: Batch
     size: int
 
 
-class Pool:
+class _Ring:
+    """Shared buffers that both sides take in the same order."""
+
+    def __init__(self, count: int, size: int) -> None:
+        self._buffers = [mmap.mmap(-1, size) for _ in range(count)]
+        self._used = 0
+
+    @property
+    def current(self) -> memoryview:
+        return memoryview(self._buffers[self._used % len(self._buffers)])
+
+    def advance(self, keep_mapped: bool = True) -> None:
+        if not keep_mapped:
+            self._buffers[self._used % len(self._buffers)].madvise(mmap.MADV_DONTNEED)
+        self._used += 1
+
+
+class Pool(Executor):
     def __init__(self, recipe: Recipe, workers: int) -> None:
-        self.capacity = workers * _TASKS_EACH
-        self._texts = memoryview(mmap.mmap(-1, self.capacity * BUFFER_BYTES))
         self._started = 0
         self._workers: list[_Worker] = []
         try:
-            for _ in range(workers):
-                self._workers.append(_Worker(recipe, self._texts, self._workers))
-        except OSError:
+            for number in range(workers):
+                self._workers.append(_Worker(recipe, keep_mapped=number < _RESIDENT_WORKERS))
+        except BaseException:
             self.close()
             raise
 
+    @property
+    def capacity(self) -> int:
+        return len(self._workers) * _TASKS_EACH
+
     def new_buffer(self) -> memoryview:
-        return _buffer(self._texts, self._started % self.capacity)
+        return self._workers[self._started % len(self._workers)].texts.current
 
     def start(self, planned: Planned) -> Iterator[Result]:
         worker = self._workers[self._started % len(self._workers)]
-        worker.send((planned.task, self._started % self.capacity))
         self._started += 1
-        return worker.results()
+        return worker.start(planned.task)
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.close()
+            worker.end()
 
 
 class _Worker:
-    def __init__(self, recipe: Recipe, texts: memoryview, others: "list[_Worker]") -> None:
-        context = multiprocessing.get_context("fork")
-        self._slots = memoryview(mmap.mmap(-1, _SLOTS_EACH * _SLOT_BYTES))
-        self._received = 0
-        self._connection, theirs = context.Pipe()
-        ours = [worker._connection for worker in (*others, self)]
-        self._process = context.Process(target=_work, args=(recipe, texts, self._slots, theirs, ours), daemon=True)
+    def __init__(self, recipe: Recipe, keep_mapped: bool) -> None:
+        self.texts = _Ring(_TASKS_EACH, BUFFER_BYTES)
+        self._slots = _Ring(_SLOTS_EACH, _SLOT_BYTES)
+        self._keep_mapped = keep_mapped
+        self._status: int | None = None
+        self._connection, theirs = Pipe()
         with warnings.catch_warnings():
-            # About threads such as fsspec's, whose locks a worker never takes.
+            # About threads such as fsspec's and the senders, whose locks a worker never takes.
             warnings.simplefilter("ignore", DeprecationWarning)
-            self._process.start()
+            self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                _work(recipe, self.texts, self._slots, theirs)
+            finally:
+                os._exit(1)
         theirs.close()
 
-    def send(self, message: tuple[Task, int] | None) -> None:
+    def start(self, task: Task) -> Iterator[Result]:
+        self._send(task)
+        self.texts.advance(self._keep_mapped)
+        return self._results()
+
+    def end(self) -> int:
+        """Return its exit status, or minus the signal that ended it."""
+        if self._status is None:
+            self._connection.close()
+            os.kill(self._pid, signal.SIGKILL)
+            self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return self._status
+
+    def _send(self, message: Task | None) -> None:
         try:
             self._connection.send(message)
         except OSError:
             raise self._death() from None
 
-    def results(self) -> Iterator[Result]:
+    def _results(self) -> Iterator[Result]:
         while True:
             try:
                 result = self._connection.recv()
@@ -91,65 +129,50 @@ class _Worker:
             if isinstance(result, Exception):
                 raise result
             if isinstance(result, _InSlot):
-                result = replace(result.batch, body=bytes(_slot(self._slots, self._received)[: result.size]))
-                self._received += 1
-                self.send(None)
+                result = replace(result.batch, body=bytes(self._slots.current[: result.size]))
+                self._slots.advance(self._keep_mapped)
+                self._send(None)
             yield result
             if isinstance(result, Finished):
                 return
 
-    def close(self) -> None:
-        self._connection.close()
-        self._process.kill()
-        self._process.join()
-
     def _death(self) -> OtelconvError:
-        self._process.join(5)
-        status = self._process.exitcode or 0
+        status = self.end()
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return OtelconvError(f"a worker process {cause}; if memory ran out, run again with fewer --workers")
 
 
-def _buffer(texts: memoryview, number: int) -> memoryview:
-    return texts[number * BUFFER_BYTES : (number + 1) * BUFFER_BYTES]
-
-
-def _slot(slots: memoryview, number: int) -> memoryview:
-    start = number % _SLOTS_EACH * _SLOT_BYTES
-    return slots[start : start + _SLOT_BYTES]
-
-
-def _work(
-    recipe: Recipe, texts: memoryview, slots: memoryview, connection: Connection, foreign: list[Connection]
-) -> None:
-    # The parent decides how a run ends. Its ends of the pipes are closed here, so that its death is seen.
+def _work(recipe: Recipe, texts: _Ring, slots: _Ring, connection: Connection) -> None:
+    # The parent decides how a run ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    for other in foreign:
-        other.close()
-    tasks: SimpleQueue[tuple[Task, int]] = SimpleQueue()
+    # Holding the parent's descriptors would hide its death, and keep its locks and sockets. The objects that
+    # owned them must then never be collected.
+    gc.freeze()
+    os.closerange(3, connection.fileno())
+    os.closerange(connection.fileno() + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    tasks: SimpleQueue[Task] = SimpleQueue()
     free_slots = Semaphore(_SLOTS_EACH)
-    Thread(target=_listen, args=(connection, tasks, free_slots), daemon=True).start()
-    toolkit = recipe.toolkit()
-    sent = 0
+    listener = Thread(target=_listen, args=(connection, tasks, free_slots), daemon=True)
+    listener.start()
     try:
+        toolkit = recipe.toolkit()
         while True:
-            task, buffer = tasks.get()
-            for result in convert_task(recipe, toolkit, task, _buffer(texts, buffer)):
+            for result in convert_task(recipe, toolkit, tasks.get(), texts.current):
                 if isinstance(result, Batch) and len(result.body) <= _SLOT_BYTES:
                     free_slots.acquire()
-                    _slot(slots, sent)[: len(result.body)] = result.body
-                    sent += 1
+                    slots.current[: len(result.body)] = result.body
+                    slots.advance()
                     connection.send(_InSlot(replace(result, body=b""), len(result.body)))
                 else:
                     connection.send(result)
-    except OSError:
-        pass
+            texts.advance()
     except Exception as error:
         connection.send(error)
+        listener.join()  # or the parent would meet a closed pipe before it has read the cause
 
 
-def _listen(connection: Connection, tasks: SimpleQueue[tuple[Task, int]], free_slots: Semaphore) -> None:
+def _listen(connection: Connection, tasks: SimpleQueue[Task], free_slots: Semaphore) -> None:
     """A message is a task, or None for a slot that has been read."""
     try:
         while True:
@@ -157,5 +180,5 @@ def _listen(connection: Connection, tasks: SimpleQueue[tuple[Task, int]], free_s
                 tasks.put(message)
             else:
                 free_slots.release()
-    except (EOFError, OSError):
+    finally:
         os._exit(0)

@@ -2,45 +2,55 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from threading import Event
 from typing import Any
 
 from otelconv.batch import Batch
 from otelconv.core.counts import Counts
 from otelconv.core.times import LAST_TIME
 from otelconv.errors import OtelconvError
-from otelconv.jobs.tasks import State
+from otelconv.jobs.plan import Work
+from otelconv.jobs.tasks import ENDED_AT, Advance, Finished, Result, State
 from otelconv.otlp.files import read_requests
 from otelconv.otlp.messages import LEVELS, REQUEST_TYPES, record_lists
 from otelconv.otlp.stored import batch_of
-from otelconv.reading import Reading
-from otelconv.sources.model import Part
-
-_TIMES = {"logs": ("time_unix_nano",), "traces": ("start_time_unix_nano", "end_time_unix_nano")}
+from otelconv.pipeline import Encodings
+from otelconv.reading import SHIFT_ATTRIBUTE, Reading
 
 
-def replay(part: Part, reading: Reading, sent: int, failures: list[str]) -> Iterator[tuple[Batch, Counts, State]]:
-    """Yield each request after the first `sent`, and the place after it. A batch is empty if the filters left nothing."""
+def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failures: list[str]) -> Iterator[Result]:
+    (part,) = work.source.parts
     resource = reading.settings().resource
     adjusts = resource or reading.since or reading.until or reading.min_severity
+    place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
-            for number, stored in islice(enumerate(read_requests(stream), 1), sent, None):
+            for stored in islice(read_requests(stream), place["requests"], None):
+                if stop.is_set():
+                    return
                 batch = _adjusted(stored, reading, resource) if adjusts else stored
-                yield batch, _counts(stored, batch, reading), {"offset": stream.tell(), "requests": number}
+                if batch.count and (encoding := outlet.encoding(batch.signal)):
+                    yield from encoding.encode(batch)
+                place = {"offset": stream.tell(), "requests": place["requests"] + 1}
+                yield Finished([Advance(work.number, 0, _counts(stored, batch, reading), None, False, place)])
+        place = place | {ENDED_AT: part.size}
     except OtelconvError as error:
         failures.append(str(error) if part.path in str(error) else f"{part.path}: {error}")
+    yield Finished([Advance(work.number, 0, Counts(), None, True, place)])
 
 
 def _counts(stored: Batch, batch: Batch, reading: Reading) -> Counts:
     counts = Counts()
     if batch.signal == "traces":
         counts.spans = batch.count
-        return counts
-    counts.records = batch.count
-    counts.filtered = stored.count - batch.count
-    for times in batch.streams.values():
-        for time in times:
-            counts.note_time(min(time - reading.shift_ns, LAST_TIME))
+        request = REQUEST_TYPES["traces"].FromString(batch.body)
+        times = [span.end_time_unix_nano for spans in record_lists(request, "traces") for span in spans]
+    else:
+        counts.records = batch.count
+        counts.filtered = stored.count - batch.count
+        times = [time for ends in batch.streams.values() for time in ends]
+    for time in filter(None, times):
+        counts.note_time(min(time - reading.shift_ns, LAST_TIME))
     return counts
 
 
@@ -51,15 +61,25 @@ def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int]) ->
             if not _passes(items[index], batch, reading):
                 del items[index]
         for item in items if reading.shift_ns else ():
-            for name in _TIMES[batch.signal]:
-                if time := getattr(item, name):
-                    setattr(item, name, max(time + reading.shift_ns, 1))
+            for holder, name in _times_of(item, batch):
+                if time := getattr(holder, name):
+                    setattr(holder, name, min(max(time + reading.shift_ns, 1), LAST_TIME))
     for group in getattr(request, LEVELS[batch.signal][0]):
         pairs = {pair.key: pair for pair in group.resource.attributes}
         for key, value in resource.items():
             pair = pairs.get(key) or group.resource.attributes.add(key=key)
-            setattr(pair.value, "string_value" if isinstance(value, str) else "int_value", value)
+            if isinstance(value, str):
+                pair.value.string_value = value
+            else:
+                pair.value.int_value = value + (pair.value.int_value if key == SHIFT_ATTRIBUTE else 0)
     return batch_of(request, batch.signal, request.SerializeToString())
+
+
+def _times_of(item: Any, batch: Batch) -> list[tuple[Any, str]]:
+    if batch.signal == "logs":
+        return [(item, "time_unix_nano" if item.time_unix_nano else "observed_time_unix_nano")]
+    events = [(event, "time_unix_nano") for event in item.events]
+    return [(item, "start_time_unix_nano"), (item, "end_time_unix_nano"), *events]
 
 
 def _passes(item: Any, batch: Batch, reading: Reading) -> bool:

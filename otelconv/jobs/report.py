@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from otelconv.core.counts import Counts
+from otelconv.errors import OtelconvError
 from otelconv.sources.model import Skipped
 
 
@@ -15,6 +16,7 @@ class SourceReport:
     year_basis: str = ""  # "option", "log", "file time" or "now"; empty where a stored state gave it
     counts: Counts = field(default_factory=Counts)
     finished: bool = False
+    files_done_earlier: int = 0  # by a run with the same state folder
 
 
 @dataclass(slots=True)
@@ -28,3 +30,12 @@ class Report:
     interrupted: bool = False
     bytes_read: int = 0  # as stored
     bytes_in_all: int | None = None
+    requests: int = 0  # handed to the outlet, also by a task that has not been counted yet
+    tasks: int = 0
+    tasks_repeated: int = 0  # since their guess at the state was wrong
+
+    def raise_if_incomplete(self) -> None:
+        if self.failures:
+            raise OtelconvError("\n  ".join(["not everything could be read:", *self.failures]))
+        if not self.sources and self.skipped:
+            raise OtelconvError("no logs were found; name a file to have it read, or adjust --include and --exclude")

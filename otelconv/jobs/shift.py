@@ -1,28 +1,13 @@
 """`--shift-time`: the shift that makes the newest record's time the present. It takes a pass of its own."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
 
-from otelconv.batch import Batch, Signal
 from otelconv.errors import UsageError
+from otelconv.jobs.nowhere import Nowhere
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job, Run
-
-
-class _Nowhere:
-    def encoding(self, signal: Signal) -> None:
-        return None
-
-    def submit(self, batch: Batch) -> None:
-        raise AssertionError("no signal was asked for")
-
-    def mark(self, reached: Callable[[], None]) -> None:
-        reached()
-
-    def drain(self) -> None:
-        pass
 
 
 def dry_run(job: Job, stop: Event | None = None) -> Report:
@@ -31,7 +16,7 @@ def dry_run(job: Job, stop: Event | None = None) -> Report:
     with job.discover() as inventory:
         if any(part.modified_ns is None for source in inventory.sources for part in source.parts):
             raise UsageError("--shift-time reads its input twice, which a pipe does not allow; save it to a file first")
-        Run(job, inventory, _Nowhere(), report, stop=stop).complete()
+        Run(job, inventory, Nowhere(), report, stop=stop).complete()
     return report
 
 

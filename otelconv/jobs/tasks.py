@@ -1,9 +1,9 @@
 """A task is a few MiB of text. Converting one is the same function in this process, in a worker and on a cluster."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from otelconv.batch import Batch, Encoding, Signal
 from otelconv.core.converter import Converter
@@ -14,6 +14,18 @@ from otelconv.reading import Reading
 
 State = dict[str, Any]
 
+# Two keys that a stored state has beyond a converter's snapshot, once its source has been read to the end.
+ENDED_AT = "ended_at"  # the stored size of the last part
+SENT_LINE = "sent_line"  # a last line that went out without its newline
+
+
+class Opening(NamedTuple):
+    """What is known of a source from its start; see SourceReport."""
+
+    service: str
+    year: int = 0
+    year_basis: str = ""
+
 
 @dataclass(slots=True)
 class Segment:
@@ -23,10 +35,13 @@ class Segment:
     part: int
     path: str
     start: int
-    end: int = 0
+    end: int
     state: State | None = None  # None: the state in which the segment before it ended
+    opening: Opening | None = None
     opens_file: bool = False
     ends_source: bool = False
+    ended_at: int | None = None  # with `ends_source`, if nothing failed
+    resumable: bool = True  # a later run may skip all that comes before its end
     flush_before: int | None = None  # a live stream's offset before which entries have been idle long enough
 
 
@@ -43,31 +58,40 @@ class Task:
     is_live: bool = False  # its stream had no more to give
 
 
-@dataclass(frozen=True, slots=True)
-class Settled:
+class Settled(NamedTuple):
     """The state that a guess led to. It is the first of such a task's results."""
 
     state: State
 
 
-@dataclass(frozen=True, slots=True)
-class Runs:
+class Runs(NamedTuple):
     packed: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
-    """The last of a task's results: each segment's counts, and the state at its end where that is asked for."""
+class Advance(NamedTuple):
+    """How far a segment has brought its source."""
 
-    counts: list[Counts]
-    states: list[State | None]
+    source: int
+    part: int
+    counts: Counts
+    opening: Opening | None
+    ends_source: bool
+    checkpoint: State | None
+
+
+class Finished(NamedTuple):
+    """The last of a task's results."""
+
+    advances: Sequence[Advance]
+    state: State | None = None  # where its last source goes on
+    is_live: bool = False
+    bytes_read: int = 0  # by another process than the one that drives the run
 
 
 Result = Settled | Batch | Runs | Finished
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(NamedTuple):
     """All that converting needs besides the text. It pickles."""
 
     reading: Reading
@@ -92,7 +116,7 @@ def convert_task(recipe: Recipe, toolkit: Toolkit, task: Task, data: memoryview)
         output.discard()
         yield Settled(converter.snapshot())
 
-    finished = Finished([], [])
+    advances = []
     for segment in task.segments:
         counts = Counts()
         if segment.state is not None:
@@ -104,14 +128,20 @@ def convert_task(recipe: Recipe, toolkit: Toolkit, task: Task, data: memoryview)
         for at in range(segment.start, segment.end, FEED_BYTES):
             converter.feed(data[at : min(at + FEED_BYTES, segment.end)])
             yield from encode_requests(output.take(), recipe)
-        if segment.ends_source:
-            converter.finish()
-        elif segment.flush_before is not None:
-            converter.flush(segment.flush_before)
-        finished.counts.append(counts)
-        wanted = recipe.keeps_states or (segment is task.segments[-1] and not segment.ends_source)
-        finished.states.append(converter.snapshot() if wanted else None)
+        checkpoint = _conclude(converter, segment, recipe.keeps_states and segment.resumable)
+        advances.append(Advance(segment.source, segment.part, counts, segment.opening, segment.ends_source, checkpoint))
     output.cut()
     yield from encode_requests(output.take(), recipe)
     yield Runs(output.runs.take())
-    yield finished
+    yield Finished(advances, converter.snapshot() if converter else None, task.is_live)
+
+
+def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> State | None:
+    ending: State = {}
+    if segment.ends_source:
+        if checkpoints:
+            ending = {ENDED_AT: segment.ended_at, SENT_LINE: converter.snapshot()["carry"]}
+        converter.finish()
+    elif segment.flush_before is not None:
+        converter.flush(segment.flush_before)
+    return converter.snapshot() | ending if checkpoints else None

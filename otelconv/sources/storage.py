@@ -2,11 +2,15 @@
 
 import io
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import IO, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
 from otelconv.errors import OtelconvError
 from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ReadError, Stream, cause_of
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 _FIRST_BLOCK_BYTES = 1 << 16
 
@@ -141,6 +145,18 @@ class Window(Stream):
         if extent.failure:
             raise ReadError(self.name, extent.failure)
         return None
+
+    def readinto1(self, buffer: "WriteableBuffer", /) -> int:
+        """A local file's bytes go straight to `buffer`. Its end, and any failure, are found the usual way."""
+        room = memoryview(buffer)[: max(self._extent.size - self._produced, 0)]
+        if room and self._at == len(self._buffer) and isinstance(self._handle, Descriptor):
+            with suppress(OSError):
+                if size := os.preadv(self._handle.number, [room], self._extent.start + self._produced):
+                    self._buffer, self._at = b"", 0
+                    self._produced += size
+                    self._count(size)
+                    return size
+        return super().readinto1(buffer)
 
     def seekable(self) -> bool:
         return True
