@@ -21,7 +21,7 @@ test-uncompiled: .venv/.tools
 	$(BIN)/python -m build --sdist --outdir build/uncompiled
 	CC=false $(BIN)/pip install --quiet --no-deps --no-cache-dir --target build/uncompiled/site build/uncompiled/*.tar.gz
 	PYTHONPATH=$(CURDIR)/build/uncompiled/site $(BIN)/python -P -m otelconv --version | grep uncompiled
-	PYTHONPATH=$(CURDIR)/build/uncompiled/site $(BIN)/pytest -q --import-mode append tests/core tests/mappings
+	PYTHONPATH=$(CURDIR)/build/uncompiled/site $(BIN)/pytest -q tests/core tests/mappings
 
 test-integration: .venv/.tools peers
 	OTELCONV_REQUIRE_PEERS=1 $(BIN)/pytest -q tests/integration

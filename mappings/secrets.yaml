@@ -11,12 +11,12 @@ secrets:
     pattern: 'LS0tLS1CRUdJTi(?:BQUklWQVRFIEtFW|BSU0EgUFJJVkFURS|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSV|BFTkNSWVBURUQgUFJJ)[A-Za-z0-9+/]*=*'
   JSON Web Token:
     clue: eyJ
-    # After an escape such as \n or %20 a token can follow a letter or digit. The last form is a token cut short.
-    pattern: '(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u00[0-9a-f]{2}))eyJ[\w-]{5,}+\.(?:[\w-]*+(?:\.[\w-]*+){1,3}|eyJ[\w-]*+)'
+    # After an escape such as \n, %20 or a colour a token can follow a letter or digit. The last form is a token cut short.
+    pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=\[m)|(?<=[%x][0-9A-Fa-f]{2})|(?<=\\u00[0-9a-f]{2}))eyJ(?:(?![_m-]eyJ)[\w-]){5,8000}+\.(?:[\w-]*+(?:\.[\w-]*+){1,3}|eyJ[\w-]*+)'
   bearer token:
     clue: bearer
     # A word of letters alone, as in "bearer authentication", is a token only if it is long or follows the header's name.
-    pattern: '(?i)(?P<header>authorization\W{1,8})?bearer(?:[ \t]+|%20|\+|\\t|[_ ]?token\\?"?[:=] ?\\?"?)(?P<secret>(?(header)|(?=[\w.~+/-]{0,63}[0-9]|[\w.~+/-]{20}))[\w.~+/-]{6,}+=*)'
+    pattern: '(?i)(?P<header>authorization\W{1,8})?bearer(?:[ \t]+(?:(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,16}m)?|%20|\+|\\t|[_ ]?token\\?"?[:=] ?\\?"?)(?P<secret>(?(header)|(?=[\w.~+/-]{0,63}[0-9]|[\w.~+/-]{20}))[\w.~+/-]{6,}+=*)'
 
 examples:
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Bearer abcdef.0123456789abcdef" /version'

@@ -67,6 +67,7 @@ class Calendar:
         self.previous = previous  # the last entry's time
         self.offset = offset  # the zone's, as last seen beside a wrapper
         self.today: i64 = 0
+        self.year_is_given = False  # then no wrapper overrules it
         self._date: i64 = 0  # month and day of `day`, once known
         self._zone_step: i64 = -1
         self._early_offset: i64 = 0
@@ -92,7 +93,7 @@ class Calendar:
         time = stamp.nanos
         if stamp.kind != EXACT:
             if stamp.kind == YEARLESS:
-                time += self._day_of(stamp.month, stamp.day, wrapper_time) * DAY
+                time += self._day_of(stamp.month, stamp.day, i64(0) if self.year_is_given else wrapper_time) * DAY
             if self._zone is not None:
                 time -= self._named_offset(time)
             else:

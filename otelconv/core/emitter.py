@@ -72,6 +72,8 @@ class Emitter:
         counts = self.counts
         counts.entries += 1
         counts.by_dialect[record.dialect] += 1
+        if record.masked_text is not None:
+            counts.masked += record.masked
         self._set_time_and_severity(record, first)
         if record.time < self._settings.since or record.time > self._settings.until:
             counts.filtered += 1

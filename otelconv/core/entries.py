@@ -45,6 +45,7 @@ class EntryReader:
     def __init__(self, rules: Rules, dialects: Dialects, screen: Screen) -> None:
         self.record: Final = Record(rules.keys)
         self._screen: Final = screen
+        self._other: Final = Record(rules.keys)
         self._names: Final = rules.names
         self._dialects: Final = dialects
         self._text: Final = BytesWriter()
@@ -78,7 +79,25 @@ class EntryReader:
             shape = self._dialects.shape_of(line.buf, at, line.end)
             if shape > shapes.NOTE or (shape == shapes.JSON_DATA and line.shape == shape):
                 return at
-        return find_header(line.buf, line.start + line.indent + 1, line.end) if self.record.flag == DAMAGED else i64(0)
+        if self.record.flag != DAMAGED:
+            return 0
+        # A writer that was killed mid-line starts its next entry as it started this one.
+        start = line.start + line.indent
+        if line.shape != shapes.KLOG:
+            again = find_text(line.buf, start + 1, line.end, line.buf[start : min(line.end, start + 7)])
+            if again < line.end and self._opens_like(line, again):
+                return again
+        return find_header(line.buf, start + 1, line.end)
+
+    def _opens_like(self, line: Line, at: i64) -> bool:
+        """A timestamp or a `time=` inside a value opens nothing; the entry there must be whole by itself."""
+        if self._dialects.shape_of(line.buf, at, line.end) != line.shape:
+            return False
+        other = self._other
+        self._dialects.parse(other, line.shape, line.buf, at, line.end)
+        return other.dialect == self.record.dialect and (
+            other.flag != DAMAGED or other.glued_at != 0 or line.shape == shapes.JSON
+        )
 
     def _read_unknown(self, line: Line) -> Line:
         record = self.record
@@ -130,11 +149,13 @@ class EntryReader:
 
     def _mask_across_wraps(self, line: Line, text: bytes) -> None:
         """A secret may be whole only now. If so, the original is the joined text, since its lines would show it."""
+        masks = text.count(MASK)
         text = self._screen.cleaned(text)
         self._dialects.parse(self.record, line.shape, padded(text), 0, len(text))
         self.record.glued_at = 0
         if MASK in text:
             self.record.masked_text = text
+            self.record.masked = text.count(MASK) - masks
 
     def _has_message(self) -> bool:
         record = self.record

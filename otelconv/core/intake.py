@@ -80,5 +80,10 @@ class Intake:
         if shape:
             line.shape = shape
         else:
+            screened = line.buf
             self._dialects.classify(line)
+            if line.buf is not screened:
+                # Without its colours, a secret may show.
+                if line.stream.open_secret < 0:
+                    self._emitter.counts.masked += self._screen.clean(line)
         self.assembler.add(line)

@@ -5,7 +5,7 @@ from typing import Final, final
 
 from librt.strings import read_u64_le
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u64
+from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.scan import low_bytes, padded, same, short_word
@@ -47,10 +47,7 @@ class Rule:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Key:
-    """Hidden from the cycle collector, which a log of ever new keys would keep busy. KeyTable breaks the cycles."""
-
     def __init__(self, name: bytes) -> None:
         self.name: Final = name
         self.text: Final = padded(name)
@@ -81,7 +78,6 @@ class Key:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Lead:
     """The bytes between two values: separators and a key. Writers repeat their keys' order, so the bytes that came
     after a key last time mostly come again, and comparing them is several times cheaper than scanning them."""
@@ -154,18 +150,12 @@ class KeyTable:
     def tidy(self) -> None:
         """Call between entries: within one, equal names must be the same object."""
         if self._learned_bytes > _MAX_LEARNED_BYTES:
-            self._unlink()
+            for keys in self._declared, self._learned:
+                for key in keys.values():
+                    key.numbered = key.next_member = key.first_member = key.next_pair = None
             self._learned.clear()
             self._learned_bytes = 0
             self._slots = vec[Key]([self.unnamed] * _SLOTS)
-
-    def __del__(self) -> None:
-        self._unlink()
-
-    def _unlink(self) -> None:
-        for keys in self._declared, self._learned:
-            for key in keys.values():
-                key.numbered = key.next_member = key.first_member = key.next_pair = None
 
     def _look_up(self, buf: bytes, start: i64, end: i64, learn: bool) -> Key:
         size = end - start

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of
 from otelconv.core.scan import PAD, padded, same, text_end
@@ -98,7 +98,6 @@ class Stream:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Line:
     def __init__(self, buf: bytes, start: i64, end: i64, stream: Stream, file: File, offset: i64) -> None:
         self.buf = buf

@@ -70,14 +70,14 @@ class Output:
             put_fixed64(out, OBSERVED_TIME, self.now)
             if self.is_too_large():
                 return False
-            if self.logs.end(record.time + self._shift):
+            if self.logs.end(self._shifted(record.time)):
                 return True
 
     def begin_log(self, record: Record, resource: Resource, scope: Key) -> BytesWriter:
         """Write all that the record itself holds, with the attributes last so that more can follow."""
         self.logs.begin(resource, scope, self._unnamed)
         out = self.logs.out
-        put_fixed64(out, TIME, record.time + self._shift)
+        put_fixed64(out, TIME, self._shifted(record.time))
         if record.severity:
             write_u16_le(out, u16(SEVERITY_NUMBER | record.severity << 8))
             if record.level is not self._unnamed:
@@ -92,6 +92,9 @@ class Output:
         put_text_value(out, BODY, record.body)
         put_attributes(out, ATTRIBUTES, record, 0, record.count)
         return out
+
+    def _shifted(self, time: i64) -> i64:
+        return max(time + self._shift, 1)
 
     def is_too_large(self) -> bool:
         """Discards the record if it is. The limit is the same for every encoding, so all give the same records."""

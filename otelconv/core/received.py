@@ -124,7 +124,7 @@ class Received:
         self.file = b""
         self.iostream = b""
         self.whole_line: Line | None = None  # set if its body is one line with no wrapper
-        self.was_masked = False
+        self.cleaned: bytes | None = None  # that line, if masking or repairing its UTF-8 changed it
         at = start
         while at < end:
             at = cursor.read(at, end)

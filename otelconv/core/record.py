@@ -86,6 +86,7 @@ class Record:
         self.flag: i64 = UNFLAGGED
         self.glued_at: i64 = 0  # where a second entry starts on the same line
         self.masked_text: bytes | None = None  # stands for the entry's lines, where those hold part of a secret
+        self.masked: i64 = 0  # the secrets that showed only in that text
         self.trace_high: u64 = 0
         self.trace_low: u64 = 0
         self.span: u64 = 0
@@ -178,6 +179,14 @@ class Record:
             key.field_index = index
             key.repeats = 0
         return True
+
+    def drop_with_repeats(self, index: i64) -> None:
+        key = self.fields[index].key
+        self.fields[index].dropped = True
+        for repeat in range(key.repeats):
+            numbered = self._numbered(key, repeat)
+            if self.holds(numbered):
+                self.fields[numbered.field_index].dropped = True
 
     def step_aside(self, index: i64) -> None:
         """Give a top-level field the first numbered name that is free."""

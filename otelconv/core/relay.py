@@ -40,14 +40,14 @@ class _RelayEmitter(Emitter):
     def put_blank(self, line: Line) -> None:
         received = self._origin(line)
         if received.whole_line is line:
-            self._pass_on(received, line)
+            self._pass_on(received)
 
     def put(self, first: Line, last: Line) -> None:
         received = self._origin(first)
         unknown = self._record.flag == UNPARSED or first.shape == shapes.JSON_DATA
         if unknown and first is last and received.whole_line is first:
             self.counts.unparsed += 1
-            self._pass_on(received, first)
+            self._pass_on(received)
         else:
             super().put(first, last)
 
@@ -90,9 +90,9 @@ class _RelayEmitter(Emitter):
     def _origin(self, line: Line) -> Received:
         return self.received[line.offset >> _NUMBER_SHIFT]
 
-    def _pass_on(self, received: Received, line: Line) -> None:
+    def _pass_on(self, received: Received) -> None:
         target = self._toolkit.output
-        fields = received.with_body(line.text()) if received.was_masked else received.fields()
+        fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
         while True:
             target.logs.begin(received.group.resource, received.group.scope, self._record.keys.unnamed)
             target.logs.out.write(fields)
@@ -155,8 +155,6 @@ class Relay:
         stream = received.group.root
         if received.file or received.iostream:
             stream = stream.labelled(b" ".join([ORIGIN, received.iostream, received.file]))
-        masked = self.counts.masked
-        received.was_masked = stream.open_secret >= 0
         while True:
             newline = find(buf, at, end, NEWLINE)
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
@@ -167,7 +165,8 @@ class Relay:
                     newline = line.end = end
                     received.whole_line = line
                     self.counts.masked += self._toolkit.screen.clean(line)
-                    received.was_masked = received.was_masked or self.counts.masked > masked
+                    if line.buf is not buf:
+                        received.cleaned = line.text() + buf[end : received.body_end]
                     self._toolkit.dialects.classify(line)
                     if not received.has_text_body:
                         line.shape = shapes.NOTE
@@ -181,9 +180,8 @@ class Relay:
     def _alone(self, received: Received) -> Request:
         group = received.group
         line = Line(received.buf, received.body_start, received.body_end, group.root, self._file, 0)
-        masked = self._toolkit.screen.clean(line)
-        self.counts.masked += masked
+        self.counts.masked += self._toolkit.screen.clean(line)
         self.counts.records += 1
-        fields = received.with_body(line.text()) if masked else received.fields()
+        fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
         scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
         return Request(False, sized(0x0A, group.resource.encoded + scope_group), 1, {})

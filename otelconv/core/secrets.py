@@ -122,7 +122,8 @@ class Screen:
                     at = end
             text = b"".join(pieces) + text[at:]
         if text != original:
-            line.replace(text)
+            # A mapping's pattern may have ended inside a character.
+            line.replace(repaired_utf8(text))
         return count
 
 

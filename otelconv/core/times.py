@@ -75,8 +75,11 @@ def _digit_pairs(word: u64) -> u64:
     return digits * 10 + (digits >> 8)
 
 
-def _is_date(month: i64, day: i64) -> bool:
-    return month >= 1 and month <= 12 and day >= 1 and day <= 31
+def _is_date(year: i64, month: i64, day: i64) -> bool:
+    """Year 0 is a leap year, so 29 February passes where the year is unknown."""
+    if month < 1 or month > 12 or day < 1:
+        return False
+    return day <= 28 or day <= days_since_epoch(year + 400, month + 1, 1) - days_since_epoch(year + 400, month, 1)
 
 
 def _month_named(buf: bytes, at: i64) -> i64:
@@ -151,7 +154,7 @@ class Stamp:
 
     def read_on(self, year: i64, month: i64, day: i64, buf: bytes, at: i64, end: i64) -> i64:
         """A time of day on a known date; year 0 is no year."""
-        if not _is_date(month, day) or (year != 0 and (year < FIRST_YEAR or year > LAST_YEAR)):
+        if not _is_date(year, month, day) or (year != 0 and (year < FIRST_YEAR or year > LAST_YEAR)):
             return -1
         at = self.read_clock(buf, at, end)
         if at < 0:

@@ -65,6 +65,8 @@ def _read_fields(record: Record, text: bytes) -> bool:
 
 def _read_time(stamp: Stamp, text: str, time_format: str) -> bool:
     yearless = "%Y" not in time_format and "%y" not in time_format
+    if "%d" not in time_format and "%j" not in time_format:
+        return False  # a time of day alone stays a field
     try:
         # A leap year, so that 29 February can be read.
         moment = datetime.strptime("2000 " * yearless + text, "%Y " * yearless + time_format)

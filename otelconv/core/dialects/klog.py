@@ -71,9 +71,13 @@ def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, 
     if starts_with(buf, quote, end, b'"msg"=') or starts_with(buf, quote, end, b'"level"='):
         name_end = trim_blanks(buf, body, quote)
         if (quote == body or name_end < quote) and find(buf, body, name_end, ord(":")) == name_end:
-            record.dialect = KLOGR
-            record.set_logger(buf, body, name_end)
-            return _flagged(record, read_pairs(record, buf, quote, end, False))
+            pairs = read_pairs(record, buf, quote, end, False)
+            if pairs == COMPLETE or find(buf, body, name_end, SPACE) == name_end:
+                record.dialect = KLOGR
+                record.set_logger(buf, body, name_end)
+                return _flagged(record, pairs)
+            record.count = header_fields
+            record.glued_at = 0
 
     outcome: i64 = FREE_TEXT
     if quote == body and body < end:

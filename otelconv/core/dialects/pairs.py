@@ -97,7 +97,8 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
             if after == MALFORMED:
                 after = find_either(buf, at, end, SPACE, TAB)
                 bracket = find_either(buf, at, after, ord("{"), ord("["))
-                if bracket < after and brackets_balance:
+                # Outside klog a bare value has no spaces, unless it is a Go literal as Calico prints them.
+                if bracket < after and brackets_balance and (from_klog or (bracket > at and buf[bracket] == ord("{"))):
                     closed = skip_brackets(buf, bracket, end)
                     brackets_balance = closed >= 0
                     after = find_either(buf, max(after, closed), end, SPACE, TAB)

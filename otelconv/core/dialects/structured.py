@@ -8,7 +8,7 @@ from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
 from otelconv.core.record import DAMAGED, Record
 from otelconv.core.rules import CALLER, MESSAGE, TIME, role_of
-from otelconv.core.scan import QUOTE, find, find_text, is_word, skip_blanks, skip_word, starts_with
+from otelconv.core.scan import QUOTE, find, is_word, skip_blanks, skip_word, starts_with
 
 
 def opens_json_log(keys: KeyTable, buf: bytes, at: i64, end: i64) -> bool:
@@ -59,10 +59,6 @@ def parse_json(record: Record, buf: bytes, start: i64, end: i64) -> i64:
         if at == end:
             return COMPLETE
         record.glued_at = at
-    elif at != RAN_OUT:
-        # A writer that was killed mid-line starts its next entry as it started this one.
-        again = find_text(buf, start + 1, end, buf[start : min(end, start + 7)])
-        record.glued_at = again if again < end else i64(0)
     record.flag = DAMAGED
     return CUT_SHORT if at == RAN_OUT else BROKEN if record.count else NO_MATCH
 

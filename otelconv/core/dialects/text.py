@@ -37,6 +37,7 @@ from otelconv.core.scan import (
 from otelconv.core.times import ABSENT, Stamp
 
 _MAX_PARTS: Final = 6
+_NO_LOGGER_NOTICE: Final = b"[controller-runtime] log.SetLogger("
 _MAX_PREFIX_BYTES: Final = 40
 
 
@@ -48,7 +49,7 @@ def opens_text(keys: KeyTable, stamp: Stamp, buf: bytes, at: i64, end: i64) -> b
         close = find(buf, at, min(end, at + _MAX_PREFIX_BYTES), ord("]"))
         if stamp.read_dated(buf, at + 1, end) >= 0 or (close - at > 3 and keys.known(buf, at + 1, close).severity):
             return True
-        return stamp.read_dated(buf, close + 2, end) >= 0
+        return stamp.read_dated(buf, close + 2, end) >= 0 or starts_with(buf, at, end, _NO_LOGGER_NOTICE)
     if is_digit(buf[at]):
         return _after_kitchen_time(buf, at, end) > at
     after = skip_letters(buf, at, min(end, at + 8))
@@ -79,7 +80,7 @@ def parse_text(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
         if after < 0:
             break
         at = skip_blanks(buf, after, end)
-    if record.stamp.kind == ABSENT and not record.severity:
+    if record.stamp.kind == ABSENT and not record.severity and not starts_with(buf, start, end, _NO_LOGGER_NOTICE):
         return NO_MATCH
     return _read_message(record, buf, at, end, has_pairs)
 

@@ -23,8 +23,8 @@ from otelconv.core.scan import (
     starts_with,
 )
 
-# Beyond this many characters a decimal has digits that a double would lose.
-_MAX_FLOAT_BYTES: Final = 24
+# No double needs more to be printed exactly, so a decimal that has more would lose some.
+_MAX_FLOAT_DIGITS: Final = 17
 
 
 def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i64:
@@ -171,8 +171,7 @@ def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
     if has_leading_zero:
         return at
     if at > whole_end:
-        # Only an exponent of three digits can take a short decimal out of a double's range.
-        if at - start <= _MAX_FLOAT_BYTES and (at - fraction_end < 4 or _is_in_range(buf[start:at])):
+        if (fraction_end - digits <= _MAX_FLOAT_DIGITS + 1 and at - fraction_end < 4) or _fits_a_double(buf[start:at]):
             field.kind = FLOAT
     elif at - digits <= 18:
         field.kind = INTEGER
@@ -200,6 +199,9 @@ def _read_word(field: Field, buf: bytes, at: i64, end: i64) -> i64:
     return at + 4 if is_true else at + 5
 
 
-def _is_in_range(decimal: bytes) -> bool:
+def _fits_a_double(decimal: bytes) -> bool:
+    significant = decimal.lower().partition(b"e")[0].replace(b".", b"").strip(b"-0")
+    if len(significant) > _MAX_FLOAT_DIGITS:
+        return False
     value = float(decimal)
-    return not isinf(value) and (value != 0 or not decimal.lower().partition(b"e")[0].strip(b"-0."))
+    return not isinf(value) and (value != 0 or not significant)

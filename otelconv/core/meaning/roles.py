@@ -108,7 +108,7 @@ class Roles:
             self._derive(field, index, rule.derivations)
             record.admit(count, record.count)
         if rule.drop:
-            field.dropped = True
+            record.drop_with_repeats(index)
         elif rule.rename is not None:
             record.move(index, rule.rename)
         elif rule.role == RESERVED:

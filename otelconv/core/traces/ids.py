@@ -21,7 +21,8 @@ def set_trace_from_id(record: Record, field: Field) -> None:
         third = hex_number(buf, at + 19, 4) << 16 | hex_number(buf, at + 24, 4)
         if _set_trace(record, hex_number(buf, at, 8), second, third, hex_number(buf, at + 28, 8)):
             return
-    set_trace_from_hash(record, field.text())
+    # Trace blocks and request lines cut an audit id to this length, and audit events do not.
+    set_trace_from_hash(record, buf[at : min(field.end, at + 64)])
 
 
 def set_trace_from_hash(record: Record, text: bytes) -> None:
@@ -46,6 +47,18 @@ def read_w3c_span(record: Record, buf: bytes, at: i64) -> bool:
     if high | low <= 0:
         return False
     record.span = u64(high) << 32 | u64(low)
+    return True
+
+
+def read_traceparent(record: Record, field: Field) -> bool:
+    """`version-trace-span-flags`"""
+    buf = field.buf
+    at = field.start
+    if not has_length(field, 55) or buf[at + 2] != ord("-") or buf[at + 35] != ord("-") or buf[at + 52] != ord("-"):
+        return False
+    if not read_w3c_trace(record, buf, at + 3):
+        return False
+    read_w3c_span(record, buf, at + 36)
     return True
 
 

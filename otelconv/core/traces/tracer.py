@@ -63,16 +63,8 @@ class Tracer:
             if span is not None and ids.has_length(span, 16) and ids.read_w3c_span(record, span.buf, span.start):
                 span.dropped = True
             return True
-        # version-trace-span-flags
         parent = self._roles.text(rules.TRACEPARENT)
-        if (
-            parent is None
-            or not ids.has_length(parent, 55)
-            or not ids.read_w3c_trace(record, parent.buf, parent.start + 3)
-        ):
-            return False
-        ids.read_w3c_span(record, parent.buf, parent.start + 36)
-        return True
+        return parent is not None and ids.read_traceparent(record, parent)
 
     def _trace_block(self, record: Record, resource: Resource, block: TraceBlock, first_field: i64) -> i64:
         body = record.body

@@ -23,7 +23,7 @@ from otelconv.core.scan import (
 )
 from otelconv.core.times import EXACT, YEARLESS, Stamp
 from otelconv.core.wrappers.json import JsonWrappers
-from otelconv.core.wrappers.syslog import after_priority, read_journal_prefix, read_rfc5424
+from otelconv.core.wrappers.syslog import after_priority, read_journal_prefix, read_rfc5424, restore_controls
 
 _MAX_STACKED: Final = 4
 _BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
@@ -64,16 +64,16 @@ class Wrappers:
         if first == ord("{"):
             return self._json.unwrap(line)
         if is_digit(first):
-            return self._unwrap_stamped(line)
+            return self._unwrap_stamped(line) or (line.start == at and self._unwrap_actions_step(line))
         if first == ord("["):
-            return _unwrap_kubectl_prefix(line)
+            return _unwrap_kubectl_prefix(line) or self._unwrap_actions_step(line)
         if first == ord("<"):
             return self._unwrap_syslog(line)
         if first == 0xEF and starts_with(buf, at, line.end, _BYTE_ORDER_MARK):
             line.start += 3
             return True
-        if is_digit(buf[at + 1]):
-            return False
+        if is_digit(buf[at + 1]) and is_digit(buf[at + 2]) and buf[at + 5] == SPACE:
+            return False  # klog
         if buf[at + 3] == SPACE and self._unwrap_journal(line, at, self.stamp.read_month_first(buf, at, line.end)):
             return True
         return self._unwrap_actions_step(line)
@@ -112,6 +112,7 @@ class Wrappers:
         self._set_time(line, self.stamp.kind == EXACT)
         self.journal_stream = line.stream
         self.journal_indent = line.start - start
+        restore_controls(line)
         return True
 
     def _unwrap_syslog(self, line: Line) -> bool:
@@ -137,6 +138,8 @@ class Wrappers:
         limit = min(line.end, line.start + MAX_NAME_BYTES)
         if buf[line.start] <= SPACE:
             return False
+        if buf[line.start + 4] == ord("-") and buf[line.start + 13] == ord(":") and line.end - line.start > 13:
+            return False  # a program's own timestamp
         tab = find(buf, find(buf, line.start, limit, TAB) + 1, limit, TAB)
         at = tab + 4 if starts_with(buf, tab + 1, line.end, _BYTE_ORDER_MARK) else tab + 1
         if tab >= limit or self.stamp.read_dated(buf, at, line.end) < 0:
@@ -178,7 +181,13 @@ def _unwrap_kubectl_prefix(line: Line) -> bool:
         return False
     close = find(buf, line.start, min(line.end, line.start + 2 * MAX_NAME_BYTES), ord("]"))
     slash = find(buf, line.start + 5, close, ord("/"))
-    if close == line.end or buf[close] != ord("]") or slash == close or find(buf, slash + 1, close, ord("/")) < close:
+    if (
+        close == line.end
+        or buf[close] != ord("]")
+        or slash == close
+        or slash == line.start + 5
+        or find(buf, slash + 1, close, ord("/")) < close
+    ):
         return False
     # The label is namespace/pod/container, and kubectl prints no namespace.
     line.stream = line.stream.child(CONTAINER, buf, line.start + 4, close)

@@ -1,5 +1,6 @@
 """The journal's short forms and syslog: `TIME host tag[pid]: text`, and RFC 5424."""
 
+import re
 from typing import Final
 
 from mypy_extensions import i64
@@ -23,6 +24,7 @@ from otelconv.core.scan import (
 
 # By syslog severity, from emergency to debug, as the OpenTelemetry data model maps them.
 _SEVERITIES: Final = bytes([21, 19, 18, 17, 13, 10, 9, 5])
+_CONTROL: Final = re.compile(rb"#01[12](?=(\d?))")
 
 
 def after_priority(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
@@ -62,7 +64,6 @@ def read_journal_prefix(line: Line, at: i64, dialects: Dialects) -> bool:
             return False
     line.stream = line.stream.child(UNIT, buf, at + 1 if has_host else at, tag_end)
     line.start = text
-    _restore_controls(line)
     return True
 
 
@@ -76,11 +77,17 @@ def read_rfc5424(line: Line, at: i64) -> bool:
         return False
     line.stream = line.stream.child(UNIT, buf, at + 1, app_end)
     line.start = skip(buf, data + 1, min(line.end, data + 2), SPACE) if buf[data] == ord("-") else data
-    _restore_controls(line)
+    restore_controls(line)
     return True
 
 
-def _restore_controls(line: Line) -> None:
-    """rsyslog writes a tab as `#011`."""
-    if find_text(line.buf, line.start, line.end, b"#011") < line.end:
-        line.replace(line.text().replace(b"#011", b"\t").replace(b"#012", b"\n"))
+def restore_controls(line: Line) -> None:
+    """rsyslog writes a tab as `#011` and a newline as `#012`. A single one before a digit is more likely a number."""
+    buf = line.buf
+    at = find_text(buf, line.start, line.end, b"#01")
+    if at == line.end:
+        return
+    text = line.text()
+    found = _CONTROL.findall(text)
+    if len(found) > 1 or (found and (at == line.start or not found[0])):
+        line.replace(text.replace(b"#011", b"\t").replace(b"#012", b"\n"))
