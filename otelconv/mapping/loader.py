@@ -135,8 +135,8 @@ class _FileLoader:
         if unknown := re.search(r"%([^aAbBdfHIjmMpSyYzZ%]|$)", time_format.replace("%%", "")):
             fields["time_format"].fail(f"`{unknown[0]}` is not a directive that otelconv reads")
         directives = re.findall("%.", time_format.replace("%%", ""))
-        if len(set(directives)) < len(directives):
-            fields["time_format"].fail("a directive is given twice")
+        if repeated := [directive for directive in directives if directives.count(directive) > 1]:
+            fields["time_format"].fail(f"`{repeated[0]}` is given twice")
         self._rules.formats.append(LineFormat(name.text(), pattern, time_format))
 
     def _secret(self, _name: Node, node: Node) -> None:

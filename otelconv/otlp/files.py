@@ -15,7 +15,7 @@ TOO_LARGE = f"is larger than {MAX_STORED_BYTES >> 20} MiB"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 JSON_START = re.compile(rb'\s*\{ ?"resource(?:Logs|Spans)" ?: ?\[')
 # The first resource group's tag and length, then the tag of its resource or of its first scope.
-PROTOBUF_START = re.compile(rb"\x0a[\x80-\xff]{0,3}[\x01-\x7f][\x0a\x12]")
+PROTOBUF_START = re.compile(rb"\x0a[\x80-\xff]{0,3}[\x00-\x7f][\x0a\x12]")
 
 
 def is_converted(head: bytes) -> bool:
