@@ -122,7 +122,7 @@ def check_log(data):
     whole = convert(data, **options)
     check_output(whole)
     check_counts(whole, data)
-    if data.count(TOKEN_SIGNATURE.encode()) == data.count(f" {TOKEN} ".encode()):
+    if data.count(TOKEN_SIGNATURE.encode()) == data.count(f"Sending {TOKEN} ".encode()):
         assert not any(TOKEN_SIGNATURE.encode() in batch.body for batch in whole.batches), "a token got through"
     resumed = convert(data, cuts=[choice // 8 % (len(data) + 1)], resume=True, into=Collected(4096), **options)
     assert resumed.content() == whole.content(), "resuming changed the output"

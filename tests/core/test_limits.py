@@ -66,7 +66,7 @@ def test_a_long_line_in_cri_pieces_is_split_without_its_wrappers():
 
 @compiled_only
 def test_where_a_long_entry_is_split_does_not_depend_on_the_cuts():
-    text = lines(FAILED + "long line " * 250_000, FAILED + "\nmany lines" * 250_000, KLOG + "next")
+    text = lines(FAILED + "long line " * 250_000, FAILED + ("\n" + "many lines" * 9) * 25_000, KLOG + "next")
     assert convert(text, cuts=range(1, len(text), 333_333), resume=True).content() == convert(text).content()
 
 

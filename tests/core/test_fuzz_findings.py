@@ -1,0 +1,56 @@
+"""Inputs that fuzzing found, cut down to what mattered."""
+
+import pytest
+
+from tests.core.invariants import check_log
+from tests.core.rig import KLOG, convert, lines, zap
+from tests.core.samples import ACTIONS_TIME, CRI, KEY_LINES, TOKEN, TOKEN_SIGNATURE, journal_json
+
+START = "(09-Mar-2031 07:41:01.000) (total time: 9ms):"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{KLOG}Trace[1]: "Op" a:é{START}',
+        f'{KLOG}Trace[1]: "Op"é:1 {START}',
+        f'{KLOG}Trace[1]: "Op" {START}\nTrace[1]: [1ms] [1ms]é',
+        f'{KLOG}Trace[1]: "Op" {START}\nTrace[1]: ---"Step"é:1 1ms (07:41:01.001)',
+        "I0309 07:41:02.000100]é",
+    ],
+)
+def test_no_character_is_cut_where_a_space_was_expected(text):
+    check_log(text.encode())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[2031-03-09T07:41:02Z INFO  kept] started",
+        "[2031-03-09 07:41:02,123 kept] started",
+        "I0309 07:41:02.000100]kept",
+        zap(level="\x1b[31minfo\x1b[0mkept"),
+    ],
+)
+def test_a_word_beside_the_header_is_kept(line):
+    assert "kept" in repr(convert(line).records)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"e2e\tRun login {TOKEN}\t{ACTIONS_TIME}text",
+        journal_json("text", SYSLOG_IDENTIFIER=TOKEN),
+        f"{KLOG}-----BEGIN PRIVATE KEY-----{KEY_LINES[0]} {TOKEN}",
+        f"{KLOG}-----BEGIN PRIVATE KEY-----{KEY_LINES[0]}, Authorization: Bearer abcdef.{TOKEN_SIGNATURE}",
+    ],
+    ids=["step name", "journal tag", "token after a cut key", "bearer after a cut key"],
+)
+def test_a_secret_in_an_odd_place_is_masked(line):
+    assert TOKEN_SIGNATURE not in repr(convert(line).records)
+
+
+@pytest.mark.parametrize("streams", [["stdout", "stderr"], ["stderr", "stdout"]])
+def test_unfinished_pieces_come_out_in_input_order_also_after_a_resume(streams):
+    text = lines(*(CRI.replace("stderr F", f"{stream} P") + stream for stream in streams))
+    assert convert(text).messages == convert(text, resume=True).messages == streams
