@@ -37,6 +37,7 @@ class Converter:
         self._toolkit: Final = toolkit
         self._file = File(state["path"])
         self._root: Final = Stream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
+        self._root.mask = toolkit.screen.cleaned
         self._calendar: Final = Calendar(settings.zone, state["day"], state["previous"], state["zone_offset"])
         self._calendar.year_is_given = settings.year != 0
         self._emitter: Final = Emitter(toolkit, self._calendar, counts)

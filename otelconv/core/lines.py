@@ -1,5 +1,6 @@
 """A line of a program's output, the stream that it belongs to, and the file that it was read from."""
 
+from collections.abc import Callable
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -37,6 +38,7 @@ class Stream:
         self.overrides: Final = overrides
         self.resource: Final = resource
         self.attributes = b""
+        self.mask: Callable[[bytes], bytes] = bytes  # for the labels, which are log text too
         self.children: dict[bytes, Stream] = {}
         self._recent: Stream | None = None
         self._recent_label = PAD
@@ -75,10 +77,12 @@ class Stream:
 
     def _make_child(self, label: bytes) -> "Stream":
         kind = label[:1]
-        text = label[1:].decode("utf-8", "replace")
+        parts = label[1:].split(b"/") if kind == CONTAINER else [label[1:]]
+        names = [self.mask(part).decode("utf-8", "replace") for part in parts]
+        text = names[0]
         identity = self.identity
         if kind == CONTAINER:
-            namespace, pod, container = text.split("/")
+            namespace, pod, container = names
             identity = {**identity, **container_identity(namespace, pod, container)}
         elif kind == UNIT and "k8s.pod.name" not in identity:
             host, _, tag = text.partition(" ")
@@ -94,6 +98,7 @@ class Stream:
         elif kind == DOCKER_ATTRS:
             attributes += encode_pair(0x32, "docker.attrs", text)
         child.attributes = attributes
+        child.mask = self.mask
         return child
 
 

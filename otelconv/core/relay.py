@@ -127,6 +127,7 @@ class Relay:
             group = received.group
             if not group.is_used:
                 group.is_used = True
+                group.root.mask = toolkit.screen.cleaned
                 roots.append(group.root)
             self.counts.lines += 1
             if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:

@@ -21,7 +21,7 @@ class Toolkit:
         self.settings: Final = settings
         self.output: Final = Output(settings)
         self.screen: Final = Screen(rules.secrets if settings.redact else [])
-        self.json_wrappers: Final = JsonWrappers(rules.keys, self.screen)
+        self.json_wrappers: Final = JsonWrappers(rules.keys)
         self.dialects: Final = Dialects(rules)
         self.reader: Final = EntryReader(rules, self.dialects, self.screen)
         self.roles: Final = Roles(rules, self.reader.record)

@@ -10,14 +10,12 @@ from otelconv.core.limits import MAX_NAME_BYTES, MAX_RESOURCE_BYTES
 from otelconv.core.lines import DOCKER_ATTRS, IOSTREAM, UNIT, Line
 from otelconv.core.record import INTEGER, LIST, TEXT, Field, Record
 from otelconv.core.scan import NEWLINE, QUOTE, is_letter, skip_blanks, starts_with
-from otelconv.core.secrets import Screen
 from otelconv.core.times import EXACT, Stamp
 
 
 @final
 class JsonWrappers:
-    def __init__(self, keys: KeyTable, screen: Screen) -> None:
-        self._screen: Final = screen
+    def __init__(self, keys: KeyTable) -> None:
         self._record: Final = Record(keys)
         self._stamp: Final = Stamp()
         self._log: Final = keys.declare(b"log")
@@ -55,7 +53,7 @@ class JsonWrappers:
         if self._set_time(line, self._time):
             line.stream = line.stream.child(IOSTREAM, stream.buf, stream.start, stream.end)
             if labels:
-                line.stream = line.stream.labelled(DOCKER_ATTRS + self._screen.cleaned(labels))
+                line.stream = line.stream.labelled(DOCKER_ATTRS + labels)
             line.partial = text.end == text.start or text.buf[text.end - 1] != NEWLINE
             _become(line, text)
 
