@@ -1,4 +1,4 @@
 formats:
   mine:
     pattern: '>(?P<time>.*)'
-    time_format: '%H:%M:%M'  # error: a directive is given twice
+    time_format: '%H:%M:%M'  # error: `%M` is given twice
