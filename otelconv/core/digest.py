@@ -1,7 +1,7 @@
 """Boils one request down to what `inspect` shows. The digests of a run are merged in `otelconv.inspection`."""
 
 from heapq import heappush, heappushpop
-from typing import Any, Final, NamedTuple, final
+from typing import Final, NamedTuple, final
 
 from librt.strings import read_i64_le
 from mypy_extensions import i64
@@ -9,6 +9,7 @@ from mypy_extensions import i64
 from otelconv.core.decoding import span_error
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.limits import MAX_NAME_BYTES
+from otelconv.core.ranking import Ranking, Tally
 from otelconv.core.scan import NEWLINE, character_start, find, starts_with
 from otelconv.core.times import SECOND
 from otelconv.core.walk import NAMESPACE_KEY, Walk
@@ -26,16 +27,6 @@ _RECORD_ATTRIBUTES: Final = 6
 _SPAN_ATTRIBUTES: Final = 9
 
 
-class Example(NamedTuple):
-    service: str
-    trace_id: str
-    error: str
-    message: str = ""
-    path: str = ""
-    controller: str = ""
-    subject: str = ""
-
-
 class Step(NamedTuple):
     """A span."""
 
@@ -49,52 +40,19 @@ class Step(NamedTuple):
     subject: str
 
 
-@final
-class Tally:
-    """How often something occurred. Its example is the first that has a trace id, or else the first."""
-
-    def __init__(self, total: i64 = 0, errors: i64 = 0, first: i64 = 0, last: i64 = 0, example: Any = None) -> None:
-        self.total = total
-        self.errors = errors
-        self.first = first
-        self.last = last
-        self.example: Example | None = example
-        self.is_traced = bool(example and example.trace_id)
-
-    def note(self, time: i64, is_error: bool) -> None:
-        self._extend(time, time)
-        self.total += 1
-        self.errors += 1 if is_error else 0
-
-    def add(self, other: "Tally") -> None:
-        self._extend(other.first, other.last)
-        self.total += other.total
-        self.errors += other.errors
-        if other.is_traced and not self.is_traced:
-            self.example = other.example
-            self.is_traced = True
-
-    def _extend(self, first: i64, last: i64) -> None:
-        if first < self.first or not self.total:
-            self.first = first
-        if last > self.last:
-            self.last = last
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Tally, (self.total, self.errors, self.first, self.last, self.example)
-
-
 class LogDigest(NamedTuple):
     timeline: dict[int, int]  # records, by second * SEVERITY_SLOTS + the index in SEVERITY_NAMES
-    errors: dict[int, Tally]  # by a hash of their writer and wording
-    controllers: dict[bytes, Tally]
-    namespaces: dict[bytes, Tally]
+    # Packed rankings. Errors go by a hash of their writer and wording; an example is service, message, error and path.
+    errors: bytes
+    controllers: bytes
+    namespaces: bytes
     unparsed: dict[str, list[str]]  # samples, by file
 
 
 class SpanDigest(NamedTuple):
     reconciles: int
-    failed: dict[tuple[str, str], Tally]  # by controller and object
+    failures: int
+    failed: bytes  # a packed ranking by controller and object; an example is service and error
     traces: dict[str, list[Step]]  # the slowest, and the first, which may have begun in the request before
 
 
@@ -111,10 +69,12 @@ class _Logs:
     def __init__(self, request: bytes) -> None:
         self._walk: Final = Walk(request)
         self._timeline: Final[dict[int, int]] = {}
-        self._errors: Final[dict[int, Tally]] = {}
-        self._controllers: Final[dict[bytes, Tally]] = {}
-        self._namespaces: Final[dict[bytes, Tally]] = {}
+        self._errors: Final = Ranking()
+        self._controllers: Final = Ranking()
+        self._namespaces: Final = Ranking()
         self._unparsed: Final[dict[str, list[str]]] = {}
+        self._sampled_path = b""
+        self._samples: list[str] = []
         self._service = ""
         self._service_hash: i64 = 0
         # Consecutive records in one cell of the timeline.
@@ -131,7 +91,8 @@ class _Logs:
             while walk.next_in_resource():
                 self._add_record(walk.start, walk.end)
         self._end_run()
-        return LogDigest(self._timeline, self._errors, self._controllers, self._namespaces, self._unparsed)
+        errors, controllers, namespaces = self._errors.packed(), self._controllers.packed(), self._namespaces.packed()
+        return LogDigest(self._timeline, errors, controllers, namespaces, self._unparsed)
 
     def _add_record(self, start: i64, end: i64) -> None:
         walk = self._walk
@@ -152,8 +113,8 @@ class _Logs:
                 elif walk.key_is(NAMESPACE_KEY) and walk.find_string(pair, at):
                     namespace = _named_tally(self._namespaces, walk)
                 elif walk.key_is(b"exception.message") and walk.find_string(pair, at):
-                    error_start, error_end = walk.start, min(walk.end, walk.start + MAX_TEXT_BYTES)
-                elif walk.key_is(b"otelconv.flag") and walk.find_string(pair, at) and walk.content() == b"unparsed":
+                    error_start, error_end = walk.start, walk.end
+                elif walk.key_is(b"otelconv.flag") and walk.find_string(pair, at) and walk.content_is(b"unparsed"):
                     self._add_sample(start, end)
             elif cursor.wire_type == FIXED64:
                 if cursor.number == 1 or (cursor.number == 11 and not time):
@@ -185,27 +146,26 @@ class _Logs:
         wording = self._service_hash
         if self._find_first_line(start, end):
             wording = hash_wording(wording, walk.buf, walk.start, min(walk.end, walk.start + MAX_TEXT_BYTES))
-        wording = hash_wording(wording, walk.buf, error_start, error_end)
-        tally = self._errors.get(wording)
-        if tally is None:
-            tally = self._errors[wording] = Tally()
-        if not tally.total or (has_trace and not tally.is_traced):
-            tally.is_traced = has_trace
-            tally.example = Example(
-                self._service,
-                _id(walk, start, end, 9),
-                _attribute(walk, start, end, _RECORD_ATTRIBUTES, b"exception.message"),
-                _text(walk) if self._find_first_line(start, end) else "",
-                _attribute(walk, start, end, _RECORD_ATTRIBUTES, b"log.file.path"),
-            )
+        wording = hash_wording(wording, walk.buf, error_start, min(error_end, error_start + MAX_TEXT_BYTES))
+        tally = self._errors.tally(wording)
+        if tally.wants_example(has_trace):
+            tally.trace_id = _id(walk, start, end, 9)
+            message = _text(walk) if self._find_first_line(start, end) else ""
+            walk.start, walk.end = error_start, error_end
+            error = _text(walk)
+            path = _attribute(walk, start, end, _RECORD_ATTRIBUTES, b"log.file.path")
+            tally.example = (self._service, message, error, path)
         return tally
 
     def _add_sample(self, start: i64, end: i64) -> None:
         walk = self._walk
-        found = walk.find_attribute(start, end, _RECORD_ATTRIBUTES, b"log.file.path")
-        samples = self._unparsed.setdefault(walk.content().decode() if found else "", [])
-        if len(samples) < MAX_SAMPLES and self._find_first_line(start, end):
-            samples.append(_text(walk, MAX_NAME_BYTES))
+        if not walk.find_attribute(start, end, _RECORD_ATTRIBUTES, b"log.file.path"):
+            return
+        if not walk.content_is(self._sampled_path):
+            self._sampled_path = walk.content()
+            self._samples = self._unparsed.setdefault(self._sampled_path.decode(), [])
+        if len(self._samples) < MAX_SAMPLES and self._find_first_line(start, end):
+            self._samples.append(_text(walk, MAX_NAME_BYTES))
 
     def _find_first_line(self, start: i64, end: i64) -> bool:
         walk = self._walk
@@ -220,7 +180,8 @@ class _Spans:
     def __init__(self, request: bytes) -> None:
         self._request: Final = request
         self._reconciles = 0
-        self._failed: Final[dict[tuple[str, str], Tally]] = {}
+        self._failures = 0
+        self._failed: Final = Ranking()
         self._slowest: Final[list[tuple[int, str]]] = []  # a heap of roots
         self._to_beat: i64 = -1
 
@@ -238,7 +199,8 @@ class _Spans:
         for _, trace in self._slowest:
             traces[bytes.fromhex(trace)] = []
         self._collect(traces)
-        return SpanDigest(self._reconciles, self._failed, {trace.hex(): steps for trace, steps in traces.items()})
+        by_id = {trace.hex(): steps for trace, steps in traces.items()}
+        return SpanDigest(self._reconciles, self._failures, self._failed.packed(), by_id)
 
     def _add_root(self, walk: Walk, start: i64, end: i64, service: str) -> None:
         first, last = _times(walk, start, end)
@@ -256,11 +218,11 @@ class _Spans:
         error = _error(walk, start, end)
         if error is not None:
             controller = _attribute(walk, start, end, _SPAN_ATTRIBUTES, b"controller")
-            subject = _subject(walk, start, end)
-            tally = self._failed.get((controller, subject))
-            if tally is None:
-                example = Example(service, _id(walk, start, end, 1), error, controller=controller, subject=subject)
-                tally = self._failed[controller, subject] = Tally(example=example)
+            tally = self._failed.tally((controller, _subject(walk, start, end)))
+            if tally.wants_example(False):
+                tally.trace_id = _id(walk, start, end, 1)
+                tally.example = (service, error)
+            self._failures += 1
             tally.note(last, True)
 
     def _collect(self, traces: dict[bytes, list[Step]]) -> None:
@@ -278,12 +240,8 @@ class _Spans:
                     steps.append(Step(span, parent, name, first, last, error, service, subject))
 
 
-def _named_tally(tallies: dict[bytes, Tally], walk: Walk) -> Tally:
-    name = walk.buf[walk.start : min(walk.end, walk.start + MAX_NAME_BYTES)]
-    tally = tallies.get(name)
-    if tally is None:
-        tally = tallies[name] = Tally()
-    return tally
+def _named_tally(ranking: Ranking, walk: Walk) -> Tally:
+    return ranking.tally(walk.buf[walk.start : min(walk.end, walk.start + MAX_NAME_BYTES)])
 
 
 def _text(walk: Walk, limit: i64 = MAX_TEXT_BYTES) -> str:

@@ -5,7 +5,6 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.scan import equals
 from otelconv.core.walk import NAMESPACE_KEY, Walk
 from otelconv.core.wire import put, put_sized, sized
 
@@ -40,8 +39,7 @@ def _divided_scopes(walk: Walk, namespace: bytes) -> tuple[bytes, bytes]:
         other_records = BytesWriter()
         while walk.next_in_scope():
             start, end = walk.start, walk.end
-            has_one = walk.find_attribute(start, end, 6, NAMESPACE_KEY)
-            differs = has_one and not equals(walk.buf, walk.start, walk.end, namespace)
+            differs = walk.find_attribute(start, end, 6, NAMESPACE_KEY) and not walk.content_is(namespace)
             put_sized(other_records if differs else own_records, 0x12, walk.buf, start, end)
         if len(own_records):
             own.append(sized(0x12, scope + own_records.getvalue()))

@@ -95,3 +95,6 @@ class Walk:
 
     def content(self) -> bytes:
         return self.buf[self.start : self.end]
+
+    def content_is(self, text: bytes) -> bool:
+        return equals(self.buf, self.start, self.end, text)

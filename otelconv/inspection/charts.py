@@ -25,7 +25,7 @@ from otelconv.inspection.text import (
 from otelconv.inspection.timeline import BREAK_COLUMNS, DAY, HOUR, MAX_EMPTY_COLUMNS, MINUTE
 from otelconv.terminal import quantity
 
-_HEIGHTS = "▁▂▃▄▅▆▇█"
+_HEIGHTS = "▁▂▃▄▅▆▇"  # a full block would touch the row above
 _BREAK = "┊".center(BREAK_COLUMNS)
 _STYLES = {"fatal": "magenta", "error": BAD, "warn": DOUBTFUL, "info": "green", "debug": "blue", "trace": "blue"}
 # For a severity's name and up to a billion records.

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from otelconv.core.digest import Step
-from otelconv.inspection.outlet import DigestOutlet, Ranking, longest_root
+from otelconv.core.ranking import Ranking, Tally
+from otelconv.inspection.outlet import DigestOutlet, longest_root
 from otelconv.jobs.report import Report, SourceReport
 
 VERSION = 1
@@ -132,18 +133,8 @@ def gather(report: Report, digests: DigestOutlet, timeline_columns: int) -> Find
         failures=report.failures,
         timeline_step_seconds=step,
         timeline=[Column(second * 10**9, records) for second, records in columns.items()],
-        errors=[
-            ErrorGroup(
-                tally.total, tally.first, tally.last, one.service, one.message, one.error, one.trace_id, one.path
-            )
-            for _, tally in digests.errors.top(MAX_LISTED)
-            if (one := tally.example)
-        ],
-        failed_reconciles=[
-            FailedReconciles(tally.total, tally.first, tally.last, one.service, *key, one.error, one.trace_id)
-            for key, tally in digests.failed.top(MAX_LISTED)
-            if (one := tally.example)
-        ],
+        errors=[_error_group(tally) for _, tally in digests.errors.top(MAX_LISTED)],
+        failed_reconciles=[_failed_reconciles(key, tally) for key, tally in digests.failed.top(MAX_LISTED)],
         controllers=_activities(digests.controllers),
         namespaces=_activities(digests.namespaces),
         slowest_traces=[_trace(trace_id, steps) for trace_id, steps in digests.traces.items()],
@@ -182,7 +173,17 @@ def _source_facts(source: SourceReport, digests: DigestOutlet) -> SourceFacts:
     )
 
 
-def _activities(ranking: Ranking[bytes]) -> list[Activity]:
+def _error_group(tally: Tally) -> ErrorGroup:
+    service, message, error, path = tally.example
+    return ErrorGroup(tally.total, tally.first, tally.last, service, message, error, tally.trace_id, path)
+
+
+def _failed_reconciles(key: tuple[str, str], tally: Tally) -> FailedReconciles:
+    service, error = tally.example
+    return FailedReconciles(tally.total, tally.first, tally.last, service, *key, error, tally.trace_id)
+
+
+def _activities(ranking: Ranking) -> list[Activity]:
     return [
         Activity(name.decode(errors="replace"), tally.total, tally.errors) for name, tally in ranking.top(MAX_LISTED)
     ]

@@ -1,10 +1,10 @@
 """The outlet of `otelconv inspect`. Workers digest each request; this merges the digests, in bounded memory."""
 
 import pickle
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import nlargest
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from otelconv.batch import Batch, Signal
 from otelconv.core.digest import (
@@ -14,16 +14,12 @@ from otelconv.core.digest import (
     LogDigest,
     SpanDigest,
     Step,
-    Tally,
     digest_logs,
     digest_spans,
 )
+from otelconv.core.ranking import Ranking
 from otelconv.inspection.timeline import Timeline
 from otelconv.sources.rotation import rotation_of
-
-Key = TypeVar("Key", bound=Hashable)
-
-MAX_GROUPS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,34 +31,13 @@ class Digesting:
         return [Batch(request.signal, pickle.dumps(digest), request.count)]
 
 
-class Ranking(Generic[Key]):
-    """Past MAX_GROUPS, the rarer half is forgotten. Totals are then lower bounds."""
-
-    def __init__(self) -> None:
-        self.tallies: dict[Key, Tally] = {}
-        self.is_exact = True
-
-    def add(self, tallies: Mapping[Key, Tally]) -> None:
-        for key, tally in tallies.items():
-            known = self.tallies.setdefault(key, tally)
-            if known is not tally:
-                known.add(tally)
-        if len(self.tallies) > MAX_GROUPS:
-            self.tallies = dict(self.top(MAX_GROUPS // 2))
-            self.is_exact = False
-
-    def top(self, count: int) -> list[tuple[Key, Tally]]:
-        """Among equals, one with a trace to look up comes first."""
-        return sorted(self.tallies.items(), key=lambda item: (-item[1].total, not item[1].is_traced))[:count]
-
-
 class DigestOutlet:
     def __init__(self) -> None:
         self.timeline = Timeline()
-        self.errors: Ranking[int] = Ranking()
-        self.controllers: Ranking[bytes] = Ranking()
-        self.namespaces: Ranking[bytes] = Ranking()
-        self.failed: Ranking[tuple[str, str]] = Ranking()
+        self.errors = Ranking()
+        self.controllers = Ranking()
+        self.namespaces = Ranking()
+        self.failed = Ranking()
         self.reconciles = 0
         self.failed_reconciles = 0
         self.traces: dict[str, list[Step]] = {}  # slowest first
@@ -96,17 +71,17 @@ class DigestOutlet:
 
     def _add_logs(self, digest: LogDigest) -> None:
         self.timeline.add(digest.timeline)
-        self.errors.add(digest.errors)
-        self.controllers.add(digest.controllers)
-        self.namespaces.add(digest.namespaces)
+        self.errors.merge(digest.errors)
+        self.controllers.merge(digest.controllers)
+        self.namespaces.merge(digest.namespaces)
         for path, samples in digest.unparsed.items():
             kept = self._unparsed.setdefault(_log_of(path), [])
             kept += samples[: MAX_SAMPLES - len(kept)]
 
     def _add_spans(self, digest: SpanDigest) -> None:
         self.reconciles += digest.reconciles
-        self.failed_reconciles += sum(tally.total for tally in digest.failed.values())
-        self.failed.add(digest.failed)
+        self.failed_reconciles += digest.failures
+        self.failed.merge(digest.failed)
         for trace, steps in digest.traces.items():
             # The same log may be read twice, under two names.
             merged = {step.span_id: step for step in self.traces.get(trace, []) + steps}

@@ -4,11 +4,12 @@ from collections import Counter
 import pytest
 
 import otelconv
-from otelconv.core.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS, Tally
+from otelconv.core.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS
+from otelconv.core.ranking import MAX_TALLIES, Ranking
 from otelconv.core.scan import padded
 from otelconv.core.wording import hash_wording
 from otelconv.inspection.findings import gather
-from otelconv.inspection.outlet import MAX_GROUPS, Digesting, DigestOutlet, Ranking
+from otelconv.inspection.outlet import Digesting, DigestOutlet
 from otelconv.inspection.timeline import Timeline
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job, Run
@@ -90,9 +91,12 @@ def test_findings_do_not_depend_on_where_requests_end(request_bytes):
 
 def test_a_ranking_stays_bounded_and_keeps_what_is_frequent():
     ranking = Ranking()
-    for start in range(0, 3 * MAX_GROUPS, 1000):
-        ranking.add({key: Tally(1) for key in range(start, start + 1000)} | {"frequent": Tally(2)})
-        assert len(ranking.tallies) <= MAX_GROUPS
+    for start in range(0, 3 * MAX_TALLIES, 1000):
+        part = Ranking()
+        for key in (*range(start, start + 1000), "frequent", "frequent"):
+            part.tally(key).note(1, False)
+        ranking.merge(part.packed())
+        assert len(ranking.tallies) <= MAX_TALLIES
     ((key, tally),) = ranking.top(1)
     assert (key, tally.total, ranking.is_exact) == ("frequent", 60, False)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import datetime
 
 import pytest
 
@@ -12,8 +13,8 @@ from tests.support import EXAMPLE_LOGS, run_cli
 NAMESPACE = "k8s.namespace.name"
 
 
-def send(*args):
-    result = run_cli("send", *args)
+def send(*args, env=None):
+    result = run_cli("send", *args, env=env)
     assert result.returncode == 0, result.stderr
     return result.stderr
 
@@ -63,6 +64,11 @@ def test_victorialogs_by_controller(filled, controller):
     assert_finds(backend, f'controller:="{controller}"', expected)
 
 
+def test_victorialogs_by_severity(filled):
+    backend, _, records = filled
+    assert_finds(backend, "severity_number:>=17", [record for record in records if record.severity >= 17])
+
+
 @pytest.mark.parametrize("namespace", ["shop", "mall", "staging", "system"])
 def test_victorialogs_by_namespace_where_the_records_own_wins(filled, namespace):
     backend, _, records = filled
@@ -109,3 +115,16 @@ def test_jaeger_shows_the_apiserver_span_tree():
     assert max(span["duration"] for span in trace["spans"]) == 1_298_563
     assert {process["serviceName"] for process in trace["processes"].values()} == {"kube-apiserver"}
     assert not any(span["warnings"] for span in trace["spans"])
+
+
+def test_one_run_shifts_logs_and_traces_alike_for_two_backends():
+    trace_id = "d77f48abeff84340aa526e7a64f031e1"
+    with victorialogs(retention="7d") as logs, jaeger() as traces:
+        env = {
+            "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": f"{logs.otlp_url}/v1/logs",
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{traces.http_url}/v1/traces",
+        }
+        send(EXAMPLE_LOGS / "operator.log", "--shift-time", env=env)
+        (span,) = wait_until(lambda: traces.trace(trace_id), "the trace")["spans"]
+        first = min(datetime.fromisoformat(row["_time"]) for row in logs.query(f"trace_id:={trace_id}"))
+    assert first.timestamp() == pytest.approx(span["startTime"] / 1e6, abs=1e-5)
