@@ -1,2 +1,2 @@
 otelconv-state 1
-66347d1b {"generation":1,"destination":"backend","created_ns":1798910546225682984}
+4d54bcfe {"generation":1,"destination":"backend","created_ns":1798911912377902785}
