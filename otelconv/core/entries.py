@@ -26,7 +26,7 @@ from otelconv.core.scan import (
     NEWLINE,
     PAD,
     SPACE,
-    ends_with,
+    ends_with_word,
     find,
     find_text,
     is_blank,
@@ -175,7 +175,7 @@ class EntryReader:
             if not closes and not is_blank(follower.buf[start]):
                 break
             last = follower
-            if closes and not ends_with(last.buf, start, last.end, b"=<"):
+            if closes and not ends_with_word(last.buf, start, last.end, b"=<"):
                 break
             follower = next_with_text(last)
         self._parse_joined(line, last)
@@ -189,7 +189,7 @@ class EntryReader:
         follower = next_with_text(line)
         while follower is not None and (in_trace or frame_end(follower) is None):
             last = follower
-            if in_trace and ends_with(last.buf, last.start, last.end, b"] END"):
+            if in_trace and ends_with_word(last.buf, last.start, last.end, b"] END"):
                 break
             if record.dialect == outcome.CONSOLE and _ends_in_fields(last):
                 self._parse_joined(line, last)
@@ -253,4 +253,4 @@ class EntryReader:
 
 def _ends_in_fields(line: Line) -> bool:
     buf = line.buf
-    return ends_with(buf, line.start, line.end, b"}") and find_text(buf, line.start, line.end, b'\t{"') < line.end
+    return ends_with_word(buf, line.start, line.end, b"}") and find_text(buf, line.start, line.end, b'\t{"') < line.end

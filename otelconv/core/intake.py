@@ -44,9 +44,8 @@ class Intake:
             self._pass_on(line, shape)
 
     def end_all_pieces(self, stream: Stream) -> None:
-        self.end_pieces(stream)
-        for child in list(stream.children.values()):
-            self.end_all_pieces(child)
+        for line in sorted(stream.begun_lines(), key=lambda line: line.position):
+            self.end_pieces(line.stream)
 
     def _take_piece(self, piece: Line) -> None:
         stream = piece.stream
@@ -83,7 +82,7 @@ class Intake:
             screened = line.buf
             self._dialects.classify(line)
             if line.buf is not screened:
-                # Without its colours, a secret may show.
+                # Without its colours or odd spaces, a secret may show.
                 if line.stream.open_secret < 0:
                     self._emitter.counts.masked += self._screen.clean(line)
         self.assembler.add(line)

@@ -68,6 +68,7 @@ class Key:
         self.severity: i64 = 0  # when the word is a level's name
         self.kind = b""  # padded; when it is an API resource
         self.writer = ""  # when it is a source file or folder that only one program logs from
+        self.is_only_sign = False  # that program has no other
         self.from_logger: list[tuple[Key, bytes]] | None = None  # when it is a logger's name
         self.scope = b""  # likewise: the encoded InstrumentationScope, once needed
         # Its use in the map that was last checked for repeats.

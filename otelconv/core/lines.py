@@ -56,6 +56,11 @@ class Stream:
         busy = self.last is not None or self.begun is not None or self.overflowing or self.open_secret >= 0
         return not busy and all(child.is_idle() for child in self.children.values())
 
+    def begun_lines(self) -> "list[Line]":
+        """Here and in the streams below."""
+        lines = [] if self.begun is None else [self.begun]
+        return lines + [line for child in self.children.values() for line in child.begun_lines()]
+
     def child(self, kind: bytes, buf: bytes, start: i64, end: i64) -> "Stream":
         recent = self._recent
         label = self._recent_label

@@ -3,6 +3,7 @@
 They read eight bytes at a time, so every buffer in the core ends in PAD, which is never part of the text.
 """
 
+import re
 from typing import Final
 
 from librt.strings import read_u64_le
@@ -18,6 +19,8 @@ ESCAPE: Final = 27
 SPACE: Final = 32
 QUOTE: Final = 34
 BACKSLASH: Final = 92
+
+_COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
 
 ONES: Final[u64] = 0x0101010101010101
 HIGHS: Final[u64] = 0x8080808080808080
@@ -124,6 +127,11 @@ def ends_with(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
     return at >= start and starts_with(buf, at, end, text)
 
 
+def ends_with_word(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
+    """`ends_with`, passing over the spaces that a copy from a terminal has at each line's end."""
+    return ends_with(buf, start, trim_blanks(buf, start, end), text)
+
+
 def equals(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
     return end - start == len(text) and starts_with(buf, start, end, text)
 
@@ -184,6 +192,12 @@ def skip_word(buf: bytes, at: i64, end: i64) -> i64:
     while at < end and is_word(buf[at]):
         at += 1
     return at
+
+
+def word_start(buf: bytes, floor: i64, end: i64) -> i64:
+    while end > floor and is_word(buf[end - 1]):
+        end -= 1
+    return end
 
 
 def is_blank(byte: i64) -> bool:
@@ -250,6 +264,10 @@ def character_start(buf: bytes, start: i64, at: i64) -> i64:
     while at > start and at > floor and i64(buf[at]) & 0xC0 == 0x80:
         at -= 1
     return at
+
+
+def without_colours(text: bytes) -> bytes:
+    return _COLOUR.sub(b"", text)
 
 
 def repaired_utf8(text: bytes) -> bytes:

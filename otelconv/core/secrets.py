@@ -9,7 +9,7 @@ from mypy_extensions import i64
 from otelconv.core.clues import Clue
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import Resource
-from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, is_word, padded, repaired_utf8
+from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, padded, repaired_utf8, word_start
 
 MASK: Final = b"[REDACTED]"
 
@@ -17,7 +17,7 @@ MASK: Final = b"[REDACTED]"
 _MAX_SECRET_BYTES: Final = 1 << 14
 
 _BLOCK_TEXT: Final = re.compile(
-    rb"(?:[A-Za-z0-9+/=\s]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|(?<=[a-zK])-(?=[A-Z])|[:,-](?!--))*"
+    rb"(?:[A-Za-z0-9+/=\s]|\[REDACTED\]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|(?<=[a-zK])-(?=[A-Z])|[:,-](?!--))*"
 )
 _BASE64_RUN: Final = re.compile(rb"[A-Za-z0-9+/]{20}")
 _BASE64_LINE: Final = re.compile(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
@@ -37,7 +37,8 @@ class Secret:
 @final
 class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
-        self._secrets: Final = secrets
+        # Blocks come last: one without an end would swallow the start of another secret and leave its rest.
+        self._secrets: Final = sorted(secrets, key=lambda secret: secret.until is not None)
         self._no_stream: Final = Stream([], {}, {}, Resource(b""))
         self._no_file: Final = File("")
 
@@ -86,10 +87,7 @@ class Screen:
             found = window.find(secret.clue.text.lower())
             if found >= 0:
                 cut = min(cut, floor + found)
-        start = cut
-        while start > cut - _MAX_SECRET_BYTES and is_word(text[start - 1]):
-            start -= 1
-        return character_start(text, 0, start)
+        return character_start(text, 0, word_start(text, cut - _MAX_SECRET_BYTES, cut))
 
     def _mask(self, line: Line) -> i64:
         original = text = line.text()
@@ -97,11 +95,12 @@ class Screen:
         count: i64 = 0
         if stream.open_secret >= len(self._secrets):
             stream.open_secret = -1
-        if stream.open_secret >= 0:
-            text, still_open = _mask_block_line(text, self._secrets[stream.open_secret].until)
-            if not still_open:
-                stream.open_secret = -1
+        open_block = stream.open_secret
         for index, secret in enumerate(self._secrets):
+            if index == open_block:
+                text, still_open = _mask_block_line(text, secret.until)
+                if not still_open and stream.open_secret == index:
+                    stream.open_secret = -1
             if secret.clue.find(padded(text), 0, len(text)) == len(text):
                 continue
             pieces: list[bytes] = []

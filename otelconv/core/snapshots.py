@@ -84,14 +84,8 @@ def shift_positions(root: Stream, assembler: Assembler, by: i64) -> None:
     while line is not None:
         line.position += by
         line = line.later
-    _shift_begun(root, by)
-
-
-def _shift_begun(stream: Stream, by: i64) -> None:
-    if stream.begun is not None:
-        stream.begun.position += by
-    for child in stream.children.values():
-        _shift_begun(child, by)
+    for line in root.begun_lines():
+        line.position += by
 
 
 def _stream_at(stream: Stream, labels: list[str]) -> Stream:

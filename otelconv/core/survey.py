@@ -25,12 +25,12 @@ from otelconv.core.scan import (
     NEWLINE,
     find,
     find_text,
-    is_word,
     padded,
     skip,
     starts_with,
     text_end,
     trim_line_ends,
+    word_start,
 )
 from otelconv.core.settings import Settings
 from otelconv.core.times import ABSENT, DAY, FIRST_YEAR, YEARLESS, Stamp, days_since_epoch, is_leap, year_of
@@ -39,7 +39,7 @@ from otelconv.core.wrappers.prefixes import Wrappers
 from otelconv.core.wrappers.sections import is_dump
 
 SAMPLE_BYTES: Final = 1 << 20
-_WRITER_LINES: Final = 200
+_WRITER_CALLERS: Final = 300
 # Dates without a year are laid on these years first: the first is a leap year, so every date exists.
 _TRIAL_YEAR: Final = 2000
 _PREAMBLES: Final = [b"Log file created at: ", b"-- Logs begin at ", b"-- Journal begins at "]
@@ -232,32 +232,32 @@ class Surveyor:
         return days_since_epoch(max(year, FIRST_YEAR), first.month, first.day), basis
 
     def _writer(self, buf: bytes) -> str:
-        """The program whose own source files the first lines name most often."""
+        """The first program of which the callers name two source files. One name alone could be any program's."""
         end = text_end(buf)
         if find_text(buf, 0, min(end, 200), b'"audit.k8s.io/') < min(end, 200):
             return "kube-apiserver"
         keys = self._toolkit.settings.rules.keys
-        votes: dict[str, int] = {}
+        first_files: dict[str, bytes] = {}
+        previous = b""
         at: i64 = 0
-        lines: i64 = 0
-        while at < end and lines < _WRITER_LINES:
+        callers: i64 = 0
+        while at < end and callers < _WRITER_CALLERS:
             line_end = find(buf, at, end, NEWLINE)
-            suffix = find_text(buf, at, min(line_end, at + 200), b".go:")
-            if starts_with(buf, suffix, line_end, b".go:"):
-                start = suffix
-                while start > at and is_word(buf[start - 1]):
-                    start -= 1
-                folder = start - 1 if start > at and buf[start - 1] == ord("/") else start
-                while folder < start and folder > at and is_word(buf[folder - 1]):
-                    folder -= 1
-                writer = (
-                    keys.known(buf, start, suffix + 3).writer or keys.known(buf, folder, max(folder, start - 1)).writer
-                )
-                if writer:
-                    votes[writer] = votes.get(writer, 0) + 1
+            limit = min(line_end, at + 200)
+            suffix = find_text(buf, at, limit, b".go:")
+            start = word_start(buf, at, suffix)
+            file = buf[start : suffix + 3] if suffix < limit else b""
+            # Hundreds of lines from one file, such as the flags, count once.
+            if file != previous or not file:
+                previous = file
+                callers += 1
+                folder_end = start - 1 if start > at and buf[start - 1] == ord("/") else start
+                folder = keys.known(buf, word_start(buf, at, folder_end), folder_end)
+                sign = folder if folder.writer else keys.known(buf, start, suffix + 3)
+                if file and sign.writer and (sign.is_only_sign or first_files.setdefault(sign.writer, file) != file):
+                    return sign.writer
             at = line_end + 1
-            lines += 1
-        return max(votes, key=lambda name: votes[name]) if votes else ""
+        return ""
 
 
 def count_entries(sample: bytes, rules: Rules) -> tuple[int, int]:

@@ -122,7 +122,8 @@ class _FileLoader:
 
     def _writer(self, service: Node, files: Node) -> None:
         for file in files.items():
-            self._declare(file).writer = service.text()
+            key = self._declare(file)
+            key.writer, key.is_only_sign = service.text(), len(files.items()) == 1
 
     def _format(self, name: Node, node: Node) -> None:
         fields = node.fields(["pattern", "time_format"], ["pattern"])

@@ -191,3 +191,12 @@ def test_an_entry_goes_on_in_the_next_file(old, new, messages):
     live.converter.finish()
     result = live.shipped()
     assert (result.messages, result.records[0].attributes["log.file.name"]) == (messages, "0.log.1")
+
+
+def test_a_copy_from_a_web_page_or_terminal_keeps_its_structure():
+    block = [KLOG + '"Hook failed" err=<', "\texit status 2", ' > pod="shop/cart-0"']
+    (padded,) = convert(lines(*(line + "  " for line in block))).records
+    (no_break,) = convert(lines(*(line.replace(" ", "\xa0") for line in block[:1]), *block[1:])).records
+    for record in padded, no_break:
+        assert (record.body, record.attributes["k8s.object.name"]) == ("Hook failed", "cart-0")
+        assert record.attributes["exception.message"].strip() == "exit status 2"

@@ -20,6 +20,8 @@ from tests.core.samples import (
 PIECE = CRI.replace(" F ", " P ")
 OTHER_STREAM = CRI.replace("stderr", "stdout")
 
+KUBELET_LINES = [KLOG.replace("sync", file) + "m" for file in ("kubelet", "prober")]
+
 
 def essence(text):
     result = convert(text)
@@ -197,13 +199,14 @@ def test_a_cluster_info_dump_gives_its_logs_and_not_its_objects():
     [
         (KLOG + "m", Writer("stem"), {}, "stem"),
         (AUDIT_EVENT, Writer("stem"), {}, "kube-apiserver"),
-        (KLOG.replace("sync", "kubelet") + "m", Writer("stem"), {}, "kubelet"),
-        (KLOG.replace("sync", "kubelet") + "m", Writer("stem", {"service.name": "path"}), {}, "path"),
+        (KUBELET_LINES[0], Writer("stem"), {}, "stem"),
+        (lines(*KUBELET_LINES), Writer("stem"), {}, "kubelet"),
+        (lines(*KUBELET_LINES), Writer("stem", {"service.name": "path"}), {}, "path"),
         (JOURNAL + "m", Writer("stem", {"service.name": "path"}), {"resource": {"service.name": "mine"}}, "mine"),
     ],
 )
 def test_who_names_the_service(text, writer, options, service):
-    assert one(text, writer=writer, **options).resource["service.name"] == service
+    assert convert(text, writer=writer, **options).records[0].resource["service.name"] == service
 
 
 @pytest.mark.parametrize("job", ["lint", "k8s", "1.30 e2e", "[e2e] kind"])

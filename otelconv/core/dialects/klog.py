@@ -44,7 +44,7 @@ def parse_klog(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
     if is_severity(buf[start]):
         record.set_level(buf, start, start + 1)
     if at < end and buf[at] == ord("]"):
-        return _parse_body(record, buf, start, at, min(at + 2, end), end)
+        return _parse_body(record, buf, start, at, skip(buf, at + 1, min(at + 2, end), SPACE), end)
 
     id_start = skip(buf, at, end, SPACE)
     id_end = skip_digits(buf, id_start, min(end, id_start + 18))

@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.record import Record
-from otelconv.core.scan import ESCAPE, find, number, skip_letters, starts_with
+from otelconv.core.scan import ESCAPE, number, padded, skip_letters, starts_with, text_end, without_colours
 
 # OpenTelemetry severity numbers.
 DEBUG: Final = 5
@@ -21,8 +21,8 @@ def read_level(record: Record, buf: bytes, start: i64, end: i64) -> bool:
     if end - start > 24 or end == start:
         return False
     if buf[start] == ESCAPE:
-        start = min(find(buf, start, end, ord("m")) + 1, end)
-        return read_level(record, buf, start, find(buf, start, end, ESCAPE))
+        plain = padded(without_colours(buf[start:end]))
+        return plain[0] != ESCAPE and read_level(record, plain, 0, text_end(plain))
     sign = skip_letters(buf, start, end)
     if starts_with(buf, sign, end, b"(-") and buf[start:sign].lower() == b"level":
         verbosity = number(buf, sign + 2, end - 1)

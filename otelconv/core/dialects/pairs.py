@@ -21,10 +21,10 @@ from otelconv.core.scan import (
     find_either,
     is_blank,
     is_letter,
-    is_word,
     skip,
     skip_blanks,
     trim_blanks,
+    word_start,
 )
 from otelconv.core.wire import put
 
@@ -88,8 +88,8 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
         opening = i64(buf[at]) if at < end else i64(SPACE)
         if opening == QUOTE:
             at = read_quoted(record.add(key, TEXT, buf, at, at), buf, at, end)
-        elif opening == ord("<") and from_klog and (at + 1 == end or buf[at + 1] == NEWLINE):
-            at = _read_block(record.add(key, TEXT, buf, at, at), buf, at + 2, end)
+        elif opening == ord("<") and from_klog and _ends_line(buf, at + 1, end):
+            at = _read_block(record.add(key, TEXT, buf, at, at), buf, find(buf, at, end, NEWLINE) + 1, end)
             if at < 0:
                 return IN_BLOCK
         else:
@@ -112,6 +112,11 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
     return COMPLETE
 
 
+def _ends_line(buf: bytes, at: i64, end: i64) -> bool:
+    at = skip(buf, at, end, SPACE)
+    return at == end or buf[at] == NEWLINE
+
+
 def _judge(key: Key) -> i64:
     if find(key.text, 0, key.size, SPACE) == key.size:
         key.wording = _ONE_WORD if find_either(key.text, 0, key.size, QUOTE, NEWLINE) == key.size else _NO_KEY
@@ -131,9 +136,7 @@ def next_key(buf: bytes, at: i64, end: i64) -> i64:
         at = find(buf, at, end, ord("="))
         if at == end:
             return end
-        start = at
-        while start > floor and is_word(buf[start - 1]):
-            start -= 1
+        start = word_start(buf, floor, at)
         if start > floor and is_blank(buf[start - 1]) and is_letter(buf[start]):
             return start
         at += 1

@@ -22,12 +22,14 @@ from otelconv.core.scan import (
     SPACE,
     TAB,
     find,
+    find_either,
     is_digit,
     is_letter,
     skip,
     skip_blanks,
     skip_letters,
     starts_with,
+    without_colours,
 )
 from otelconv.core.times import Stamp
 
@@ -52,7 +54,8 @@ DECLARED: Final = 15
 
 # Test runners indent the logs that they pass on. The journal's eight spaces for a tab are more than this.
 _MAX_INDENT: Final = 4
-_COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
+# A web page keeps a log's spacing with these, and a copy from it has them.
+_NO_BREAK_SPACE: Final = b"\xc2\xa0"
 _ANY_TIMESTAMP: Final = re.compile(
     rb"\[?(?:(?:[A-Z][a-z]{2},?|[\d/.-]+|\d\d?[/-][A-Z][a-z]{2}[/-]\d{4})[ T:] ?){0,4}\d\d?:\d\d:\d\d(?![:\d])"
 )
@@ -67,6 +70,11 @@ def is_whole_at_once(shape: i64) -> bool:
     return shape <= BLANK or (shape >= NOTE and shape <= LONG_LINE_REST)
 
 
+def _pads_oddly(line: Line) -> bool:
+    """Whether a klog header has other than ASCII where the padding of its process id starts."""
+    return i64(line.buf[line.start + 21]) | i64(line.buf[line.start + 22]) > 0x7F and line.end - line.start > 22
+
+
 @final
 class Dialects:
     def __init__(self, rules: Rules) -> None:
@@ -77,9 +85,9 @@ class Dialects:
         self._stamp: Final = Stamp()
 
     def classify(self, line: Line) -> None:
-        """Set the line's shape and indent. A header's colours are removed, with the rest of that line's."""
+        """Set the line's shape and indent. A line whose header has colours or no-break spaces loses them."""
         shape = self.shape_of(line.buf, line.start, line.end)
-        if shape == PLAIN or shape == STAMPED or shape == TEXT:
+        if shape == PLAIN or shape == STAMPED or shape == TEXT or (shape == KLOG and _pads_oddly(line)):
             shape = self._look_again(line, shape)
         line.shape = shape
 
@@ -158,8 +166,10 @@ class Dialects:
         start = line.start
         end = line.end
         header_end = min(end, start + 48)
-        if find(buf, start, header_end, ESCAPE) < header_end:
-            line.replace(_COLOUR.sub(b"", buf[start:end]))
+        odd = find_either(buf, start, header_end, ESCAPE, 0xC2)
+        if odd < header_end and (buf[odd] == ESCAPE or starts_with(buf, odd, end, _NO_BREAK_SPACE)):
+            text = buf[start:end]
+            line.replace(without_colours(text) if buf[odd] == ESCAPE else text.replace(_NO_BREAK_SPACE, b" "))
             shape = self.shape_of(line.buf, line.start, line.end)
         if shape == PLAIN:
             indented = skip(line.buf, line.start, line.end, SPACE)

@@ -8,6 +8,7 @@ from otelconv.core.lines import Line
 from otelconv.core.scan import (
     SPACE,
     ends_with,
+    ends_with_word,
     find_last,
     is_blank,
     is_digit,
@@ -25,7 +26,7 @@ def opens_panic(buf: bytes, at: i64, end: i64) -> bool:
 
 
 def opens_goroutine(buf: bytes, at: i64, end: i64) -> bool:
-    return starts_with(buf, at, end, b"goroutine ") and is_digit(buf[at + 10]) and ends_with(buf, at, end, b"]:")
+    return starts_with(buf, at, end, b"goroutine ") and is_digit(buf[at + 10]) and ends_with_word(buf, at, end, b"]:")
 
 
 def next_with_text(line: Line) -> Line | None:

@@ -91,8 +91,10 @@ def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64,
         return -1
     after_word = at > 0 and may_be_logger and record.severity != 0 and buf[at - 1] != ord("]")
     at += 1
-    if record.stamp.kind == ABSENT and record.stamp.read_dated(buf, at, close) >= 0:
-        return close + 1
+    if record.stamp.kind == ABSENT:
+        after = record.stamp.read_dated(buf, at, close)
+        if after >= 0:
+            return _read_after_time(record, buf, skip_blanks(buf, after, close), close)
     if not record.severity and close - at > 2 and read_level(record, buf, at, trim_blanks(buf, at, close)):
         return close + 1
     colon = caller_colon(buf, at, close)
@@ -105,6 +107,16 @@ def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64,
         record.add_integer(key, number(buf, at, close))
     elif record.logger is not record.keys.unnamed or not record.set_logger(buf, at, close):
         return -1
+    return close + 1
+
+
+def _read_after_time(record: Record, buf: bytes, at: i64, close: i64) -> i64:
+    """`[TIME LEVEL logger]`. Where the logger has no place, the message starts with it."""
+    word_end = find(buf, at, close, SPACE)
+    if not record.severity and record.set_level(buf, at, word_end):
+        at = skip_blanks(buf, word_end, close)
+    if at < close and (record.logger is not record.keys.unnamed or not record.set_logger(buf, at, close)):
+        return at
     return close + 1
 
 

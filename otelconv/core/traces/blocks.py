@@ -21,6 +21,7 @@ from otelconv.core.scan import (
     QUOTE,
     SPACE,
     ends_with,
+    ends_with_word,
     equals,
     find,
     find_last,
@@ -95,7 +96,7 @@ class TraceBlock:
         if fields < 0:
             return False
         self._move_url_from_name(record)
-        _add_fields(record, buf, fields + 1, started - 1)
+        _add_fields(record, buf, fields, started)
         self._read_exact_duration()
         return True
 
@@ -167,7 +168,7 @@ class TraceBlock:
 
     def _read_exact_duration(self) -> None:
         body = self._body
-        if ends_with(body.buf, self._first_end, body.end, b"] END"):
+        if ends_with_word(body.buf, self._first_end, body.end, b"] END"):
             line = find_last(body.buf, self._first_end, body.end, NEWLINE) + 1 + self._prefix_size
             exact = read_duration(body.buf, line + 1, find(body.buf, line, body.end, ord("]")))
             if exact >= 0:
@@ -183,7 +184,7 @@ class TraceBlock:
         fields = read_quoted(self._item.body, buf, at, space) if space > at else i64(-1)
         if fields < 0 or millis < 0 or millis > MAX_DURATION // MILLISECOND:
             return 0, 0
-        _add_fields(self._item, buf, fields + 1, space)
+        _add_fields(self._item, buf, fields, space)
         length = millis * MILLISECOND
         earliest = parent.last_step_end + (i64(0) if nested else length) - _ROUNDING
         time = root + (self._stamp.nanos - self.printed_start + DAY // 2) % DAY - DAY // 2
@@ -198,7 +199,11 @@ class TraceBlock:
     def _read_old_step(self, buf: bytes, at: i64, end: i64, root: i64) -> tuple[i64, i64]:
         first = find(buf, at, end, ord("]"))
         second = find(buf, first + 1, end, ord("]"))
-        if second + 2 > end or buf[at] != ord("[") or equals(buf, second + 2, trim_blanks(buf, at, end), b"END"):
+        if (
+            not starts_with(buf, second, end, b"] ")
+            or buf[at] != ord("[")
+            or equals(buf, second + 2, trim_blanks(buf, at, end), b"END")
+        ):
             return 0, 0
         since_start = read_duration(buf, at + 1, first)
         length = read_duration(buf, first + 3, second)
@@ -229,6 +234,8 @@ class TraceBlock:
 
 def _add_fields(record: Record, buf: bytes, at: i64, end: i64) -> None:
     """`key:value,key:value`"""
+    at = skip(buf, at, end, SPACE)
+    end = trim_blanks(buf, at, end)
     while at < end:
         colon = find(buf, at, end, ord(":"))
         if colon == end or buf[at] == QUOTE:

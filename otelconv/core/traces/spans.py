@@ -65,7 +65,9 @@ def put_span_attributes(out: BytesWriter, record: Record, index: i64) -> None:
 
 def put_error(out: BytesWriter, message: Field) -> None:
     status = open_message(out, _STATUS)
-    put_sized(out, _MESSAGE, message.buf, message.start, _cut(message.buf, message.start, message.end, MAX_NAME_BYTES))
+    put_sized(
+        out, _MESSAGE, message.buf, message.start, _cut(message.buf, message.start, message.end, MAX_SPAN_VALUE_BYTES)
+    )
     write_u16_le(out, _CODE_ERROR)
     close_message(out, status)
 
