@@ -1,8 +1,7 @@
 """The options that say how logs are read. They are the same for every command and for the Python API."""
 
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
@@ -82,7 +81,9 @@ class Reading:
         return {name: value for name, value in self.__dict__.items() if name != "rules"}
 
 
-def resource_from_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str | int]:
+def resource_from_environment(
+    warn: Callable[[str], None], environ: Mapping[str, str] = os.environ
+) -> dict[str, str | int]:
     resource: dict[str, str | int] = {}
     try:
         for item in filter(str.strip, environ.get("OTEL_RESOURCE_ATTRIBUTES", "").split(",")):
@@ -92,7 +93,7 @@ def resource_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
             resource[key] = value
     except ValueError:
         # The specification asks to discard the whole variable and report it.
-        print("otelconv: OTEL_RESOURCE_ATTRIBUTES is not a list of KEY=VALUE, so it is ignored", file=sys.stderr)
+        warn("OTEL_RESOURCE_ATTRIBUTES is not a list of KEY=VALUE, so it is ignored")
         resource = {}
     if name := environ.get("OTEL_SERVICE_NAME"):
         resource["service.name"] = name

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from otelconv import __version__
+from otelconv.cli.messages import Messages
 from otelconv.errors import Interrupted, OtelconvError
-from otelconv.terminal import printable
 
 COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
 INTERRUPTED = 130
@@ -66,22 +66,23 @@ def otelconv() -> None:
 def main() -> None:
     # Start-up makes no garbage, and converting makes hardly any that needs the collector.
     gc.set_threshold(100_000)
+    messages = Messages()
     try:
-        otelconv(prog_name="otelconv")
+        otelconv(prog_name="otelconv", obj=messages)
     except OtelconvError as error:
-        _exit(str(error), error.exit_status)
+        _exit(messages, str(error), error.exit_status)
     except MemoryError:
-        _exit("out of memory", 1)
+        _exit(messages, "out of memory", 1)
     except OSError as error:
-        _exit(f"{error.filename or 'the system'}: {error.strerror or error}", 1)
+        _exit(messages, f"{error.filename or 'the system'}: {error.strerror or error}", 1)
     except Exception as error:
         if os.environ.get("OTELCONV_TRACEBACK"):
             raise
-        _exit(f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
+        _exit(messages, f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
     finally:
         gc.freeze()  # spares the exit its last collections
 
 
-def _exit(message: str, status: int) -> None:
-    click.echo("otelconv: " + "\n".join(map(printable, message.split("\n"))), err=True)
+def _exit(messages: Messages, text: str, status: int) -> None:
+    messages.tell(text)
     sys.exit(status)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from otelconv.cli.messages import Command, tell
 from otelconv.cli.values import SEVERITIES, key_and_value, nanos_since_epoch
 from otelconv.jobs.run import Job
 from otelconv.reading import Reading, resource_from_environment, zone_named
 
-Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 
@@ -42,7 +42,7 @@ def _reading(
     zone = zone_named(timezone) if timezone else None
     return Reading(
         timezone=timezone or None,
-        resource=resource_from_environment() | dict(resource),
+        resource=resource_from_environment(tell) | dict(resource),
         redact=not no_redact,
         since=nanos_since_epoch(since, zone, "--since"),
         until=nanos_since_epoch(until, zone, "--until"),
@@ -60,10 +60,7 @@ def _job(**values: Any) -> Job:
 def _destination(**values: Any) -> object:
     from otelconv.sinks.destination import resolve
 
-    destination = resolve(**values)
-    for warning in destination.warnings:
-        click.echo(f"otelconv: {warning}", err=True)
-    return destination
+    return resolve(**values)
 
 
 mapping_option = click.option(

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, no_traces_option, parsing_options
 from otelconv.cli.signals import stop_on_signal
 from otelconv.reading import Reading
@@ -15,6 +16,7 @@ PEM_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
+@keeps_running()
 @click.option("--listen-grpc", metavar="HOST:PORT", help="Take OTLP/gRPC here. [default: 127.0.0.1:4317]")
 @click.option("--listen-http", metavar="HOST:PORT", help="Take OTLP/HTTP here. [default: 127.0.0.1:4318]")
 @click.option("--tls-cert", type=PEM_FILE, help="Listen with TLS, using this certificate.")

@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from otelconv.cli.batch_run import run_job
+from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
 from otelconv.cli.signals import stop_on_signal
 from otelconv.cli.values import seconds
@@ -23,7 +24,12 @@ if TYPE_CHECKING:
 DEFAULT_RETRY_SECONDS = 30.0
 
 
+def _follows_files(follow: bool, paths: Sequence[str]) -> bool:
+    return follow and list(paths) != ["-"]
+
+
 @click.command()
+@keeps_running(lambda values: _follows_files(values["follow"], values["paths"]))
 @destination_options
 @no_traces_option
 @click.option("--no-logs", is_flag=True, help="Send only spans, for a backend that takes no logs.")
@@ -85,7 +91,7 @@ def send(
         raise click.UsageError(
             "--shift-time needs all of the input at once, so it goes with neither --follow nor --state"
         )
-    follows_files = follow and list(job.paths) != ["-"]
+    follows_files = _follows_files(follow, job.paths)
     if health and not follows_files:
         raise click.UsageError("--health goes with --follow, for files and folders")
     if follow and job.dask:
