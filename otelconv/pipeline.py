@@ -25,6 +25,8 @@ class Encodings(Protocol):
 
 
 def toolkit_for(reading: Reading, encodings: Encodings) -> Toolkit:
+    # Having freed a block this large, glibc reuses the memory of requests instead of faulting it in for each one.
+    bytes(12 << 20)
     logs, traces = encodings.encoding("logs"), encodings.encoding("traces")
     request_bytes = min((encoding.request_bytes for encoding in (logs, traces) if encoding), default=1 << 16)
     return Toolkit(reading.settings(request_bytes=request_bytes, logs=logs is not None, traces=traces is not None))

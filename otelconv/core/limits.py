@@ -21,4 +21,5 @@ MAX_NAME_BYTES: Final = 256
 MAX_SPAN_ATTRIBUTES: Final = 32
 MAX_SPAN_VALUE_BYTES: Final = 2048
 MAX_OPEN_RECONCILES: Final = 8192
-MAX_CLOSED_RECONCILES: Final = 32768
+# Open and closed. A closed one that returns is told from a new one.
+MAX_REMEMBERED_RECONCILES: Final = 65536

@@ -45,7 +45,8 @@ class Packer:
     def begin(self, resource: Resource, scope: Key, unnamed: Key) -> None:
         """Start an item; its fields are then written to `out`."""
         out = self.out
-        if resource is not self._resource:
+        current = self._resource
+        if resource is not current and (current is None or resource.encoded != current.encoded):
             self._close_resource()
             self._resource = resource
             self._resource_start = open_message(out, _RESOURCE_GROUPS)

@@ -75,6 +75,17 @@ def _digit_pairs(word: u64) -> u64:
     return digits * 10 + (digits >> 8)
 
 
+def looks_dated(buf: bytes, at: i64, end: i64) -> bool:
+    """Whether a date and a time seem to start here, which is much cheaper to tell than which they are."""
+    if end - at < 19:
+        return False
+    word = read_u64_le(buf, at)
+    marks = word & 0xFF0000FF00000000
+    if (marks != 0x2D00002D00000000 and marks != 0x2F00002F00000000) or not _has_digits(word, 0x0001010001010101):
+        return False
+    return (buf[at + 10] == ord("T") or buf[at + 10] == SPACE) and buf[at + 13] == ord(":")
+
+
 def _is_date(year: i64, month: i64, day: i64) -> bool:
     """Year 0 is a leap year, so 29 February passes where the year is unknown."""
     if month < 1 or month > 12 or day < 1:
@@ -139,15 +150,9 @@ class Stamp:
 
     def read_dated(self, buf: bytes, at: i64, end: i64) -> i64:
         """`2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
-        if end - at < 19:
+        if not looks_dated(buf, at, end):
             return -1
-        word = read_u64_le(buf, at)
-        marks = word & 0xFF0000FF00000000
-        if (marks != 0x2D00002D00000000 and marks != 0x2F00002F00000000) or not _has_digits(word, 0x0001010001010101):
-            return -1
-        if buf[at + 10] != ord("T") and buf[at + 10] != SPACE:
-            return -1
-        pairs = _digit_pairs(word)
+        pairs = _digit_pairs(read_u64_le(buf, at))
         year = i64((pairs & 0xFF) * 100 + (pairs >> 16 & 0xFF))
         at = self.read_on(max(year, 1), i64(pairs >> 40 & 0xFF), two_digits(buf, at + 8), buf, at + 11, end)
         return at if at < 0 else self._read_zone(buf, at, end)

@@ -31,7 +31,7 @@ from otelconv.core.scan import (
     starts_with,
     without_colours,
 )
-from otelconv.core.times import Stamp
+from otelconv.core.times import Stamp, looks_dated
 
 # These can continue an entry. On their own, the first two are whole at once.
 PLAIN: Final = 0
@@ -130,7 +130,7 @@ class Dialects:
         return outcome.NO_MATCH
 
     def _is_stamped(self, buf: bytes, at: i64, end: i64) -> bool:
-        if self._stamp.read_dated(buf, at, end) >= 0:
+        if looks_dated(buf, at, end):
             return True
         after = self._stamp.read_epoch(buf, at, end)
         if after < 0 or after == end or (buf[after] != TAB and buf[after] != SPACE):

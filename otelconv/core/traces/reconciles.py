@@ -1,28 +1,28 @@
 """The one place that merges runs into a span per reconcile. It holds a bounded number."""
 
-from collections import deque
 from typing import Any, Final, final
 
-from librt.strings import read_i64_le, read_u64_be
+from librt.strings import BytesWriter, read_i64_be, read_i64_le, read_u64_be, write_i64_be
 from mypy_extensions import i64
 
-from otelconv.core.limits import MAX_CLOSED_RECONCILES, MAX_OPEN_RECONCILES
+from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
 from otelconv.core.resource import Resource
 from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
+from otelconv.core.traces.recent import RecentIds
 from otelconv.core.traces.spans import SpanWriter
 from otelconv.core.wire import Cursor
 
-# A snapshot has this many of the last to be closed at a run's end or when idle, since the next run may meet them again.
+# A snapshot names the closed ones among this many of the last, since the next run may meet them again.
 _MAX_STORED_CLOSED: Final = 256
 
 
 @final
 class _Open:
-    def __init__(self, trace: bytes, resource: Resource, details: bytes, first: i64, returned: bool) -> None:
-        self.trace: Final = trace
+    def __init__(self, number: i64, opening: bytes, resource: Resource, first: i64, returned: bool) -> None:
+        self.number: Final = number
+        self.opening: Final = opening  # the trace id, then the span's name and attributes
         self.resource: Final = resource
-        self.details: Final = details
         self.returned: Final = returned  # a span of this reconcile has gone out already
         self.first = first
         self.last = first
@@ -35,29 +35,29 @@ class Reconciles:
     def __init__(self, spans: SpanWriter) -> None:
         self.written: i64 = 0
         self._spans: Final = spans
-        self._open: Final[dict[bytes, _Open]] = {}
-        self._oldest_first: deque[_Open] = deque()
-        # Two generations, so that forgetting old ids costs nothing per id.
-        self._closed: set[bytes] = set()
-        self._closed_earlier: set[bytes] = set()
-        self._closed_lately: Final[deque[bytes]] = deque(maxlen=_MAX_STORED_CLOSED)
-        self._resource = Resource(b"")
+        self._ids: Final = RecentIds(MAX_REMEMBERED_RECONCILES)
+        # By number, as a ring: a new reconcile closes the one whose place it takes.
+        self._open: Final[list[_Open | None]] = []
+        self._oldest: i64 = 0  # no reconcile with a lower number is open
 
     def merge(self, runs: bytes, now: i64) -> None:
         cursor = Cursor(runs)
+        resource = _NO_RESOURCE
         end = text_end(runs)
         at: i64 = 0
         while at < end:
-            trace = runs[at : at + 16]
-            resource_end = cursor.read(at + 16, end)
-            resource_start = cursor.start
-            at = cursor.read(resource_end, end)
+            at = cursor.read(at, end)
+            if at > cursor.start:
+                resource = Resource(runs[cursor.start : at])
+            at = cursor.read(at, end)
+            high = read_i64_be(runs, cursor.start)
+            low = read_i64_be(runs, cursor.start + 8)
             first = read_i64_le(runs, at)
-            reconcile = self._open.get(trace)
+            number = self._ids.find(high, low)
+            reconcile = self._open_one(number)
             if reconcile is None:
-                resource = self._resource_at(runs, resource_start, resource_end)
-                returned = trace in self._closed or trace in self._closed_earlier
-                reconcile = self._add(_Open(trace, resource, runs[cursor.start : at], first, returned))
+                reconcile = _Open(self._ids.count, runs[cursor.start : at], resource, first, number >= 0)
+                self._add(high, low, reconcile)
             reconcile.first = min(reconcile.first, first)
             reconcile.last = max(reconcile.last, read_i64_le(runs, at + 8))
             reconcile.touched = now
@@ -67,73 +67,82 @@ class Reconciles:
 
     def close(self, idle_since: i64) -> None:
         """Write the spans of the reconciles that no run has touched after `idle_since`."""
-        active: deque[_Open] = deque()
-        for reconcile in self._oldest_first:
+        oldest = self._ids.count
+        for reconcile in self._oldest_first():
             if reconcile.touched > idle_since:
-                active.append(reconcile)
+                oldest = min(oldest, reconcile.number)
             else:
                 self._write(reconcile)
-                self._closed_lately.append(reconcile.trace)
-        self._oldest_first = active
+        self._oldest = oldest
 
     def snapshot(self) -> dict[str, Any]:
         resources: dict[bytes, int] = {}
         rows = [
             [
-                one.trace.hex(),
+                one.opening[:16].hex(),
                 resources.setdefault(one.resource.encoded, len(resources)),
-                one.details.hex(),
+                one.opening[16:].hex(),
                 one.first,
                 one.last,
                 one.status.hex(),
                 one.returned,
             ]
-            for one in self._oldest_first
+            for one in self._oldest_first()
         ]
+        closed = BytesWriter()
+        for number in range(max(self._ids.count - len(rows) - _MAX_STORED_CLOSED, 0), self._ids.count):
+            if self._open_one(number) is None:
+                high, low = self._ids.id_at(number)
+                write_i64_be(closed, high)
+                write_i64_be(closed, low)
         return {
             "resources": [resource.hex() for resource in resources],
             "open": rows,
-            "closed": b"".join(self._closed_lately).hex(),
+            "closed": closed.getvalue().hex(),
         }
 
     def restore(self, snapshot: dict[str, Any], now: i64) -> None:
         closed = bytes.fromhex(snapshot["closed"])
-        self._closed_lately.extend([closed[at : at + 16] for at in range(0, len(closed), 16)])
-        self._closed.update(self._closed_lately)
+        for at in range(0, len(closed), 16):
+            self._add(read_i64_be(closed, at), read_i64_be(closed, at + 8), None)
         resources = [Resource(bytes.fromhex(resource)) for resource in snapshot["resources"]]
         for trace, resource, details, first, last, status, returned in snapshot["open"]:
-            reconcile = _Open(bytes.fromhex(trace), resources[resource], bytes.fromhex(details), first, returned)
+            opening = bytes.fromhex(trace + details)
+            reconcile = _Open(self._ids.count, opening, resources[resource], first, returned)
             reconcile.last = last
             reconcile.status = bytes.fromhex(status)
             reconcile.touched = now
-            self._add(reconcile)
+            self._add(read_i64_be(opening, 0), read_i64_be(opening, 8), reconcile)
 
-    def _resource_at(self, runs: bytes, start: i64, end: i64) -> Resource:
-        encoded = runs[start:end]
-        if encoded != self._resource.encoded:
-            self._resource = Resource(encoded)
-        return self._resource
+    def _open_one(self, number: i64) -> _Open | None:
+        reconcile = self._open[number % MAX_OPEN_RECONCILES] if number >= 0 else None
+        return reconcile if reconcile is not None and reconcile.number == number else None
 
-    def _add(self, reconcile: _Open) -> _Open:
-        if len(self._open) >= MAX_OPEN_RECONCILES:
-            self._write(self._oldest_first.popleft())
-        self._open[reconcile.trace] = reconcile
-        self._oldest_first.append(reconcile)
-        return reconcile
+    def _oldest_first(self) -> list[_Open]:
+        numbers = range(max(self._oldest, self._ids.count - MAX_OPEN_RECONCILES), self._ids.count)
+        return [reconcile for reconcile in [self._open_one(number) for number in numbers] if reconcile is not None]
+
+    def _add(self, high: i64, low: i64, reconcile: _Open | None) -> None:
+        number = self._ids.add(high, low)
+        if number < MAX_OPEN_RECONCILES:
+            self._open.append(reconcile)
+            return
+        oldest = self._open[number % MAX_OPEN_RECONCILES]
+        if oldest is not None:
+            self._write(oldest)
+        self._open[number % MAX_OPEN_RECONCILES] = reconcile
 
     def _write(self, reconcile: _Open) -> None:
-        trace = reconcile.trace
-        del self._open[trace]
-        if len(self._closed) >= MAX_CLOSED_RECONCILES:
-            self._closed_earlier = self._closed
-            self._closed = set()
-        self._closed.add(trace)
-        high = read_u64_be(trace, 0)
-        low = read_u64_be(trace, 8)
+        self._open[reconcile.number % MAX_OPEN_RECONCILES] = None
+        opening = reconcile.opening
+        high = read_u64_be(opening, 0)
+        low = read_u64_be(opening, 8)
         span = reconcile_span(high, low)
         if reconcile.returned:
-            span = span_from_hash(b"%s %d %d %d" % (trace, reconcile.first, reconcile.last, self.written))
-        self._spans.details.write(reconcile.details)
-        self._spans.details.write(reconcile.status)
-        self._spans.put(reconcile.resource, high, low, span, 0, reconcile.first, reconcile.last)
+            span = span_from_hash(b"%s %d %d %d" % (opening[:16], reconcile.first, reconcile.last, reconcile.number))
+        details = opening[16:] + reconcile.status if reconcile.status else opening[16:]
+        self._spans.put_with(details, reconcile.resource, high, low, span, 0, reconcile.first, reconcile.last)
         self.written += 1
+
+
+_NO_RESOURCE: Final = Resource(b"")

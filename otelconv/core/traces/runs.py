@@ -1,7 +1,8 @@
 """Runs of consecutive records of one reconcile, packed as bytes so that a worker can hand them over cheaply.
 
 Merging runs in order gives the same spans wherever the input was cut, since a cut only makes two runs of one.
-A run is: trace id, resource, details (each of the two behind its size), first time, last time, status behind its size.
+A run is a sized field for its resource (empty if it is the last run's), one for its trace id and details, its first
+and last time, and a sized field for its status.
 """
 
 from typing import Final, final
@@ -23,6 +24,7 @@ class Runs:
     def __init__(self) -> None:
         self.out: Final = BytesWriter()
         self._status: Final = BytesWriter()
+        self._resource: Resource | None = None
         self._high: u64 = 0
         self._low: u64 = 0
         self._first: i64 = 0
@@ -37,12 +39,15 @@ class Runs:
         self._high = record.trace_high
         self._low = record.trace_low
         self._first = self._last = record.time
+        start = open_message(self.out, _ANY_TAG)
+        if resource is not self._resource:
+            self._resource = resource
+            self.out.write(resource.encoded)
+        close_message(self.out, start)
+        start = open_message(self.out, _ANY_TAG)
         write_u64_be(self.out, self._high)
         write_u64_be(self.out, self._low)
-        start = open_message(self.out, _ANY_TAG)
-        self.out.write(resource.encoded)
-        close_message(self.out, start)
-        return open_message(self.out, _ANY_TAG)
+        return start
 
     def extend(self, time: i64, error: Field | None) -> None:
         self._first = min(self._first, time)
@@ -53,6 +58,7 @@ class Runs:
     def take(self) -> bytes:
         """The runs so far, padded; empty if there are none."""
         self._end()
+        self._resource = None
         if len(self.out) == 0:
             return b""
         self.out.write(PAD)

@@ -90,6 +90,11 @@ class SpanWriter:
     def put(self, resource: Resource, high: u64, low: u64, span: u64, parent: u64, start: i64, end: i64) -> None:
         details = self.details.getvalue()
         self.details.truncate(0)
+        self.put_with(details, resource, high, low, span, parent, start, end)
+
+    def put_with(
+        self, details: bytes, resource: Resource, high: u64, low: u64, span: u64, parent: u64, start: i64, end: i64
+    ) -> None:
         packer = self._packer
         out = packer.out
         start = min(max(start + self._shift, 1), LAST_TIME)

@@ -17,6 +17,7 @@ from otelconv.core.scan import (
     SPACE,
     TAB,
     find,
+    find_either,
     is_digit,
     skip,
     starts_with,
@@ -84,6 +85,8 @@ class Wrappers:
         stamp = self.stamp
         was_timestamped = self.timestamped
         self.timestamped = False
+        if buf[find_either(buf, line.start, end, SPACE, TAB)] == TAB:
+            return False  # zap's console
         after = stamp.read_dated(buf, line.start, end)
         if after < 0:
             after = stamp.read_epoch(buf, line.start, end)
