@@ -58,11 +58,22 @@ def describe_counts(counts: Counts, origin: str = "", replayed: int = 0) -> Iter
         yield f"  Masked: {quantity(counts.masked, 'secret')}."
 
 
+def describe_relayed(counts: Counts) -> str:
+    """The relay takes records, and passes on those that it does not know, so it has no lines to account for."""
+    notes = {"passed on unparsed": counts.unparsed, "damaged": counts.damaged, "split": counts.split}
+    noted = f" ({_listed(notes)})" if any(notes.values()) else ""
+    masked = f" Masked {quantity(counts.masked, 'secret')}." if counts.masked else ""
+    return f"Made {quantity(counts.records, 'record')}{noted} and {quantity(counts.spans, 'span')}.{masked}"
+
+
 def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterator[str]:
     counts = report.counts
     done = sum(source.files_done_earlier for source in report.sources)
     files = sum(source.files for source in report.sources) - done
-    if files:
+    if report.requests and not (counts.lines or counts.records or counts.spans):
+        # A task is counted when it ends, and its first request ended the run.
+        yield f"Stopped at the start of {quantity(files, 'file')}."
+    elif files:
         yield from describe_counts(counts, f" from {quantity(files, 'file')}", report.replayed_records)
         if done:
             yield f"  Done before, as the state folder says: {quantity(done, 'other file')}."

@@ -1,5 +1,7 @@
 """Text for people: counts with their nouns, and what a log, a path or a server says, made safe to show."""
 
+import os
+
 
 def printable(text: str) -> str:
     """Spell out control and formatting characters, so that none acts on the terminal."""
@@ -10,3 +12,10 @@ def printable(text: str) -> str:
 
 def quantity(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def point_at_null(descriptor: int, access: int = os.O_WRONLY) -> None:
+    null = os.open(os.devnull, access)
+    if null != descriptor:
+        os.dup2(null, descriptor)
+        os.close(null)

@@ -11,6 +11,7 @@ import click
 from otelconv import __version__
 from otelconv.cli.messages import Messages
 from otelconv.errors import Interrupted, OtelconvError
+from otelconv.terminal import point_at_null
 
 COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
 INTERRUPTED = 130
@@ -66,6 +67,7 @@ def otelconv() -> None:
 def main() -> None:
     # Start-up makes no garbage, and converting makes hardly any that needs the collector.
     gc.set_threshold(100_000)
+    _stand_in_for_closed_outputs()
     messages = Messages()
     try:
         otelconv(prog_name="otelconv", obj=messages)
@@ -74,6 +76,7 @@ def main() -> None:
     except MemoryError:
         _exit(messages, "out of memory", 1)
     except OSError as error:
+        point_at_null(1)  # If it is standard output that failed, Python would flush it again as it exits.
         _exit(messages, f"{error.filename or 'the system'}: {error.strerror or error}", 1)
     except Exception as error:
         if os.environ.get("OTELCONV_TRACEBACK"):
@@ -81,6 +84,14 @@ def main() -> None:
         _exit(messages, f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
     finally:
         gc.freeze()  # spares the exit its last collections
+
+
+def _stand_in_for_closed_outputs() -> None:
+    """Messages may go unheard, but a write of data must fail."""
+    for name, descriptor, access in ("stdout", 1, os.O_RDONLY), ("stderr", 2, os.O_WRONLY):
+        if getattr(sys, name) is None:
+            point_at_null(descriptor, access)
+            setattr(sys, name, os.fdopen(descriptor, "w"))
 
 
 def _exit(messages: Messages, text: str, status: int) -> None:

@@ -16,6 +16,7 @@ from otelconv.errors import Interrupted, OtelconvError
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job, Run
 from otelconv.summary import describe_progress
+from otelconv.terminal import point_at_null
 
 if TYPE_CHECKING:
     from otelconv.state.resume import BatchPositions
@@ -66,7 +67,7 @@ def quiet_on_closed_pipe() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        point_at_null(sys.stdout.fileno())
 
 
 def _shifted(job: Job) -> Job:

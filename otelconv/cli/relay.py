@@ -7,7 +7,7 @@ from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, no_traces_option, parsing_options
 from otelconv.cli.signals import stop_on_signal
 from otelconv.reading import Reading
-from otelconv.summary import describe_counts
+from otelconv.summary import describe_relayed
 
 if TYPE_CHECKING:
     from otelconv.sinks.destination import Destination
@@ -58,4 +58,4 @@ def relay(
     tune_process()
     with stop_on_signal() as stop:
         counts = serve(settings, reading, destination, stop=stop, notify=notify)
-    announce("\n".join(describe_counts(counts)))
+    announce(describe_relayed(counts))

@@ -169,14 +169,15 @@ def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> st
     tally = outlet.tally
     text = f"{destination.identity} acknowledged {_both(tally.delivered)}"
     if any(tally.refused.values()):
-        text += f" and refused {_both(tally.refused)}"
+        text += f", and refused {_both(tally.refused)}"
     if tally.retries:
         text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
     return printable(text) + "."
 
 
 def _both(counts: Any) -> str:
-    return f"{quantity(counts['logs'], 'record')} and {quantity(counts['traces'], 'span')}"
+    nouns = {"logs": "record", "traces": "span"}
+    return " and ".join(quantity(counts[signal], noun) for signal, noun in nouns.items() if counts[signal]) or "nothing"
 
 
 def _notify(text: str) -> None:

@@ -16,16 +16,17 @@ def test_it_relays_until_sigterm_and_marks_all_that_it_logs(backend):
         try:
             relay = RunningRelay(notices=[process.stderr.readline(), process.stderr.readline()])
             assert relay.probe("/readyz") == 200
-            assert relay.send("grpc", request_of(LINE)) == Answer("ok")
+            assert relay.send("grpc", request_of("no dialect", LINE)) == Answer("ok")
             assert relay.send("grpc", request_of(*relay.notices)) == Answer("ok")
         finally:
             process.terminate()
         log = relay.notices + process.stderr.readlines()
     assert process.returncode == 0
     assert "gRPC on 127.0.0.1:" in log[1] and "HTTP" not in log[1]
-    assert "3 delivered" in log[2]  # Its own lines came back, and caused none.
+    assert "4 delivered" in log[2]  # Its own lines came back, and caused none.
+    assert log[-1].endswith("Made 4 records (1 passed on unparsed) and 0 spans.\n")
     assert all(OWN_LOG_MARK.decode() in line for line in log)
-    assert attributes(backend.accepted()[0].message.resource_logs[0].resource)["k8s.cluster.name"] == "test"
+    assert attributes(backend.accepted()[0].message.resource_logs[-1].resource)["k8s.cluster.name"] == "test"
 
 
 @pytest.mark.parametrize(
