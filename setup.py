@@ -18,8 +18,6 @@ def can_compile() -> bool:
     from distutils.ccompiler import new_compiler
     from distutils.sysconfig import customize_compiler
 
-    import sysconfig
-
     with tempfile.TemporaryDirectory() as folder:
         probe = Path(folder, "probe.c")
         probe.write_text("#include <Python.h>\n")

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from otelconv.batch import Batch, Encoding, Outlet, Signal
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
-from otelconv.core.requests import Request
+from otelconv.core.otlp.requests import Request
 from otelconv.core.survey import Survey, Surveyor
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.reconciles import Reconciles

@@ -20,6 +20,7 @@ from otelconv.core.dialects.shapes import Dialects
 from otelconv.core.dialects.stacks import frame_end, next_with_text, stack_end
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
 from otelconv.core.lines import Line
+from otelconv.core.otlp.wire import put
 from otelconv.core.record import DAMAGED, TEXT, UNPARSED, Record
 from otelconv.core.rules import MESSAGE, Rules, role_of
 from otelconv.core.scan import (
@@ -37,7 +38,6 @@ from otelconv.core.scan import (
     text_end,
 )
 from otelconv.core.secrets import MASK, Screen, joined_across_wrap
-from otelconv.core.wire import put
 
 
 @final

@@ -8,8 +8,8 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
+from otelconv.core.otlp.wire import sized
 from otelconv.core.scan import low_bytes, padded, same, short_word
-from otelconv.core.wire import sized
 
 _SLOTS: Final = 4096
 # Keys that no mapping names are forgotten once they take about this much memory.

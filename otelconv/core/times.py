@@ -182,11 +182,13 @@ class Stamp:
         return self.read_on(0, _month_named(buf, at), number(buf, day_start, day_end), buf, day_end + 1, end)
 
     def read_day_first(self, buf: bytes, at: i64, end: i64) -> i64:
-        """`09-Mar-2031 07:41:01.100`, as a Trace block prints it."""
-        if end - at < 20 or buf[at + 2] != ord("-") or buf[at + 6] != ord("-"):
+        """`09-Mar-2031 07:41:01.100`, as a Trace block prints it, or a web server's `09/Mar/2031:07:41:01 +0100`."""
+        mark: i64 = buf[at + 2]
+        if end - at < 20 or (mark != ord("-") and mark != ord("/")) or buf[at + 6] != mark:
             return -1
         year = number(buf, at + 7, at + 11)
-        return self.read_on(year, _month_named(buf, at + 3), two_digits(buf, at), buf, at + 12, end)
+        at = self.read_on(max(year, 1), _month_named(buf, at + 3), two_digits(buf, at), buf, at + 12, end)
+        return at if at < 0 else self._read_zone(buf, at, end)
 
     def read_epoch(self, buf: bytes, at: i64, end: i64) -> i64:
         """Seconds, ms, µs or ns since the epoch, told apart by size, with or without a fraction or an exponent."""

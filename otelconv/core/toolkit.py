@@ -6,7 +6,7 @@ from otelconv.core.dialects.shapes import Dialects
 from otelconv.core.entries import EntryReader
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.meaning.subject import Subject
-from otelconv.core.output import Output
+from otelconv.core.otlp.output import Output
 from otelconv.core.secrets import Screen
 from otelconv.core.settings import Settings
 from otelconv.core.traces.blocks import TraceBlock

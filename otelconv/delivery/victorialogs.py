@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from otelconv.batch import Batch
-from otelconv.core.shadowing import without_shadowed_namespace
+from otelconv.core.otlp.shadowing import without_shadowed_namespace
 from otelconv.otlp.encodings import RequestEncoding
 
 VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"

@@ -5,7 +5,7 @@ from math import ceil
 
 from rich.text import Text
 
-from otelconv.core.digest import SEVERITY_NAMES
+from otelconv.core.digests.digest import SEVERITY_NAMES
 from otelconv.inspection.findings import Bar, Column, Findings, Trace
 from otelconv.inspection.text import (
     BAD,

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from otelconv.core.digest import Step
-from otelconv.core.ranking import Ranking, Tally
+from otelconv.core.digests.digest import Step
+from otelconv.core.digests.ranking import Ranking, Tally
 from otelconv.inspection.outlet import DigestOutlet, longest_root
 from otelconv.jobs.report import Report, SourceReport
 

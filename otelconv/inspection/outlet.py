@@ -7,7 +7,7 @@ from heapq import nlargest
 from typing import Self
 
 from otelconv.batch import Batch, Signal
-from otelconv.core.digest import (
+from otelconv.core.digests.digest import (
     MAX_SAMPLES,
     MAX_TRACE_SPANS,
     MAX_TRACES,
@@ -17,7 +17,7 @@ from otelconv.core.digest import (
     digest_logs,
     digest_spans,
 )
-from otelconv.core.ranking import Ranking
+from otelconv.core.digests.ranking import Ranking
 from otelconv.inspection.timeline import Timeline
 from otelconv.sources.rotation import rotation_of
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 
-from otelconv.core.digest import SEVERITY_NAMES, SEVERITY_SLOTS
+from otelconv.core.digests.digest import SEVERITY_NAMES, SEVERITY_SLOTS
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 # More empty columns in a row than this are drawn as a break.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from otelconv.core.counts import Counts
 from otelconv.errors import OtelconvError
 from otelconv.sources.model import Skipped
+from otelconv.sources.triage import CREDENTIAL
 
 
 @dataclass(slots=True)
@@ -38,4 +39,6 @@ class Report:
         if self.failures:
             raise OtelconvError("\n  ".join(["not everything could be read:", *self.failures]))
         if not self.sources and self.skipped:
+            if all(item.reason == CREDENTIAL for item in self.skipped):
+                raise OtelconvError("no logs were found; credentials are never read, also when they are named")
             raise OtelconvError("no logs were found; name a file to have it read, or adjust --include and --exclude")

@@ -7,7 +7,7 @@ from typing import Literal
 
 from otelconv.batch import Batch
 from otelconv.core.limits import MAX_REQUEST_BYTES
-from otelconv.core.otlp_json import to_json
+from otelconv.core.otlp.json import to_json
 
 Compression = Literal["gzip", "zstd"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import starmap
 
-from otelconv.core.decoding import record_rows, span_rows
+from otelconv.core.otlp.decoding import record_rows, span_rows
 
 Value = str | int | float | bool | bytes | None | list["Value"] | dict[str, "Value"]
 

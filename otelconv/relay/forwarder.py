@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
 from otelconv.batch import Batch
-from otelconv.core.relay import Relay
+from otelconv.core.relay.bodies import Relay
 from otelconv.delivery.courier import Courier
 from otelconv.delivery.outcome import Outcome
 from otelconv.operations.readings import Readings

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from otelconv.core.counts import Counts
-from otelconv.core.relay import Relay
+from otelconv.core.relay.bodies import Relay
 from otelconv.delivery.courier import Courier
 from otelconv.operations.http_server import serve_http
 from otelconv.operations.monitor import monitor

@@ -121,3 +121,21 @@ def test_controller_runtimes_setlogger_notice_is_one_entry():
     stack = ["Detected at:", "\t>  goroutine 1 [running]:", "\t>  main.main()", "\t>  \t/src/main.go:9 +0x5e"]
     before, record = convert(lines(KLOG + "before", notice, *stack)).records
     assert (before.body, "log.SetLogger" in record.body) == ("before", True)
+
+
+def test_an_access_line_starts_an_entry_and_names_no_kubernetes_object():
+    access = '192.0.2.4 - - [09/Mar/2031:08:41:03 +0100] "GET /api/v1/events/5?full=1 HTTP/1.1" 404 61 "-" "curl"'
+    before, record = convert(lines(KLOG + "reloading", access)).records
+    assert (before.body, record.body, record.time_ns) == ("reloading", access, at("07:41:03"))
+    wanted = {"client.address": "192.0.2.4", "url.path": "/api/v1/events/5", "http.response.status_code": 404}
+    assert wanted.items() <= record.attributes.items()
+    assert "k8s.object.name" not in record.attributes
+
+
+@pytest.mark.parametrize(
+    ("line", "scope"),
+    [("2031-03-09T07:41:02.250Z|00012|bridge|WARN|port a|b", "bridge"), ("[2031/03/09 07:41:02] [ warn] port a|b", "")],
+)
+def test_levels_between_bars_or_in_padded_brackets(line, scope):
+    (record,) = convert(line).records
+    assert (record.body, record.severity, record.scope) == ("port a|b", 13, scope)

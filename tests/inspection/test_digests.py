@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 
 import otelconv
-from otelconv.core.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS
-from otelconv.core.ranking import MAX_TALLIES, Ranking
+from otelconv.core.digests.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS
+from otelconv.core.digests.ranking import MAX_TALLIES, Ranking
+from otelconv.core.digests.wording import hash_wording
 from otelconv.core.scan import padded
-from otelconv.core.wording import hash_wording
 from otelconv.inspection.findings import gather
 from otelconv.inspection.outlet import Digesting, DigestOutlet
 from otelconv.inspection.timeline import Timeline

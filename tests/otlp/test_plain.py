@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from otelconv.core.digest import digest_logs, digest_spans
+from otelconv.core.digests.digest import digest_logs, digest_spans
 from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
 
 KINDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "double_value", bytes: "bytes_value"}

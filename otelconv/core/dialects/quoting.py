@@ -7,6 +7,7 @@ from mypy_extensions import i64, u8
 
 from otelconv.core.dialects.outcome import RAN_OUT
 from otelconv.core.keys import Key, KeyTable
+from otelconv.core.otlp.wire import put
 from otelconv.core.record import Field
 from otelconv.core.scan import (
     BACKSLASH,
@@ -20,7 +21,6 @@ from otelconv.core.scan import (
     repaired_utf8,
     text_end,
 )
-from otelconv.core.wire import put
 
 _LETTER_ESCAPES: Final = bytes(
     [dict(zip(b"abfnrtv\"\\/'", b"\a\b\f\n\r\t\v\"\\/'", strict=True)).get(byte, 0) for byte in range(256)]

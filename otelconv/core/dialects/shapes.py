@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.dialects import outcome
+from otelconv.core.dialects.access import opens_access, parse_access
 from otelconv.core.dialects.console import parse_console, parse_spaced_console
 from otelconv.core.dialects.declared import match_format, parse_declared
 from otelconv.core.dialects.klog import parse_klog
@@ -51,6 +52,7 @@ LOGFMT: Final = 12
 TEXT: Final = 13
 PANIC: Final = 14
 DECLARED: Final = 15
+ACCESS: Final = 16
 
 # Test runners indent the logs that they pass on. The journal's eight spaces for a tab are more than this.
 _MAX_INDENT: Final = 4
@@ -125,6 +127,8 @@ class Dialects:
             return parse_logfmt(record, buf, start, end)
         if shape == STAMPED or shape == TEXT:
             return self._parse_columns(record, buf, start, end)
+        if shape == ACCESS:
+            return parse_access(record, buf, start, end)
         if shape == DECLARED:
             return parse_declared(record, self._rules.formats, buf, start, end)
         return outcome.NO_MATCH
@@ -147,6 +151,8 @@ class Dialects:
             return LOGFMT
         if opens_text(self._keys, self._stamp, buf, at, end):
             return TEXT
+        if opens_access(self._stamp, buf, at, end):
+            return ACCESS
         if opens_panic(buf, at, end):
             return PANIC
         if opens_goroutine(buf, at, end):

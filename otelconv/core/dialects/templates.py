@@ -1,4 +1,4 @@
-"""Request lines with a fixed order of values. The message stays whole, and its values become fields too."""
+"""Lines with a fixed order of values, which become fields. A request line stays whole as the message too."""
 
 import re
 from typing import Final, final
@@ -50,4 +50,6 @@ COREDNS_QUERY: Final = Template(
     b'{srcIP} - {id:d} "{type} {class} {dns.question.name} {proto} {size:d} {do} {bufsize:d}" '
     b"{rcode} {rflags} {rsize:d} {latency}"
 )
+WEB_ACCESS: Final = Template(b'{srcIP} {} [{}] "{http.request.method} {URI} {protocol}" {resp:d} {}')
+OPEN_VSWITCH: Final = Template(b"|{sequence:d}|{logger}|{level}|{msg}")
 ENVOY_ACCESS: Final = Template(b'"{http.request.method} {URI} {protocol}" {resp:d} {response_flags} {}')

@@ -11,7 +11,7 @@ from otelconv.core.dialects.callers import add_caller, caller_colon
 from otelconv.core.dialects.levels import read_level
 from otelconv.core.dialects.outcome import COMPLETE, FREE_TEXT, NO_MATCH, TEXT_LOG
 from otelconv.core.dialects.pairs import next_key, read_pairs
-from otelconv.core.dialects.templates import COREDNS_QUERY, ENVOY_ACCESS
+from otelconv.core.dialects.templates import COREDNS_QUERY, ENVOY_ACCESS, OPEN_VSWITCH
 from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES
@@ -95,7 +95,7 @@ def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64,
         after = record.stamp.read_dated(buf, at, close)
         if after >= 0:
             return _read_after_time(record, buf, skip_blanks(buf, after, close), close)
-    if not record.severity and close - at > 2 and read_level(record, buf, at, trim_blanks(buf, at, close)):
+    if not record.severity and close - at > 2 and _read_padded_level(record, buf, at, close):
         return close + 1
     colon = caller_colon(buf, at, close)
     if colon >= 0:
@@ -108,6 +108,11 @@ def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64,
     elif record.logger is not record.keys.unnamed or not record.set_logger(buf, at, close):
         return -1
     return close + 1
+
+
+def _read_padded_level(record: Record, buf: bytes, at: i64, end: i64) -> bool:
+    at = skip_blanks(buf, at, end)
+    return read_level(record, buf, at, trim_blanks(buf, at, end))
 
 
 def _read_after_time(record: Record, buf: bytes, at: i64, close: i64) -> i64:
@@ -175,6 +180,8 @@ def _after_kitchen_time(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def _read_message(record: Record, buf: bytes, at: i64, end: i64, has_pairs: bool) -> i64:
+    if OPEN_VSWITCH.read(record, buf, at, end):
+        return COMPLETE
     count = record.count
     stop = end
     if has_pairs or starts_with(buf, at, end, b"AUDIT: id="):

@@ -10,6 +10,7 @@ from librt.strings import read_u64_le
 from mypy_extensions import i64
 
 from otelconv.core import rules
+from otelconv.core.dialects.outcome import TEXT_LOG
 from otelconv.core.keys import Key, Rule
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.record import MAP, NULL, TEXT, Field, Record
@@ -66,7 +67,8 @@ class Subject:
             self._read_reference(roles.index(rules.OBJECT), roles.rule(rules.OBJECT))
         if self._name.kind == NULL and self._record.has_maps:
             self._find_map()
-        if roles.has(rules.URL):
+        # A proxy's access log has any application's paths, which can look like the API's.
+        if roles.has(rules.URL) and (self._record.dialect != TEXT_LOG or roles.has(rules.AUDIT_ID)):
             self._read_url(roles.field(rules.URL))
         if self._name.kind == NULL and roles.has(rules.OBJECT_REFERENCE):
             self._read_audit_reference(roles.index(rules.OBJECT_REFERENCE))

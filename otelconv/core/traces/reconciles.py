@@ -6,12 +6,12 @@ from librt.strings import BytesWriter, read_i64_be, read_i64_le, read_u64_be, wr
 from mypy_extensions import i64
 
 from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
+from otelconv.core.otlp.wire import Cursor
 from otelconv.core.resource import Resource
 from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
 from otelconv.core.traces.recent import RecentIds
 from otelconv.core.traces.spans import SpanWriter
-from otelconv.core.wire import Cursor
 
 # A snapshot names the closed ones among this many of the last, since the next run may meet them again.
 _MAX_STORED_CLOSED: Final = 256

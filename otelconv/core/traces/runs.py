@@ -10,11 +10,11 @@ from typing import Final, final
 from librt.strings import BytesWriter, write_i64_le, write_u64_be
 from mypy_extensions import i64, u64
 
+from otelconv.core.otlp.wire import close_message, open_message
 from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import PAD
 from otelconv.core.traces.spans import put_error
-from otelconv.core.wire import close_message, open_message
 
 _ANY_TAG: Final = 0x0A
 

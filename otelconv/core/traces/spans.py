@@ -5,15 +5,15 @@ from typing import Final, final
 from librt.strings import BytesWriter, write_u16_le, write_u64_be
 from mypy_extensions import i64, u16, u64
 
-from otelconv.core.attributes import put_attributes, put_text_attribute
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
+from otelconv.core.otlp.attributes import put_attributes, put_text_attribute
+from otelconv.core.otlp.requests import Packer
+from otelconv.core.otlp.wire import close_message, open_message, put_fixed64, put_sized
 from otelconv.core.record import TEXT, Field, Record
-from otelconv.core.requests import Packer
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start
 from otelconv.core.settings import Settings
 from otelconv.core.times import LAST_TIME
-from otelconv.core.wire import close_message, open_message, put_fixed64, put_sized
 
 INTERNAL: Final = 1
 SERVER: Final = 2

@@ -8,7 +8,8 @@ from otelconv.core import rules
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.meaning.subject import Subject
-from otelconv.core.output import Output
+from otelconv.core.otlp.output import Output
+from otelconv.core.otlp.wire import close_message
 from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import SPACE, find, padded, starts_with, text_end
@@ -17,7 +18,6 @@ from otelconv.core.times import EXACT, Stamp
 from otelconv.core.traces import ids
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.spans import INTERNAL, SERVER, put_name, put_span_attribute, put_span_attributes
-from otelconv.core.wire import close_message
 
 
 @final

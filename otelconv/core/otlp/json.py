@@ -10,6 +10,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_f64_le, read_u16_le, read_u64_le, write_u16_le, write_u64_le
 from mypy_extensions import i64, u8, u64
 
+from otelconv.core.otlp.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor
 from otelconv.core.scan import (
     BACKSLASH,
     HIGHS,
@@ -23,7 +24,6 @@ from otelconv.core.scan import (
     repaired_utf8,
     text_end,
 )
-from otelconv.core.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor
 
 _MAX_DEPTH: Final = 200
 

@@ -6,8 +6,8 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from otelconv.core.keys import Key
+from otelconv.core.otlp.wire import close_message, open_message, size_of, sized
 from otelconv.core.resource import Resource
-from otelconv.core.wire import close_message, open_message, size_of, sized
 
 # The numbers are the same for logs and for spans.
 _RESOURCE_GROUPS: Final = 0x0A

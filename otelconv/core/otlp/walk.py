@@ -4,8 +4,8 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from otelconv.core.otlp.wire import Cursor
 from otelconv.core.scan import equals, padded, text_end
-from otelconv.core.wire import Cursor
 
 NAMESPACE_KEY: Final = b"k8s.namespace.name"
 

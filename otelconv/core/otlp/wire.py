@@ -5,7 +5,6 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
 from mypy_extensions import i64, u8, u32, u64
 
-
 VARINT: Final = 0
 FIXED64: Final = 1
 SIZED: Final = 2

@@ -5,9 +5,9 @@ from typing import Any, Final, final
 from librt.strings import read_f64_le
 from mypy_extensions import i64
 
+from otelconv.core.otlp.walk import Walk
+from otelconv.core.otlp.wire import FIXED64, SIZED, VARINT
 from otelconv.core.scan import padded, same, short_word, text_end
-from otelconv.core.walk import Walk
-from otelconv.core.wire import FIXED64, SIZED, VARINT
 
 Row = tuple[object, ...]
 

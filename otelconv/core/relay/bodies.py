@@ -7,22 +7,22 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core import output
 from otelconv.core.calendar import Calendar
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
 from otelconv.core.intake import Intake
 from otelconv.core.lines import ORIGIN, File, Line, Stream
-from otelconv.core.received import Received, read_groups
+from otelconv.core.otlp import output
+from otelconv.core.otlp.requests import Request
+from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
-from otelconv.core.requests import Request
+from otelconv.core.relay.received import Received, read_groups
 from otelconv.core.scan import NEWLINE, find, padded, trim_line_ends
 from otelconv.core.settings import Settings
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
-from otelconv.core.wire import Cursor, put_fixed64, sized
 
 # With its resource. A larger record is passed on as it is, in a request of its own.
 _MAX_RECEIVED_BYTES: Final = 1 << 19

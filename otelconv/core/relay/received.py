@@ -8,13 +8,13 @@ from mypy_extensions import i64, u8, u64
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
 from otelconv.core.lines import Line, Stream
+from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, encode_pair
 from otelconv.core.scan import equals, padded
 from otelconv.core.secrets import MASK
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
-from otelconv.core.wire import SIZED, Cursor, put, sized
 
 # LogRecord
 _TIME: Final = 1

@@ -6,15 +6,15 @@ from typing import Final, NamedTuple, final
 from librt.strings import read_i64_le
 from mypy_extensions import i64
 
-from otelconv.core.decoding import span_error
 from otelconv.core.dialects.levels import ERROR
+from otelconv.core.digests.ranking import Ranking, Tally
+from otelconv.core.digests.wording import hash_wording
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.ranking import Ranking, Tally
+from otelconv.core.otlp.decoding import span_error
+from otelconv.core.otlp.walk import NAMESPACE_KEY, Walk
+from otelconv.core.otlp.wire import FIXED64, SIZED
 from otelconv.core.scan import NEWLINE, character_start, find, starts_with
 from otelconv.core.times import SECOND
-from otelconv.core.walk import NAMESPACE_KEY, Walk
-from otelconv.core.wire import FIXED64, SIZED
-from otelconv.core.wording import hash_wording
 
 SEVERITY_NAMES: Final = ("unset", "trace", "debug", "info", "warn", "error", "fatal")
 SEVERITY_SLOTS: Final = 8

@@ -5,8 +5,8 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.walk import NAMESPACE_KEY, Walk
-from otelconv.core.wire import put, put_sized, sized
+from otelconv.core.otlp.walk import NAMESPACE_KEY, Walk
+from otelconv.core.otlp.wire import put, put_sized, sized
 
 WRITER_NAMESPACE_KEY: Final = b"resource.k8s.namespace.name"
 

@@ -5,18 +5,18 @@ from typing import Final, final
 from librt.strings import BytesWriter, write_u16_le, write_u64_be
 from mypy_extensions import i64, u16
 
-from otelconv.core.attributes import put_attributes, put_integer_attribute, put_text_value
 from otelconv.core.keys import Key
 from otelconv.core.limits import MAX_RECORD_BYTES
 from otelconv.core.lines import Line
-from otelconv.core.otlp_json import record_json_size
+from otelconv.core.otlp.attributes import put_attributes, put_integer_attribute, put_text_value
+from otelconv.core.otlp.json import record_json_size
+from otelconv.core.otlp.requests import Packer, Request
+from otelconv.core.otlp.wire import put_fixed64, put_sized
 from otelconv.core.record import Record
-from otelconv.core.requests import Packer, Request
 from otelconv.core.resource import Resource
 from otelconv.core.settings import Settings
 from otelconv.core.traces.runs import Runs
 from otelconv.core.traces.spans import SpanWriter
-from otelconv.core.wire import put_fixed64, put_sized
 
 # LogRecord
 TIME: Final = 0x09

@@ -6,8 +6,8 @@ from librt.strings import BytesWriter, write_f64_le
 from mypy_extensions import i64, u8
 
 from otelconv.core.keys import Key
+from otelconv.core.otlp.wire import close_message, open_message, put, put_sized, put_varint, varint_size
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, MILLISECONDS, TEXT, Field, Record
-from otelconv.core.wire import close_message, open_message, put, put_sized, put_varint, varint_size
 
 # AnyValue
 _STRING_VALUE: Final = 0x0A

@@ -1,0 +1,1 @@
+"""What `inspect` learns from each request."""

@@ -1,0 +1,1 @@
+"""OTLP on the wire: writing it, reading it, and rewriting it as JSON."""
