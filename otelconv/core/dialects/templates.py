@@ -51,5 +51,5 @@ COREDNS_QUERY: Final = Template(
     b"{rcode} {rflags} {rsize:d} {latency}"
 )
 WEB_ACCESS: Final = Template(b'{srcIP} {} [{}] "{http.request.method} {URI} {protocol}" {resp:d} {}')
-OPEN_VSWITCH: Final = Template(b"|{sequence:d}|{logger}|{level}|{msg}")
+OPEN_VSWITCH: Final = Template(b"|{sequence}|{logger}|{level}|{msg}")
 ENVOY_ACCESS: Final = Template(b'"{http.request.method} {URI} {protocol}" {resp:d} {response_flags} {}')
