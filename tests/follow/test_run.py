@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+import urllib3
 
 from otelconv.delivery.outlet import NetworkOutlet
 from otelconv.errors import OtelconvError
@@ -13,6 +14,7 @@ from otelconv.otlp.files import read_requests
 from otelconv.sinks.destination import resolve
 from otelconv.state import StateFolder
 from tests.follow.rig import READING, append, entries, entry, numbered
+from tests.peers import free_addresses, wait_until
 from tests.receiver import Receiver
 
 
@@ -87,3 +89,17 @@ def test_an_unauthorised_follower_holds_its_position_and_says_so_when_stopped(lo
             pass
         assert receiver.bodies() == ["first"]
         assert not state.refused_path.exists()
+
+
+def test_an_outage_makes_it_unready_but_leaves_it_alive(log):
+    [address] = free_addresses(1)
+
+    def status(path):
+        return urllib3.request("GET", f"http://{address}/{path}", retries=False).status
+
+    with Receiver(default=503) as receiver, following(log, receiver, health=address):
+        receiver.wait_until(lambda: len(receiver.requests) > 1)
+        during = status("healthz"), status("readyz")
+        receiver.default = 200
+        wait_until(lambda: status("readyz") == 200, "readiness")
+    assert during == (200, 503)
