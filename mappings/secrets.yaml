@@ -1,9 +1,10 @@
 description: What is masked unless --no-redact is given.
 
-# A pattern is tried only on lines that hold its clue. What its group `secret` matches is masked, or else all of it.
+# A pattern is tried only on lines that hold its clue, which is quickest to find if it has a rare capital.
+# What its group `secret` matches is masked, or else all of it.
 secrets:
   private key:
-    clue: -BEGIN
+    clue: PRIVATE KEY
     pattern: '-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----'
     until: '-----END '
   private key in base64, as kubeconfigs and Secrets hold it:
@@ -18,8 +19,8 @@ secrets:
     # A word of letters alone, as in "bearer authentication", is a token only if it is long or follows the header's name.
     pattern: '(?i)(?P<header>authorization\W{1,8})?bearer(?:[ \t]+(?:(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,16}m)?|%20|\+|\\t|[_ ]?token\\?"?[:=] ?\\?"?)(?P<secret>(?(header)|(?=[\w.~+/-]{0,63}[0-9]|[\w.~+/-]{20}))[\w.~+/-]{6,}+=*)'
   basic credentials:
-    clue: "Basic "
-    pattern: '(?i:authorization)\W{1,8}Basic (?P<secret>[A-Za-z0-9+/]{4,}+=*)'
+    clue: Authorization
+    pattern: 'Authorization\W{1,8}Basic (?P<secret>[A-Za-z0-9+/]{4,}+=*)'
 
 examples:
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Basic bm90OnJlYWw=" /version'

@@ -8,7 +8,7 @@ from mypy_extensions import i64, u64
 
 from otelconv.core.scan import HIGHS, ONES, first_lane, starts_with
 
-_CAPITALS_RAREST_FIRST: Final = b"JQXYKWVBHFUOLMGDANRCIPSEZT"
+_RAREST_FIRST: Final = b"JQXYzKWVHFBUOLMGDANRCIPSEZT"
 _FOLD_CASE: Final[u64] = 0x2020202020202020
 
 
@@ -24,8 +24,8 @@ class Clue:
 
     def __init__(self, text: bytes) -> None:
         self.text: Final = text
-        capitals = [capital for capital in _CAPITALS_RAREST_FIRST if capital in text]
-        self._anchor: Final[i64] = text.index(capitals[0]) if capitals else 0 if len(text) < 4 else -1
+        rare = [byte for byte in _RAREST_FIRST if byte in text and text != text.lower()]
+        self._anchor: Final[i64] = text.index(rare[0]) if rare else 0 if len(text) < 4 else -1
         self._anchor_byte: Final = text[max(self._anchor, 0) :][:1]
         self._first: Final = ONES * u64(text[0] | 0x20)
         self._fourth: Final = ONES * u64(text[min(len(text) - 1, 3)] | 0x20)

@@ -22,4 +22,4 @@ MAX_SPAN_ATTRIBUTES: Final = 32
 MAX_SPAN_VALUE_BYTES: Final = 2048
 MAX_OPEN_RECONCILES: Final = 8192
 # Open and closed. A closed one that returns is told from a new one.
-MAX_REMEMBERED_RECONCILES: Final = 65536
+MAX_REMEMBERED_RECONCILES: Final = 32768

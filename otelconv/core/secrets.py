@@ -15,6 +15,8 @@ MASK: Final = b"[REDACTED]"
 
 # The longest secret that a cut in an over-long line is kept clear of.
 _MAX_SECRET_BYTES: Final = 1 << 14
+# A secret can start this far before its clue.
+_CLUE_LEAD_BYTES: Final = 64
 
 _BLOCK_TEXT: Final = re.compile(
     rb"(?:[A-Za-z0-9+/=\s]|\[REDACTED\]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|(?<=[a-zK])-(?=[A-Z])|[:,-](?!--))*"
@@ -86,7 +88,7 @@ class Screen:
         for secret in self._secrets:
             found = window.find(secret.clue.text.lower())
             if found >= 0:
-                cut = min(cut, floor + found)
+                cut = min(cut, floor + found - _CLUE_LEAD_BYTES)
         return character_start(text, 0, word_start(text, cut - _MAX_SECRET_BYTES, cut))
 
     def _mask(self, line: Line) -> i64:

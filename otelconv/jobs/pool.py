@@ -26,6 +26,8 @@ from otelconv.jobs.tasks import Finished, Recipe, Result, Task, convert_task
 # Each worker has a second task at hand, so that it never waits for the reading.
 _TASKS_EACH = 2
 _SLOTS_EACH = 20
+# Slots go back several at a time, since each message interrupts the worker.
+_SLOTS_A_RETURN = 5
 _SLOT_BYTES = MAX_REQUEST_BYTES + 4096
 # The parent keeps the shared pages of this many workers mapped. Mapping the others anew each time bounds its size.
 _RESIDENT_WORKERS = 2
@@ -87,6 +89,7 @@ class _Worker:
     def __init__(self, recipe: Recipe, keep_mapped: bool) -> None:
         self.texts = _Ring(_TASKS_EACH, BUFFER_BYTES)
         self._slots = _Ring(_SLOTS_EACH, _SLOT_BYTES)
+        self._slots_read = 0
         self._keep_mapped = keep_mapped
         self._status: int | None = None
         self._connection, theirs = Pipe()
@@ -131,7 +134,9 @@ class _Worker:
             if isinstance(result, _InSlot):
                 result = replace(result.batch, body=bytes(self._slots.current[: result.size]))
                 self._slots.advance(self._keep_mapped)
-                self._send(None)
+                self._slots_read += 1
+                if self._slots_read % _SLOTS_A_RETURN == 0:
+                    self._send(None)
             yield result
             if isinstance(result, Finished):
                 return
@@ -173,12 +178,12 @@ def _work(recipe: Recipe, texts: _Ring, slots: _Ring, connection: Connection) ->
 
 
 def _listen(connection: Connection, tasks: SimpleQueue[Task], free_slots: Semaphore) -> None:
-    """A message is a task, or None for a slot that has been read."""
+    """A message is a task, or None for slots that have been read."""
     try:
         while True:
             if message := connection.recv():
                 tasks.put(message)
             else:
-                free_slots.release()
+                free_slots.release(_SLOTS_A_RETURN)
     finally:
         os._exit(0)

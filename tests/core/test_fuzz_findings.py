@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.core.invariants import check_log
+from otelconv.core.otlp.json import to_json
+from otelconv.core.otlp.wire import sized
+from tests.core.invariants import check_log, strict_json
 from tests.core.rig import KLOG, convert, lines, zap
 from tests.core.samples import ACTIONS_TIME, CRI, KEY_LINES, TOKEN, TOKEN_SIGNATURE, journal_json
 
@@ -54,3 +56,11 @@ def test_a_secret_in_an_odd_place_is_masked(line):
 def test_unfinished_pieces_come_out_in_input_order_also_after_a_resume(streams):
     text = lines(*(CRI.replace("stderr F", f"{stream} P") + stream for stream in streams))
     assert convert(text).messages == convert(text, resume=True).messages == streams
+
+
+def test_a_field_that_comes_twice_is_one_member_in_json():
+    text, number = sized(0x2A, sized(0x0A, b"first")), sized(0x2A, b"\x18\x07")
+    record = b"\x10\x09" + text + b"\x10\x0d" + number
+    request = sized(0x0A, sized(0x12, sized(0x12, record)))
+    (group,) = strict_json(to_json(request, False))["resourceLogs"]
+    assert group["scopeLogs"][0]["logRecords"] == [{"severityNumber": 13, "body": {"intValue": "7"}}]

@@ -10,7 +10,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_f64_le, read_u16_le, read_u64_le, write_u16_le, write_u64_le
 from mypy_extensions import i64, u8, u64
 
-from otelconv.core.otlp.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor
+from otelconv.core.otlp.wire import FIXED32, FIXED64, SIZED, VARINT, Cursor, sized
 from otelconv.core.scan import (
     BACKSLASH,
     HIGHS,
@@ -194,9 +194,9 @@ def _message(out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: li
         if number == previous and in_list:
             out.append(ord(","))
         else:
-            if member.repeated and seen >> number & 1:
+            if seen >> number & 1 or (previous and members is _ANY_VALUE):
                 out.truncate(opened)
-                gathered = _gathered(cursor, start, end)
+                gathered = _gathered(cursor, start, end, members)
                 _message(out, Cursor(gathered), 0, text_end(gathered), members, depth)
                 return
             if in_list:
@@ -215,14 +215,33 @@ def _message(out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: li
     out.append(ord("}"))
 
 
-def _gathered(cursor: Cursor, at: i64, end: i64) -> bytes:
-    """The same message with each repeated field's items side by side, as a JSON array needs them."""
+def _gathered(cursor: Cursor, at: i64, end: i64, members: list[_Member | None]) -> bytes:
+    """The same message as JSON needs it: a repeated field's items side by side, and any other field once.
+
+    As in any protobuf parser, the parts of a message are merged, and of other values the last one counts.
+    """
     by_number: dict[int, list[bytes]] = {}
     while at < end:
         start = at
         at = cursor.read(at, end)
-        by_number.setdefault(cursor.number, []).append(cursor.buf[start:at])
-    return padded(b"".join([b"".join(fields) for fields in by_number.values()]))
+        number: int = cursor.number
+        member = members[number] if number < len(members) else None
+        if member is None or member.wire_type != cursor.wire_type:
+            continue
+        if members is _ANY_VALUE and number not in by_number:
+            by_number.clear()
+        if member.kind == _MESSAGE:
+            by_number.setdefault(number, []).append(cursor.buf[cursor.start : at])
+        elif member.repeated:
+            by_number.setdefault(number, []).append(cursor.buf[start:at])
+        else:
+            by_number[number] = [cursor.buf[start:at]]
+    fields: list[bytes] = []
+    for number, parts in by_number.items():
+        member = members[number]
+        is_message = member is not None and member.kind == _MESSAGE
+        fields.append(sized(u8(number << 3 | SIZED), b"".join(parts)) if is_message else b"".join(parts))
+    return padded(b"".join(fields))
 
 
 def _short_pair(out: BytesWriter, cursor: Cursor, at: i64, end: i64, depth: i64) -> bool:

@@ -7,6 +7,8 @@ from mypy_extensions import i64
 
 # Ids with one hash are chained, newest first. Only a log made to collide has chains this long.
 _MAX_CHAIN: Final = 64
+# Each step along a chain is a cache miss, so most slots stay empty.
+_SLOTS_PER_ID: Final = 4
 
 
 @final
@@ -35,7 +37,7 @@ class RecentIds:
 
     def add(self, high: i64, low: i64) -> i64:
         if self.count == 0:
-            self._newest_by_hash = vec[i64]([-1] * (self._mask + 1))
+            self._newest_by_hash = vec[i64]([-1] * (_SLOTS_PER_ID * (self._mask + 1)))
         number = self.count
         self.count += 1
         if number <= self._mask:
@@ -54,4 +56,4 @@ class RecentIds:
 
     def _hash(self, high: i64, low: i64) -> i64:
         mixed = (high ^ low) >> 32 ^ high ^ low
-        return ((mixed & 0x7FFFFFFF) * 0x9E3779B1 >> 24) & self._mask
+        return ((mixed & 0x7FFFFFFF) * 0x9E3779B1 >> 24) & (_SLOTS_PER_ID * (self._mask + 1) - 1)
