@@ -27,7 +27,7 @@ class RequestEncoding:
     @property
     def request_bytes(self) -> int:
         # JSON is 1.5 to 2.5 times the size of the protobuf that it is made from.
-        return max(SMALLEST_AIM, self.max_bytes * (35 if self.json else 90) // 100)
+        return max(SMALLEST_AIM, self.max_bytes * (35 if self.json else 99) // 100)
 
     def encode(self, request: Batch) -> list[Batch]:
         return [replace(part, body=compress(part.body, self.compression)) for part in self._fitted(request)]
