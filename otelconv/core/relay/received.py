@@ -11,7 +11,7 @@ from otelconv.core.lines import Line, Stream
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, encode_pair
-from otelconv.core.scan import equals, padded
+from otelconv.core.scan import equals, is_utf8, padded
 from otelconv.core.secrets import MASK
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
@@ -114,11 +114,13 @@ class Received:
         self._end: Final = end
         self._pairs: Final[list[_Pair]] = []
         self._has_severity_text = False
+        self._numbers: i64 = 0  # of its fields, a bit each
         self.time: i64 = 0
         self.observed: i64 = 0
         self.severity: i64 = 0
         self.has_trace = False
         self.has_text_body = False
+        self.is_clean = False  # its body is UTF-8 and holds no secret's clue
         self.body_start = start
         self.body_end = start
         self.file = b""
@@ -168,16 +170,22 @@ class Received:
         self._put_fields(out, ~written)
 
     def _put_fields(self, out: BytesWriter, numbers: i64) -> None:
+        if not numbers & self._numbers:
+            return
         cursor = self._cursor
-        at = self._start
+        at = unwritten = self._start
         while at < self._end:
             start = at
             at = cursor.read(at, self._end)
-            if numbers >> min(cursor.number, 62) & 1:
-                put(out, self.buf, start, at)
+            if not numbers >> min(cursor.number, 62) & 1:
+                if start > unwritten:
+                    put(out, self.buf, unwritten, start)
+                unwritten = at
+        put(out, self.buf, unwritten, at)
 
     def _note(self, cursor: Cursor, end: i64) -> None:
         number = cursor.number
+        self._numbers |= 1 << min(number, 62)
         if cursor.wire_type != SIZED:
             if number == _SEVERITY:
                 self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else i64(0)
@@ -213,7 +221,7 @@ class Received:
 def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> list[Received]:
     records: list[Received] = []
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
-    masker = _Masker(toolkit, counts)
+    masker = _Masker(toolkit, counts, cursor.buf, end)
     for resource_start, resource_end in _members(cursor, 0, end, 1):
         resource = _content(cursor, resource_start, resource_end, 1)
         schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
@@ -229,9 +237,13 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
                     key = Key(b"")
                     key.scope = scope
                 group = groups[resource, schema, scope] = Group(resource, schema, key, toolkit.settings.resource)
-            for start, stop in _members(cursor, scope_start, scope_end, 2):
-                _check_count(len(records))
-                records.append(masker.masked(Received(group, cursor, start, stop), start, stop))
+            at: i64 = scope_start
+            while at < scope_end:
+                at = cursor.read(at, scope_end)
+                if cursor.is_sized(2):
+                    _check_count(len(records))
+                    start = cursor.start
+                    records.append(masker.masked(Received(group, cursor, start, at), start, at))
     return records
 
 
@@ -262,15 +274,19 @@ def _sized_if_any(tag: u8, content: bytes) -> bytes:
 class _Masker:
     """Masks secrets in a record's attributes and in a body that is not text. Text goes the way of any line."""
 
-    def __init__(self, toolkit: Toolkit, counts: Counts) -> None:
+    def __init__(self, toolkit: Toolkit, counts: Counts, request: bytes, end: i64) -> None:
+        self._places: Final = toolkit.screen.doubtful_places(request, end)
+        self._doubtful: i64 = -1
         self._screen: Final = toolkit.screen
         self._counts: Final = counts
 
     def masked(self, received: Received, start: i64, end: i64) -> Received:
+        """Call it for the records in order."""
         buf = received.buf
-        if not (
-            self._screen.suspects(buf, start, received.body_start) or self._screen.suspects(buf, received.body_end, end)
-        ):
+        while self._doubtful < start:
+            self._doubtful = self._places.pop()
+        if self._doubtful >= end:
+            received.is_clean = is_utf8(buf, received.body_start, received.body_end)
             return received
         fields = self._message(Cursor(buf), start, end, _RECORD, 0, received.body_start)
         return Received(received.group, Cursor(padded(fields)), 0, len(fields))
