@@ -87,6 +87,15 @@ class Converter:
         self._intake.end_all_pieces(self._root)
         self._intake.assembler.flush(_NEVER)
 
+    def discard(self) -> None:
+        """Let go of what is unfinished. Held lines and their streams refer to each other, and pin the input."""
+        line = self._intake.assembler.head
+        while line is not None:
+            line.stream.last = None
+            line = line.later
+        for begun in self._root.begun_lines():
+            begun.stream.begun = None
+
     def snapshot(self) -> dict[str, Any]:
         wrappers = self._intake.wrappers
         journal = wrappers.journal_stream if wrappers.journal_indent else None

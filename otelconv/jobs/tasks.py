@@ -133,7 +133,10 @@ def convert_task(recipe: Recipe, toolkit: Toolkit, task: Task, data: memoryview)
     output.cut()
     yield from encode_requests(output.take(), recipe)
     yield Runs(output.runs.take())
-    yield Finished(advances, converter.snapshot() if converter else None, task.is_live)
+    assert converter is not None
+    state = converter.snapshot()
+    converter.discard()
+    yield Finished(advances, state, task.is_live)
 
 
 def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> State | None:
