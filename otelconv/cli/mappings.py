@@ -59,7 +59,11 @@ def test(paths: Sequence[str]) -> None:
     from otelconv.mapping.examples import run_examples
 
     reading = Reading(mappings=paths)
-    verdicts = [verdict for file in reading.own_mappings or built_in_files() for verdict in run_examples(file, reading)]
+    verdicts = [
+        verdict
+        for file in reading.own_mappings or built_in_files()
+        for verdict in run_examples(file, reading.settings())
+    ]
     failed = [verdict for verdict in verdicts if verdict.faults]
     for verdict in failed:
         for fault in verdict.faults:

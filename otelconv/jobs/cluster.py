@@ -33,7 +33,7 @@ class Cluster(Executor):
             import dask
             import distributed
         except ImportError:
-            raise UsageError("--dask needs an extra: pip install 'otelconv[dask]'") from None
+            raise UsageError("--dask needs an extra; in otelconv's source, run pip install '.[dask]'") from None
         self._name = f"the Dask scheduler at {address}"
         self._here = InProcess(recipe)
         self._conveyor = conveyor

@@ -7,6 +7,7 @@ from typing import Any
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
 from otelconv.core.scan import padded
+from otelconv.core.settings import Settings
 from otelconv.core.survey import Surveyor
 from otelconv.core.times import DAY, EXACT, Stamp, days_since_epoch
 from otelconv.core.toolkit import Toolkit
@@ -14,7 +15,6 @@ from otelconv.core.traces.reconciles import Reconciles
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.loader import SECTIONS
 from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
-from otelconv.reading import Reading
 
 _EXPECTATIONS = "body severity scope time trace_id attributes absent resource spans".split()
 # Dates without a year fall in 2031, so that an example does not depend on the day on which it runs.
@@ -27,18 +27,18 @@ class Verdict:
     faults: list[str]
 
 
-def run_examples(file: MappingFile, reading: Reading) -> Iterator[Verdict]:
+def run_examples(file: MappingFile, settings: Settings) -> Iterator[Verdict]:
     sections = file.root().fields(SECTIONS)
     for example in sections["examples"].items() if "examples" in sections else ():
         fields = example.fields(["line", *_EXPECTATIONS], ["line"])
         if len(fields) == 1:
             example.fail(f"the example expects nothing; add one of {', '.join(_EXPECTATIONS)}")
-        records, spans = _convert(fields.pop("line").text().encode(), reading)
+        records, spans = _convert(fields.pop("line").text().encode(), settings)
         yield Verdict(example.place, list(_faults(fields, records[0], spans)) if records else ["it gives no record"])
 
 
-def _convert(text: bytes, reading: Reading) -> tuple[list[LogRecord], list[Span]]:
-    toolkit = Toolkit(reading.settings())
+def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Span]]:
+    toolkit = Toolkit(settings)
     survey = Surveyor(toolkit).survey("example.log", {}, "example", text, b"", _FILE_TIME, False)
     converter = Converter(toolkit, survey.state, Counts())
     converter.feed(text)

@@ -31,7 +31,7 @@ def _connect(url: str) -> tuple[Any, str]:
     except ImportError as error:
         if scheme in _EXTRAS:
             raise UsageError(
-                f"reading {scheme}:// needs an extra: pip install 'otelconv[{_EXTRAS[scheme]}]'"
+                f"reading {scheme}:// needs an extra; in otelconv's source, run pip install '.[{_EXTRAS[scheme]}]'"
             ) from error
         raise UsageError(f"reading {scheme}:// needs fsspec and its package for {scheme}: {error}") from error
     except ValueError as error:

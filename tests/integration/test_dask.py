@@ -142,4 +142,4 @@ def test_a_worker_without_this_otelconv(cluster, tmp_path, package, cause):
 
 def test_a_missing_extra(tmp_path):
     (tmp_path / "dask.py").write_text("raise ImportError")
-    assert "pip install 'otelconv[dask]'" in failure(*free_addresses(1), {"PYTHONPATH": str(tmp_path)})
+    assert "pip install '.[dask]'" in failure(*free_addresses(1), {"PYTHONPATH": str(tmp_path)})

@@ -105,5 +105,5 @@ def test_a_url_that_leads_nowhere_is_a_usage_error(url):
 @pytest.mark.parametrize(("scheme", "extra"), [("gs", "gcs"), ("s3", "s3")])
 def test_a_missing_extra_is_named(monkeypatch, scheme, extra):
     monkeypatch.setitem(sys.modules, "fsspec", None)
-    with pytest.raises(UsageError, match=rf"pip install 'otelconv\[{extra}\]'"):
+    with pytest.raises(UsageError, match=rf"pip install '\.\[{extra}\]'"):
         read(f"{scheme}://artifacts/run")

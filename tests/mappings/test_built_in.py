@@ -20,7 +20,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("file", "number"), EXAMPLES)
 def test_example(file, number):
-    verdict = list(run_examples(file, reading()))[number]
+    verdict = list(run_examples(file, reading().settings()))[number]
     assert verdict.faults == [], verdict.place
 
 

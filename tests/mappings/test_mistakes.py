@@ -15,7 +15,7 @@ MARK = "# error: "
 def refusal(path):
     with pytest.raises(UsageError) as caught:
         reading = Reading(mappings=[str(path)])
-        list(run_examples(reading.own_mappings[0], reading))
+        list(run_examples(reading.own_mappings[0], reading.settings()))
     return str(caught.value)
 
 

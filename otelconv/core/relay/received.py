@@ -10,9 +10,9 @@ from otelconv.core.keys import Key
 from otelconv.core.lines import Line, Stream
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
+from otelconv.core.relay.masking import masked_record
 from otelconv.core.resource import Attributes, Resource, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded
-from otelconv.core.secrets import MASK
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
 
@@ -25,26 +25,8 @@ _ATTRIBUTES: Final = 6
 _TRACE_ID: Final = 9
 _SPAN_ID: Final = 10
 _OBSERVED_TIME: Final = 11
-_MAX_DEPTH: Final = 100
 # Each takes some 400 bytes here, however small it is on the wire.
 _MAX_RECORDS: Final = 200_000
-
-# The messages in which strings are masked, and what their sized fields hold; 0 is a string.
-_RECORD: Final = 1
-_PAIR: Final = 2
-_VALUE: Final = 3
-_VALUES: Final = 4
-_PAIRS: Final = 5
-_CONTENTS: Final = {
-    (_RECORD, _BODY): _VALUE,
-    (_RECORD, _ATTRIBUTES): _PAIR,
-    (_PAIR, 2): _VALUE,
-    (_VALUE, 1): 0,
-    (_VALUE, 5): _VALUES,
-    (_VALUE, 6): _PAIRS,
-    (_VALUES, 1): _VALUE,
-    (_PAIRS, 1): _PAIR,
-}
 
 
 @final
@@ -288,26 +270,5 @@ class _Masker:
         if self._doubtful >= end:
             received.is_clean = is_utf8(buf, received.body_start, received.body_end)
             return received
-        fields = self._message(Cursor(buf), start, end, _RECORD, 0, received.body_start)
+        fields = masked_record(self._screen, self._counts, Cursor(buf), start, end, received.body_start)
         return Received(received.group, Cursor(padded(fields)), 0, len(fields))
-
-    def _message(self, cursor: Cursor, at: i64, end: i64, kind: int, depth: i64, body: i64) -> bytes:
-        if depth > _MAX_DEPTH:
-            raise ValueError("values are nested too deeply")
-        pieces: list[bytes] = []
-        while at < end:
-            start = at
-            at = cursor.read(at, end)
-            content = _CONTENTS.get((kind, int(cursor.number))) if cursor.wire_type == SIZED else None
-            if content is None or cursor.start == body:
-                pieces.append(cursor.buf[start:at])
-                continue
-            tag = u8(cursor.number << 3 | SIZED)
-            if content:
-                pieces.append(sized(tag, self._message(cursor, cursor.start, at, content, depth + 1, body)))
-            else:
-                text = cursor.buf[cursor.start : at]
-                cleaned = self._screen.cleaned(text)
-                self._counts.masked += cleaned.count(MASK) - text.count(MASK)
-                pieces.append(sized(tag, cleaned))
-        return b"".join(pieces)
