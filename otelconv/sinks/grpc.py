@@ -25,6 +25,8 @@ from otelconv.sinks.connection import TLS_ALERT, USER_AGENT, WANTS_TLS, Connecti
 from otelconv.sinks.responses import MAX_RESPONSE_BYTES, OVERSIZED, judge_grpc, judge_http, judge_success
 from otelconv.sinks.target import Target
 
+# Framed and written at a time. Each sender thread's allocator would keep the memory of a whole request's copies.
+PIECE_BYTES = 128 * 1024
 METHODS = {
     "logs": "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
     "traces": "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
@@ -104,16 +106,20 @@ class GrpcConnection(Connection):
         seconds = timer.left()
         timeout = [("grpc-timeout", f"{min(int(seconds * 1000) + 1, 99_999_999)}m")] if seconds else []
         h2.send_headers(call.stream, self._headers + timeout)
-        rest = memoryview(MESSAGE_PREFIX.pack(self._target.gzip, len(body)) + body)
+        piece = memoryview(MESSAGE_PREFIX.pack(self._target.gzip, len(body)) + body[:PIECE_BYTES])
+        rest = memoryview(body)[PIECE_BYTES:]
         while not call.ended:
-            while rest and (size := min(h2.local_flow_control_window(call.stream), h2.max_outbound_frame_size)) > 0:
-                h2.send_data(call.stream, rest[:size], end_stream=len(rest) <= size)
-                rest = rest[size:]
+            while piece and (size := min(h2.local_flow_control_window(call.stream), h2.max_outbound_frame_size)) > 0:
+                h2.send_data(call.stream, piece[:size], end_stream=len(piece) <= size and not rest)
+                piece = piece[size:]
             if not self._flush(timer):
                 return False
-            if not rest:
+            if piece:
+                self._receive(timer)
+            elif rest:
+                piece, rest = rest[:PIECE_BYTES], rest[PIECE_BYTES:]
+            else:
                 return True
-            self._receive(timer)
         return False
 
     def _flush(self, timer: Timer) -> bool:
