@@ -87,7 +87,6 @@ class Emitter:
             record.add_bytes(names.original, self._text(first, last))
         if record.overflowed or not self._write_wanted(record, first, first.offset):
             self._write_parts(record, first, self._text(first, last))
-        toolkit.settings.rules.keys.tidy()
 
     def put_split(self, first: Line, last: Line) -> None:
         """Put out text that is, or goes on with, an entry too large to be read as one."""

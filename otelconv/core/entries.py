@@ -53,6 +53,7 @@ class EntryReader:
     def read(self, line: Line) -> Line:
         """Fill the record and return the entry's last line. If `record.glued_at` is set, cut the line there first."""
         record = self.record
+        record.keys.tidy()
         result = self._dialects.parse(record, line.shape, line.buf, line.start + line.indent, line.end)
         if record.glued_at or record.flag == DAMAGED:
             record.glued_at = self._second_entry(line)
