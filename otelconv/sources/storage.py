@@ -3,7 +3,7 @@
 import io
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Protocol
 
 from otelconv.errors import OtelconvError
@@ -113,7 +113,10 @@ class Extent(Stored):
             raise ReadError(name, cause_of(error)) from error
 
     def within(self, start: int, size: int) -> "Extent":
-        return replace(self, start=self.start + start, size=size, open_ended=False, failure=None)
+        """What a cut archive promises beyond its end would be another file's bytes, so it is a failure instead."""
+        room = self.size - start if 0 <= start <= self.size else 0
+        failure = None if size <= room else self.failure or CUT_SHORT
+        return Extent(self.medium, self.start + start, min(size, room), failure=failure)
 
 
 class Window(Stream):

@@ -184,3 +184,15 @@ def test_only_members_out_of_order_need_a_temporary_file(tmp_path, monkeypatch):
     assert read_archive(tmp_path, tar_of(THREE_LOGS, "gz")).names == list(THREE_LOGS)
     with pytest.raises(OtelconvError, match="TMPDIR"):
         read_archive(tmp_path, tar_of({"inner": tar_of(THREE_LOGS)}, "gz"))
+
+
+@pytest.mark.parametrize("outer", COMMON)
+@pytest.mark.parametrize("inner", ["tar", "stored"])
+def test_a_cut_inner_archive_ends_before_its_neighbour(tmp_path, outer, inner):
+    text = numbered(200)
+    packed = PACKERS[inner]({"a.log": text})
+    cut = packed[: packed.index(text) + 5000]
+    reading = read_archive(tmp_path, PACKERS[outer]({"cut": cut, "secret.yaml": SECRET, "z": zip_of(THREE_LOGS)}))
+    member = f"{tmp_path}/bundle!/cut!/a.log"
+    assert reading.texts[member] == text[:5000]
+    assert "cut short" in reading.failures[member]

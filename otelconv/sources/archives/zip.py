@@ -59,7 +59,7 @@ class InZip(Stored):
         return True
 
     def open(self, name: str) -> Stream:
-        with self.archive.within(max(self.header_start, 0), _LOCAL_HEADER.size).open(name) as stream:
+        with self.archive.within(self.header_start, _LOCAL_HEADER.size).open(name) as stream:
             header = stream.read()
         if len(header) < _LOCAL_HEADER.size or not header.startswith(_LOCAL_MAGIC):
             raise ReadError(name, "its zip header is damaged")
