@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from otelconv.cli.batch_run import run_job
-from otelconv.cli.messages import keeps_running
+from otelconv.cli.messages import Messages, keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
 from otelconv.cli.signals import stop_on_signal
 from otelconv.cli.values import seconds
@@ -110,8 +109,8 @@ def _send_once(
 ) -> None:
     from otelconv.delivery.outlet import NetworkOutlet
 
-    report = Report()
-    outlet = NetworkOutlet(destination, notify=_notify, **options)
+    report, notify = Report(), Messages().tell
+    outlet = NetworkOutlet(destination, notify=notify, **options)
 
     def summary() -> Iterator[str]:
         yield from describe(report, verbose)
@@ -124,7 +123,7 @@ def _send_once(
         if state:
             from otelconv.state.resume import BatchPositions
 
-            positions = BatchPositions(stack.enter_context(_state_folder(state, destination, options, _notify)))
+            positions = BatchPositions(stack.enter_context(_state_folder(state, job, destination, options, notify)))
         run_job(job, outlet, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 
@@ -134,7 +133,7 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
     from otelconv.operations.own_log import announce, notify
 
     with ExitStack() as stack:
-        folder = stack.enter_context(_state_folder(state, destination, options, notify)) if state else None
+        folder = stack.enter_context(_state_folder(state, job, destination, options, notify)) if state else None
         keep_refused = folder.keep_refused if folder else None
         outlet = stack.enter_context(NetworkOutlet(destination, notify=notify, keep_refused=keep_refused, **options))
         stop = stack.enter_context(stop_on_signal(give_up=outlet.abort))
@@ -156,13 +155,14 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
 
 
 def _state_folder(
-    path: Path, destination: "Destination", options: dict[str, Any], notify: Callable[[str], None]
+    path: Path, job: Job, destination: "Destination", options: dict[str, Any], notify: Callable[[str], None]
 ) -> "StateFolder":
-    from otelconv.state.folder import StateFolder
+    from otelconv.state import Filters, StateFolder
 
     # A run that sends both signals must not skip what an earlier one sent only half of.
     halved = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
-    return StateFolder(path, destination.identity + halved, notify)
+    filters = Filters(job.reading.since, job.reading.until, job.reading.min_severity)
+    return StateFolder(path, destination.identity + halved, notify, filters=filters)
 
 
 def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> str:
@@ -178,7 +178,3 @@ def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> st
 def _both(counts: Any) -> str:
     nouns = {"logs": "record", "traces": "span"}
     return " and ".join(quantity(counts[signal], noun) for signal, noun in nouns.items() if counts[signal]) or "nothing"
-
-
-def _notify(text: str) -> None:
-    print(f"otelconv: {printable(text)}", file=sys.stderr)

@@ -3,7 +3,6 @@
 import fcntl
 import math
 import os
-import sys
 import threading
 import time
 import weakref
@@ -14,16 +13,13 @@ from typing import Final, Self
 
 from otelconv.batch import Batch
 from otelconv.errors import OtelconvError, UsageError
+from otelconv.state.filters import NO_FILTERS, Filters
 from otelconv.state.journal import Journal, open_private
 from otelconv.state.position import Position, Snapshot
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
 
 RETRY_SECONDS: Final = 1.0
 _FILE: Final = "file "
-
-
-def _print(text: str) -> None:
-    print(f"otelconv: {text}", file=sys.stderr)
 
 
 class StateFolder:
@@ -33,7 +29,9 @@ class StateFolder:
         self,
         path: str | os.PathLike[str],
         destination_identity: str,
-        notify: Callable[[str], None] = _print,
+        notify: Callable[[str], None],
+        *,
+        filters: Filters = NO_FILTERS,
         refused_limit: int = MAX_REFUSED_BYTES,
     ) -> None:
         self.path = Path(path)
@@ -41,6 +39,7 @@ class StateFolder:
         self.reconciles: Snapshot | None = None
         self.created_ns = time.time_ns()
         self._destination = destination_identity
+        self._filters = filters
         self._notify = notify
         self._refused = RefusedBatches(self.path / "refused", refused_limit)
         self._lock: int | None = None
@@ -69,7 +68,9 @@ class StateFolder:
 
         If the disk takes nothing, that is reported and a later call catches up. Thread-safe.
         """
-        changes = {f"{_FILE}{key}": position and position.to_json() for key, position in positions.items()}
+        changes: dict[str, object] = {f"{_FILE}{key}": each and each.to_json() for key, each in positions.items()}
+        if positions:  # A run that gets nowhere has left nothing out.
+            changes["filters"] = self._filters
         with self._saving:
             self._journal.update({**changes, "reconciles": reconciles})
             if self._lock is not None and time.monotonic() >= self._failed_at + RETRY_SECONDS:
@@ -110,6 +111,11 @@ class StateFolder:
             raise UsageError(
                 f"the state folder {self.path} records what was sent to {values['destination']}, not to "
                 f"{self._destination}; give --state a folder of its own for each destination"
+            )
+        if options := " ".join(Filters(*values.get("filters", ())).loosened_by(self._filters)):
+            raise UsageError(
+                f"the state folder {self.path} was used with {options}, and going on from it would skip what that "
+                "left out; filter at least as much, or give --state another folder to read the logs from their start"
             )
         if self._journal.damaged:
             self._notify(

@@ -99,6 +99,39 @@ def test_a_state_of_one_signal_does_not_serve_both(rig):
     assert "--no-logs" in rig.send(status=2)
 
 
+@pytest.mark.parametrize(
+    ("first", "wider", "named"),
+    [
+        ("--since 2001-03-09T07:00:00.5Z", "--since 2001-03-09T07:00Z", "--since 2001-03-09T07:00:01Z"),
+        ("--until 2090-01-01 --since 2001-01-01", "--since 2001-01-01", "--until 2090-01-01T00:00:00Z"),
+        ("--min-severity error", "--min-severity warn --follow", "--min-severity error"),
+    ],
+)
+def test_a_run_that_would_skip_what_a_filter_left_out_is_refused(rig, first, wider, named):
+    rig.append(numbered(0, 2))
+    rig.send(*first.split())
+    assert f"was used with {named}, and" in rig.send(*wider.split(), status=2)
+    assert "Nothing new" in rig.send(*first.split(), *named.split())
+
+
+def test_filters_may_tighten_as_an_age_does(rig):
+    rig.append(numbered(0, 2))
+    rig.send("--min-severity", "trace")
+    for number in 2, 3:
+        rig.append(numbered(number, number + 1))
+        rig.send("--since", "9000d")
+        assert numbers(rig) == [number]
+
+
+def test_a_filter_does_not_bind_the_folder_if_its_run_got_nowhere(rig):
+    rig.append(numbered(0, 2))
+    rig.default = 401
+    rig.send("--min-severity", "info", status=1)
+    rig.default = OK
+    rig.send()
+    assert numbers(rig) == [0, 1]
+
+
 def test_converted_files_are_sent_once(rig):
     run_cli("convert", "-", "-o", rig.folder / "logs.jsonl", input=numbered(0, 3))
     rig.send()

@@ -173,7 +173,7 @@ def test_a_deleted_file_is_read_while_its_writer_goes_on_and_then_let_go(log, st
         descriptors = len(os.listdir("/dev/fd"))
         rig.step(PATIENCE_SECONDS)
         assert len(os.listdir("/dev/fd")) == descriptors - 1
-    with StateFolder(state, "backend") as folder:
+    with StateFolder(state, "backend", pytest.fail) as folder:
         assert folder.positions == {}
 
 

@@ -54,10 +54,10 @@ def test_stopping_without_state_sends_everything_written(log):
 
 def test_stopping_with_state_leaves_half_a_line_to_the_next_run(log, tmp_path):
     with Receiver() as receiver:
-        with StateFolder(tmp_path / "state", "backend") as state, following(log, receiver, state):
+        with StateFolder(tmp_path / "state", "backend", pytest.fail) as state, following(log, receiver, state):
             append(log, entry("half")[:-1])
         assert receiver.bodies() == ["first"]
-        with StateFolder(tmp_path / "state", "backend") as state, following(log, receiver, state):
+        with StateFolder(tmp_path / "state", "backend", pytest.fail) as state, following(log, receiver, state):
             append(log, b" and half\n")
         assert receiver.bodies() == ["first", "half and half"]
 
@@ -65,7 +65,7 @@ def test_stopping_with_state_leaves_half_a_line_to_the_next_run(log, tmp_path):
 def test_a_refused_batch_is_kept_and_reading_goes_on(log, tmp_path):
     with (
         Receiver(script=[400]) as receiver,
-        StateFolder(tmp_path / "state", "backend") as state,
+        StateFolder(tmp_path / "state", "backend", pytest.fail) as state,
         following(log, receiver, state),
     ):
         receiver.wait_until(lambda: receiver.requests)
@@ -80,12 +80,12 @@ def test_an_unauthorised_follower_holds_its_position_and_says_so_when_stopped(lo
     with Receiver(default=401) as receiver:
         with (
             pytest.raises(OtelconvError, match="will be sent by the next run"),
-            StateFolder(tmp_path / "state", "backend") as state,
+            StateFolder(tmp_path / "state", "backend", pytest.fail) as state,
             following(log, receiver, state, drain_seconds=0.3),
         ):
             receiver.wait_until(lambda: receiver.requests)
         receiver.default = 200
-        with StateFolder(tmp_path / "state", "backend") as state, following(log, receiver, state):
+        with StateFolder(tmp_path / "state", "backend", pytest.fail) as state, following(log, receiver, state):
             pass
         assert receiver.bodies() == ["first"]
         assert not state.refused_path.exists()

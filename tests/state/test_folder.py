@@ -37,7 +37,7 @@ def file_size_limit(size):
 
 
 def test_what_was_saved_last_is_loaded(tmp_path):
-    with StateFolder(tmp_path, ENDPOINT) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         folder.save({1: position(10), 2: position(20)}, {"open": ["a"]})
         folder.save({1: position(11, "caf\xe9 \udc80\n"), 2: None}, {"open": ["b"]})
     folder, notices = reopen(tmp_path)
@@ -47,7 +47,7 @@ def test_what_was_saved_last_is_loaded(tmp_path):
 
 
 def test_the_files_stay_small_and_keep_no_old_text(tmp_path):
-    with StateFolder(tmp_path, ENDPOINT) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         folder.save({1: position(0, "an early entry")}, None)
         for offset in range(1, 60):
             folder.save({1: position(offset, "x" * 100_000)}, None)
@@ -61,7 +61,7 @@ def test_saving_one_position_writes_no_other(tmp_path):
     def used():
         return sum(len((tmp_path / name).read_bytes().rstrip(b"\0")) for name in FILE_NAMES)
 
-    with StateFolder(tmp_path, ENDPOINT) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         folder.save({key: position(key) for key in range(2000)}, None)
         before = used()
         folder.save({7: position(8)}, None)
@@ -69,29 +69,29 @@ def test_saving_one_position_writes_no_other(tmp_path):
 
 
 def test_only_the_owner_can_read_it(tmp_path):
-    with StateFolder(tmp_path / "state", ENDPOINT) as folder:
+    with StateFolder(tmp_path / "state", ENDPOINT, pytest.fail) as folder:
         folder.keep_refused(Batch("logs", b"request", 1))
     modes = {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in tmp_path.rglob("*")}
     assert modes == {(True, 0o700), (False, 0o600)}
 
 
 def test_a_second_user_is_refused_until_the_first_is_done(tmp_path):
-    with StateFolder(tmp_path, ENDPOINT), pytest.raises(OtelconvError, match="another otelconv is using"):
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail), pytest.raises(OtelconvError, match="another otelconv is using"):
         reopen(tmp_path)
     assert reopen(tmp_path)[1] == []
 
 
 def test_another_destination_is_refused_and_nothing_changes(tmp_path):
-    with StateFolder(tmp_path, ENDPOINT) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         folder.save({1: position(10)}, None)
-    with pytest.raises(UsageError, match=r"4318, not to other:4317"), StateFolder(tmp_path, "other:4317"):
+    with pytest.raises(UsageError, match=r"4318, not to other:4317"), StateFolder(tmp_path, "other:4317", pytest.fail):
         pass
     assert reopen(tmp_path)[0].positions == {1: position(10)}
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    (tmp_path / FILE_NAMES[1]).write_bytes(b"otelconv-state 2\nanything")
-    with pytest.raises(UsageError, match="version 2"):
+    (tmp_path / FILE_NAMES[1]).write_bytes(b"otelconv-state 3\nanything")
+    with pytest.raises(UsageError, match="version 3"):
         reopen(tmp_path)
 
 
@@ -104,7 +104,7 @@ def test_a_file_in_place_of_the_folder_is_explained(tmp_path):
 @pytest.mark.parametrize("seed", range(30))
 def test_damage_is_reported_once_and_gives_an_earlier_checkpoint(tmp_path, seed):
     chance = random.Random(seed)
-    with StateFolder(tmp_path, ENDPOINT) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         for offset in range(5):
             folder.save({1: position(offset), 2: position(offset)}, None)
     path = max((tmp_path / name for name in FILE_NAMES), key=lambda file: len(file.read_bytes().rstrip(b"\0")))
@@ -140,9 +140,9 @@ def test_a_disk_that_takes_nothing_is_reported_and_saving_catches_up(tmp_path):
 
 def test_refused_batches_are_bounded_until_some_are_removed(tmp_path):
     batch = Batch("logs", bytes(400_000), 1)
-    with StateFolder(tmp_path, ENDPOINT, refused_limit=1 << 20) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail, refused_limit=1 << 20) as folder:
         folder.keep_refused(batch)
-    with StateFolder(tmp_path, ENDPOINT, refused_limit=1 << 20) as folder:
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail, refused_limit=1 << 20) as folder:
         folder.keep_refused(batch)
         with pytest.raises(OSError, match="limit of 1 MiB"):
             folder.keep_refused(batch)

@@ -30,7 +30,7 @@ def run(tmp_path):
 
     def run(*paths, killed_after=None):
         source, sent = source_of(*paths), b""
-        with StateFolder(tmp_path / "state", "backend") as folder:
+        with StateFolder(tmp_path / "state", "backend", pytest.fail) as folder:
             positions = BatchPositions(folder)
             first, snapshot = positions.find(source) or (0, None)
             for index in range(first, len(paths)):
@@ -135,7 +135,7 @@ def test_an_older_part_that_was_never_sent_is_not_skipped(tmp_path, run):
 def test_a_file_replaced_during_the_run_gets_no_position(tmp_path, run):
     log = tmp_path / "app.log"
     log.write_bytes(lines(0, 10))
-    with StateFolder(tmp_path / "state", "backend") as folder:
+    with StateFolder(tmp_path / "state", "backend", pytest.fail) as folder:
         positions, source = BatchPositions(folder), source_of(log)
         positions.find(source)
         log.write_bytes(lines(10, 30))
@@ -149,7 +149,7 @@ def test_a_member_is_known_while_its_archive_is_the_same(tmp_path):
 
     def found(content):
         archive.write_bytes(content)
-        with StateFolder(tmp_path / "state", "backend") as folder:
+        with StateFolder(tmp_path / "state", "backend", pytest.fail) as folder:
             positions = BatchPositions(folder)
             result = positions.find(source), positions.reconciles
             positions.commit([(source, 0, {"offset": 100})], {"open": 1})
