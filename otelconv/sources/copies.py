@@ -124,11 +124,11 @@ def _drop(suspects: list[tuple[Log, list[Log]]], skipped: list[Skipped]) -> set[
     return dropped
 
 
-def without_copies(logs: list[Log], skipped: list[Skipped], before_reading: Callable[[], None]) -> list[Log]:
+def without_copies(logs: list[Log], skipped: list[Skipped], before_reading: Callable[[list[Log]], None]) -> list[Log]:
     """`before_reading` is called ahead of each pass over the files."""
     for find_suspects in (_unpacked_beside_archive, _twins, _former_links):
         if suspects := list(find_suspects(logs)):
-            before_reading()
+            before_reading(logs)
             dropped = _drop(suspects, skipped)
             logs = [log for log in logs if log not in dropped]
     return logs

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +11,7 @@ from typing import BinaryIO, Self, cast
 
 from otelconv.sources import local, overlaps
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import Log, text_of
+from otelconv.sources.found import Found, Log, text_of
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.storage import Extent, Stored
 from otelconv.sources.streams import Meter
@@ -56,21 +56,15 @@ def discover(
     with ExitStack() as cleanup:
         survey = Survey(count_entries, include, exclude, outputs, cleanup)
         finder = local.Finder(survey.is_excluded)
-        conversions_beside_logs: list[Log] = []
+        found_by_path = []
         for path, matches in expanded:
             first = len(survey.logs)
-            if matches is None:
-                from otelconv.sources import remote
-            for found in remote.find(path) if matches is None else finder.find(path, matches):
+            for found in _find_remote(path) if matches is None else finder.find(path, matches):
                 survey.add(found)
-            if not all(log.converted for log in survey.logs[first:]):
-                conversions_beside_logs += (log for log in survey.logs[first:] if log.converted)
+            found_by_path.append(survey.logs[first:])
         skipped = survey.skipped
-        skipped += (Skipped(log.found.path, CONVERTED) for log in conversions_beside_logs if not log.found.named)
-        unwanted = {log for log in conversions_beside_logs if not log.found.named}
-        logs = [log for log in survey.logs if log not in unwanted]
-
-        logs = without_copies(logs, skipped, before_reading=partial(overlaps.reserve, overlaps.families(logs)))
+        logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
+        logs = without_copies(logs, skipped, before_reading=overlaps.reserve)
         logs = overlaps.without_overlaps(logs, skipped, survey.spool)
 
         # Paths can overlap, and a file that a folder's rules leave out can be named as well.
@@ -87,6 +81,20 @@ def discover(
         return Inventory(
             sources, skipped, meter, None if None in sizes else sum(filter(None, sizes)), cleanup.pop_all()
         )
+
+
+def _find_remote(url: str) -> Iterator[Found]:
+    from otelconv.sources import remote
+
+    return remote.find(url)
+
+
+def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
+    """A converted file beside logs was most likely made from them."""
+    if all(log.converted for log in logs):
+        return logs
+    skipped += (Skipped(log.found.path, CONVERTED) for log in logs if log.converted and not log.found.named)
+    return [log for log in logs if log.found.named or not log.converted]
 
 
 def _by_writer(logs: list[Log]) -> list[list[Log]]:

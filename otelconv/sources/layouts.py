@@ -32,12 +32,13 @@ class _Layout:
         self._compiled: re.Pattern[str] | None = None
 
     def match(self, names: list[str]) -> dict[str, str] | None:
+        """A field that the path leaves out is empty."""
         if self._compiled is None:
             self._compiled = re.compile(
                 re.sub(r"(?<!\?P)<(\w+)>", lambda field: f"(?P{field[0]}{_FIELDS[field[1]]})", self._pattern)
             )
         match = self._compiled.fullmatch("/".join(names[-self._names :]))
-        return {field: value for field, value in match.groupdict().items() if value} if match else None
+        return match.groupdict("") if match else None
 
 
 _MUST_GATHER_POD = "<namespace>/pods/<pod>/<container>/(?P=container)/logs"
@@ -121,7 +122,7 @@ def _stem(live_name: str) -> str:
 
 
 def _writer(fields: dict[str, str], live_name: str) -> Writer:
-    resource: dict[str, str | int] = {key: fields[field] for field, key in _ATTRIBUTES.items() if field in fields}
+    resource: dict[str, str | int] = {key: fields[field] for field, key in _ATTRIBUTES.items() if fields.get(field)}
     namespace, pod, container = fields.get("namespace"), fields.get("pod"), fields.get("container")
     if "restarts" in fields:
         resource["k8s.container.restart_count"] = int(fields["restarts"])

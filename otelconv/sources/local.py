@@ -4,6 +4,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from otelconv.errors import UsageError
 from otelconv.sources.found import Found
@@ -44,11 +45,10 @@ class Finder:
             return
         named = matches == [argument] or names_files(argument)
         for path in matches:
-            found = _describe(path, os.path.abspath(path), os.path.islink(path), matched=True, named=named)
-            if isinstance(found, os.stat_result):
+            if os.path.isdir(path):
                 yield from self._walk(path)
             else:
-                yield found
+                yield _describe(path, os.path.abspath(path), os.path.islink(path), matched=True, named=named)
 
     def _walk(self, top: str) -> Iterator[Found | Skipped]:
         # Linked folders come last, so that files go by their real names.
@@ -61,16 +61,16 @@ class Finder:
                     continue
                 self._walked.add(identity)
                 with os.scandir(folder) as listing:
-                    entries = sorted((entry.name, entry.path, entry.is_symlink()) for entry in listing)
+                    entries = sorted(listing, key=attrgetter("name"))
             except OSError as error:
                 yield Skipped(shown(folder), cause_of(error), failed=True)
                 continue
             inner = []
-            for name, path, is_link in entries:
-                inner_location = f"{location.rstrip('/')}/{name}"
-                found = _describe(path, inner_location, is_link)
-                if not isinstance(found, os.stat_result):
-                    yield found
+            for entry in entries:
+                name, path, is_link = entry.name, entry.path, entry.is_symlink()
+                inner_location = path if location == folder else f"{location.rstrip('/')}/{name}"
+                if not (os.path.isdir(path) if is_link else entry.is_dir()):
+                    yield _describe(path, inner_location, is_link)
                 elif name == ".git" or self._is_excluded(shown(path)):
                     yield Skipped(shown(path) + "/", GIT if name == ".git" else EXCLUDED)
                 elif not is_link:
@@ -112,16 +112,13 @@ def _glob(pattern: str) -> Iterator[str]:
 
 def _describe(
     path: str, location: str, is_link: bool, *, matched: bool = False, named: bool = False
-) -> Found | Skipped | os.stat_result:
-    """Return the status alone for a folder."""
+) -> Found | Skipped:
     try:
         status = os.stat(path)
     except OSError as error:
         if is_link and not isinstance(error, PermissionError):
             return Skipped(shown(path), "link that leads nowhere", named=matched, failed=named)
         return Skipped(shown(path), cause_of(error), named=matched, failed=True)
-    if stat.S_ISDIR(status.st_mode):
-        return status
     if stat.S_ISREG(status.st_mode):
         target = os.path.realpath(path) if is_link else None
         if target and not os.path.exists(target):  # /dev/fd/N, for a file that has no name any more

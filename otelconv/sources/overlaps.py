@@ -28,7 +28,7 @@ _KLOG = _Format(rb"\n(?=[IWEF]\d{4} |Log file created at: )", b"Log file created
 
 
 @dataclass(frozen=True, slots=True)
-class Family:
+class _Family:
     format: _Format
     tiers: list[list[Log]]  # each may repeat entries of the tiers before it
 
@@ -56,7 +56,7 @@ class _Bag:
             self._buckets[index] += bucket
 
 
-def families(logs: list[Log]) -> list[Family]:
+def _families(logs: list[Log]) -> list[_Family]:
     tiers: dict[tuple[_Format, Hashable], dict[int, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         name = log.rotation.live_name
@@ -65,14 +65,15 @@ def families(logs: list[Log]) -> list[Family]:
         elif klog_file := klog_file_of(name):
             tiers[_KLOG, (log.folder, klog_file[0])][klog_file[1]].append(log)
     return [
-        Family(format, [by_rank[rank] for rank in sorted(by_rank)])
+        _Family(format, [by_rank[rank] for rank in sorted(by_rank)])
         for (format, _), by_rank in tiers.items()
         if len(by_rank) > 1 and (format is _KLOG or 0 in by_rank)
     ]
 
 
-def reserve(families: list[Family]) -> None:
-    for family in families:
+def reserve(logs: list[Log]) -> None:
+    """Have an archive keep the logs that will be compared, on whichever pass it next makes."""
+    for family in _families(logs):
         for log in chain(*family.tiers):
             log.found.stored.reserve()
 
@@ -126,8 +127,8 @@ def _subtract(log: Log, format: _Format, earlier: _Bag, this_tier: _Bag, spool: 
 
 
 def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> list[Log]:
-    overlapping = families(logs)
-    reserve(overlapping)
+    if overlapping := _families(logs):
+        reserve(logs)
     dropped = set()
     for family in overlapping:
         format, earlier = family.format, _Bag()

@@ -1,6 +1,7 @@
 """Which log a rotated file belongs to, and its place in that log, from its name alone."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from otelconv.sources.compression import SUFFIXES
@@ -37,6 +38,7 @@ def is_unfinished(name: str) -> bool:
     return name.endswith(".tmp") and _DATE_LAST.fullmatch(name.removesuffix(".tmp")) is not None
 
 
+@lru_cache(maxsize=256)  # most of a node's files have one of a few names
 def rotation_of(name: str) -> Rotation:
     """Place a file name, without its folder. A name of no known scheme is a live file."""
     if name.endswith(SUFFIXES) or is_unfinished(name):

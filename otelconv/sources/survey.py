@@ -9,7 +9,7 @@ from functools import partial
 from os import PathLike
 
 from otelconv.errors import UsageError
-from otelconv.sources import credentials, triage
+from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, Member, is_tar
 from otelconv.sources.found import COPY, Found, Log, text_of
 from otelconv.sources.layouts import writer_of
@@ -91,7 +91,7 @@ class Survey:
             try:
                 self._look_into(found, depth)
             except ReadError as error:
-                is_wanted = triage.has_log_name(found.location) or not credentials.has_credential_name(found.location)
+                is_wanted = not triage.is_named_as_credential(found.location)
                 self.skipped.append(found.skipped(error.cause if is_wanted else CREDENTIAL, failed=is_wanted))
 
     def _add_again(self, found: Found, log: Log) -> None:
@@ -112,7 +112,10 @@ class Survey:
             self._look_into_pipe(found, opened)
             return
         with text_of(found.stored, found.path, opened) as text:
-            self._sort(found, text, text.peek(SAMPLE_BYTES), plain=text is opened, depth=depth)
+            plain = text is opened
+            # Asking a small file for more than its size would take another read, to find its end.
+            head = text.peek(min(found.stored.size or SAMPLE_BYTES, SAMPLE_BYTES) if plain else SAMPLE_BYTES)
+            self._sort(found, text, head, plain=plain, depth=depth)
 
     def _look_into_pipe(self, found: Found, pipe: Stream) -> None:
         from otelconv.sources.pipes import LatePipe, Piped, live_head
@@ -139,12 +142,11 @@ class Survey:
         verdict = self._judge(found, head)
         doubt = verdict and found.modified_ns is not None and triage.doubt_about(verdict, head, wanted=wanted)
         is_read = verdict in (None, CONVERTED) or (wanted and verdict != CREDENTIAL)
-        with ExitStack() as scope:
-            if isinstance(found.stored, _Once) and (is_read or doubt):
-                found.stored, plain = self.spool.keep(text), True
-                text = scope.enter_context(found.stored.open(found.path))
-            if doubt and _contains(text, doubt.pattern):
-                verdict, is_read = doubt.verdict, doubt.verdict is None
+        if isinstance(found.stored, _Once) and (is_read or doubt):
+            found.stored, plain = self.spool.keep(text), True
+            text = found.stored.open(found.path)  # the spool owns its descriptor
+        if doubt and _contains(text, doubt.pattern):
+            verdict, is_read = doubt.verdict, doubt.verdict is None
         if verdict == CONVERTED and found.identity in self._outputs:
             self.skipped.append(found.skipped("this run's own output"))
         elif is_read:
@@ -153,8 +155,7 @@ class Survey:
             self.skipped.append(found.skipped(verdict))
 
     def _judge(self, found: Found, head: bytes) -> str | None:
-        target = found.link_target
-        if target and not triage.has_log_name(target) and credentials.has_credential_name(target):
+        if found.link_target and triage.is_named_as_credential(found.link_target):
             return CREDENTIAL
         return triage.why_not_log(found.location, head, self._count_entries)
 

@@ -54,6 +54,10 @@ def has_log_name(path: str) -> bool:
     return bool(_LOG_NAME.search(live_name) or live_name.endswith(KLOG_LEVELS) or writer_of(path).resource)
 
 
+def is_named_as_credential(path: str) -> bool:
+    return not has_log_name(path) and credentials.has_credential_name(path)
+
+
 def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | None:
     """Return None for a log, else what it is instead. `head` is up to SAMPLE_BYTES of the file's text."""
     log_name = has_log_name(path)
