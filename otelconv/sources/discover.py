@@ -52,14 +52,17 @@ def discover(
 ) -> Inventory:
     """Find the logs in files, folders, archives, patterns, URLs and `-`. Waits for the first pipe's first line."""
     # A mistyped path is reported before any time goes into the others.
-    expanded = [(path, None if _URL.match(path) else local.expand(path)) for path in paths]
+    expanded = [
+        (path, None if _URL.match(path) else local.expand(path), member)
+        for path, member in map(local.split_member, paths)
+    ]
     with ExitStack() as cleanup:
         survey = Survey(count_entries, include, exclude, outputs, cleanup)
         finder = local.Finder(survey.is_excluded)
         found_by_path = []
-        for path, matches in expanded:
+        for path, matches, member in expanded:
             first = len(survey.logs)
-            for found in _find_remote(path) if matches is None else finder.find(path, matches):
+            for found in _find_remote(path) if matches is None else finder.find(path, matches, member):
                 survey.add(found)
             found_by_path.append(survey.logs[first:])
         skipped = survey.skipped

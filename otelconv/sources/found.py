@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from otelconv.sources.model import Skipped, Writer
 from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Stored
-from otelconv.sources.streams import Stream
+from otelconv.sources.streams import Layer, Stream
 from otelconv.sources.text import as_text
 
 COPY = "copy of another log"
@@ -23,6 +23,7 @@ class Found:
     matched: bool = False  # by a pattern on the command line
     link_target: str | None = None  # the location that a symbolic link leads to
     opened: Stream | None = None  # `stored`, where it is open already
+    member: str = ""  # what followed `!/` on the command line: the one file or folder in this archive to read
 
     def skipped(self, reason: str, *, failed: bool = False) -> Skipped:
         return Skipped(self.path, reason, named=self.named or self.matched, failed=failed)
@@ -46,3 +47,26 @@ class Log:
 
 def text_of(stored: Stored, name: str, opened: Stream | None = None) -> Stream:
     return as_text(opened or stored.open(name), (lambda: stored.open(name)) if stored.independent else None)
+
+
+@dataclass(slots=True)
+class WithLineFeeds(Stored):
+    """A log whose lines end in CR alone. Each becomes LF, so offsets stay as they are."""
+
+    original: Stored
+    size: int | None
+
+    @property
+    def portable(self) -> bool:
+        return self.original.portable
+
+    def open(self, name: str) -> Stream:
+        return _LineFeeds(text_of(self.original, name))
+
+    def reserve(self) -> None:
+        self.original.reserve()
+
+
+class _LineFeeds(Layer):
+    def _produce(self, wanted: int) -> bytes | None:
+        return self._source.read1(wanted).replace(b"\r", b"\n") or None

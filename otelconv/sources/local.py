@@ -1,9 +1,11 @@
 """Turn a path, a pattern or `-` into the files behind it."""
 
 import os
+import re
 import stat
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from operator import attrgetter
 
 from otelconv.errors import UsageError
@@ -38,8 +40,8 @@ class Finder:
         self._is_excluded = is_excluded
         self._walked: set[tuple[int, int]] = set()
 
-    def find(self, argument: str, matches: list[str]) -> Iterator[Found | Skipped]:
-        """`matches` is what `expand` made of `argument`."""
+    def find(self, argument: str, matches: list[str], member: str) -> Iterator[Found | Skipped]:
+        """`matches` is what `expand` made of `argument`, and `member` what `split_member` took off it."""
         if argument == "-":
             yield _standard_input()
             return
@@ -48,7 +50,8 @@ class Finder:
             if os.path.isdir(path):
                 yield from self._walk(path)
             else:
-                yield _describe(path, os.path.abspath(path), os.path.islink(path), matched=True, named=named)
+                found = _describe(path, os.path.abspath(path), os.path.islink(path), matched=True, named=named)
+                yield replace(found, member=member) if isinstance(found, Found) else found
 
     def _walk(self, top: str) -> Iterator[Found | Skipped]:
         # Linked folders come last, so that files go by their real names.
@@ -78,6 +81,15 @@ class Finder:
                 elif not (os.path.realpath(folder) + "/").startswith(os.path.realpath(path).rstrip("/") + "/"):
                     folders.appendleft((path, inner_location))  # but a link upwards is a loop
             folders.extend(reversed(inner))
+
+
+def split_member(argument: str) -> tuple[str, str]:
+    """`logs.tgz!/node/kubelet.log` as the archive and what is wanted in it. Any other path has no second half."""
+    if not os.path.lexists(argument):
+        for mark in re.finditer("!/", argument):
+            if os.path.isfile(argument[: mark.start()]):
+                return argument[: mark.start()], argument[mark.end() :]
+    return argument, ""
 
 
 def expand(argument: str) -> list[str]:

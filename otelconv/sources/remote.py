@@ -98,12 +98,16 @@ def _heads(filesystem: Any, files: list[dict[str, Any]]) -> list[object]:
     return list(filesystem.cat_ranges(names, [0] * len(files), sizes, on_error="return"))
 
 
-def find(url: str) -> Iterator[Found]:
+def find(url: str, member: str = "") -> Iterator[Found]:
     filesystem, path = _connect(url)
     try:
         listing = list(_list(filesystem, path))
     except FileNotFoundError as error:
-        raise UsageError(f"nothing was found at {_without_secrets(url)}") from error
+        archive, is_member, member = url.partition("!/")
+        if not is_member:
+            raise UsageError(f"nothing was found at {_without_secrets(url)}") from error
+        yield from find(archive, member)
+        return
     except Exception as error:  # each store's client has its own kinds
         raise OtelconvError(_without_secrets(f"could not list {url} ({cause_of(error)})")) from error
     if any(details.get("size") is None for details, _ in listing):
@@ -119,4 +123,5 @@ def find(url: str) -> Iterator[Found]:
             if isinstance(head, bytes):
                 opened.preload(head)
             named = matched and names_files(path)
-            yield Found(location, location, stored, _modified_ns(details), (scheme, name), named, matched, None, opened)
+            modified_ns, identity = _modified_ns(details), (scheme, name)
+            yield Found(location, location, stored, modified_ns, identity, named, matched, opened=opened, member=member)

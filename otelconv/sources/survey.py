@@ -1,8 +1,7 @@
 """Look into each file that was found: keep the logs, open the archives, and account for the rest."""
 
-import posixpath
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -10,23 +9,20 @@ from os import PathLike
 
 from otelconv.errors import UsageError
 from otelconv.sources import triage
-from otelconv.sources.archives import ZIP_MAGIC, Member, is_tar
-from otelconv.sources.found import COPY, Found, Log, text_of
+from otelconv.sources.archives import ZIP_MAGIC, contents, is_tar
+from otelconv.sources.found import COPY, Found, Log, WithLineFeeds, text_of
 from otelconv.sources.layouts import writer_of
-from otelconv.sources.local import EXCLUDED, GIT
+from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import Skipped
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.selection import matcher, regular_files
-from otelconv.sources.storage import Extent, Spool, Stored
+from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError, Stream
-from otelconv.sources.text import shown
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES
 
 MAX_ARCHIVE_DEPTH = 4
 MAX_MEMBERS = 1_000_000  # in one archive and those inside it
 
-_LINK = "link or special file"
-_MAX_NAME_CHARACTERS = 4096  # as in a file system; the end of a longer name is kept
 _PIPE_PATIENCE_SECONDS = 1.0
 _ZIPS_BUT_NO_ARCHIVES = (".jar", ".war", ".whl", ".apk", ".docx", ".xlsx", ".pptx", ".odt", ".ods")
 
@@ -39,15 +35,6 @@ def _contains(text: Stream, pattern: bytes) -> bool:
             return True
         overlap = piece[-64:]
     return False
-
-
-class _Once(Stored):
-    """A member of an archive that cannot be opened again."""
-
-    size = None
-
-    def open(self, name: str) -> Stream:
-        raise ReadError(name, "it is a hard link to a file that was passed over; unpack the archive first")
 
 
 class Survey:
@@ -69,7 +56,7 @@ class Survey:
         self._own_streams = regular_files((1, 2))
         self._cleanup = cleanup
         self._kept: dict[Hashable, Log] = {}
-        self._archives: set[Hashable] = set()
+        self._archives: set[tuple[Hashable, str]] = set()
         self._pipes: set[Hashable] = set()
         self._members_left = MAX_MEMBERS
         self._order = 0
@@ -85,9 +72,9 @@ class Survey:
             self.skipped.append(found.skipped("this run's own output"))
         elif self.is_excluded(found.path):
             self.skipped.append(Skipped(found.path, EXCLUDED))
-        elif found.identity in self._kept:
+        elif found.identity in self._kept and not found.member:
             self._add_again(found, self._kept[found.identity])
-        elif found.identity not in self._archives and found.identity not in self._pipes:
+        elif (found.identity, found.member) not in self._archives and found.identity not in self._pipes:
             try:
                 self._look_into(found, depth)
             except ReadError as error:
@@ -138,15 +125,24 @@ class Survey:
             return
         if not head and text.failure:
             raise ReadError(found.path, text.failure)
+        if found.member:
+            raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
+        ends_lines_with_cr = (
+            b"\n" not in head and b"\r" in head and self._count_entries(head.replace(b"\r", b"\n"))[0] > 1
+        )
+        if ends_lines_with_cr:
+            head = head.replace(b"\r", b"\n")
         wanted = found.named or self._is_included(found.path)
         verdict = self._judge(found, head)
         doubt = verdict and found.modified_ns is not None and triage.doubt_about(verdict, head, wanted=wanted)
         is_read = verdict in (None, CONVERTED) or (wanted and verdict != CREDENTIAL)
-        if isinstance(found.stored, _Once) and (is_read or doubt):
+        if isinstance(found.stored, contents.Once) and (is_read or doubt):
             found.stored, plain = self.spool.keep(text), True
             text = found.stored.open(found.path)  # the spool owns its descriptor
         if doubt and _contains(text, doubt.pattern):
             verdict, is_read = doubt.verdict, doubt.verdict is None
+        if ends_lines_with_cr:
+            found.stored, plain = WithLineFeeds(found.stored, found.stored.size), False
         if verdict == CONVERTED and found.identity in self._outputs:
             self.skipped.append(found.skipped("this run's own output"))
         elif is_read:
@@ -185,55 +181,32 @@ class Survey:
             raise ReadError(archive.path, f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack some first")
         if depth == 0:
             self._members_left = MAX_MEMBERS
-        self._archives.add(archive.identity)
+        self._archives.add((archive.identity, archive.member))
         # Hard links come last, in one more pass, since a compressed archive has gone past what they lead to.
         links: list[tuple[int, Found]] = []
+        has_wanted = not archive.member
         try:
-            for member in self._members(archive, text, is_zip=is_zip, plain=plain):
+            for member in contents.members(archive, text, self.spool, self._cleanup, is_zip=is_zip, plain=plain):
                 self._members_left -= 1
                 if self._members_left < 0:
                     raise ReadError(archive.path, f"it holds more than {MAX_MEMBERS:,} files; unpack it first")
-                found = _in_archive(archive, member)
+                if (found := contents.describe(archive, member)) is None:
+                    continue
+                has_wanted = True
                 if isinstance(found, Skipped) or found.opened or found.stored.independent:
                     self.add(found, depth + 1)
-                elif found.identity in self._kept or triage.has_log_name(found.location):
+                elif found.named or found.identity in self._kept or triage.has_log_name(found.location):
                     links.append((member.identity, found))
                 else:
-                    self.skipped.append(Skipped(found.path, _LINK))
+                    self.skipped.append(Skipped(found.path, contents.LINK))
         finally:
             tried = None
             for place, link in sorted(links, key=lambda link: link[0]):
                 is_new = place != tried or link.identity in self._kept
-                self.add(link if is_new else Skipped(link.path, _LINK), depth + 1)
+                self.add(link if is_new else Skipped(link.path, contents.LINK), depth + 1)
                 tried = tried if self.is_excluded(link.path) else place
-
-    def _members(self, archive: Found, text: Stream, *, is_zip: bool, plain: bool) -> Iterator[Member]:
-        stored = archive.stored
-        in_place = stored if plain and isinstance(stored, Extent) else None
-        if is_zip:
-            from otelconv.sources.archives import zip
-
-            return zip.members(in_place or self.spool.keep(text), archive.path)
-        from otelconv.sources.archives import tar
-
-        locate: Callable[[int, int], Stored]
-        if in_place:
-            locate = in_place.within
-        elif stored.independent:
-            tape = self._cleanup.enter_context(closing(tar.Tape(lambda: text_of(stored, archive.path), self.spool)))
-            locate = lambda start, size: tar.OnTape(tape, start, size)  # noqa: E731
-        else:
-            locate = lambda start, size: _Once()  # noqa: E731
-        return tar.members(text, locate)
-
-
-def _in_archive(archive: Found, member: Member) -> Found | Skipped:
-    name = shown(posixpath.normpath(f"/{member.name[-_MAX_NAME_CHARACTERS:].lstrip('/')}"))
-    path = f"{archive.path}!{name}"
-    if member.stored is None or "/.git/" in name:
-        return Skipped(path, GIT if member.stored else _LINK)
-    location, identity = f"{archive.location}!{name}", (archive.identity, member.identity)
-    return Found(path, location, member.stored, member.modified_ns, identity, opened=member.opened)
+        if not has_wanted:
+            raise UsageError(f"{archive.path} holds no {archive.member}")
 
 
 def _overwrites_input(found: Found) -> UsageError:

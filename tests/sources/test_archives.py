@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from otelconv.errors import OtelconvError
+from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.zstd import zstd
 from otelconv.sources.archives.tar import Tape
 from otelconv.sources.storage import Extent, LocalFile, Spool
@@ -196,3 +196,31 @@ def test_a_cut_inner_archive_ends_before_its_neighbour(tmp_path, outer, inner):
     member = f"{tmp_path}/bundle!/cut!/a.log"
     assert reading.texts[member] == text[:5000]
     assert "cut short" in reading.failures[member]
+
+
+@pytest.mark.parametrize("kind", COMMON)
+@pytest.mark.parametrize(
+    ("members", "text"),
+    [
+        (["node/b.log"], klog("b")),
+        (["./node/"], klog("b")),
+        (["node/notes.txt"], b"free text\n"),
+        (["node2/c.log", "a.log", "node2"], klog("c", "a")),
+        (["inner.zip!/e.log"], klog("e")),
+        (["inner.zip!/"], klog("d", "e")),
+        (["secret.yaml"], b""),
+    ],
+)
+def test_a_member_can_be_named_as_records_name_it(tmp_path, kind, members, text):
+    files = {"a.log": klog("a"), "node/b.log": klog("b"), "node/notes.txt": b"free text\n", "node2/c.log": klog("c")}
+    files |= {"secret.yaml": SECRET, "inner.zip": zip_of({"d.log": klog("d"), "e.log": klog("e")})}
+    lay_out(tmp_path, {"run!/bundle": PACKERS[kind](files)})
+    reading = read(*(f"{tmp_path}/run!/bundle!/{member}" for member in members))
+    assert (reading.text, reading.failures) == (text, {})
+
+
+@pytest.mark.parametrize("path", ["x.tgz!/a", "x.tgz!/a.log!/a", "a.log!/a"])
+def test_a_member_that_is_not_there_is_a_usage_error(tmp_path, path):
+    lay_out(tmp_path, {"x.tgz": tar_of({"a.log": klog("a")}, "gz"), "a.log": klog("a")})
+    with pytest.raises(UsageError, match=r"holds no a$"):
+        read(tmp_path / "a.log", f"{tmp_path}/{path}")

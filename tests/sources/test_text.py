@@ -11,7 +11,7 @@ import pytest
 
 from otelconv.otlp.zstd import zstd
 from otelconv.sources.text import open_text
-from tests.sources.support import klog, lay_out, numbered, read, read_part
+from tests.sources.support import klog, lay_out, numbered, read, read_part, tar_of
 
 TEXT = numbered(20_000)
 COMPRESSORS = {
@@ -70,6 +70,16 @@ def test_all_that_comes_before_damage_is_recovered(tmp_path):
 def test_a_byte_order_mark_gives_the_encoding(tmp_path, encoding, compress):
     text = klog("é🙂") * 5000
     assert read_one(tmp_path, compress(("\ufeff" + text.decode()).encode(encoding))) == (text, None)
+
+
+@pytest.mark.parametrize("pack", [bytes, COMPRESSORS["gzip"], lambda text: tar_of({"out.txt": text}, "gz")])
+def test_lines_may_end_in_cr_alone(tmp_path, pack):
+    assert read_one(tmp_path, pack(TEXT.replace(b"\n", b"\r"))) == (TEXT, None)
+
+
+@pytest.mark.parametrize("text", [klog("a")[:-1] + b"\r50%" * 20_000 + b"\r\n", klog("a", "b").replace(b"\n", b"\r\n")])
+def test_any_other_cr_stays(tmp_path, text):
+    assert read_one(tmp_path, text) == (text, None)
 
 
 def test_a_plain_part_seeks_and_never_counts_more_than_its_size(tmp_path):

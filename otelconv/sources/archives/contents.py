@@ -1,0 +1,70 @@
+"""An archive's members as files that were found, each with the cheapest way back to its bytes."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+
+from otelconv.sources.archives import Member
+from otelconv.sources.found import Found, text_of
+from otelconv.sources.local import GIT
+from otelconv.sources.model import Skipped
+from otelconv.sources.storage import Extent, Spool, Stored
+from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.text import shown
+
+LINK = "link or special file"
+_MAX_NAME_CHARACTERS = 4096  # as in a file system; the end of a longer name is kept
+
+
+class Once(Stored):
+    """A member of an archive that cannot be opened again."""
+
+    size = None
+
+    def open(self, name: str) -> Stream:
+        raise ReadError(name, "it is a hard link to a file that was passed over; unpack the archive first")
+
+
+def members(
+    archive: Found, text: Stream, spool: Spool, cleanup: ExitStack, *, is_zip: bool, plain: bool
+) -> Iterator[Member]:
+    stored = archive.stored
+    in_place = stored if plain and isinstance(stored, Extent) else None
+    if is_zip:
+        from otelconv.sources.archives import zip
+
+        return zip.members(in_place or spool.keep(text), archive.path)
+    from otelconv.sources.archives import tar
+
+    locate: Callable[[int, int], Stored]
+    if in_place:
+        locate = in_place.within
+    elif stored.independent:
+        tape = cleanup.enter_context(closing(tar.Tape(lambda: text_of(stored, archive.path), spool)))
+        locate = lambda start, size: tar.OnTape(tape, start, size)  # noqa: E731
+    else:
+        locate = lambda start, size: Once()  # noqa: E731
+    return tar.members(text, locate)
+
+
+def describe(archive: Found, member: Member) -> Found | Skipped | None:
+    """None for a member outside the part of the archive that was asked for."""
+    name = _tidied(member.name[-_MAX_NAME_CHARACTERS:])
+    wanted = _tidied(archive.member).rstrip("/")
+    deeper = wanted[len(name) + 2 :] if wanted.startswith(f"{name}!/") else ""
+    named = wanted in (name, f"{name}!")
+    if not (named or deeper or name.startswith(f"{wanted}/")):
+        return None
+    path = f"{archive.path}!{name}"
+    if member.stored is None:
+        return Skipped(path, LINK, named)
+    if "/.git/" in name and not named:
+        return Skipped(path, GIT)
+    location, identity = f"{archive.location}!{name}", (archive.identity, member.identity)
+    return Found(
+        path, location, member.stored, member.modified_ns, identity, named, opened=member.opened, member=deeper
+    )
+
+
+def _tidied(name: str) -> str:
+    return shown(posixpath.normpath(f"/{name.lstrip('/')}"))
