@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, no_traces_option, parsing_options
 from otelconv.cli.signals import stop_on_signal
@@ -57,5 +58,6 @@ def relay(
     settings = RelaySettings(traces=not no_traces, **others)
     tune_process()
     with stop_on_signal() as stop:
-        counts = serve(settings, reading, destination, stop=stop, notify=notify)
+        counts, tally = serve(settings, reading, destination, stop=stop, notify=notify)
     announce(describe_relayed(counts))
+    announce(describe_delivery(tally, destination.identity))

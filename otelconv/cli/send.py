@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.batch_run import run_job
 from otelconv.cli.messages import Messages, keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
@@ -13,10 +14,9 @@ from otelconv.cli.values import seconds
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.summary import describe, describe_age, describe_counts
-from otelconv.terminal import printable, quantity
+from otelconv.terminal import printable
 
 if TYPE_CHECKING:
-    from otelconv.delivery.outlet import NetworkOutlet
     from otelconv.sinks.destination import Destination
     from otelconv.state.folder import StateFolder
 
@@ -114,7 +114,7 @@ def _send_once(
 
     def summary() -> Iterator[str]:
         yield from describe(report, verbose)
-        yield describe_delivery(outlet, destination)
+        yield describe_delivery(outlet.tally, destination.identity)
         if any(outlet.tally.delivered.values()):
             yield from describe_age(report)
 
@@ -148,7 +148,7 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
             stop=stop,
             notify=notify,
         )
-    lines = [*describe_counts(counts), describe_delivery(outlet, destination)]
+    lines = [*describe_counts(counts), describe_delivery(outlet.tally, destination.identity)]
     if folder and any(outlet.tally.refused.values()):
         lines.append(f"What was refused is kept. To try it again: otelconv send {printable(str(folder.refused_path))}")
     announce("\n".join(lines))
@@ -163,18 +163,3 @@ def _state_folder(
     halved = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
     filters = Filters(job.reading.since, job.reading.until, job.reading.min_severity)
     return StateFolder(path, destination.identity + halved, notify, filters=filters)
-
-
-def describe_delivery(outlet: "NetworkOutlet", destination: "Destination") -> str:
-    tally = outlet.tally
-    text = f"{destination.identity} acknowledged {_both(tally.delivered)}"
-    if any(tally.refused.values()):
-        text += f", and refused {_both(tally.refused)}"
-    if tally.retries:
-        text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
-    return printable(text) + "."
-
-
-def _both(counts: Any) -> str:
-    nouns = {"logs": "record", "traces": "span"}
-    return " and ".join(quantity(counts[signal], noun) for signal, noun in nouns.items() if counts[signal]) or "nothing"

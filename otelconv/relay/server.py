@@ -9,6 +9,7 @@ from functools import partial
 from otelconv.core.counts import Counts
 from otelconv.core.relay.bodies import Relay
 from otelconv.delivery.courier import Courier
+from otelconv.delivery.outcome import Tally
 from otelconv.operations.http_server import serve_http
 from otelconv.operations.monitor import monitor
 from otelconv.reading import Reading
@@ -27,8 +28,8 @@ def serve(
     *,
     stop: threading.Event,
     notify: Callable[[str], None],
-) -> Counts:
-    """Relay until `stop` is set. Then answer the requests in hand, and return what was converted."""
+) -> tuple[Counts, Tally]:
+    """Relay until `stop` is set. Then answer the requests in hand, and return what was converted and delivered."""
     targets = [destination.logs, destination.traces] if settings.traces else [destination.logs]
     for listener in filter(None, (settings.http, settings.grpc)):
         for target in targets:
@@ -56,10 +57,4 @@ def serve(
         notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
         while not stop.is_set():
             time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.
-
-    tally = courier.tally
-    notify(
-        f"stopped. Log records: {tally.delivered['logs']:,} delivered, {tally.refused['logs']:,} refused. "
-        f"Spans: {tally.delivered['traces']:,} delivered, {tally.refused['traces']:,} refused"
-    )
-    return core.counts
+    return core.counts, courier.tally

@@ -20,7 +20,7 @@ class Limits:
     wait_seconds: float = 1.0  # For room.
     slow_seconds: float = 5.0  # A request that has been arriving for longer gives way to one that waits.
     retry_seconds: float = 2.0  # With the wait, short of the 5 s after which a Collector gives a gRPC call up.
-    finish_seconds: float = 20.0  # In its place once part of a request is delivered, which giving up would repeat.
+    finish_seconds: float = 20.0  # Instead, once part of a request is delivered: giving up would repeat that part.
     drain_seconds: float = 15.0
 
 

@@ -96,7 +96,7 @@ def test_stopping_finishes_what_is_in_hand_and_takes_nothing_new(backend, protoc
             assert relay.send(protocol, request_of(LINE)) == Answer("later", "the relay is stopping; try again")
             wait_until(was_cut_off, "the end of the stalled upload")
         assert answer.result() == Answer("ok")
-    assert "1 delivered" in relay.notices[-1]
+    assert backend.bodies() == ["Synced"]
 
 
 def test_stopping_during_an_outage_hands_the_request_back(backend, protocol):

@@ -1,0 +1,26 @@
+"""The line with which `send` and `relay` close."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from otelconv.batch import Signal
+from otelconv.terminal import printable, quantity
+
+if TYPE_CHECKING:
+    from otelconv.delivery.outcome import Tally
+
+_NOUNS: dict[Signal, str] = {"logs": "record", "traces": "span"}
+
+
+def describe_delivery(tally: "Tally", backend: str) -> str:
+    text = f"{backend} acknowledged {_both(tally.delivered)}"
+    if any(tally.refused.values()):
+        text += f", and refused {_both(tally.refused)}"
+    if tally.retries:
+        text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
+    return printable(text) + "."
+
+
+def _both(counts: Mapping[Signal, int]) -> str:
+    amounts = (quantity(counts[signal], noun) for signal, noun in _NOUNS.items() if counts[signal])
+    return " and ".join(amounts) or "nothing"
