@@ -124,13 +124,8 @@ class _Driver:
         counts, tally = self._follower.pipeline.counts, self._outlet.tally
         lag_bytes, since = self._lag
         return Readings(
-            read=counts.records,
-            delivered=tally.delivered["logs"],
-            refused=tally.refused["logs"],
-            unparsed=counts.unparsed,
-            retries=tally.retries,
             lag_bytes=lag_bytes,
             lag_seconds=0.0 if since is None else now - since,
             alive=now - self._ticked_at < STALL_SECONDS,
             ready=tally.failing_since is None and not self._stop.is_set(),
-        )
+        ).with_totals(counts, tally)

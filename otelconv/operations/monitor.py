@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
-from otelconv.operations import own_log
 from otelconv.operations.address import parse_address
 from otelconv.operations.readings import Readings
 
@@ -19,9 +18,7 @@ def wants_metrics(environ: Mapping[str, str]) -> bool:
 
 
 @contextmanager
-def monitor(
-    health: str | None, readings: Callable[[], Readings], notify: Callable[[str], None] = own_log.notify
-) -> Iterator[None]:
+def monitor(health: str | None, readings: Callable[[], Readings], notify: Callable[[str], None]) -> Iterator[None]:
     """Serve /healthz and /readyz at `health`, and export metrics. `readings` is called from other threads."""
     with ExitStack() as stack:
         if health is not None:

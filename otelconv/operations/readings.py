@@ -1,6 +1,10 @@
 """One look at a running otelconv, from which its probes and metrics are answered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+from otelconv.core.counts import Counts
+from otelconv.delivery.outcome import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +20,13 @@ class Readings:
     lag_seconds: float = 0.0
     alive: bool = True
     ready: bool = True
+
+    def with_totals(self, counts: Counts, tally: Tally) -> Self:
+        return replace(
+            self,
+            read=counts.records,
+            delivered=tally.delivered["logs"],
+            refused=tally.refused["logs"],
+            unparsed=counts.unparsed,
+            retries=tally.retries,
+        )

@@ -60,16 +60,11 @@ class Forwarder:
         held_bytes, oldest_seconds = self.room.load()
         failing_since = tally.failing_since
         return Readings(
-            read=counts.records,
-            delivered=tally.delivered["logs"],
-            refused=tally.refused["logs"],
-            unparsed=counts.unparsed,
-            retries=tally.retries,
             lag_bytes=held_bytes,
             lag_seconds=max(oldest_seconds, time.monotonic() - failing_since if failing_since else 0.0),
             # Not tied to the backend: only a request shows that it is back, and an unready relay gets none.
             ready=self.room.is_open,
-        )
+        ).with_totals(counts, tally)
 
     def _convert(self, place: Place, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
         # Unpacking is inside the lock, so that only one request at a time can swell.

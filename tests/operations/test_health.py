@@ -49,7 +49,7 @@ def test_what_is_not_http_gets_400():
 def test_a_port_in_use_is_named():
     with socket.create_server(astuple(ANY_PORT)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
-        with pytest.raises(OtelconvError, match=f"{address}: the port is in use"), monitor(address, Readings):
+        with pytest.raises(OtelconvError, match=f"{address}: the port is in use"), monitor(address, Readings, print):
             pass
 
 

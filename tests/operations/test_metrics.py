@@ -69,7 +69,7 @@ def test_metrics_go_out_over_grpc(monkeypatch):
     monkeypatch.setenv("OTEL_METRICS_EXPORTER", "otlp")
     server.start()
     try:
-        with monitor(None, lambda: READINGS):
+        with monitor(None, lambda: READINGS, print):
             pass
     finally:
         server.stop(None).wait()
@@ -108,7 +108,7 @@ def test_probes_alone_do_not_load_the_sdk():
     program = """
 import sys
 from otelconv.operations.monitor import Readings, monitor
-with monitor("0", Readings):
+with monitor("0", Readings, lambda text: None):
     print([name for name in sys.modules if name.startswith(("opentelemetry", "grpc"))])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
