@@ -81,9 +81,12 @@ class Admission:
     ) -> None:
         self.is_excluded = matcher(exclude)
         self._is_included = matcher(include)
-        self.count_entries = count_entries
+        self._count_entries = count_entries
         self._since_ns = since_ns
         self._own_streams = regular_files((1, 2))
+
+    def has_entry(self, text: bytes) -> bool:
+        return self._count_entries(text)[0] > 0
 
     def covers(self, route: Route, member: Member, file: LogFile) -> bool:
         """Whether the arguments take in this file."""
@@ -110,7 +113,8 @@ class Admission:
             return ARCHIVE
         if route.is_link and not triage.has_log_name(file.path) and credentials.has_credential_name(file.path):
             return triage.CREDENTIAL
-        return triage.why_not_log(os.path.abspath(route.path) if route.is_link else file.path, head, self.count_entries)
+        path = os.path.abspath(route.path) if route.is_link else file.path
+        return triage.why_not_log(path, head, self._count_entries)
 
 
 def _is_own_log(head: bytes) -> bool:

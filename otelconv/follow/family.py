@@ -7,8 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Final
 
+from otelconv.core.survey import SAMPLE_BYTES
 from otelconv.follow.directory import Stamp, stamp_of
 from otelconv.follow.placement import Placement
+from otelconv.follow.repeats import Repeats
 from otelconv.follow.track import Track, Tracks
 from otelconv.pipeline import Converter, Pipeline
 from otelconv.sources.compression import SUFFIXES
@@ -19,16 +21,23 @@ IDLE_SECONDS: Final = 0.3  # an entry that has got no further line for this long
 PATIENCE_SECONDS: Final = 60.0  # for the end of a line, and for more text in a deleted file
 MEMORY_SECONDS: Final = 600.0  # for a file that has vanished to come back
 _WATCHFUL_SECONDS: Final = 2.0
-_SURVEY_BYTES: Final = 1 << 20
 
 
 class Family:
-    def __init__(self, placement: Placement, register: Tracks, pipeline: Pipeline, notify: Callable[[str], None]):
+    def __init__(
+        self,
+        placement: Placement,
+        repeats: Repeats,
+        register: Tracks,
+        pipeline: Pipeline,
+        notify: Callable[[str], None],
+    ) -> None:
         self.placement = placement
         self.tracks = placement.tracks
         self.unread_bytes = 0
         self.behind_since: float | None = None
         self.watchful = True  # it is being written, or waits for something, so it is visited at every tick
+        self._repeats = repeats
         self._register = register
         self._pipeline = pipeline
         self._notify = notify
@@ -59,7 +68,7 @@ class Family:
                 self._resume(track)
                 allowance = share if track.position.stored is None else most
                 if track.unread and taken < allowance:
-                    taken += self._read(track, allowance - taken)
+                    taken += self._read(track, allowance - taken, now)
                 if track.unread:
                     break
         finally:
@@ -87,15 +96,18 @@ class Family:
             track.converter = self._pipeline.resume(track.position.converter)
             track.position = track.position._replace(converter=None)
 
-    def _read(self, track: Track, length: int) -> int:
+    def _read(self, track: Track, length: int, now: float) -> int:
         file = self._file_of(track)
         if file is None:
             track.stamp = None
             return 0
         if not file.plain and not self._register.may_decompress(track):
             return 0
+        is_repeat = self._repeats.judge(track, file, now)
+        if is_repeat is None:
+            return 0
         offset = track.offset
-        survey = _survey(file) if track.converter is None else (b"", b"")
+        survey = _survey(file) if track.converter is None and not is_repeat else (b"", b"")
         # A file's first line is judged whole.
         data = track.read(file, length if offset else max(length, WINDOW))
         if data is None:
@@ -103,8 +115,8 @@ class Family:
         self._register.touch(track)
         if file.failure and not track.unread:
             self._notify(f"could not read all of {track.position.path}: {file.failure}")
-        if not data:
-            return 0
+        if is_repeat or not data:
+            return len(data)
         if track.converter is not None:
             self._pipeline.feed(track.converter, data)
         elif offset or not self._take_over(track, data):
@@ -144,11 +156,15 @@ class Family:
         """Whether a rotation has cut a line in two. If none was seen to truncate, the text has to show it."""
         if previous.position.truncated:
             return True
-        count_entries = self.placement.admission.count_entries
-        head = b""
+        head = last_line = b""
         with suppress(OSError):  # The next file's position has already moved, so its text must be fed.
-            head = file.read_at(0, WINDOW) if (file := self._file_of(previous)) else b""
-        return count_entries(head)[0] > 0 and not count_entries(first_line)[0]
+            if file := self._file_of(previous):
+                back = min(previous.offset, WINDOW)
+                head = file.read_at(0, WINDOW)
+                last_line = file.read_at(previous.offset - back, back).rpartition(b"\n")[2]
+        has_entry = self.placement.admission.has_entry
+        is_cut_in_header = bool(last_line) and not has_entry(last_line) and has_entry(last_line + first_line)
+        return is_cut_in_header or (has_entry(head) and not has_entry(first_line))
 
     def _file_of(self, track: Track) -> LogFile | None:
         return self._register.open(track, track.member.path) if track.member else track.file
@@ -163,11 +179,13 @@ class Family:
         """Do what is due in a track that has been read to its end."""
         abandoned = now - track.grew_at >= PATIENCE_SECONDS
         if track.converter is not None and track.converter.unfinished:
-            self._flush(track, track.converter, now)
             if abandoned:
                 track.converter.finish()
+                track.ends.clear()
                 track.position = track.position._replace(mid_line=False)
                 self._register.touch(track)
+            else:
+                self._flush(track, track.converter, now)
         if abandoned and track.member is None and track.gone_at is None:
             self._register.close(track)
             track.gone_at = now
@@ -213,7 +231,7 @@ def _is_packed(name: str) -> bool:
 def _survey(file: LogFile) -> tuple[bytes, bytes]:
     """The head and tail from which a new converter takes its year and its writer's name."""
     if not file.plain:
-        return file.read_at(0, _SURVEY_BYTES), b""
+        return file.read_at(0, SAMPLE_BYTES), b""
     size = file.status.st_size
-    tail = file.read_at(size - _SURVEY_BYTES, _SURVEY_BYTES) if size > _SURVEY_BYTES else b""
-    return file.read_at(0, min(size, _SURVEY_BYTES)), tail
+    tail = file.read_at(size - SAMPLE_BYTES, SAMPLE_BYTES) if size > SAMPLE_BYTES else b""
+    return file.read_at(0, min(size, SAMPLE_BYTES)), tail

@@ -12,6 +12,7 @@ from otelconv.errors import UsageError
 from otelconv.follow.admission import Route
 from otelconv.follow.directory import Directory, Kind, Stamp, stamp_of
 from otelconv.follow.family import Family
+from otelconv.follow.track import Track
 from otelconv.sources.local import has_wildcard, names_files
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.text import shown
@@ -73,9 +74,9 @@ class Finder:
         self._is_excluded = is_excluded
         self._state_folder = state_folder and os.path.realpath(state_folder)
         self._notify = notify
-        self._arguments = {_split(argument) for argument in arguments}
         # The arguments and every link among what they lead to, each with its target when last looked at.
         self._pointers: dict[tuple[str, _Goal], Stamp | None] = dict.fromkeys(map(_split, arguments))
+        self._arguments = set(self._pointers)
         self._directories: dict[str, Directory] = {}
         self._walks: defaultdict[Directory, dict[_Goal, _Walk]] = defaultdict(dict)
         self._families: defaultdict[Directory, dict[str, Family]] = defaultdict(dict)
@@ -95,6 +96,10 @@ class Finder:
     @property
     def scan_cost(self) -> int:
         return len(self._pointers) + len(self._directories)
+
+    def tracks_of(self, directory: Directory, live_name: str) -> list[Track]:
+        family = self._families[directory].get(live_name)
+        return family.tracks if family else []
 
     def restore(self, positions: Sequence[Position]) -> None:
         """Take up logs that these arguments once led to, such as a link's former target, or a deleted file's."""

@@ -12,6 +12,7 @@ from otelconv.follow.directory import Directory
 from otelconv.follow.family import Family
 from otelconv.follow.finder import Finder
 from otelconv.follow.placement import Placement
+from otelconv.follow.repeats import Repeats
 from otelconv.follow.rounds import Rounds
 from otelconv.follow.track import Tracks
 from otelconv.pipeline import Pipeline
@@ -109,7 +110,8 @@ class Follower:
 
     def _new_family(self, directory: Directory, live_name: str, route: Route) -> Family:
         placement = Placement(directory, live_name, route, self._register, self._admission, self._notify)
-        return Family(placement, self._register, self.pipeline, self._notify)
+        repeats = Repeats(live_name, partial(self._finder.tracks_of, directory), self._notify)
+        return Family(placement, repeats, self._register, self.pipeline, self._notify)
 
     def _wake(self, now: float) -> None:
         if now >= self._next_scan:

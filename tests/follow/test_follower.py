@@ -144,6 +144,23 @@ def test_lines_read_between_copy_and_truncation_cause_no_repeat(log, state):
         assert rig.settle() == numbered(0, 210)
 
 
+@pytest.mark.parametrize("before", [[], ["whole"]])
+@pytest.mark.parametrize("cut", [1, 2, 20, 44])
+def test_a_line_cut_by_a_truncation_that_was_not_seen_is_joined(log, state, before, cut):
+    write(log.with_name("app.log.1"), entries(before) + entry("cut in two")[:cut])
+    append(log, entry("cut in two")[cut:])
+    with Rig(state, log.parent) as rig:
+        assert rig.settle() == [*before, "cut in two"]
+
+
+@pytest.mark.parametrize(("end", "body"), [(b"", "old"), (b"\n\tmore", "old\n\tmore"), (b"\n\t", "old")])
+def test_a_file_that_only_lacks_its_last_newline_is_not_joined_to_the_next(log, state, end, body):
+    make_old(write(log.with_name("app.log.1"), entry("old")[:-1] + end))
+    append(log, entry("new"))
+    with Rig(state, log.parent) as rig:
+        assert sorted(each.strip() for each in rig.settle()) == ["new", body]
+
+
 def test_the_hole_that_a_writer_leaves_after_truncation_is_passed(log, state):
     with Rig(state, log.parent) as rig, log.open("wb", buffering=0) as writer:
         writer.write(entries(numbered(0, 3000)))

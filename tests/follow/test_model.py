@@ -50,8 +50,7 @@ class Log:
         if self.chance.random() < 0.3:
             messages.append(self._message() + ".")
             last = entry(messages[-1])
-            # Less its first letter a klog line still looks like an entry, so that cut cannot be told from the text.
-            cut = max(self.chance.randrange(1, len(last)), 2)
+            cut = self.chance.randrange(1, len(last))
             data, self._rest = data + last[:cut], last[cut:]
         append(self.path, data)
         self.written += messages

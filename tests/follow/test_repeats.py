@@ -1,0 +1,106 @@
+"""klog's own files, one for each severity."""
+
+import gzip
+
+import pytest
+
+from tests.follow.rig import Rig, append, entries, entry, numbered
+
+PREAMBLE = b"Log file created at: 2026/03/04 09:00:00\nRunning on machine: node1\n"
+
+
+class Klog:
+    def __init__(self, folder):
+        folder.mkdir()
+        self.folder, self.files = folder, {}
+        for level in "INFO", "WARNING", "ERROR":
+            self.create(level, "090000")
+
+    def create(self, level, time):
+        self.files[level] = self.folder / f"till.node1.root.log.{level}.20260304-{time}.7"
+        append(self.files[level], PREAMBLE)
+        link = self.folder / f"till.{level}"
+        link.unlink(missing_ok=True)
+        link.symlink_to(self.files[level].name)
+
+    def log(self, level, message, into=None):
+        levels = list(self.files)
+        for each in into or levels[: levels.index(level) + 1]:
+            append(self.files[each], level[0].encode() + entry(message)[1:])
+
+
+def sent(rig):
+    rig.settle()
+    return sorted(record.body.string_value for record, _ in rig.records() if record.severity_number)
+
+
+@pytest.fixture
+def klog(tmp_path):
+    return Klog(tmp_path / "logs")
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.mark.parametrize("pattern", ["", "till.[IWE]*"])
+def test_each_entry_is_sent_once_also_after_a_restart_without_the_first_info_file(klog, state, pattern):
+    klog.log("INFO", "a")
+    klog.log("WARNING", "b")
+    with Rig(state, klog.folder / pattern) as rig:
+        assert sent(rig) == ["a", "b"]
+        klog.log("ERROR", "c")
+        assert sent(rig) == ["a", "b", "c"]
+        assert [notice.partition(": ")[2] for notice in rig.notices] == 2 * ["a less severe file has its entries"]
+        rig.kill()
+        klog.files["INFO"].unlink()
+        klog.create("INFO", "100000")
+        klog.log("ERROR", "d")
+        assert sent(rig.start()) == ["a", "b", "c", "d"]
+
+
+def test_the_info_file_may_be_flushed_a_moment_later(klog, state):
+    with Rig(state, klog.folder) as rig:
+        rig.settle()
+        klog.log("WARNING", "a", into=["WARNING"])
+        rig.step(0.4)
+        rig.step(0.4)
+        klog.log("WARNING", "a", into=["INFO"])
+        assert sent(rig) == ["a"]
+
+
+def test_the_entry_is_found_deep_in_a_compressed_file(klog, state):
+    info = klog.files["INFO"]
+    append(info, entries(numbered(0, 25_000)))
+    klog.log("WARNING", "a")
+    info.with_name(f"{info.name}.gz").write_bytes(gzip.compress(info.read_bytes(), 1))
+    info.unlink()
+    klog.create("INFO", "100000")
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig).count("a") == 1
+
+
+def test_with_one_output_all_files_are_read(klog, state):
+    for level in klog.files:
+        klog.log(level, level, into=[level])
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["ERROR", "INFO", "WARNING"]
+
+
+def test_only_a_file_that_is_followed_stands_in_for_another(klog, state):
+    klog.log("ERROR", "a")
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["a"]
+    klog.log("INFO", "b")
+    klog.log("ERROR", "c")
+    with Rig(state, klog.folder, exclude=["*.INFO*"]) as rig:
+        assert sent(rig) == ["c"]
+
+
+def test_what_a_deleted_info_file_held_is_sent(klog, state):
+    klog.log("ERROR", "a")
+    klog.files["INFO"].unlink()
+    klog.create("INFO", "100000")
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["a"]
