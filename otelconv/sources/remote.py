@@ -27,7 +27,12 @@ def _connect(url: str) -> tuple[Any, str]:
     try:
         import fsspec  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
-        filesystem, path = fsspec.url_to_fs(url)
+        options = {}
+        if _EXTRAS.get(scheme) == "gcs":
+            # Sizes and ranges count the stored bytes, also of an object with `Content-Encoding: gzip`.
+            configured = fsspec.config.apply_config(fsspec.get_filesystem_class(scheme), {})
+            options["session_kwargs"] = configured.get("session_kwargs", {}) | {"auto_decompress": False}
+        filesystem, path = fsspec.url_to_fs(url, **options)
     except ImportError as error:
         if scheme in _EXTRAS:
             raise UsageError(

@@ -4,8 +4,10 @@ import gzip
 import os
 import pickle
 import sys
+import zlib
 
 import boto3
+import fsspec
 import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
@@ -58,6 +60,32 @@ def test_a_prefix_or_an_archive_reads_like_a_folder(path):
     reading = read(f"s3://artifacts/{path}")
     assert_is_bundle(reading)
     assert reading.reasons["secret.yaml"] == "credential"
+
+
+def test_a_member_can_be_named():
+    assert read("s3://artifacts/packed/bundle.zip!/pods").text == klog("oldest", "older", "newest")
+
+
+class GzipEncodedStore(fsspec.AbstractFileSystem):
+    """As gcsfs shows an object with `Content-Encoding: gzip`: it has the stored size, and aiohttp inflates it."""
+
+    protocol = "gcs"
+    stored = gzip.compress(LARGE)
+
+    def info(self, path):
+        return {"name": path, "type": "file", "size": len(self.stored)}
+
+    def cat_file(self, path, start, end):
+        session = self.storage_options["session_kwargs"]
+        assert session["trust_env"]
+        data = self.stored[start:end]
+        return zlib.decompressobj(31).decompress(data) if session.get("auto_decompress", True) else data
+
+
+def test_a_gzip_encoded_object_is_read_whole(monkeypatch):
+    fsspec.register_implementation("gcs", GzipEncodedStore, clobber=True)
+    monkeypatch.setitem(fsspec.config.conf, "gcs", {"session_kwargs": {"trust_env": True}})
+    assert read("gcs://artifacts/build-log.txt").text == LARGE
 
 
 def test_an_object_seeks_and_pickles():
