@@ -1,7 +1,11 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
+from datetime import timedelta
 
+import otelconv
 from tests.receiver import Receiver
 from tests.support import EXAMPLE_LOGS, ROOT, clean_environment
 
@@ -11,6 +15,14 @@ def run_example(name, *args, cwd):
     done = subprocess.run(command, cwd=cwd, env=clean_environment(), capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def test_the_logs_lie_within_an_hour_whenever_they_were_cloned(tmp_path):
+    clone = shutil.copytree(EXAMPLE_LOGS, tmp_path / "logs")
+    for path in clone.iterdir():
+        os.utime(path, (2_000_000_000, 2_000_000_000))
+    times = [record.time for record in otelconv.records(clone)]
+    assert max(times) - min(times) < timedelta(hours=1)
 
 
 def test_failed_reconciles(tmp_path):
