@@ -71,6 +71,8 @@ class Node:
             return yaml.constructor.SafeConstructor().construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
             self.fail(str(error))
+        except (LookupError, AttributeError):  # PyYAML does not check a value against its tag
+            self.fail("a value does not fit its `!!` tag")
 
 
 def parse(path: str, content: bytes) -> Node:

@@ -1,7 +1,7 @@
 """Turns mapping files into the core's rules. docs/mappings.md describes the vocabulary."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import AnyStr
 
@@ -25,7 +25,7 @@ def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
     files.sort(key=lambda sections: "when" in sections)
     files += (file.root().fields(SECTIONS) for file in own)
     for number, sections in enumerate(files):
-        _FileLoader(rules, -number * _RANKS_PER_FILE).load(sections, lambda: next(conditions))
+        _FileLoader(rules, -number * _RANKS_PER_FILE).load(sections, conditions)
     return rules
 
 
@@ -35,11 +35,11 @@ class _FileLoader:
         self._ranks = count(first_rank)
         self._needs = 0
 
-    def load(self, sections: dict[str, Node], next_condition: Callable[[], int]) -> None:
+    def load(self, sections: dict[str, Node], conditions: Iterator[int]) -> None:
         if "version" in sections and sections["version"].text() != VERSION:
             sections["version"].fail(f"this otelconv reads mappings of version {VERSION}; upgrade it")
         if "when" in sections:
-            self._condition(sections["when"], next_condition())
+            self._condition(sections["when"], next(conditions))
         readers: dict[str, Callable[[Node, Node], None]] = {
             "keys": self._key,
             "levels": self._level,
@@ -148,7 +148,12 @@ class _FileLoader:
 
 
 def _compile(node: Node, pattern: AnyStr) -> re.Pattern[AnyStr]:
+    # Go's patterns have these. Python would take one for a list of letters, and a secret would go unmasked.
+    if posix_class := re.search(r"\[:\^?[a-z]{4,6}:\]", node.text()):
+        node.fail(
+            f"`{posix_class[0]}` is not part of Python's regular expressions; list the characters, as in [A-Za-z]"
+        )
     try:
         return re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         node.fail(f"not a valid regular expression: {error}")

@@ -1,0 +1,3 @@
+formats:
+  own:
+    pattern: "(?a)(?u)(?P<message>.*)"  # error: not a valid regular expression
