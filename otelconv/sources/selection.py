@@ -10,7 +10,8 @@ from otelconv.sources.local import identity_of
 
 def matcher(patterns: Collection[str]) -> Callable[[str], bool]:
     """A pattern matches any run of whole names in a path, so a folder's name stands for all that is in it."""
-    if not patterns:
+    # An empty one, as from an unset shell variable, would match every absolute path.
+    if not (patterns := list(filter(None, patterns))):
         return lambda path: False
     import fnmatch
 

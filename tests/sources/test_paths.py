@@ -99,3 +99,8 @@ def test_overlapping_paths_account_for_each_file_once(logs):
     reading = read("logs", "logs/notes.txt", "logs/*")
     assert "notes.txt" in reading.names
     assert [skipped.path for skipped in reading.skipped] == ["logs/key.txt"]
+
+
+@pytest.mark.parametrize("option", ["include", "exclude"])
+def test_an_empty_pattern_matches_nothing(logs, option):
+    assert read(logs, **{option: [""]}).names == ["a.log.1", "a.log", "b.log", "c.log"]
