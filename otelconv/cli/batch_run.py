@@ -76,7 +76,7 @@ def _shifted(job: Job) -> Job:
 
     from otelconv.jobs.shift import shifted_to_now
 
-    if "-" not in job.paths:
+    if "-" not in job.paths or sys.stdin is None:
         return shifted_to_now(job)
     # The input is read twice, so standard input becomes a file.
     if not sys.stdin.seekable():

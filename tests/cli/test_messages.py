@@ -55,3 +55,9 @@ def test_data_for_a_closed_output_is_a_failure(command):
     result = run_with_closed(1, command, EXAMPLE_LOGS / "operator.log")
     assert result.returncode == 1
     assert result.stderr.endswith("Bad file descriptor\n")
+
+
+@pytest.mark.parametrize("options", [[], ["--shift-time"]])
+def test_a_closed_standard_input_is_a_usage_error(options):
+    result = run_with_closed(0, "convert", "-", *options)
+    assert (result.returncode, result.stderr) == (2, "otelconv: cannot read standard input: it is closed\n")
