@@ -17,6 +17,7 @@ from otelconv.follow.admission import Admission, Rejection, Rejections, Route
 from otelconv.follow.directory import Directory, Member
 from otelconv.follow.track import Track, Tracks
 from otelconv.sources.compression import SUFFIXES
+from otelconv.sources.streams import CUT_SHORT
 from otelconv.state.logfile import SIGNATURE_BYTES, LogFile
 from otelconv.state.position import WINDOW, Fingerprint, Position
 
@@ -130,6 +131,10 @@ class Placement:
 
     def _judge(self, member: Member, file: LogFile, members: list[Member], plan: _Plan, now: float) -> None:
         head = file.read_at(0, WINDOW)
+        # One that is only cut short may still be growing.
+        if not head and file.failure and not file.failure.startswith(CUT_SHORT):
+            is_wanted = self.admission.covers(self.route, member, file)
+            plan.rejected[member] = Rejection(file.failure if is_wanted else None)
         is_too_short = file.plain and member.name.endswith(SUFFIXES) and len(head) < SIGNATURE_BYTES
         if not head or is_too_short or _is_being_compressed(member, head, members):
             return

@@ -262,6 +262,16 @@ def test_a_cut_compressed_file_gives_what_it_has_and_the_rest_when_that_comes(lo
         assert rig.settle() == numbered(0, 5000)
 
 
+def test_a_compressed_file_that_gives_no_text_is_reported_once(log, state):
+    broken = write(log.with_name("app.log.1.gz"), gzip.compress(b"")[:10] + b"\xff" * 100)
+    with Rig(state, log.parent) as rig:
+        for message in "one", "two":
+            append(log, entry(message))
+            rig.settle()
+        assert rig.bodies() == ["one", "two"]
+        assert [notice.partition(": ")[0] for notice in rig.notices] == [f"not following {broken}"]
+
+
 def test_a_backlog_holds_up_none_of_a_thousand_files_with_few_descriptors(logs, state):
     write(logs / "a-backlog.log", entries(numbered(0, 60_000, "old")))
     for number in range(1000):
