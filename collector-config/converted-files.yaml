@@ -1,7 +1,8 @@
 # Files that otelconv converted -> Collector -> backend
 #
-#   otelconv convert logs/ -o converted/run.logs.jsonl --traces converted/run.traces.jsonl
-#   BACKEND_URL=http://loki:3100/otlp otelcol --config converted-files.yaml
+#   mkdir -p converted
+#   otelconv convert examples/logs -o converted/run.logs.jsonl --traces converted/run.traces.jsonl
+#   BACKEND_URL=http://loki:3100/otlp otelcol --config collector-config/converted-files.yaml
 
 extensions:
   file_storage:

@@ -1,6 +1,6 @@
 # otelconv -> Collector -> backend
 #
-#   BACKEND_URL=http://loki:3100/otlp otelcol --config from-otelconv.yaml
+#   BACKEND_URL=http://loki:3100/otlp otelcol --config collector-config/from-otelconv.yaml &
 #   otelconv send /var/log/pods --follow --state state/ --endpoint localhost:4317
 #
 # By default a Collector answers once it has queued a request in memory, and otelconv would move its checkpoint past

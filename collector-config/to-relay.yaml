@@ -1,7 +1,7 @@
 # Pod logs -> Collector -> otelconv relay -> backend
 #
-#   otelconv relay --endpoint http://loki:3100/otlp
-#   otelcol --config to-relay.yaml --feature-gates stanza.synchronousLogEmitter
+#   otelconv relay --endpoint http://loki:3100/otlp &
+#   otelcol --config collector-config/to-relay.yaml --feature-gates stanza.synchronousLogEmitter
 #
 # Without that feature gate the file reader saves its offsets while the last lines are still in memory, and a crash
 # loses them.
