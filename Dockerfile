@@ -9,7 +9,7 @@ FROM python:${PYTHON}-slim
 COPY --from=build /opt/otelconv /opt/otelconv
 ENV PATH=/opt/otelconv/bin:$PATH
 # An install without a working compiler succeeds, and is several times slower.
-RUN python -c "import otelconv.core.relay as core; assert core.__file__.endswith('.so'), 'the core is not compiled'"
+RUN otelconv --version | grep -F '(compiled)'
 USER 65532:65532
 ENTRYPOINT ["otelconv"]
 CMD ["--help"]
