@@ -9,13 +9,13 @@ from mypy_extensions import i64, u64
 from otelconv.core.scan import HIGHS, ONES, first_lane, starts_with
 
 _RAREST_FIRST: Final = b"JQXYzKWVHFBUOLMGDANRCIPSEZT"
-_FOLD_CASE: Final[u64] = 0x2020202020202020
+_ALL_BUT_CASE: Final[u64] = 0x5F5F5F5F5F5F5F5F
 
 
 def _candidates(word: u64, following: u64, first: u64, fourth: u64) -> u64:
-    """The lanes of `word` at which a clue's first and fourth byte match."""
-    other = (word ^ first) | ((word >> 24 | (following & 0xFFFFFF) << 40) ^ fourth)
-    return (other - ONES) & ~other & HIGHS
+    """Set the high bit of the first lane of `word` at which a clue's first and fourth byte match, and of later ones."""
+    differences = ((word ^ first) | ((word >> 24 | (following & 0xFFFFFF) << 40) ^ fourth)) & _ALL_BUT_CASE
+    return differences - ONES
 
 
 @final
@@ -48,18 +48,27 @@ class Clue:
         first = self._first
         fourth = self._fourth
         while at < end:
-            one = read_u64_le(buf, at) | _FOLD_CASE
-            two = read_u64_le(buf, at + 8) | _FOLD_CASE
-            three = read_u64_le(buf, at + 16) | _FOLD_CASE
-            early = _candidates(one, two, first, fourth)
-            late = _candidates(two, three, first, fourth)
-            if not early | late:
-                at += 16
+            word = read_u64_le(buf, at)
+            following = read_u64_le(buf, at + 8)
+            lanes = _candidates(word, following, first, fourth) & HIGHS
+            if lanes:
+                at += first_lane(lanes)
+                if self._is_at(buf, at, end):
+                    return at
+                at += 1
                 continue
-            at += first_lane(early) if early else 8 + first_lane(late)
-            if self._is_at(buf, at, end):
-                return at
-            at += 1
+            at += 8
+            while at + 8 < end:
+                one = read_u64_le(buf, at + 8)
+                two = read_u64_le(buf, at + 16)
+                three = read_u64_le(buf, at + 24)
+                four = read_u64_le(buf, at + 32)
+                lanes = _candidates(following, one, first, fourth) | _candidates(one, two, first, fourth)
+                lanes |= _candidates(two, three, first, fourth) | _candidates(three, four, first, fourth)
+                if lanes & HIGHS:
+                    break
+                following = four
+                at += 32
         return end
 
     def _is_at(self, buf: bytes, at: i64, end: i64) -> bool:

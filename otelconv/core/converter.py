@@ -4,6 +4,7 @@ The state between two bytes is a small snapshot. It serves checkpoints, and lets
 middle of a file prove that it agrees with the one before it.
 """
 
+from io import BytesIO
 from typing import Any, Final, final
 
 from mypy_extensions import i64
@@ -17,7 +18,7 @@ from otelconv.core.intake import Intake
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
-from otelconv.core.scan import NEWLINE, PAD, find_far, skip, text_end, trim_line_ends
+from otelconv.core.scan import PAD, skip, text_end, trim_line_ends
 from otelconv.core.times import DAY
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
@@ -150,21 +151,19 @@ class Converter:
         places = self._toolkit.screen.doubtful_places(buf, end)
         doubtful: i64 = places.pop()
         at: i64 = 0
-        newline = find_far(buf, carried, end, NEWLINE)
-        while True:
+        # Only the lengths are used: this finds newlines faster than a scanner of ours can, in spite of the copies.
+        for physical_line in BytesIO(buf):
+            newline = min(at + i64(len(physical_line)) - 1, end)
             if buf[at] == 0 and self._cut_stream is None:
                 at = skip(buf, at, newline, 0)
-            if newline - at >= MAX_HELD_BYTES:
+            while newline - at >= MAX_HELD_BYTES:
                 self._take(buf, at, at + MAX_HELD_BYTES, base, True, False)
                 at += MAX_HELD_BYTES
-            elif newline < end:
+            if newline < end:
                 self._take(buf, at, newline, base, False, is_text and doubtful > newline)
                 while doubtful < newline:
                     doubtful = places.pop()
                 at = newline + 1
-                newline = find_far(buf, at, end, NEWLINE)
-            else:
-                break
         self._carry = [buf[at:end]]
         self._carry_bytes = end - at
 

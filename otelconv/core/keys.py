@@ -90,16 +90,18 @@ class Lead:
         self._masks: Final = (low_bytes(end - at), low_bytes(max(end - at - 8, 0)), low_bytes(max(end - at - 16, 0)))
         self._words: Final = (read_u64_le(buf, at), read_u64_le(buf, at + 8), read_u64_le(buf, at + 16))
 
-    def is_at(self, buf: bytes, at: i64, end: i64) -> bool:
-        differences = (read_u64_le(buf, at + 16) ^ self._words[2]) & self._masks[2]
-        differences |= (read_u64_le(buf, at + 8) ^ self._words[1]) & self._masks[1]
-        differences |= (read_u64_le(buf, at) ^ self._words[0]) & self._masks[0]
-        return differences == 0 and at + self.size < end
+    def matches(self, one: u64, two: u64, three: u64) -> bool:
+        words = self._words
+        masks = self._masks
+        return (one ^ words[0]) & masks[0] | (two ^ words[1]) & masks[1] | (three ^ words[2]) & masks[2] == 0
 
 
 def expected(lead: Lead | None, buf: bytes, at: i64, end: i64) -> Lead | None:
     """The one of the remembered leads that is at `at`."""
-    while lead is not None and not lead.is_at(buf, at, end):
+    three = read_u64_le(buf, at + 16)
+    two = read_u64_le(buf, at + 8)
+    one = read_u64_le(buf, at)
+    while lead is not None and not (lead.matches(one, two, three) and at + lead.size < end):
         lead = lead.other
     return lead
 

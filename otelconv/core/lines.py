@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of
 from otelconv.core.scan import PAD, padded, same, text_end
@@ -108,6 +108,7 @@ class Stream:
 
 
 @final
+@mypyc_attr(free_list_len=1)
 class Line:
     def __init__(self, buf: bytes, start: i64, end: i64, stream: Stream, file: File, offset: i64) -> None:
         self.buf = buf

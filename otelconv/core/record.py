@@ -130,7 +130,8 @@ class Record:
         self.count = index + 1
         field.key = key
         field.kind = kind
-        field.buf = buf
+        if field.buf is not buf:  # which spares counting references
+            field.buf = buf
         field.start = start
         field.end = end
         field.after = index + 1

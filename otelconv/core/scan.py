@@ -69,16 +69,6 @@ def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
     return end
 
 
-def find_far(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
-    """`find`, for a byte that is usually hundreds away."""
-    while at + 24 <= end:
-        one = equal_lanes(read_u64_le(buf, at), byte)
-        if one | equal_lanes(read_u64_le(buf, at + 8), byte) | equal_lanes(read_u64_le(buf, at + 16), byte):
-            break
-        at += 24
-    return find(buf, at, end, byte)
-
-
 def find_either(buf: bytes, at: i64, end: i64, one: u64, other: u64) -> i64:
     while at < end:
         word = read_u64_le(buf, at)
@@ -247,12 +237,16 @@ def number(buf: bytes, at: i64, end: i64) -> i64:
 
 def hex_number(buf: bytes, at: i64, digits: i64) -> i64:
     """The value of one to eight hex digits, or -1."""
-    wanted = low_bytes(digits)
-    word = read_u64_le(buf, at) & wanted
+    zeros = 8 - digits
+    return hex_value(short_word(buf, at, digits) << u64(zeros * 8) | ONES * ord("0") & low_bytes(zeros))
+
+
+def hex_value(word: u64) -> i64:
+    """The value of a word of eight hex digits, or -1."""
     letters = lanes_between(word | ONES * 0x20, ord("a"), ord("f"))
-    if lanes_between(word, ord("0"), ord("9")) | letters != HIGHS & wanted:
+    if lanes_between(word, ord("0"), ord("9")) | letters != HIGHS:
         return -1
-    word = ((word & ONES * 0x0F) + (letters >> 7) * 9) << u64(64 - digits * 8)
+    word = (word & ONES * 0x0F) + (letters >> 7) * 9
     word = (word << 4 | word >> 8) & 0x00FF00FF00FF00FF
     word = (word << 8 | word >> 16) & 0x0000FFFF0000FFFF
     return i64((word << 16 | word >> 32) & 0xFFFFFFFF)

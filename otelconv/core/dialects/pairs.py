@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.dialects.klog_header import find_header
 from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK, MALFORMED, RAN_OUT
-from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quoted
+from otelconv.core.dialects.quoting import add_quoted, closing_quote, quoted_key
 from otelconv.core.dialects.values import add_bare, read_value, skip_brackets
 from otelconv.core.keys import Key, expected, remembered
 from otelconv.core.otlp.wire import put
@@ -87,7 +87,7 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
         loose = None
         opening = i64(buf[at]) if at < end else i64(SPACE)
         if opening == QUOTE:
-            at = read_quoted(record.add(key, TEXT, buf, at, at), buf, at, end)
+            at = add_quoted(record, key, buf, at, end)
         elif opening == ord("<") and from_klog and _ends_line(buf, at + 1, end):
             at = _read_block(record.add(key, TEXT, buf, at, at), buf, find(buf, at, end, NEWLINE) + 1, end)
             if at < 0:

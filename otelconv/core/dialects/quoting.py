@@ -8,7 +8,7 @@ from mypy_extensions import i64, u8
 from otelconv.core.dialects.outcome import RAN_OUT
 from otelconv.core.keys import Key, KeyTable
 from otelconv.core.otlp.wire import put
-from otelconv.core.record import Field
+from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     BACKSLASH,
     PAD,
@@ -45,6 +45,14 @@ def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
         field.set_text(buf, start, at)
         return at + 1
     return _read_escaped(field, buf, start, at, end)
+
+
+def add_quoted(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
+    """`read_quoted`, into a new field."""
+    start = at + 1
+    at = find_either(buf, start, end, QUOTE, BACKSLASH)
+    field = record.add(key, TEXT, buf, start, at)
+    return at + 1 if at < end and buf[at] == QUOTE else _read_escaped(field, buf, start, at, end)
 
 
 def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:

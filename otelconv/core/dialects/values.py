@@ -6,7 +6,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.outcome import MALFORMED, RAN_OUT
-from otelconv.core.dialects.quoting import closing_quote, quoted_key, read_quoted
+from otelconv.core.dialects.quoting import add_quoted, closing_quote, quoted_key
 from otelconv.core.keys import Key, expected, remembered
 from otelconv.core.limits import MAX_DEPTH
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, NULL, TEXT, Field, Record
@@ -58,7 +58,10 @@ def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i
                 previous.first_member = remembered(previous.first_member, key, buf, at, value)
             else:
                 previous.next_member = remembered(previous.next_member, key, buf, at, value)
-        at = read_value(record, key, buf, value, end, depth)
+        if buf[value] == QUOTE and value < end:
+            at = add_quoted(record, key, buf, value, end)
+        else:
+            at = read_value(record, key, buf, value, end, depth)
         if at < 0:
             return at
         if buf[at] == ord("}") and at < end:
@@ -75,10 +78,10 @@ def read_value(record: Record, key: Key, buf: bytes, at: i64, end: i64, depth: i
         first = buf[at]
     if at >= end:
         return RAN_OUT
+    if first == QUOTE:
+        return add_quoted(record, key, buf, at, end)
     index = record.count
     field = record.add(key, TEXT, buf, at, at)
-    if first == QUOTE:
-        return read_quoted(field, buf, at, end)
     if first == ord("{") or first == ord("["):
         after = _read_container(record, field, buf, at, end, depth)
     else:

@@ -18,7 +18,7 @@ from otelconv.core.otlp.requests import Request
 from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
-from otelconv.core.scan import NEWLINE, find_far, padded, trim_line_ends
+from otelconv.core.scan import NEWLINE, find, padded, trim_line_ends
 from otelconv.core.settings import Settings
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
@@ -157,7 +157,7 @@ class Relay:
         if received.file or received.iostream:
             stream = stream.labelled(b" ".join([ORIGIN, received.iostream, received.file]))
         while True:
-            newline = find_far(buf, at, end, NEWLINE)
+            newline = find(buf, at, end, NEWLINE)
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
             line.is_clean = received.is_clean
             intake.wrappers.unwrap(line)

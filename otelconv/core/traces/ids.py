@@ -3,11 +3,11 @@
 from hashlib import blake2b
 from typing import Final
 
-from librt.strings import read_u64_be
+from librt.strings import read_u32_le, read_u64_be, read_u64_le
 from mypy_extensions import i64, u64
 
 from otelconv.core.record import TEXT, Field, Record
-from otelconv.core.scan import hex_number
+from otelconv.core.scan import hex_value
 
 _LOW_HALF: Final[u64] = 0xFFFFFFFF
 
@@ -17,9 +17,7 @@ def set_trace_from_id(record: Record, field: Field) -> None:
     buf = field.buf
     at = field.start
     if field.end - at == 36 and buf[at + 8] == ord("-") and buf[at + 13] == ord("-") and buf[at + 23] == ord("-"):
-        second = hex_number(buf, at + 9, 4) << 16 | hex_number(buf, at + 14, 4)
-        third = hex_number(buf, at + 19, 4) << 16 | hex_number(buf, at + 24, 4)
-        if _set_trace(record, hex_number(buf, at, 8), second, third, hex_number(buf, at + 28, 8)):
+        if _set_trace(record, _hex(buf, at), _dashed_hex(buf, at + 9), _dashed_hex(buf, at + 19), _hex(buf, at + 28)):
             return
     # Trace blocks and request lines cut an audit id to this length, and audit events do not.
     set_trace_from_hash(record, buf[at : min(field.end, at + 64)])
@@ -32,18 +30,12 @@ def set_trace_from_hash(record: Record, text: bytes) -> None:
 
 
 def read_w3c_trace(record: Record, buf: bytes, at: i64) -> bool:
-    return _set_trace(
-        record,
-        hex_number(buf, at, 8),
-        hex_number(buf, at + 8, 8),
-        hex_number(buf, at + 16, 8),
-        hex_number(buf, at + 24, 8),
-    )
+    return _set_trace(record, _hex(buf, at), _hex(buf, at + 8), _hex(buf, at + 16), _hex(buf, at + 24))
 
 
 def read_w3c_span(record: Record, buf: bytes, at: i64) -> bool:
-    high = hex_number(buf, at, 8)
-    low = hex_number(buf, at + 8, 8)
+    high = _hex(buf, at)
+    low = _hex(buf, at + 8)
     if high | low <= 0:
         return False
     record.span = u64(high) << 32 | u64(low)
@@ -77,6 +69,15 @@ def related_span(span: u64, number: i64) -> u64:
 
 def reconcile_span(trace_high: u64, trace_low: u64) -> u64:
     return trace_high ^ trace_low | 1
+
+
+def _hex(buf: bytes, at: i64) -> i64:
+    return hex_value(read_u64_le(buf, at))
+
+
+def _dashed_hex(buf: bytes, at: i64) -> i64:
+    """`0123-4567`"""
+    return hex_value(u64(read_u32_le(buf, at)) | u64(read_u32_le(buf, at + 5)) << 32)
 
 
 def _set_trace(record: Record, first: i64, second: i64, third: i64, fourth: i64) -> bool:
