@@ -63,19 +63,19 @@ class Summary:
 
 def records(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord, None, None]:
     """Yield the log records of files, folders, archives, patterns or URLs, in input order."""
-    return _items(_Call(paths, options).requests("logs"), lambda request: read_records(request.body))
+    return _items(_Call(paths, options).requests("logs"), lambda request: read_records(request.content))
 
 
 def spans(*paths: StrPath, **options: Unpack[Options]) -> Generator[Span, None, None]:
     """Yield the spans. A reconcile's comes some time after its last line, at the latest when the input ends."""
-    return _items(_Call(paths, options).requests("traces"), lambda request: read_spans(request.body))
+    return _items(_Call(paths, options).requests("traces"), lambda request: read_spans(request.content))
 
 
 def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | Span, None, None]:
     """Yield both records and spans, in one pass."""
 
     def decode(request: Batch) -> Iterator[LogRecord | Span]:
-        return read_records(request.body) if request.signal == "logs" else read_spans(request.body)
+        return read_records(request.content) if request.signal == "logs" else read_spans(request.content)
 
     return _items(_Call(paths, options).requests("logs", "traces"), decode)
 
@@ -132,7 +132,7 @@ def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]
     bridge = Bridge(provider)
     with closing(call.requests("logs")) as requests:
         for request in requests:
-            bridge.emit(list(read_records(request.body)))
+            bridge.emit(list(read_records(request.content)))
     return replace(call.summary(), spans=0)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 Signal = Literal["logs", "traces"]
+Body = bytes | memoryview  # a view is of memory that is shared with a worker
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,10 +13,15 @@ class Batch:
     """One export request, in the form that its outlet asked for."""
 
     signal: Signal
-    body: bytes
+    body: Body
     count: int
     # For logs: the oldest and newest record time of each stream, keyed by a checksum of its resource.
     streams: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def content(self) -> bytes:
+        """The body, for readers that take no view."""
+        return bytes(self.body)
 
 
 class Encoding(Protocol):

@@ -11,4 +11,4 @@ VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"
 
 class FlatEncoding(RequestEncoding):
     def encode(self, request: Batch) -> list[Batch]:
-        return super().encode(replace(request, body=without_shadowed_namespace(request.body)))
+        return super().encode(replace(request, body=without_shadowed_namespace(request.content)))

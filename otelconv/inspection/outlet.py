@@ -27,7 +27,7 @@ class Digesting:
     request_bytes: int = 1 << 19
 
     def encode(self, request: Batch) -> list[Batch]:
-        digest = digest_logs(request.body) if request.signal == "logs" else digest_spans(request.body)
+        digest = digest_logs(request.content) if request.signal == "logs" else digest_spans(request.content)
         return [Batch(request.signal, pickle.dumps(digest), request.count)]
 
 

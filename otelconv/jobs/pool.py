@@ -9,52 +9,34 @@ import mmap
 import os
 import signal
 import warnings
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from itertools import cycle, pairwise
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
-from threading import Semaphore, Thread
+from threading import Thread
 from typing import NamedTuple
 
-from otelconv.batch import Batch
-from otelconv.core.limits import MAX_REQUEST_BYTES
+from otelconv.batch import Batch, Signal
 from otelconv.errors import OtelconvError
 from otelconv.jobs.executors import Executor
 from otelconv.jobs.plan import BUFFER_BYTES, Planned
+from otelconv.jobs.slots import SLOT_BYTES, Slots
 from otelconv.jobs.tasks import Finished, Recipe, Result, Task, convert_task
 
 # Each worker has a second task at hand, so that it never waits for the reading.
 _TASKS_EACH = 2
-_SLOTS_EACH = 20
-# Slots go back several at a time, since each message interrupts the worker.
-_SLOTS_A_RETURN = 5
-_SLOT_BYTES = MAX_REQUEST_BYTES + 4096
 # The parent keeps the shared pages of this many workers mapped. Mapping the others anew each time bounds its size.
 _RESIDENT_WORKERS = 2
 
 
 class _InSlot(NamedTuple):
-    """A batch whose body is in the worker's next slot."""
+    """A batch whose body is in one of the worker's slots."""
 
-    batch: Batch
+    signal: Signal
+    slot: int
     size: int
-
-
-class _Ring:
-    """Shared buffers that both sides take in the same order."""
-
-    def __init__(self, count: int, size: int) -> None:
-        self._buffers = [mmap.mmap(-1, size) for _ in range(count)]
-        self._used = 0
-
-    @property
-    def current(self) -> memoryview:
-        return memoryview(self._buffers[self._used % len(self._buffers)])
-
-    def advance(self, keep_mapped: bool = True) -> None:
-        if not keep_mapped:
-            self._buffers[self._used % len(self._buffers)].madvise(mmap.MADV_DONTNEED)
-        self._used += 1
+    records: int
+    streams: Mapping[int, tuple[int, int]]
 
 
 class Pool(Executor):
@@ -73,7 +55,7 @@ class Pool(Executor):
         return len(self._workers) * _TASKS_EACH
 
     def new_buffer(self) -> memoryview:
-        return self._workers[self._started % len(self._workers)].texts.current
+        return memoryview(self._workers[self._started % len(self._workers)].texts[0])
 
     def start(self, planned: Planned) -> Iterator[Result]:
         worker = self._workers[self._started % len(self._workers)]
@@ -87,9 +69,8 @@ class Pool(Executor):
 
 class _Worker:
     def __init__(self, recipe: Recipe, keep_mapped: bool) -> None:
-        self.texts = _Ring(_TASKS_EACH, BUFFER_BYTES)
-        self._slots = _Ring(_SLOTS_EACH, _SLOT_BYTES)
-        self._slots_read = 0
+        self.texts = [mmap.mmap(-1, BUFFER_BYTES) for _ in range(_TASKS_EACH)]  # the next task's comes first
+        self._slots = Slots(keep_mapped)
         self._keep_mapped = keep_mapped
         self._status: int | None = None
         self._connection, theirs = Pipe()
@@ -105,8 +86,13 @@ class _Worker:
         theirs.close()
 
     def start(self, task: Task) -> Iterator[Result]:
-        self._send(task)
-        self.texts.advance(self._keep_mapped)
+        try:
+            self._connection.send(task)
+        except OSError:
+            raise self._death() from None
+        if not self._keep_mapped:
+            self.texts[0].madvise(mmap.MADV_DONTNEED)
+        self.texts.append(self.texts.pop(0))
         return self._results()
 
     def end(self) -> int:
@@ -117,12 +103,6 @@ class _Worker:
             self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         return self._status
 
-    def _send(self, message: Task | None) -> None:
-        try:
-            self._connection.send(message)
-        except OSError:
-            raise self._death() from None
-
     def _results(self) -> Iterator[Result]:
         while True:
             try:
@@ -132,11 +112,8 @@ class _Worker:
             if isinstance(result, Exception):
                 raise result
             if isinstance(result, _InSlot):
-                result = replace(result.batch, body=bytes(self._slots.current[: result.size]))
-                self._slots.advance(self._keep_mapped)
-                self._slots_read += 1
-                if self._slots_read % _SLOTS_A_RETURN == 0:
-                    self._send(None)
+                body = self._slots.body(result.slot, result.size)
+                result = Batch(result.signal, body, result.records, result.streams)
             yield result
             if isinstance(result, Finished):
                 return
@@ -147,43 +124,36 @@ class _Worker:
         return OtelconvError(f"a worker process {cause}; if memory ran out, run again with fewer --workers")
 
 
-def _work(recipe: Recipe, texts: _Ring, slots: _Ring, connection: Connection) -> None:
+def _work(recipe: Recipe, texts: list[mmap.mmap], slots: Slots, connection: Connection) -> None:
     # The parent decides how a run ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Holding the parent's descriptors would hide its death, and keep its locks and sockets. The objects that
     # owned them must then never be collected.
     gc.freeze()
-    os.closerange(3, connection.fileno())
-    os.closerange(connection.fileno() + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    kept = [2, *sorted([connection.fileno(), slots.returned.fileno()]), max(map(int, os.listdir("/dev/fd"))) + 1]
+    for below, above in pairwise(kept):
+        os.closerange(below + 1, above)
     tasks: SimpleQueue[Task] = SimpleQueue()
-    free_slots = Semaphore(_SLOTS_EACH)
-    listener = Thread(target=_listen, args=(connection, tasks, free_slots), daemon=True)
+    listener = Thread(target=_listen, args=(connection, tasks), daemon=True)
     listener.start()
     try:
         toolkit = recipe.toolkit()
-        while True:
-            for result in convert_task(recipe, toolkit, tasks.get(), texts.current):
-                if isinstance(result, Batch) and len(result.body) <= _SLOT_BYTES:
-                    free_slots.acquire()
-                    slots.current[: len(result.body)] = result.body
-                    slots.advance()
-                    connection.send(_InSlot(replace(result, body=b""), len(result.body)))
+        for text in cycle(texts):
+            for result in convert_task(recipe, toolkit, tasks.get(), memoryview(text)):
+                if isinstance(result, Batch) and (size := len(result.body)) <= SLOT_BYTES:
+                    connection.send(_InSlot(result.signal, slots.fill(result.body), size, result.count, result.streams))
                 else:
                     connection.send(result)
-            texts.advance()
     except Exception as error:
         connection.send(error)
         listener.join()  # or the parent would meet a closed pipe before it has read the cause
 
 
-def _listen(connection: Connection, tasks: SimpleQueue[Task], free_slots: Semaphore) -> None:
-    """A message is a task, or None for slots that have been read."""
+def _listen(connection: Connection, tasks: SimpleQueue[Task]) -> None:
+    """Takes tasks also while the worker waits for the parent, who would otherwise block on a long one."""
     try:
         while True:
-            if message := connection.recv():
-                tasks.put(message)
-            else:
-                free_slots.release(_SLOTS_A_RETURN)
+            tasks.put(connection.recv())
     finally:
         os._exit(0)

@@ -43,7 +43,7 @@ def _counts(stored: Batch, batch: Batch, reading: Reading) -> Counts:
     counts = Counts()
     if batch.signal == "traces":
         counts.spans = batch.count
-        request = REQUEST_TYPES["traces"].FromString(batch.body)
+        request = REQUEST_TYPES["traces"].FromString(batch.content)
         times = [span.end_time_unix_nano for spans in record_lists(request, "traces") for span in spans]
     else:
         counts.records = batch.count
@@ -55,7 +55,7 @@ def _counts(stored: Batch, batch: Batch, reading: Reading) -> Counts:
 
 
 def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int]) -> Batch:
-    request = REQUEST_TYPES[batch.signal].FromString(batch.body)
+    request = REQUEST_TYPES[batch.signal].FromString(batch.content)
     for items in record_lists(request, batch.signal):
         for index in reversed(range(len(items))):
             if not _passes(items[index], batch, reading):

@@ -30,7 +30,7 @@ class RequestEncoding:
         return max(SMALLEST_AIM, self.max_bytes * (35 if self.json else 99) // 100)
 
     def encode(self, request: Batch) -> list[Batch]:
-        return [replace(part, body=compress(part.body, self.compression)) for part in self._fitted(request)]
+        return [replace(part, body=compress(part.content, self.compression)) for part in self._fitted(request)]
 
     def _fitted(self, request: Batch) -> Iterator[Batch]:
         """Yield the request whole or in parts. A single record goes out at any size, rather than be lost."""
@@ -47,8 +47,8 @@ class RequestEncoding:
 
     def _serialize(self, request: Batch) -> bytes:
         if self.json:
-            return to_json(request.body, request.signal == "traces", b"\n" if self.framed else b"")
-        return len(request.body).to_bytes(LENGTH_BYTES) + request.body if self.framed else request.body
+            return to_json(request.content, request.signal == "traces", b"\n" if self.framed else b"")
+        return len(request.content).to_bytes(LENGTH_BYTES) + request.content if self.framed else request.content
 
     def size(self, batch: Batch) -> int:
         """Return the size before compression of a batch for the network. A gzip member ends with it."""
@@ -56,7 +56,7 @@ class RequestEncoding:
 
     def decode(self, batch: Batch) -> Batch:
         """Turn a batch for the network back into plain protobuf."""
-        body = batch.body
+        body = batch.content
         if self.compression == "gzip":
             from isal import isal_zlib
 

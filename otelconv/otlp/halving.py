@@ -13,7 +13,7 @@ def halve(request: Batch) -> tuple[Batch, Batch]:
 
 
 def _part(request: Batch, start: int, stop: int) -> Batch:
-    message = REQUEST_TYPES[request.signal].FromString(request.body)
+    message = REQUEST_TYPES[request.signal].FromString(request.content)
     before = 0
     for records in record_lists(message, request.signal):
         length = len(records)

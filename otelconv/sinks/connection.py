@@ -1,7 +1,7 @@
 """What the HTTP and gRPC connections share."""
 
 import http.client
-import selectors
+import select
 import socket
 import sys
 import time
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from otelconv import __version__
+from otelconv.batch import Body
 from otelconv.sinks import hints
 from otelconv.sinks.answer import Answer, Verdict
 from otelconv.sinks.target import Target
@@ -18,9 +19,6 @@ from otelconv.sinks.target import Target
 USER_AGENT = f"otelconv/{__version__} Python/{sys.version_info.major}.{sys.version_info.minor}"
 TLS_ALERT = b"\x15\x03"
 WANTS_TLS = Answer(Verdict.BLOCKED, "the port speaks TLS", hint=hints.USE_TLS)
-
-# Unlike select, poll takes descriptors above 1023, which a process that follows many files has.
-Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +51,7 @@ class Connection(ABC):
         self._spent = False
 
     @abstractmethod
-    def exchange(self, body: bytes, timer: Timer, written: Callable[[], None]) -> Answer:
+    def exchange(self, body: Body, timer: Timer, written: Callable[[], None]) -> Answer:
         """Raise OSError or HTTPException if no answer comes."""
 
     @abstractmethod
@@ -69,6 +67,7 @@ def is_tunnelled(target: Target) -> bool:
 
 
 def has_input(connection: socket.socket) -> bool:
-    with Selector() as selector:
-        selector.register(connection, selectors.EVENT_READ)
-        return bool(selector.select(0))
+    # Unlike select, poll takes descriptors above 1023, which a process that follows many files has.
+    poll = select.poll()
+    poll.register(connection, select.POLLIN)
+    return bool(poll.poll(0))

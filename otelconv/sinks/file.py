@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
-from otelconv.batch import Batch, Signal
+from otelconv.batch import Batch, Body, Signal
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.encodings import Compression, RequestEncoding, compress
 from otelconv.terminal import printable
@@ -97,7 +97,7 @@ class _Output:
         permissions = 0o666 if mode is None else mode & 0o777
         return open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, permissions))
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: Body) -> None:
         assert self._file is not None, "a FileOutlet is used in a `with` block"
         self._empty = False
         with self._explained():

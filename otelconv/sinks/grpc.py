@@ -18,6 +18,7 @@ from h2 import events
 from h2.connection import H2Connection
 from h2.exceptions import H2Error
 
+from otelconv.batch import Body
 from otelconv.otlp.encodings import GZIP_WBITS
 from otelconv.sinks import hints
 from otelconv.sinks.answer import Answer, Verdict
@@ -74,7 +75,7 @@ class GrpcConnection(Connection):
         self._greeted = False
         self._call = _Call(0)
 
-    def exchange(self, body: bytes, timer: Timer, written: Callable[[], None]) -> Answer:
+    def exchange(self, body: Body, timer: Timer, written: Callable[[], None]) -> Answer:
         try:
             call = self._call = _Call(self._h2.get_next_available_stream_id())
             if self._write_request(call, body, timer):
@@ -100,7 +101,7 @@ class GrpcConnection(Connection):
             return False
         return not self._spent
 
-    def _write_request(self, call: _Call, body: bytes, timer: Timer) -> bool:
+    def _write_request(self, call: _Call, body: Body, timer: Timer) -> bool:
         """Return False if the server answered or hung up before the end."""
         h2 = self._h2
         seconds = timer.left()

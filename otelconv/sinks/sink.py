@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from otelconv.batch import Body
 from otelconv.errors import UsageError
 from otelconv.sinks import hints
 from otelconv.sinks.answer import Answer, Verdict
@@ -30,7 +31,7 @@ class Sink:
         self._closed = False
         self._has_answered = False
 
-    def send(self, body: bytes, timeout: float | None, written: Callable[[], None]) -> Answer:
+    def send(self, body: Body, timeout: float | None, written: Callable[[], None]) -> Answer:
         """Call `written` once the whole request has been handed to the network, if it comes to that."""
         timer = Timer.after(timeout)
         connection = None
@@ -105,7 +106,7 @@ class Sink:
             return Answer(Verdict.RETRY, f"connection refused{via}", hint=hints.UNREACHABLE)
         if isinstance(error, socket.gaierror):
             return Answer(Verdict.RETRY, f"cannot resolve the host name{via}", error.strerror or "", hints.UNREACHABLE)
-        if isinstance(error, ConnectionError | ssl.SSLError | http.client.IncompleteRead):
+        if isinstance(error, ConnectionError | ssl.SSLError):
             hint = "" if self._has_answered else _mismatch_hint(target, connected)
             return Answer(Verdict.RETRY, f"the connection was closed without an answer{via}", hint=hint)
         if isinstance(error, http.client.HTTPException):
