@@ -55,8 +55,6 @@ class Key:
         self.head: Final = short_word(self.text, 0, self.size)
         self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
         self.encoded: Final = sized(0x0A, name)  # KeyValue.key
-        # A whole KeyValue up to its string, with room for the tag and three sizes of one byte.
-        self.short_pair: Final = b"%s%s%s" % (b"\0\0", self.encoded, b"\x12\0\x0a\0")
         # What came after this key's value last time, and after its opening brace.
         self.next_member: Lead | None = None
         self.first_member: Lead | None = None

@@ -95,7 +95,7 @@ def find_text(buf: bytes, at: i64, end: i64, text: bytes) -> i64:
     first: i64 = text[0]
     while True:
         at = find(buf, at, end, u64(first))
-        if at == end or starts_with(buf, at, end, text):
+        if at == end or len(text) == 1 or starts_with(buf, at, end, text):
             return at
         at += 1
 

@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from librt.strings import BytesWriter, write_f64_le
-from mypy_extensions import i64, u8
+from librt.strings import BytesWriter, write_f64_le, write_u16_le, write_u32_le
+from mypy_extensions import i64, u8, u16, u32
 
 from otelconv.core.keys import Key
 from otelconv.core.otlp.wire import close_message, open_message, put, put_sized, put_varint, varint_size
@@ -31,6 +31,9 @@ def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i
             put_text_attribute(out, tag, field.key, field.buf, field.start, field.end)
         elif field.kind == INTEGER:
             put_integer_attribute(out, tag, field.key, field.integer)
+        elif field.kind == MILLISECONDS:
+            _put_key(out, tag, field.key, 9)
+            _put_double(out, field)
         else:
             pair = open_message(out, tag)
             out.write(field.key.encoded)
@@ -42,17 +45,13 @@ def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i
 def put_text_attribute(out: BytesWriter, tag: u8, key: Key, buf: bytes, start: i64, end: i64) -> None:
     size = end - start
     if key.size + size < 0x80 - 6:
-        pair = i64(len(out))
-        out.write(key.short_pair)
-        out[pair] = tag
-        out[pair + 1] = u8(key.size + size + 6)
-        out[pair + key.size + 5] = u8(size + 2)
-        out[pair + key.size + 7] = u8(size)
+        write_u16_le(out, u16(i64(tag) | (key.size + size + 6) << 8))
+        out.write(key.encoded)
+        write_u32_le(out, u32(_VALUE | (size + 2) << 8 | _STRING_VALUE << 16 | size << 24))
         put(out, buf, start, end)
-        return
-    value_size = 1 + varint_size(size) + size
-    _put_key(out, tag, key, value_size)
-    put_sized(out, _STRING_VALUE, buf, start, end)
+    else:
+        _put_long_key(out, tag, key, 1 + varint_size(size) + size)
+        put_sized(out, _STRING_VALUE, buf, start, end)
 
 
 def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> None:
@@ -62,6 +61,16 @@ def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> No
 
 
 def _put_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
+    """All of a KeyValue but the content of its value."""
+    if key.size + value_size < 0x80 - 4:
+        write_u16_le(out, u16(i64(tag) | (key.size + value_size + 4) << 8))
+        out.write(key.encoded)
+        write_u16_le(out, u16(_VALUE | value_size << 8))
+    else:
+        _put_long_key(out, tag, key, value_size)
+
+
+def _put_long_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
     out.append(tag)
     put_varint(out, i64(len(key.encoded)) + 1 + varint_size(value_size) + value_size)
     out.write(key.encoded)
@@ -76,6 +85,11 @@ def put_text_value(out: BytesWriter, tag: u8, field: Field) -> None:
     put_sized(out, _STRING_VALUE, field.buf, field.start, field.end)
 
 
+def _put_double(out: BytesWriter, field: Field) -> None:
+    out.append(_DOUBLE_VALUE)
+    write_f64_le(out, float(field.text()) if field.kind == FLOAT else float(field.integer) / 1e6)
+
+
 def _put_value(out: BytesWriter, tag: u8, record: Record, index: i64) -> None:
     field = record.fields[index]
     kind = field.kind
@@ -87,8 +101,7 @@ def _put_value(out: BytesWriter, tag: u8, record: Record, index: i64) -> None:
         out.append(_INT_VALUE if kind == INTEGER else _BOOL_VALUE)
         put_varint(out, field.integer)
     elif kind == FLOAT or kind == MILLISECONDS:
-        out.append(_DOUBLE_VALUE)
-        write_f64_le(out, float(field.text()) if kind == FLOAT else float(field.integer) / 1e6)
+        _put_double(out, field)
     elif kind == MAP:
         members = open_message(out, _KVLIST_VALUE)
         put_attributes(out, _VALUES, record, index + 1, field.after)

@@ -90,25 +90,23 @@ class Cursor:
 
     def read(self, at: i64, end: i64) -> i64:
         """Read the field at `at` and return its end."""
-        at = self._varint(at, end)
-        self.number = self.value >> 3
-        self.wire_type = self.value & 7
-        self.start = at
-        size: i64 = 0
-        if self.wire_type == SIZED:
-            at = self._varint(at, end)
-            self.start = at
-            size = self.value
-        elif self.wire_type == VARINT:
-            at = self._varint(at, end)
-        elif self.wire_type == FIXED64:
+        at, tag = _read_varint(self.buf, at, end)
+        wire_type = tag & 7
+        self.number = tag >> 3
+        self.wire_type = wire_type
+        size: i64 = -1
+        if wire_type == SIZED:
+            at, size = _read_varint(self.buf, at, end)
+        elif wire_type == VARINT:
+            after, self.value = _read_varint(self.buf, at, end)
+            size = after - at
+        elif wire_type == FIXED64:
             size = 8
-        elif self.wire_type == FIXED32:
+        elif wire_type == FIXED32:
             size = 4
-        else:
-            size = -1
-        if size < 0 or size > end - at or self.number <= 0:
+        if size < 0 or size > end - at or tag < 8:
             raise ValueError("not valid protobuf")
+        self.start = at
         return at + size
 
     def is_sized(self, number: i64) -> bool:
@@ -119,16 +117,23 @@ class Cursor:
             return u64(read_u32_le(self.buf, self.start))
         return read_u64_le(self.buf, self.start)
 
-    def _varint(self, at: i64, end: i64) -> i64:
-        value: i64 = 0
-        shift: i64 = 0
-        while at < end and shift < 64:
-            byte: i64 = self.buf[at]
-            at += 1
-            # The tenth byte holds only the sign.
-            value |= (byte & 0x7F) << shift if shift < 63 else -(byte & 1) << shift
-            if byte < 0x80:
-                self.value = value
-                return at
-            shift += 7
-        raise ValueError("not valid protobuf")
+
+def _read_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
+    """Its end and its value."""
+    if at < end and buf[at] < 0x80:
+        return at + 1, i64(buf[at])
+    return _read_long_varint(buf, at, end)
+
+
+def _read_long_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
+    value: i64 = 0
+    shift: i64 = 0
+    while at < end and shift < 64:
+        byte: i64 = buf[at]
+        at += 1
+        # The tenth byte holds only the sign.
+        value |= (byte & 0x7F) << shift if shift < 63 else -(byte & 1) << shift
+        if byte < 0x80:
+            return at, value
+        shift += 7
+    raise ValueError("not valid protobuf")

@@ -16,7 +16,7 @@ def set_trace_from_id(record: Record, field: Field) -> None:
     """A UUID's 128 bits, or a hash of any other id."""
     buf = field.buf
     at = field.start
-    if field.end - at == 36 and buf[at + 8] == ord("-") and buf[at + 13] == ord("-") and buf[at + 23] == ord("-"):
+    if field.end - at == 36 and buf[at + 8] == buf[at + 18] == ord("-"):
         if _set_trace(record, _hex(buf, at), _dashed_hex(buf, at + 9), _dashed_hex(buf, at + 19), _hex(buf, at + 28)):
             return
     # Trace blocks and request lines cut an audit id to this length, and audit events do not.
@@ -77,6 +77,8 @@ def _hex(buf: bytes, at: i64) -> i64:
 
 def _dashed_hex(buf: bytes, at: i64) -> i64:
     """`0123-4567`"""
+    if buf[at + 4] != ord("-"):
+        return -1
     return hex_value(u64(read_u32_le(buf, at)) | u64(read_u32_le(buf, at + 5)) << 32)
 
 
