@@ -103,19 +103,20 @@ class Family:
             return 0
         if not file.plain and not self._register.may_decompress(track):
             return 0
-        is_repeat = self._repeats.judge(track, file, now)
-        if is_repeat is None:
+        repeated = self._repeats.repeated_bytes(track, file, now)
+        if repeated is None:
             return 0
         offset = track.offset
-        survey = _survey(file) if track.converter is None and not is_repeat else (b"", b"")
+        survey = _survey(file) if track.converter is None and not repeated else (b"", b"")
         # A file's first line is judged whole.
-        data = track.read(file, length if offset else max(length, WINDOW))
+        length = length if offset else max(length, WINDOW)
+        data = track.read(file, min(length, repeated or length))
         if data is None:
             return 0
         self._register.touch(track)
         if file.failure and not track.unread:
             self._notify(f"could not read all of {track.position.path}: {file.failure}")
-        if is_repeat or not data:
+        if repeated or not data:
             return len(data)
         if track.converter is not None:
             self._pipeline.feed(track.converter, data)

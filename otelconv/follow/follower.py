@@ -110,7 +110,7 @@ class Follower:
 
     def _new_family(self, directory: Directory, live_name: str, route: Route) -> Family:
         placement = Placement(directory, live_name, route, self._register, self._admission, self._notify)
-        repeats = Repeats(live_name, partial(self._finder.tracks_of, directory), self._notify)
+        repeats = Repeats(live_name, partial(self._finder.tracks_of, directory))
         return Family(placement, repeats, self._register, self.pipeline, self._notify)
 
     def _wake(self, now: float) -> None:

@@ -1,76 +1,108 @@
 """klog writes each entry to the file of its severity and to every less severe one, unless it runs with `-one_output`.
 
-So a WARNING, ERROR or FATAL file whose first entry is in a less severe file that is followed holds nothing new.
+So the new text of a WARNING, ERROR or FATAL file is passed over once its first and last entry have been seen in a less
+severe file that is followed. If they do not appear there, the file is read like any other from then on.
 """
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Final
 
 from otelconv.follow.track import Track
 from otelconv.sources.rotation import KLOG_LEVELS, klog_file_of
 from otelconv.state.logfile import LogFile
-from otelconv.state.position import WINDOW
 
-SETTLE_SECONDS: Final = 1.0  # klog flushes the more severe file first
+# klog flushes the more severe file first, and each file every five seconds.
+LOOK_SECONDS: Final = 1.0
+PATIENCE_SECONDS: Final = 6.0
 _PREAMBLE: Final = b"Log file created at: "
 _ENTRY: Final = re.compile(rb"^[WEF]\d{4} .*\] .*", re.MULTILINE)
+_END_BYTES: Final = 1 << 16  # of a stretch, in which its first or last entry is sought
 _SEARCH_BYTES: Final = 1 << 20
+
+
+@dataclass(slots=True)
+class _Stretch:
+    track: Track
+    start: int
+    end: int
+    unseen: list[bytes]  # of its first and last entry
+    since: float
+    next_look: float
 
 
 class Repeats:
     """Judges the files of one log. `tracks_of` gives the tracks of another in its folder, by its live name."""
 
-    def __init__(self, live_name: str, tracks_of: Callable[[str], list[Track]], notify: Callable[[str], None]) -> None:
+    def __init__(self, live_name: str, tracks_of: Callable[[str], list[Track]]) -> None:
         _, rank = klog_file_of(live_name) or ("", 0)
         stem = live_name.rpartition(".")[0]
         self._lesser_names = [f"{stem}.{level}" for level in reversed(KLOG_LEVELS[:rank])]  # smallest files first
         self._tracks_of = tracks_of
-        self._notify = notify
-        self._waiting: Track | None = None
-        self._due = 0.0
+        self._stretch: _Stretch | None = None
+        self._last_found = "", 0  # entries keep their order, so the next search in that file starts there
 
-    def judge(self, track: Track, file: LogFile, now: float) -> bool | None:
-        """Whether the track's next text is sent from another file. None if it is too early to tell."""
+    def repeated_bytes(self, track: Track, file: LogFile, now: float) -> int | None:
+        """How much of the track's next text is sent from another file. None if it is too early to tell."""
         if not self._lesser_names or track.converter is not None:
-            return False
-        lesser_logs = [self._tracks_of(name) for name in self._lesser_names]
-        if track.offset or track.position.repeats:
-            return track.position.repeats and any(lesser_logs)
-        head = file.read_at(0, WINDOW)
-        entry = _ENTRY.search(head)
-        if entry is None and head.startswith(_PREAMBLE) and len(head) < WINDOW:
-            track.unread = False  # until it grows
-            return None
-        if entry is None:
-            return False
-        if self._waiting is not track:
-            # The first also waits for the other logs to be found.
-            self._due = max(self._due, (track.grew_at if self._waiting else now) + SETTLE_SECONDS)
-            self._waiting = track
-        if now < self._due:
-            return None
-        if not any(_contains(path, entry[0]) for tracks in lesser_logs for path in _begun_with(track, tracks)):
-            return False
-        self._notify(f"not following {track.position.path}: a less severe file has its entries")
-        track.position = track.position._replace(repeats=True)
-        return True
+            return 0
+        stretch = self._stretch
+        if stretch is None or stretch.track is not track or not stretch.start <= track.offset < stretch.end:
+            head = file.read_at(track.offset, _END_BYTES)
+            if track.offset == 0 and not _ENTRY.search(head) and not head.startswith(_PREAMBLE):
+                return 0
+            stretch = self._stretch = _new_text(track, file, head, now)
+            if stretch is None:
+                track.unread = False  # until it grows
+                return None
+        if stretch.unseen and now >= stretch.next_look:
+            stretch.next_look = now + LOOK_SECONDS
+            while stretch.unseen and self._is_elsewhere(track, stretch.unseen[0]):
+                del stretch.unseen[0]
+            has_repeated = track.offset > 0 or len(stretch.unseen) == 1
+            if stretch.unseen and now - stretch.since >= (PATIENCE_SECONDS if has_repeated else LOOK_SECONDS):
+                self._stretch = None
+                return 0
+        return None if stretch.unseen else stretch.end - track.offset
+
+    def _is_elsewhere(self, track: Track, entry: bytes) -> bool:
+        last_path, last_offset = self._last_found
+        for name in self._lesser_names:
+            for path in _written_since(track, self._tracks_of(name)):
+                if (offset := _find(path, entry, last_offset if path == last_path else 0)) >= 0:
+                    self._last_found = path, offset
+                    return True
+        return False
 
 
-def _begun_with(track: Track, others: list[Track]) -> list[str]:
-    """The paths of the file that was being written when the track's was created, and of the one after it."""
-    if track.member is None:
-        return []
+def _new_text(track: Track, file: LogFile, head: bytes, now: float) -> _Stretch | None:
+    """The whole lines after the track's position, unless they are none or only the preamble."""
+    size = file.text_size()
+    tail_start = max(track.offset, size - _END_BYTES)
+    tail = file.read_at(tail_start, size - tail_start)
+    tail = tail[: tail.rfind(b"\n") + 1] or (tail if len(tail) == _END_BYTES else b"")
+    first = _ENTRY.search(head)
+    if not tail or (track.offset == 0 and first is None and len(head) < _END_BYTES):
+        return None
+    last_start = max((entry.start() for entry in _ENTRY.finditer(tail)), default=0)
+    unseen = [first[0] if first else head, tail[last_start:]]
+    return _Stretch(track, track.offset, tail_start + len(tail), unseen, now, now)
+
+
+def _written_since(track: Track, others: list[Track]) -> list[str]:
+    """Newest first, the paths back to that of the file that was being written when the track's was created."""
     members = [other.member for other in others if other.member]
-    earlier = sum(member.rotation.age <= track.member.rotation.age for member in members)
-    return [member.path for member in members[max(earlier - 1, 0) : earlier + 1]]
+    earlier = sum(member.rotation.age <= track.member.rotation.age for member in members) if track.member else 0
+    return [member.path for member in reversed(members[max(earlier - 1, 0) :])]
 
 
-def _contains(path: str, text: bytes) -> bool:
+def _find(path: str, text: bytes, offset: int) -> int:
     with LogFile(path) as file:
-        offset = 0
-        while block := file.read_at(offset, _SEARCH_BYTES + len(text)):
-            if text in block:
-                return True
-            offset += _SEARCH_BYTES
-    return False
+        before = b""
+        while block := file.read_at(offset, _SEARCH_BYTES):
+            if (found := (before + block).find(text)) >= 0:
+                return offset - len(before) + found
+            before = block[-len(text) :]
+            offset += len(block)
+    return -1

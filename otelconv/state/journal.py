@@ -20,7 +20,7 @@ from typing import Any, Final
 
 from otelconv.errors import UsageError
 
-VERSION: Final = 2  # Each version only adds names, so all earlier ones are read alike.
+VERSION: Final = 1
 FILE_NAMES: Final = ("positions.a", "positions.b")
 ROOM_BYTES: Final = 1 << 20
 _VERSION_LINE: Final = re.compile(rb"otelconv-state (\d{1,9})")

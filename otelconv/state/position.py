@@ -55,7 +55,6 @@ class Position(NamedTuple):
     mid_line: bool = False  # following got to a line whose end is not written yet
     truncated: bool = False  # the file was truncated under its writer, who goes on mid-line in the next one
     copy: bool = False  # it was not read, as it only repeated a file that was
-    repeats: bool = False  # its text is passed over, as klog also writes it to a less severe file
     origin: str | None = None  # the argument under which it was followed
 
     @property

@@ -52,7 +52,6 @@ def test_each_entry_is_sent_once_also_after_a_restart_without_the_first_info_fil
         assert sent(rig) == ["a", "b"]
         klog.log("ERROR", "c")
         assert sent(rig) == ["a", "b", "c"]
-        assert [notice.partition(": ")[2] for notice in rig.notices] == 2 * ["a less severe file has its entries"]
         rig.kill()
         klog.files["INFO"].unlink()
         klog.create("INFO", "100000")
@@ -68,6 +67,35 @@ def test_the_info_file_may_be_flushed_a_moment_later(klog, state):
         rig.step(0.4)
         klog.log("WARNING", "a", into=["INFO"])
         assert sent(rig) == ["a"]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_what_a_killed_program_left_only_in_the_more_severe_file_is_sent(klog, state, restarts):
+    klog.log("WARNING", "a")
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["a"]
+        if restarts:
+            rig.kill()
+        klog.log("WARNING", "b", into=["WARNING"])
+        assert sent(rig.start() if restarts else rig) == ["a", "b"]
+
+
+def test_an_entry_is_not_passed_over_for_the_sake_of_earlier_ones(klog, state):
+    klog.log("WARNING", "a")
+    klog.log("WARNING", "b", into=["WARNING"])
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig).count("b") == 1
+
+
+def test_the_info_file_may_lag_by_a_flush_interval(klog, state):
+    klog.log("WARNING", "a")
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["a"]
+        klog.log("WARNING", "b", into=["WARNING"])
+        for _ in range(10):
+            rig.step(0.5)
+        klog.log("WARNING", "b", into=["INFO"])
+        assert sent(rig) == ["a", "b"]
 
 
 def test_the_entry_is_found_deep_in_a_compressed_file(klog, state):
