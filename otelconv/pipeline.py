@@ -18,6 +18,8 @@ __all__ = ["Converter", "Pipeline", "encode_requests", "toolkit_for"]
 
 # Between two looks at the finished requests. Lines of one letter give some fifty times their size.
 FEED_BYTES = 1 << 18
+# In a live stream, a reconcile that has had no record for this long is over.
+RECONCILE_IDLE_SECONDS = 30.0
 
 
 class Encodings(Protocol):

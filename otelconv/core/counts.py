@@ -26,6 +26,7 @@ class Counts:
         self.masked: i64 = 0
         self.filtered: i64 = 0
         self.year_assumed: i64 = 0  # entries whose year came from the source's anchor
+        self.first_assumed_year: i64 = 0
         self.oldest: i64 = 0  # of the records' times; 0 while there is none
         self.newest: i64 = 0
         self.by_dialect = vec[i64]([0] * len(DIALECT_NAMES))
@@ -52,6 +53,7 @@ class Counts:
         self.masked += other.masked
         self.filtered += other.filtered
         self.year_assumed += other.year_assumed
+        self.first_assumed_year = self.first_assumed_year or other.first_assumed_year
         if other.newest:
             self.note_time(other.oldest)
             self.note_time(other.newest)
@@ -67,7 +69,7 @@ class Counts:
 
 _TOTALS: Final = (
     "size lines blank not_log continuing glued entries records spans unparsed damaged split masked filtered "
-    "year_assumed oldest newest"
+    "year_assumed first_assumed_year oldest newest"
 ).split()
 
 

@@ -15,7 +15,7 @@ from otelconv.core.meaning.header import take_code_and_error, take_header
 from otelconv.core.meaning.request import add_duration, describe_request
 from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
 from otelconv.core.scan import character_start, padded, starts_with, text_end
-from otelconv.core.times import YEARLESS
+from otelconv.core.times import DAY, YEARLESS, year_of
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 
@@ -152,9 +152,12 @@ class Emitter:
         take_header(record, self._toolkit.roles)
 
     def _set_time_and_severity(self, record: Record, line: Line) -> None:
-        if line.year_assumed or (record.stamp.kind == YEARLESS and not line.time):
-            self.counts.year_assumed += 1
         record.time = self.time_of(record, line)
+        if line.year_assumed or (record.stamp.kind == YEARLESS and not line.time):
+            counts = self.counts
+            counts.year_assumed += 1
+            if not counts.first_assumed_year:
+                counts.first_assumed_year = year_of(self._calendar.day * DAY)
         if not record.severity and line.severity:
             record.severity = line.severity
             record.level = record.keys.unnamed

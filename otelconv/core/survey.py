@@ -47,9 +47,8 @@ _PREAMBLES: Final = [b"Log file created at: ", b"-- Logs begin at ", b"-- Journa
 
 @final
 class Survey:
-    def __init__(self, state: dict[str, Any], year: int, year_basis: str) -> None:
+    def __init__(self, state: dict[str, Any], year_basis: str) -> None:
         self.state: Final = state  # what a Converter starts from
-        self.year: Final = year  # of the first entry, if that prints none
         self.year_basis: Final = year_basis  # "option", "log", "file time" or "now"
 
 
@@ -94,7 +93,7 @@ class Surveyor:
             "zone_offset": 0,
             "between_logs": not self._opens_with_entry(buf) and is_dump(head),
         }
-        return Survey(state, year_of(day * DAY), basis)
+        return Survey(state, basis)
 
     def count_entries(self, sample: bytes) -> tuple[int, int]:
         """How many lines have a log's header or wrapper, and how many are not blank."""

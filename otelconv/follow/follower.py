@@ -15,7 +15,7 @@ from otelconv.follow.placement import Placement
 from otelconv.follow.repeats import Repeats
 from otelconv.follow.rounds import Rounds
 from otelconv.follow.track import Tracks
-from otelconv.pipeline import Pipeline
+from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.reading import Reading
 from otelconv.state import StateFolder
 
@@ -24,7 +24,6 @@ POLL_SECONDS: Final = 2 * TICK_SECONDS  # between looks at a quiet one
 SCAN_SECONDS_PER_FOLDER: Final = 0.001
 MAX_SCAN_SECONDS: Final = 5.0
 PRUNE_SECONDS: Final = 60.0
-RECONCILE_IDLE_SECONDS: Final = 30.0
 SAVED_RECONCILES: Final = 2000  # Each checkpoint holds all that are open, so past this many they close sooner.
 ROUND_BYTES: Final = 512 << 10
 MIN_TURN_BYTES: Final = 16 << 10

@@ -164,7 +164,7 @@ def _source_facts(source: SourceReport, digests: DigestOutlet) -> SourceFacts:
         records=counts.records,
         first=counts.oldest,
         last=counts.newest,
-        year=source.year if counts.year_assumed else None,
+        year=counts.first_assumed_year or None,
         year_basis=source.year_basis if counts.year_assumed else None,
         unparsed=counts.unparsed,
         unparsed_share=int(counts.unparsed) / (int(counts.records) or 1),

@@ -6,7 +6,7 @@ from itertools import groupby
 from threading import Event
 
 from otelconv.jobs.executors import Executor, InProcess
-from otelconv.jobs.guesses import guess_from
+from otelconv.jobs.guesses import guess_from, short_warm_up
 from otelconv.jobs.plan import Planned, Planner, Surveying, Work
 from otelconv.jobs.report import Report
 from otelconv.jobs.tasks import Finished, Result, Settled, State
@@ -68,12 +68,15 @@ class Conveyor:
             yield bundle
 
     def _prepare(self, planned: Planned, is_ahead: bool) -> None:
-        first = planned.task.segments[0]
+        task = planned.task
+        first = task.segments[0]
         if first.state is None and is_ahead:
-            planned.task.guess = guess_from(self._known, planned.warm_up_path, planned.warm_up_offset)
+            if not self._report.tasks_repeated:
+                task.guessed_at = short_warm_up(self._known, planned.data[: first.start])
+            task.guess = guess_from(self._known, planned.warm_up_path, planned.warm_up_offset + task.guessed_at)
         elif first.state is None:
             first.state = self._state
-        for segment in planned.task.segments:
+        for segment in task.segments:
             if segment.state is not None:
                 self._known_source, self._known = segment.source, segment.state
 

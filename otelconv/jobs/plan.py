@@ -143,7 +143,7 @@ class Planner:
             head += b"" if work.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
             survey = self._survey(work.source.writer, part.path, head, _tail(stream, part), part.modified_ns)
             state = survey.state
-            segment.opening = Opening(state["identity"]["service.name"], survey.year, survey.year_basis)
+            segment.opening = Opening(state["identity"]["service.name"], survey.year_basis)
         else:
             segment.opening = Opening(state["identity"]["service.name"])
         segment.state = state

@@ -21,7 +21,7 @@ from otelconv.errors import OtelconvError
 from otelconv.jobs.executors import Executor
 from otelconv.jobs.plan import BUFFER_BYTES, Planned
 from otelconv.jobs.slots import SLOT_BYTES, Slots
-from otelconv.jobs.tasks import Finished, Recipe, Result, Task, convert_task
+from otelconv.jobs.tasks import Finished, Recipe, Result, Runs, Task, convert_task
 
 # Each worker has a second task at hand, so that it never waits for the reading.
 _TASKS_EACH = 2
@@ -29,7 +29,7 @@ _TASKS_EACH = 2
 _RESIDENT_WORKERS = 2
 
 
-class _InSlot(NamedTuple):
+class _BatchInSlot(NamedTuple):
     """A batch whose body is in one of the worker's slots."""
 
     signal: Signal
@@ -37,6 +37,11 @@ class _InSlot(NamedTuple):
     size: int
     records: int
     streams: Mapping[int, tuple[int, int]]
+
+
+class _RunsInSlot(NamedTuple):
+    slot: int
+    size: int
 
 
 class Pool(Executor):
@@ -111,9 +116,11 @@ class _Worker:
                 raise self._death() from None
             if isinstance(result, Exception):
                 raise result
-            if isinstance(result, _InSlot):
+            if isinstance(result, _BatchInSlot):
                 body = self._slots.body(result.slot, result.size)
                 result = Batch(result.signal, body, result.records, result.streams)
+            elif isinstance(result, _RunsInSlot):
+                result = Runs(bytes(self._slots.body(result.slot, result.size)))
             yield result
             if isinstance(result, Finished):
                 return
@@ -141,13 +148,18 @@ def _work(recipe: Recipe, texts: list[mmap.mmap], slots: Slots, connection: Conn
         toolkit = recipe.toolkit()
         for text in cycle(texts):
             for result in convert_task(recipe, toolkit, tasks.get(), memoryview(text)):
-                if isinstance(result, Batch) and (size := len(result.body)) <= SLOT_BYTES:
-                    connection.send(_InSlot(result.signal, slots.fill(result.body), size, result.count, result.streams))
-                else:
-                    connection.send(result)
+                connection.send(_slotted(result, slots))
     except Exception as error:
         connection.send(error)
         listener.join()  # or the parent would meet a closed pipe before it has read the cause
+
+
+def _slotted(result: Result, slots: Slots) -> Result | _BatchInSlot | _RunsInSlot:
+    if isinstance(result, Batch) and len(result.body) <= SLOT_BYTES:
+        return _BatchInSlot(result.signal, slots.fill(result.body), len(result.body), result.count, result.streams)
+    if isinstance(result, Runs) and 0 < len(result.packed) <= SLOT_BYTES:
+        return _RunsInSlot(slots.fill(result.packed), len(result.packed))
+    return result
 
 
 def _listen(connection: Connection, tasks: SimpleQueue[Task]) -> None:

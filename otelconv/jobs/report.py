@@ -13,7 +13,6 @@ class SourceReport:
     path: str  # of its newest part
     files: int
     service: str = ""
-    year: int = 0  # of the first entry that prints none
     year_basis: str = ""  # "option", "log", "file time" or "now"; empty where a stored state gave it
     counts: Counts = field(default_factory=Counts)
     finished: bool = False

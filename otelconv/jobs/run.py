@@ -17,7 +17,7 @@ from otelconv.jobs.executors import Executor, InProcess, local_executor
 from otelconv.jobs.plan import TASK_BYTES, Work
 from otelconv.jobs.report import Report, SourceReport
 from otelconv.jobs.tasks import ENDED_AT, Advance, Finished, Recipe, Result, Runs, State
-from otelconv.pipeline import Pipeline
+from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.reading import Reading
 from otelconv.sources.discover import Inventory, discover
 from otelconv.sources.model import Source
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from otelconv.state.resume import BatchPositions
 
 CHECKPOINT_SECONDS = 0.25
-RECONCILE_IDLE_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ class Run:
         source.counts.add(advance.counts)
         source.finished = advance.ends_source
         if advance.opening:
-            source.service, source.year, source.year_basis = advance.opening
+            source.service, source.year_basis = advance.opening
         self._report.counts.add(advance.counts)
         if converted:
             self._report.replayed_records += advance.counts.records + advance.counts.filtered

@@ -23,7 +23,6 @@ class Opening(NamedTuple):
     """What is known of a source from its start; see SourceReport."""
 
     service: str
-    year: int = 0
     year_basis: str = ""
 
 
@@ -54,7 +53,8 @@ class Task:
     """
 
     segments: list[Segment] = field(default_factory=list)
-    guess: State | None = None  # at the start of that text
+    guess: State | None = None
+    guessed_at: int = 0  # where in the data that text starts
     is_live: bool = False  # its stream had no more to give
 
 
@@ -112,7 +112,7 @@ def convert_task(recipe: Recipe, toolkit: Toolkit, task: Task, data: memoryview)
     converter = None
     if task.guess is not None:
         converter = Converter(toolkit, task.guess, Counts())
-        converter.feed(data[: task.segments[0].start])
+        converter.feed(data[task.guessed_at : task.segments[0].start])
         output.discard()
         yield Settled(converter.snapshot())
 

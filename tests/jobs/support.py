@@ -59,4 +59,4 @@ def assert_same(one, other):
 
 def _facts(report):
     counts = [source.counts.__reduce__()[1] for source in report.sources]
-    return counts, [(source.service, source.year, source.finished) for source in report.sources]
+    return counts, [(source.service, source.counts.first_assumed_year, source.finished) for source in report.sources]
