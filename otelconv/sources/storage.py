@@ -2,7 +2,7 @@
 
 import io
 import os
-from contextlib import suppress
+import sys
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Protocol
 
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _FIRST_BLOCK_BYTES = 1 << 16
+# A large file passes through the page cache without staying. That spares the cache of a node's other programs, and the
+# kernel reuses the same few pages. What was cached before stays.
+_LARGE_BYTES = 64 << 20
+_RWF_DONTCACHE = 0x80 if sys.platform == "linux" else 0
 
 
 class Handle(Protocol):
@@ -127,6 +131,7 @@ class Window(Stream):
         self._extent = extent
         self._handle = handle
         self._block = _FIRST_BLOCK_BYTES
+        self._flags = _RWF_DONTCACHE if extent.size >= _LARGE_BYTES else 0
 
     def preload(self, head: bytes) -> None:
         """Take the first bytes from a caller that already has them."""
@@ -153,12 +158,15 @@ class Window(Stream):
         """A local file's bytes go straight to `buffer`. Its end, and any failure, are found the usual way."""
         room = memoryview(buffer)[: max(self._extent.size - self._produced, 0)]
         if room and self._at == len(self._buffer) and isinstance(self._handle, Descriptor):
-            with suppress(OSError):
-                if size := os.preadv(self._handle.number, [room], self._extent.start + self._produced):
-                    self._buffer, self._at = b"", 0
-                    self._produced += size
-                    self._count(size)
-                    return size
+            try:
+                size = os.preadv(self._handle.number, [room], self._extent.start + self._produced, self._flags)
+            except (OSError, NotImplementedError):
+                size = self._flags = 0  # the flag needs Linux 6.14, and not every file system has it
+            if size:
+                self._buffer, self._at = b"", 0
+                self._produced += size
+                self._count(size)
+                return size
         return super().readinto1(buffer)
 
     def seekable(self) -> bool:
