@@ -68,6 +68,17 @@ def test_the_environment_sets_the_resource_and_options_win():
     assert record.resource == {"service.name": "named", "team": "a,b", "zone": "y"}
 
 
+@pytest.mark.parametrize(
+    "dated",
+    [b'{"level":"info","ts":"2021-03-09T07:00:00Z","msg":"hi"}\n', b"Log file created at: 2021/03/09 07:00:00\n"],
+)
+def test_the_summary_names_the_year_that_the_records_got(tmp_path, dated):
+    (tmp_path / "app.log").write_bytes(dated + line("hi"))
+    said = run_cli("convert", tmp_path).stderr
+    assert "to 2021-03-09 07:41:00Z." in said
+    assert "Year: 2021 assumed for 1 source, from a full date in the log." in said
+
+
 def test_the_summary_accounts_for_every_line(tmp_path):
     error = b'E0309 07:41:02.000000       1 main.go:7] "Failed" err=<\n\tcause\n >\n'
     (tmp_path / "app.log").write_bytes(b"a title\n" + line('"Dropped"') + b"\n" + error)

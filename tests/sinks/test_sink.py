@@ -11,6 +11,7 @@ import pytest
 from h2 import events
 from h2.config import H2Configuration
 from h2.connection import H2Connection
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
 from otelconv.errors import UsageError
 from otelconv.sinks.answer import Verdict
@@ -150,6 +151,43 @@ def test_an_answer_before_the_end_of_the_request_is_heard():
 def test_a_broken_200_is_no_acknowledgement(reply, verdict):
     with Receiver(default=reply) as receiver:
         assert send(target(receiver.url, "http")).verdict is verdict
+
+
+def answering(*pieces):
+    def serve(connection):
+        request = b""
+        while not request.endswith(SMALL):
+            request += connection.recv(1 << 16)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for piece in pieces:
+            connection.sendall(piece)
+
+    return raw_server(serve)
+
+
+PARTIAL = ExportLogsServiceResponse(partial_success={"rejected_log_records": 1}).SerializeToString()
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/x-protobuf\r\n"
+FRAMINGS = {
+    "length": b"%sContent-Length: %d\r\n\r\n%s" % (HEAD, len(PARTIAL), PARTIAL),
+    "chunks": b"%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (HEAD, len(PARTIAL), PARTIAL),
+    "until the end": HEAD + b"\r\n" + PARTIAL,
+}
+
+
+@pytest.mark.parametrize("interim", [b"", b"HTTP/1.1 100 Continue\r\n\r\n"], ids=["at once", "after 100"])
+@pytest.mark.parametrize("framing", FRAMINGS)
+def test_an_answer_is_read_whole_however_it_is_framed(framing, interim):
+    answer = interim + FRAMINGS[framing]
+    for pieces in [answer], [bytes([byte]) for byte in answer]:
+        with answering(*pieces) as address:
+            assert send(target(str(address), "http")).rejected == 1
+
+
+@pytest.mark.parametrize("framing", ["length", "chunks"])
+def test_an_answer_that_is_cut_anywhere_is_asked_for_again(framing):
+    for size in range(0, len(FRAMINGS[framing]), 7):
+        with answering(FRAMINGS[framing][:size]) as address:
+            assert send(target(str(address), "http")).verdict is Verdict.RETRY
 
 
 def test_a_grpc_call_is_answered_after_a_graceful_goaway():
