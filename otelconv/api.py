@@ -6,19 +6,18 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack, get_args
 
 from otelconv.batch import Batch, Outlet, Signal
-from otelconv.core.times import LAST_TIME
 from otelconv.errors import UsageError
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job, Run
 from otelconv.jobs.shift import shifted_to_now
 from otelconv.otlp.encodings import RequestEncoding
 from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
-from otelconv.reading import Reading
+from otelconv.reading import Reading, time_bound
 from otelconv.sinks.file import FileOutlet, Format
 
 if TYPE_CHECKING:
@@ -241,5 +240,4 @@ def _nanos(moment: datetime | None) -> int | None:
         return None
     if moment.utcoffset() is None:
         raise UsageError(f"{moment} has no time zone; give since and until a tzinfo")
-    micros = (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
-    return min(max(micros * 1000, 1), LAST_TIME)
+    return time_bound(moment)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from otelconv.core.limits import MAX_RESOURCE_BYTES
 from otelconv.core.rules import Rules
 from otelconv.core.settings import Settings
-from otelconv.core.times import FIRST_YEAR, LAST_YEAR
+from otelconv.core.times import FIRST_YEAR, LAST_TIME, LAST_YEAR
 from otelconv.errors import UsageError
 from otelconv.mapping.document import MappingFile, built_in_files, read_files
 from otelconv.mapping.loader import load
@@ -98,6 +98,12 @@ def resource_from_environment(
     if name := environ.get("OTEL_SERVICE_NAME"):
         resource["service.name"] = name
     return {key: value for key, value in resource.items() if value or key != "service.name"}
+
+
+def time_bound(moment: datetime) -> int:
+    """A zoned time as `since` or `until`, within the times that a record can have."""
+    micros = (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    return min(max(micros * 1000, 1), LAST_TIME)
 
 
 def zone_named(name: str) -> tzinfo:

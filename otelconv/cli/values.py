@@ -2,12 +2,13 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 import click
 
 from otelconv.core.scan import padded
 from otelconv.core.times import DAY, read_duration
+from otelconv.reading import time_bound
 
 SEVERITIES = {"trace": 1, "debug": 5, "info": 9, "warn": 13, "warning": 13, "error": 17, "fatal": 21}
 
@@ -35,8 +36,7 @@ def nanos_since_epoch(text: str | None, zone: tzinfo | None, option: str) -> int
     except ValueError:
         message = f"{text!r} is neither a time such as 2031-03-09T07:41:00Z nor an age such as 2h"
         raise click.BadParameter(message, param_hint=option) from None
-    since_epoch = moment.replace(tzinfo=moment.tzinfo or zone or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
-    return min(max(since_epoch // timedelta(microseconds=1) * 1000, 1), (1 << 63) - 1)
+    return time_bound(moment.replace(tzinfo=moment.tzinfo or zone or UTC))
 
 
 def key_and_value(text: str) -> tuple[str, str]:

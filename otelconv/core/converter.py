@@ -19,13 +19,12 @@ from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
 from otelconv.core.scan import PAD, skip, text_end, trim_line_ends
-from otelconv.core.times import DAY
+from otelconv.core.times import DAY, NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
 
 # Small enough to stay in the processor's cache and out of the allocator's slow path.
 _SLICE_BYTES: Final = 1 << 16
-_NEVER: Final = (1 << 63) - 1
 
 
 @final
@@ -86,7 +85,7 @@ class Converter:
         self._cut_stream = None
         self._cut_by_file = False
         self._intake.end_all_pieces(self._root)
-        self._intake.assembler.flush(_NEVER)
+        self._intake.assembler.flush(NEVER)
 
     def discard(self) -> None:
         """Let go of what is unfinished. Held lines and their streams refer to each other, and pin the input."""

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
+from otelconv.core.times import NEVER
 
 
 @final
@@ -35,7 +36,7 @@ class Settings:
         self.original: Final = original
         self.redact: Final = redact
         self.since: Final[i64] = since
-        self.until: Final[i64] = until or (1 << 63) - 1
+        self.until: Final[i64] = until or NEVER
         self.min_severity: Final[i64] = min_severity
         self.shift: Final[i64] = shift
         self.logs: Final = logs

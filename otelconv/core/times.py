@@ -28,6 +28,7 @@ DAY: Final = 24 * HOUR
 FIRST_YEAR: Final = 1970
 LAST_YEAR: Final = 2200
 LAST_TIME: Final = 84371 * DAY
+NEVER: Final = (1 << 63) - 1  # later than any time, and any position
 MAX_DURATION: Final = 3650 * DAY
 
 # How much of a moment a timestamp states.

@@ -7,7 +7,7 @@ from typing import Final
 
 from otelconv.follow.directory import Member
 from otelconv.operations.own_log import OWN_LOG_MARK
-from otelconv.sources import credentials, triage
+from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, is_tar
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import identity_of
@@ -111,7 +111,7 @@ class Admission:
             return OWN_LOG
         if head.startswith(ZIP_MAGIC) or is_tar(head):
             return ARCHIVE
-        if route.is_link and not triage.has_log_name(file.path) and credentials.has_credential_name(file.path):
+        if route.is_link and triage.is_named_as_credential(file.path):
             return triage.CREDENTIAL
         path = os.path.abspath(route.path) if route.is_link else file.path
         return triage.why_not_log(path, head, self._count_entries)

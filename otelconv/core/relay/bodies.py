@@ -20,6 +20,7 @@ from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
 from otelconv.core.scan import NEWLINE, find, padded, trim_line_ends
 from otelconv.core.settings import Settings
+from otelconv.core.times import NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
@@ -28,7 +29,6 @@ from otelconv.core.traces.reconciles import Reconciles
 _MAX_RECEIVED_BYTES: Final = 1 << 19
 # A line's offset holds the number of its record above this many bits.
 _NUMBER_SHIFT: Final = 32
-_NEVER: Final = (1 << 63) - 1
 
 
 @final
@@ -131,7 +131,7 @@ class Relay:
                 roots.append(group.root)
             self.counts.lines += 1
             if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:
-                intake.assembler.flush(_NEVER)
+                intake.assembler.flush(NEVER)
                 target.cut()
                 requests += [*target.take(), self._alone(received)]
                 continue
@@ -140,11 +140,11 @@ class Relay:
             self._take(intake, received, len(emitter.received) - 1)
         for root in roots:
             intake.end_all_pieces(root)
-        intake.assembler.flush(_NEVER)
+        intake.assembler.flush(NEVER)
 
         written = self._reconciles.written
         self._reconciles.merge(target.runs.take(), 0)
-        self._reconciles.close(_NEVER)
+        self._reconciles.close(NEVER)
         self.counts.spans += self._reconciles.written - written
         target.cut()
         return requests + target.take()
