@@ -31,6 +31,10 @@ class _Response:
     def states_length(self) -> bool:
         return "content-length" in self.headers or "chunked" in self.headers.get("transfer-encoding", "").lower()
 
+    def on_message_begin(self) -> None:
+        if self.ended:
+            raise ValueError("a second answer")  # which stops the parser before it overwrites the first
+
     def on_header(self, name: bytes, value: bytes) -> None:
         self.headers[name.decode().lower()] = value.decode(errors="replace")
 
@@ -81,7 +85,7 @@ class HttpConnection(Connection):
         try:
             if problem := self._read(response, timer):
                 return problem
-        except ConnectionError:
+        except (ConnectionError, http.client.BadStatusLine):
             if response.status < http.client.MULTIPLE_CHOICES:  # the missing part may have been a partial success
                 raise
         finally:

@@ -190,6 +190,37 @@ def test_an_answer_that_is_cut_anywhere_is_asked_for_again(framing):
             assert send(target(str(address), "http")).verdict is Verdict.RETRY
 
 
+def empty_answer(status):
+    return b"HTTP/1.1 %d X\r\nContent-Length: 0\r\n\r\n" % status
+
+
+@pytest.mark.parametrize(
+    ("first", "verdict"), [(200, Verdict.ACCEPTED), (413, Verdict.TOO_LARGE), (503, Verdict.RETRY)]
+)
+@pytest.mark.parametrize("rest", [empty_answer(400), FRAMINGS["length"], HEAD, b"junk"])
+def test_what_follows_an_answer_does_not_change_it(first, verdict, rest):
+    with answering(empty_answer(first) + rest) as address:
+        assert send(target(str(address), "http")).verdict is verdict
+
+
+def test_the_rest_of_a_stray_answer_does_not_acknowledge_the_next_request():
+    def serve(connection):
+        for answer in empty_answer(503) + b"HTTP/1.1 408 ", empty_answer(200):
+            request = b""
+            while not request.endswith(SMALL) and (data := connection.recv(1 << 16)):
+                request += data
+            connection.sendall(answer)
+
+    with raw_server(serve) as address:
+        answers = send(target(str(address), "http"), SMALL, SMALL)
+    assert [answer.verdict for answer in answers] == [Verdict.RETRY] * 2
+
+
+def test_a_refusal_stands_though_its_text_is_malformed():
+    with answering(b"HTTP/1.1 503 X\r\nTransfer-Encoding: chunked\r\n\r\nno chunk\r\n") as address:
+        assert send(target(str(address), "http")).verdict is Verdict.RETRY
+
+
 def test_a_grpc_call_is_answered_after_a_graceful_goaway():
     def serve_one_call(connection):
         h2 = H2Connection(H2Configuration(client_side=False))
