@@ -16,8 +16,11 @@ from otelconv.state.logfile import LogFile
 # klog flushes the more severe file first, and each file every five seconds.
 LOOK_SECONDS: Final = 1.0
 PATIENCE_SECONDS: Final = 6.0
-_PREAMBLE: Final = b"Log file created at: "
-_ENTRY: Final = re.compile(rb"^[WEF]\d{4} .*\] .*", re.MULTILINE)
+# With any unfinished line after it.
+_PREAMBLE: Final = re.compile(
+    rb"Log file created at: .*\n(?:(?:Running on machine|Binary|Previous log|Log line format): .*\n)*.*"
+)
+_ENTRY: Final = re.compile(rb"^[WEF](?:\d{4}){1,2} .*\] .*", re.MULTILINE)  # C++ glog prints the year
 _END_BYTES: Final = 1 << 16  # of a stretch, in which its first or last entry is sought
 _SEARCH_BYTES: Final = 1 << 20
 
@@ -41,7 +44,7 @@ class Repeats:
         self._lesser_names = [f"{stem}.{level}" for level in reversed(KLOG_LEVELS[:rank])]  # smallest files first
         self._tracks_of = tracks_of
         self._stretch: _Stretch | None = None
-        self._last_found = "", 0  # entries keep their order, so the next search in that file starts there
+        self._last_found = "", 0  # entries keep their order, so the next search starts there
 
     def repeated_bytes(self, track: Track, file: LogFile, now: float) -> int | None:
         """How much of the track's next text is sent from another file. None if it is too early to tell."""
@@ -50,9 +53,10 @@ class Repeats:
         stretch = self._stretch
         if stretch is None or stretch.track is not track or not stretch.start <= track.offset < stretch.end:
             head = file.read_at(track.offset, _END_BYTES)
-            if track.offset == 0 and not _ENTRY.search(head) and not head.startswith(_PREAMBLE):
+            lacks_entries = track.offset == 0 and not _ENTRY.search(head)
+            if lacks_entries and not _PREAMBLE.fullmatch(head):
                 return 0
-            stretch = self._stretch = _new_text(track, file, head, now)
+            stretch = self._stretch = None if lacks_entries else _new_text(track, file, head, now)
             if stretch is None:
                 track.unread = False  # until it grows
                 return None
@@ -68,23 +72,30 @@ class Repeats:
 
     def _is_elsewhere(self, track: Track, entry: bytes) -> bool:
         last_path, last_offset = self._last_found
-        for name in self._lesser_names:
-            for path in _written_since(track, self._tracks_of(name)):
-                if (offset := _find(path, entry, last_offset if path == last_path else 0)) >= 0:
-                    self._last_found = path, offset
-                    return True
+        for path in self._paths_to_search(track, last_path):
+            if (offset := _find(path, entry, last_offset if path == last_path else 0)) >= 0:
+                self._last_found = path, offset
+                return True
         return False
+
+    def _paths_to_search(self, track: Track, last_path: str) -> list[str]:
+        """A log that had the last entry will have the next, so waiting for its flush reads no old text."""
+        logs = [_written_since(track, self._tracks_of(name)) for name in self._lesser_names]
+        for paths in logs:
+            if last_path in paths:
+                return paths[: paths.index(last_path) + 1]
+        return [path for paths in logs for path in paths]
 
 
 def _new_text(track: Track, file: LogFile, head: bytes, now: float) -> _Stretch | None:
-    """The whole lines after the track's position, unless they are none or only the preamble."""
+    """The whole lines after the track's position, or else the unfinished one: its writer may have been killed."""
     size = file.text_size()
     tail_start = max(track.offset, size - _END_BYTES)
     tail = file.read_at(tail_start, size - tail_start)
-    tail = tail[: tail.rfind(b"\n") + 1] or (tail if len(tail) == _END_BYTES else b"")
-    first = _ENTRY.search(head)
-    if not tail or (track.offset == 0 and first is None and len(head) < _END_BYTES):
+    tail = tail[: tail.rfind(b"\n") + 1] or tail
+    if not tail:
         return None
+    first = _ENTRY.search(head)
     last_start = max((entry.start() for entry in _ENTRY.finditer(tail)), default=0)
     unseen = [first[0] if first else head, tail[last_start:]]
     return _Stretch(track, track.offset, tail_start + len(tail), unseen, now, now)

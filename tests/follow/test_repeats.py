@@ -1,9 +1,11 @@
 """klog's own files, one for each severity."""
 
 import gzip
+from pathlib import Path
 
 import pytest
 
+from otelconv.follow.family import PATIENCE_SECONDS
 from tests.follow.rig import Rig, append, entries, entry, numbered
 
 PREAMBLE = b"Log file created at: 2026/03/04 09:00:00\nRunning on machine: node1\n"
@@ -85,6 +87,58 @@ def test_an_entry_is_not_passed_over_for_the_sake_of_earlier_ones(klog, state):
     klog.log("WARNING", "b", into=["WARNING"])
     with Rig(state, klog.folder) as rig:
         assert sent(rig).count("b") == 1
+
+
+def test_a_line_that_was_cut_short_in_the_more_severe_file_is_sent(klog, state):
+    klog.log("WARNING", "a")
+    append(klog.files["WARNING"], b"W" + entry("b")[1:-1])
+    with Rig(state, klog.folder) as rig:
+        rig.settle()
+        rig.step(PATIENCE_SECONDS)
+        assert sent(rig) == ["a", "b"]
+
+
+def test_an_entry_that_is_flushed_in_two_pieces_is_sent_once(klog, state):
+    line = b"W" + entry("b")[1:]
+    klog.log("WARNING", "a")
+    append(klog.files["INFO"], line)
+    with Rig(state, klog.folder) as rig:
+        for piece in line[:3], line[3:-2], line[-2:]:
+            append(klog.files["WARNING"], piece)
+            assert sent(rig) == ["a", "b"]
+
+
+def test_the_files_of_glog_with_years_repeat_each_other_too(klog, state):
+    for level in "INFO", "WARNING":
+        append(klog.files[level], b"W2026" + entry("a")[1:])
+    append(klog.files["ERROR"], b"E2026" + entry("b")[1:])
+    with Rig(state, klog.folder) as rig:
+        assert sent(rig) == ["a", "b"]
+
+
+def test_text_without_headers_is_not_held_back(klog, state):
+    append(klog.files["ERROR"], b"Binary: Built with gc\nLog line format: [IWEF]mmdd] msg\njust words\n")
+    with Rig(state, klog.folder) as rig:
+        rig.settle()
+        assert any("just words" in record.body.string_value for record, _ in rig.records())
+
+
+def test_waiting_for_a_flush_does_not_read_old_text_again(klog, state):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    old = entries(numbered(0, 25_000))
+    append(klog.files["INFO"], old)
+    klog.create("INFO", "100000")
+    klog.log("ERROR", "a")
+    with Rig(state, klog.folder) as rig:
+        rig.settle()
+        klog.log("ERROR", "b", into=["ERROR", "WARNING"])
+        klog.log("ERROR", "c", into=["ERROR"])
+        before = bytes_read()
+        for _ in range(6):
+            rig.step(0.5)
+        assert bytes_read() - before < len(old)
 
 
 def test_the_info_file_may_lag_by_a_flush_interval(klog, state):
