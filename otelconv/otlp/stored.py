@@ -1,4 +1,4 @@
-"""Make a batch of one stored request, which does not say what signal it holds."""
+"""Make a batch of one stored request, which as protobuf does not say what signal it holds."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,7 +15,7 @@ from otelconv.otlp.messages import REQUEST_TYPES, Request, count_records, record
 def parse_stored(payload: bytes) -> Batch:
     """Take protobuf or OTLP/JSON. Raise ValueError if it is neither logs nor traces."""
     if not payload.startswith(b"\x0a"):
-        payload = _json_to_protobuf(payload)
+        return _parse_json(payload)
     for signal, request_type in REQUEST_TYPES.items():
         with suppress(DecodeError):
             request = request_type.FromString(payload)
@@ -29,13 +29,16 @@ def batch_of(request: Request, signal: Signal, body: bytes) -> Batch:
     return Batch(signal, body, count_records(request, signal), _streams(request) if signal == "logs" else {})
 
 
-def _json_to_protobuf(text: bytes) -> bytes:
+def _parse_json(text: bytes) -> Batch:
     document = parse_json(text)
     if not isinstance(document, dict) or (document and ("resourceLogs" in document) == ("resourceSpans" in document)):
         raise ValueError("it must have either resourceLogs or resourceSpans")
+    signal: Signal = "logs" if "resourceLogs" in document else "traces"
     try:
-        return from_document(document, "logs" if "resourceLogs" in document else "traces").SerializeToString()
-    except EncodeError as error:
+        body = from_document(document, signal).SerializeToString()
+        # Parsed again, since protobuf writes deeper nesting than it reads.
+        return batch_of(REQUEST_TYPES[signal].FromString(body), signal, body)
+    except (EncodeError, DecodeError) as error:
         raise ValueError(str(error)) from None
 
 
@@ -44,7 +47,8 @@ def _belongs_to(signal: Signal, record: Any) -> bool:
     if signal == "logs":
         unknown: Any = UnknownFieldSet(record)
         return all(field.field_number != 1 for field in unknown)
-    return len(record.trace_id) == ID_BYTES["trace_id"]
+    # A metric's name and description parse as these two.
+    return len(record.trace_id) == ID_BYTES["trace_id"] and len(record.span_id) == ID_BYTES["span_id"]
 
 
 def _streams(request: Any) -> dict[int, tuple[int, int]]:

@@ -69,9 +69,15 @@ def test_a_wild_length_is_not_believed():
     assert "64 MiB" in read_until_error(stored(False, log_batch(["a"])) + b"\xff\xff\xff\xff")[1]
 
 
-def test_metrics_are_not_taken_for_logs_or_spans():
-    request = ExportMetricsServiceRequest(resource_metrics=[{"scope_metrics": [{"metrics": [{"name": "up"}]}]}])
+@pytest.mark.parametrize("name", ["up", "system.cpu.usage"], ids=["short", "as long as a trace id"])
+def test_metrics_are_not_taken_for_logs_or_spans(name):
+    request = ExportMetricsServiceRequest(resource_metrics=[{"scope_metrics": [{"metrics": [{"name": name}]}]}])
     assert "not OTLP logs or traces" in read_until_error(framed(request.SerializeToString()))[1]
+
+
+def test_json_is_of_the_signal_that_it_names():
+    line = b'{"resourceSpans":[{"scopeSpans":[{"spans":[{"startTimeUnixNano":"1"}]}]}]}'
+    assert [(batch.signal, batch.count) for batch in read_requests(io.BytesIO(line))] == [("traces", 1)]
 
 
 def test_an_empty_file_holds_no_requests():
