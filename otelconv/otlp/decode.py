@@ -17,7 +17,6 @@ Setter = Callable[[Any, Any], None]
 
 ID_BYTES = {"trace_id": 16, "span_id": 8, "parent_span_id": 8}
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can escape one, but protobuf cannot hold it
-URL_SAFE_TO_STANDARD = str.maketrans("-_", "+/")
 
 
 def from_json(text: bytes, signal: Signal) -> Request:
@@ -27,7 +26,7 @@ def from_json(text: bytes, signal: Signal) -> Request:
 
 def parse_json(text: bytes) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text.decode("utf-8-sig", "replace"))  # one bad byte must not cost the request
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 
@@ -100,7 +99,7 @@ def _converter(field: Any) -> Callable[[Any], Any]:
     if field.name in ID_BYTES:
         return lambda text: _identifier(text, field.json_name, ID_BYTES[field.name])
     if field.type == FieldDescriptor.TYPE_BYTES:
-        return lambda text: b64decode(text.translate(URL_SAFE_TO_STANDARD) + "==")
+        return _bytes
     if field.type == FieldDescriptor.TYPE_DOUBLE:
         return float  # which also reads "NaN" and "-Infinity"
     if field.type == FieldDescriptor.TYPE_STRING:
@@ -114,9 +113,14 @@ def _converter(field: Any) -> Callable[[Any], Any]:
 
 
 def _identifier(text: str, name: str, size: int) -> bytes:
-    if len(text) not in (0, 2 * size):
+    if len(text) not in (0, 2 * size) or 2 * len(identifier := bytes.fromhex(text)) != len(text):
         raise ValueError(f"{name} is not {2 * size} hex digits")
-    return bytes.fromhex(text)
+    return identifier
+
+
+def _bytes(text: str) -> bytes:
+    """Either alphabet of base64, with or without padding."""
+    return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
 
 
 def _integer(value: Any) -> int:

@@ -80,6 +80,8 @@ def test_unknown_keys_are_skipped_and_integers_may_look_like_floats():
         logs_json(7),
         logs_json({"traceId": "AAECAwQFBgcICQoLDA0ODw=="}),
         logs_json({"spanId": "zzzzzzzzzzzzzzzz"}),
+        logs_json({"spanId": "00 f0 67 aa 0ba9"}),
+        logs_json({"body": {"bytesValue": "?!"}}),
         logs_json({"timeUnixNano": "-1"}),
         logs_json({"timeUnixNano": "1e999999999"}),
         logs_json({"timeUnixNano": "NaN"}),
@@ -102,3 +104,8 @@ def test_half_a_surrogate_pair_does_not_cost_the_request():
     )
     [record] = items_of(from_json(text, "logs"))
     assert (record.body.string_value, record.attributes[0].value.string_value) == ("a\ufffd", "\ufffd")
+
+
+def test_a_byte_that_is_not_utf8_does_not_cost_the_request():
+    text = logs_json({"body": {"stringValue": "a?b"}}).replace(b"?", b"\xff")
+    assert items_of(from_json(text, "logs"))[0].body.string_value == "a\ufffdb"
