@@ -7,7 +7,7 @@ from otelconv.core.relay.bodies import Relay
 from tests.core.invariants import MESSAGES, check_output
 from tests.core.rig import FILE_TIME, KLOG, KLOG_HEADER, WARN, Collected, at, convert, ns, reading, said, zap
 from tests.core.samples import CRI, KLOG_ENTRIES, RECONCILE_ID, STRUCTURED_ENTRIES, TOKEN, TRACE_BLOCK
-from tests.core.senders import request_of, sent
+from tests.core.senders import pairs, request_of, sent
 
 
 def relayed(request, relay=None, **options):
@@ -69,6 +69,19 @@ def test_lines_join_only_within_their_file():
     assert relayed(request).messages == ["a\nc", "b\nd"]
 
 
+def test_a_record_of_another_trace_continues_no_entry():
+    one, other = {"trace_id": b"1" * 16}, {"trace_id": b"2" * 16}
+    apart = sent("c", {"n": 1}, **other)
+    result = relayed(request_of(sent(KLOG + "a", **one), sent("b", **one), apart))
+    assert (result.messages, raw_records(result)[1]) == (["a\nb", "c"], apart)
+
+
+def test_an_id_of_zeros_is_no_id():
+    line = zap(reconcileID=RECONCILE_ID)
+    result = relayed(request_of(sent(line, trace_id=bytes(16), span_id=bytes(8))))
+    assert (result.records[0].trace_id, len(result.spans)) == (convert(line).records[0].trace_id, 1)
+
+
 def test_nothing_is_held_between_requests():
     relay = Relay(reading().settings())
     first = relayed(request_of(sent(zap(reconcileID="a")), sent(CRI.replace(" F ", " P ") + KLOG + "a")), relay)
@@ -98,14 +111,40 @@ def test_the_year_comes_from_when_the_sender_read_the_line():
         sent("words", {"log.record.original": TOKEN}),
         sent(KLOG + "m", {"a": {"b": TOKEN}}),
         sent("." * 600_000 + f" {TOKEN}"),
+        sent(f"got {TOKEN}".encode()),
     ],
-    ids=["plain", "span", "map", "attribute", "nested", "large"],
+    ids=["plain", "span", "map", "attribute", "nested", "large", "bytes"],
 )
 def test_secrets_are_masked_anywhere_in_a_record(record):
     for redact in True, False:
         result = relayed(request_of(record), redact=redact)
         assert len(result.records) == 1
         assert any(TOKEN.encode() in batch.body for batch in result.batches) != redact
+
+
+def test_secrets_are_masked_in_the_resource_and_the_scope():
+    request = MESSAGES["logs"].FromString(request_of(sent("words"), sent(zap()), resource={"args": ["-t", TOKEN]}))
+    request.resource_logs[0].scope_logs[0].scope.attributes.extend(pairs({"token": TOKEN}))
+    result = relayed(request.SerializeToString())
+    assert [record.resource["args"] for record in result.records] == [["-t", "[REDACTED]"]] * 2
+    assert not any(TOKEN.encode() in batch.body for batch in result.batches)
+
+
+def test_bytes_beside_a_secret_are_not_taken_for_text():
+    (record,) = relayed(request_of(sent(b"\xff", {"token": TOKEN}))).records
+    assert (record.body, record.attributes) == (b"\xff", {"token": "[REDACTED]"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        (KLOG + "Authorization: Bearer abcDEF123456789").replace(" ", "\xa0"),
+        f"\x1b[31m{KLOG}Authorization: Bea\x1b[0mrer abcDEF123456789",
+    ],
+    ids=["no-break spaces", "colours"],
+)
+def test_a_secret_that_shows_once_a_line_is_tidied_is_masked(line):
+    assert relayed(request_of(sent(line))).messages == ["Authorization: Bearer [REDACTED]"]
 
 
 def test_a_very_large_record_passes_on_in_its_place():

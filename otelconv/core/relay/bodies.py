@@ -38,12 +38,12 @@ class _RelayEmitter(Emitter):
         self.received: Final[list[Received]] = []
 
     def put_blank(self, line: Line) -> None:
-        received = self._origin(line)
+        received = self.origin(line)
         if received.whole_line is line:
             self._pass_on(received)
 
     def put(self, first: Line, last: Line) -> None:
-        received = self._origin(first)
+        received = self.origin(first)
         unknown = self._record.flag == UNPARSED or first.shape == shapes.JSON_DATA
         if unknown and first is last and received.whole_line is first:
             self.counts.unparsed += 1
@@ -52,20 +52,20 @@ class _RelayEmitter(Emitter):
             super().put(first, last)
 
     def time_of(self, record: Record, line: Line) -> i64:
-        received = self._origin(line)
+        received = self.origin(line)
         if received.severity:
             record.severity = received.severity
         self._calendar.restart(received.observed or self._toolkit.output.now)
         return received.time or super().time_of(record, line)
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
-        received = self._origin(line)
-        if received.has_trace:
+        received = self.origin(line)
+        if received.trace_id:
             return 0
         return self._toolkit.tracer.trace(record, received.group.completed(line.stream), block, first_field)
 
     def write(self, record: Record, line: Line, offset: i64) -> bool:
-        received = self._origin(line)
+        received = self.origin(line)
         group = received.group
         target = self._toolkit.output
         scope = group.scope
@@ -87,7 +87,7 @@ class _RelayEmitter(Emitter):
             if target.logs.end(record.time):
                 return True
 
-    def _origin(self, line: Line) -> Received:
+    def origin(self, line: Line) -> Received:
         return self.received[line.offset >> _NUMBER_SHIFT]
 
     def _pass_on(self, received: Received) -> None:
@@ -136,8 +136,7 @@ class Relay:
                 requests += [*target.take(), self._alone(received)]
                 continue
             calendar.restart(received.time or received.observed or now)
-            emitter.received.append(received)
-            self._take(intake, received, len(emitter.received) - 1)
+            self._take(intake, emitter, received)
         for root in roots:
             intake.end_all_pieces(root)
         intake.assembler.flush(NEVER)
@@ -149,7 +148,9 @@ class Relay:
         target.cut()
         return requests + target.take()
 
-    def _take(self, intake: Intake, received: Received, number: i64) -> None:
+    def _take(self, intake: Intake, emitter: _RelayEmitter, received: Received) -> None:
+        number = i64(len(emitter.received))
+        emitter.received.append(received)
         buf = received.buf
         at = received.body_start
         end = trim_line_ends(buf, at, received.body_end)
@@ -164,13 +165,9 @@ class Relay:
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
                 # A body of several lines stays whole unless the first is one that a dialect knows.
                 if newline == end or self._toolkit.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
-                    newline = line.end = end
-                    received.whole_line = line
-                    self.counts.masked += self._toolkit.screen.clean(line)
-                    if line.buf is not buf:
-                        received.cleaned = line.text() + buf[end : received.body_end]
-                    self._toolkit.dialects.classify(line)
-                    if not received.has_text_body:
+                    line.end = end
+                    self._prepare_whole(received, line)
+                    if _stands_alone(emitter, received, line):
                         line.shape = shapes.NOTE
                     intake.assembler.add(line)
                     return
@@ -178,6 +175,23 @@ class Relay:
             if newline == end:
                 return
             at = newline + 1
+
+    def _prepare_whole(self, received: Received, line: Line) -> None:
+        """As `Intake.take` does, but keeping the text that is passed on if no dialect knows it."""
+        received.whole_line = line
+        end = line.end
+        self._clean(received, line, end)
+        screened = line.buf
+        self._toolkit.dialects.classify(line)
+        # Without its colours or odd spaces, a secret may show.
+        if line.buf is not screened and line.stream.open_secret < 0:
+            self._clean(received, line, end)
+
+    def _clean(self, received: Received, line: Line, text_end: i64) -> None:
+        before = line.buf
+        self.counts.masked += self._toolkit.screen.clean(line)
+        if line.buf is not before:
+            received.cleaned = line.text() + received.buf[text_end : received.body_end]
 
     def _alone(self, received: Received) -> Request:
         group = received.group
@@ -187,3 +201,13 @@ class Relay:
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
         scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
         return Request(False, sized(0x0A, group.resource.encoded + scope_group), 1, {})
+
+
+def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:
+    """Whether joining the line to the entry before it would lose the sender's body or trace."""
+    if not received.has_text_body:
+        return True
+    last = line.stream.last
+    if last is None or not received.trace_id or line.shape > shapes.JSON_DATA:
+        return False
+    return received.trace_id != emitter.origin(last).trace_id

@@ -1,4 +1,4 @@
-"""Masks secrets in the strings of a received LogRecord."""
+"""Masks secrets in the values of a received LogRecord, Resource or InstrumentationScope."""
 
 from typing import Final
 
@@ -10,25 +10,34 @@ from otelconv.core.secrets import MASK, Screen
 
 _MAX_DEPTH: Final = 100
 
-# The messages in which strings are masked, and what their sized fields hold; 0 is a string.
-_RECORD: Final = 1
-_PAIR: Final = 2
-_VALUE: Final = 3
-_VALUES: Final = 4
-_PAIRS: Final = 5
+RECORD: Final = 0
+RESOURCE: Final = 1
+SCOPE: Final = 2
+_PAIR: Final = 3
+_VALUE: Final = 4
+_VALUES: Final = 5
+_PAIRS: Final = 6
+_STRING: Final = 7
+_BYTES: Final = 8
+# What the sized fields hold that can lead to a secret, by message and field number.
 _CONTENTS: Final = {
-    (_RECORD, 5): _VALUE,
-    (_RECORD, 6): _PAIR,
+    (RECORD, 5): _VALUE,
+    (RECORD, 6): _PAIR,
+    (RESOURCE, 1): _PAIR,
+    (SCOPE, 3): _PAIR,
     (_PAIR, 2): _VALUE,
-    (_VALUE, 1): 0,
+    (_VALUE, 1): _STRING,
     (_VALUE, 5): _VALUES,
     (_VALUE, 6): _PAIRS,
+    (_VALUE, 7): _BYTES,
     (_VALUES, 1): _VALUE,
     (_PAIRS, 1): _PAIR,
 }
 
 
-def masked_record(screen: Screen, counts: Counts, cursor: Cursor, start: i64, end: i64, body: i64) -> bytes:
+def masked_message(
+    screen: Screen, counts: Counts, message: int, cursor: Cursor, start: i64, end: i64, body: i64
+) -> bytes:
     """The string that starts at `body` is left alone: it goes the way of any line."""
 
     def masked(at: i64, stop: i64, kind: int, depth: i64) -> bytes:
@@ -43,13 +52,15 @@ def masked_record(screen: Screen, counts: Counts, cursor: Cursor, start: i64, en
                 pieces.append(cursor.buf[field:at])
                 continue
             tag = u8(cursor.number << 3 | SIZED)
-            if content:
+            if content < _STRING:
                 pieces.append(sized(tag, masked(cursor.start, at, content, depth + 1)))
             else:
                 text = cursor.buf[cursor.start : at]
                 cleaned = screen.cleaned(text)
-                counts.masked += cleaned.count(MASK) - text.count(MASK)
-                pieces.append(sized(tag, cleaned))
+                secrets = cleaned.count(MASK) - text.count(MASK)
+                counts.masked += secrets
+                # Cleaning also repairs UTF-8, which bytes need not be.
+                pieces.append(sized(tag, cleaned if secrets or content == _STRING else text))
         return b"".join(pieces)
 
-    return masked(start, end, _RECORD, 0)
+    return masked(start, end, message, 0)

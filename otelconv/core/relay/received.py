@@ -10,9 +10,9 @@ from otelconv.core.keys import Key
 from otelconv.core.lines import Line, Stream
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
-from otelconv.core.relay.masking import masked_record
+from otelconv.core.relay.masking import RECORD, RESOURCE, SCOPE, masked_message
 from otelconv.core.resource import Attributes, Resource, encode_pair
-from otelconv.core.scan import equals, is_utf8, padded
+from otelconv.core.scan import equals, is_utf8, padded, skip
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
 
@@ -100,7 +100,7 @@ class Received:
         self.time: i64 = 0
         self.observed: i64 = 0
         self.severity: i64 = 0
-        self.has_trace = False
+        self.trace_id = b""
         self.has_text_body = False
         self.is_clean = False  # its body is UTF-8 and holds no secret's clue
         self.body_start = start
@@ -143,7 +143,7 @@ class Received:
         """All but those that the converted record has: its body, and its time and severity, which are the sender's."""
         self._put_fields(out, 1 << _ATTRIBUTES)
         written: i64 = 1 << _ATTRIBUTES | 1 << _BODY | 1 << _TIME | 1 << _SEVERITY
-        if not self.has_trace:
+        if not self.trace_id:
             written |= 1 << _TRACE_ID | 1 << _SPAN_ID
         if not self.observed:
             written |= 1 << _OBSERVED_TIME
@@ -195,7 +195,8 @@ class Received:
                 self.body_start = cursor.start
                 self.body_end = after
         elif number == _TRACE_ID:
-            self.has_trace = True
+            if skip(self.buf, cursor.start, end, 0) < end:  # all zeros is no id
+                self.trace_id = self.buf[cursor.start : end]
         elif number == _SEVERITY_TEXT:
             self._has_severity_text = True
 
@@ -205,10 +206,10 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
     masker = _Masker(toolkit, counts, cursor.buf, end)
     for resource_start, resource_end in _members(cursor, 0, end, 1):
-        resource = _content(cursor, resource_start, resource_end, 1)
+        resource = masker.masked_whole(RESOURCE, _content(cursor, resource_start, resource_end, 1))
         schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
         for scope_start, scope_end in _members(cursor, resource_start, resource_end, 2):
-            scope = _content(cursor, scope_start, scope_end, 1)
+            scope = masker.masked_whole(SCOPE, _content(cursor, scope_start, scope_end, 1))
             # Some encoders write out an empty name and version.
             scope = _sized_if_any(0x0A, scope if scope.strip(b"\x0a\x12\x00") else b"")
             scope += _sized_if_any(0x1A, _content(cursor, scope_start, scope_end, 3))
@@ -254,7 +255,7 @@ def _sized_if_any(tag: u8, content: bytes) -> bytes:
 
 @final
 class _Masker:
-    """Masks secrets in a record's attributes and in a body that is not text. Text goes the way of any line."""
+    """Masks secrets in all attributes, and in a body that is not text. Text goes the way of any line."""
 
     def __init__(self, toolkit: Toolkit, counts: Counts, request: bytes, end: i64) -> None:
         self._places: Final = toolkit.screen.doubtful_places(request, end)
@@ -270,5 +271,11 @@ class _Masker:
         if self._doubtful >= end:
             received.is_clean = is_utf8(buf, received.body_start, received.body_end)
             return received
-        fields = masked_record(self._screen, self._counts, Cursor(buf), start, end, received.body_start)
+        fields = masked_message(self._screen, self._counts, RECORD, Cursor(buf), start, end, received.body_start)
         return Received(received.group, Cursor(padded(fields)), 0, len(fields))
+
+    def masked_whole(self, message: int, fields: bytes) -> bytes:
+        buf = padded(fields)
+        if not self._screen.suspects(buf, 0, len(fields)):
+            return fields
+        return masked_message(self._screen, self._counts, message, Cursor(buf), 0, len(fields), -1)
