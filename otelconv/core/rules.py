@@ -5,6 +5,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from otelconv.core.dialects.templates import Templates
 from otelconv.core.keys import Derivation, Key, KeyTable, Rule
 from otelconv.core.secrets import Secret
 
@@ -112,6 +113,7 @@ class Names:
         self.namespace_member: Final = keys.declare(b"namespace")
         self.kind_member: Final = keys.declare(b"kind")
         self.resource_member: Final = keys.declare(b"resource")
+        self.templates: Final = Templates(keys)
         self.record_offset: Final = _reserved(keys, b"log.file.record_offset")
         self.flag: Final = _reserved(keys, b"otelconv.flag")
         self.original: Final = _reserved(keys, b"log.record.original")

@@ -275,12 +275,9 @@ def read_duration(buf: bytes, at: i64, end: i64) -> i64:
         unit = _unit(buf, fraction_end, at)
         if unit == 0 or whole < 0 or whole > MAX_DURATION // unit or total > MAX_DURATION:
             return -1
-        total += whole * unit
-        point += 1
-        while point < fraction_end:
-            unit //= 10
-            total += (i64(buf[point]) - ord("0")) * unit
-            point += 1
+        digits = min(fraction_end - point - 1, 9)
+        billionths = _scaled(number(buf, point + 1, point + 1 + digits), 9 - digits) if digits > 0 else i64(0)
+        total += whole * unit + (billionths * (unit // SECOND) if unit >= SECOND else billionths * unit // SECOND)
     return total
 
 

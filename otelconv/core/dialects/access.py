@@ -5,8 +5,8 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.outcome import COMPLETE, TEXT_LOG
-from otelconv.core.dialects.templates import WEB_ACCESS
 from otelconv.core.record import Record
+from otelconv.core.rules import Names
 from otelconv.core.scan import SPACE, find, starts_with
 from otelconv.core.times import Stamp
 
@@ -23,9 +23,9 @@ def opens_access(stamp: Stamp, buf: bytes, at: i64, end: i64) -> bool:
     return bracket < limit and stamp.read_day_first(buf, bracket + 1, end) >= 0
 
 
-def parse_access(record: Record, buf: bytes, start: i64, end: i64) -> i64:
+def parse_access(record: Record, names: Names, buf: bytes, start: i64, end: i64) -> i64:
     record.dialect = TEXT_LOG
     opens_access(record.stamp, buf, start, end)
     record.set_body(buf, start, end)
-    WEB_ACCESS.read(record, buf, start, end)
+    names.templates.web_access.read(record, buf, start, end)
     return COMPLETE

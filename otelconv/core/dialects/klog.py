@@ -15,7 +15,7 @@ from otelconv.core.dialects.outcome import (
 )
 from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.quoting import read_quoted
-from otelconv.core.dialects.templates import APISERVER_1_18, APISERVER_UNTIL_1_17
+from otelconv.core.dialects.templates import Templates
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.record import DAMAGED, Record
 from otelconv.core.rules import Names
@@ -61,7 +61,7 @@ def parse_klog(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
     add_caller(record, names, buf, at, colon, bracket)
     outcome = _parse_body(record, buf, start, id_end, skip(buf, bracket + 1, min(end, bracket + 2), SPACE), end)
     if outcome == FREE_TEXT and (ends_with(buf, at, colon, b"httplog.go") or ends_with(buf, at, colon, b"wrap.go")):
-        _read_old_request_line(record, buf, record.body.start, end)
+        _read_old_request_line(record, names.templates, buf, record.body.start, end)
     return outcome
 
 
@@ -106,8 +106,10 @@ def _flagged(record: Record, outcome: i64) -> i64:
     return outcome
 
 
-def _read_old_request_line(record: Record, buf: bytes, at: i64, end: i64) -> None:
-    if not APISERVER_1_18.read(record, buf, at, end) and APISERVER_UNTIL_1_17.read(record, buf, at, end):
+def _read_old_request_line(record: Record, templates: Templates, buf: bytes, at: i64, end: i64) -> None:
+    if templates.apiserver_1_18.read(record, buf, at, end):
+        return
+    if templates.apiserver_until_1_17.read(record, buf, at, end):
         # The client's address is the last word in the brackets.
         agent = record.fields[record.count - 1]
         space = find_last(buf, agent.start, agent.end, SPACE)

@@ -2,19 +2,21 @@
 
 from typing import Final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, read_u64_le, write_u64_le
 from mypy_extensions import i64, u8
 
 from otelconv.core.dialects.outcome import RAN_OUT
 from otelconv.core.keys import Key, KeyTable
-from otelconv.core.otlp.wire import put
+from otelconv.core.otlp.wire import size_of
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     BACKSLASH,
     PAD,
     QUOTE,
+    equal_lanes,
     find,
     find_either,
+    first_lane,
     hex_number,
     is_utf8,
     padded,
@@ -44,7 +46,7 @@ def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
     if at < end and buf[at] == QUOTE:
         field.set_text(buf, start, at)
         return at + 1
-    return _read_escaped(field, buf, start, at, end)
+    return _read_escaped(field, buf, start, end)
 
 
 def add_quoted(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
@@ -52,26 +54,40 @@ def add_quoted(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
     start = at + 1
     at = find_either(buf, start, end, QUOTE, BACKSLASH)
     field = record.add(key, TEXT, buf, start, at)
-    return at + 1 if at < end and buf[at] == QUOTE else _read_escaped(field, buf, start, at, end)
+    return at + 1 if at < end and buf[at] == QUOTE else _read_escaped(field, buf, start, end)
 
 
 def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:
     """`start:end` is what lies between the quotes."""
-    escape = find(buf, start, end, BACKSLASH)
-    if escape == end:
+    if find(buf, start, end, BACKSLASH) == end:
         return keys.intern(buf, start, end)
     name = Field(keys.unnamed)
-    _read_escaped(name, buf, start, escape, end)
+    _read_escaped(name, buf, start, end)
     return keys.intern(name.buf, name.start, name.end)
 
 
-def _read_escaped(field: Field, buf: bytes, at: i64, escape: i64, end: i64) -> i64:
+def _copy_plain(out: BytesWriter, buf: bytes, at: i64, end: i64) -> i64:
+    """Copy up to the next quote or backslash, and return its position, or `end`."""
+    shift = size_of(out) - at
+    while at < end:
+        word = read_u64_le(buf, at)
+        write_u64_le(out, word)
+        lanes = equal_lanes(word, QUOTE) | equal_lanes(word, BACKSLASH)
+        if lanes:
+            at += first_lane(lanes)
+            break
+        at += 8
+    at = min(at, end)
+    out.truncate(at + shift)
+    return at
+
+
+def _read_escaped(field: Field, buf: bytes, at: i64, end: i64) -> i64:
     """The result is valid UTF-8. An unknown escape stays as it is."""
     out = BytesWriter()
     raw_bytes = False
     while True:
-        escape = find_either(buf, max(at, escape), end, QUOTE, BACKSLASH)
-        put(out, buf, at, escape)
+        escape = _copy_plain(out, buf, at, end)
         if escape == end or buf[escape] == QUOTE:
             break
         letter: i64 = i64(buf[escape + 1]) if escape + 1 < end else i64(0)

@@ -128,7 +128,7 @@ class Dialects:
         if shape == STAMPED or shape == TEXT:
             return self._parse_columns(record, buf, start, end)
         if shape == ACCESS:
-            return parse_access(record, buf, start, end)
+            return parse_access(record, self._names, buf, start, end)
         if shape == DECLARED:
             return parse_declared(record, self._rules.formats, buf, start, end)
         return outcome.NO_MATCH
@@ -194,7 +194,8 @@ class Dialects:
         after = record.stamp.read_any(buf, start, end)
         result: i64 = outcome.NO_MATCH
         if after < 0:
-            if find(buf, start, end, TAB) < end:
+            blank = find_either(buf, start, end, TAB, SPACE)
+            if blank < end and buf[blank] == TAB:
                 result = parse_console(record, self._names, buf, start, end)
         elif after < end and buf[after] == TAB:
             result = parse_console(record, self._names, buf, after + 1, end)

@@ -3,30 +3,37 @@
 import re
 from typing import Final, final
 
-from mypy_extensions import i64
+from librt.vecs import vec
+from mypy_extensions import i64, u64
 
-from otelconv.core.dialects.values import add_bare
+from otelconv.core.keys import Key, KeyTable
 from otelconv.core.record import INTEGER, TEXT, Record
-from otelconv.core.scan import find_text, padded, starts_with
+from otelconv.core.scan import find, find_text, number, starts_with
 
 
 @final
 class _Value:
-    def __init__(self, name: bytes, is_integer: bool, closing: bytes) -> None:
-        self.name: Final = padded(name)
-        self.size: Final[i64] = len(name)
+    def __init__(self, key: Key | None, is_integer: bool, closing: bytes) -> None:
+        self.key: Final = key
         self.is_integer: Final = is_integer
         self.closing: Final = closing
+        self.closing_size: Final[i64] = len(closing)
+        self.closing_byte: Final = u64(closing[0]) if closing else u64(0)
 
 
 @final
 class Template:
-    """`{key}` is text up to what follows it, `{key:d}` an integer, and `{}` is passed over."""
+    """`{key}` is text up to what follows it, `{key:d}` a whole number, and `{}` is passed over."""
 
-    def __init__(self, template: bytes) -> None:
+    def __init__(self, keys: KeyTable, template: bytes) -> None:
         parts: list[bytes] = re.split(rb"\{([^}:]*)(:d|)\}", template)
         self._opening: Final = parts[0]
-        self._values: Final = [_Value(parts[at], bool(parts[at + 1]), parts[at + 2]) for at in range(1, len(parts), 3)]
+        self._values: Final = vec[_Value](
+            [
+                _Value(keys.declare(parts[at]) if parts[at] else None, bool(parts[at + 1]), parts[at + 2])
+                for at in range(1, len(parts), 3)
+            ]
+        )
 
     def read(self, record: Record, buf: bytes, at: i64, end: i64) -> bool:
         if not starts_with(buf, at, end, self._opening):
@@ -34,30 +41,34 @@ class Template:
         count = record.count
         at += len(self._opening)
         for value in self._values:
-            closing_size = i64(len(value.closing))
-            after = find_text(buf, at, end, value.closing) if closing_size else end
-            fits = after < end or not closing_size
-            if fits and value.size:
-                key = record.keys.intern(value.name, 0, value.size)
-                if value.is_integer:
-                    fits = add_bare(record, key, buf, at, after).kind == INTEGER
-                else:
-                    record.add(key, TEXT, buf, at, after)
-            if not fits:
+            size = value.closing_size
+            after = find(buf, at, end, value.closing_byte) if size else end
+            if size > 1 and not starts_with(buf, after, end, value.closing):
+                after = find_text(buf, after, end, value.closing)
+            integer = number(buf, at, after) if value.is_integer else i64(0)
+            if integer < 0 or (size and after == end):
                 record.count = count
                 return False
-            at = after + closing_size
+            if value.key is not None:
+                record.add(value.key, INTEGER if value.is_integer else TEXT, buf, at, after).integer = integer
+            at = after + size
         return True
 
 
-APISERVER_UNTIL_1_17: Final = Template(b"{verb} {URI}: ({latency}) {resp:d} [{userAgent}]{}")
-APISERVER_1_18: Final = Template(
-    b'verb="{verb}" URI="{URI}" latency={latency} resp={resp:d} UserAgent="{userAgent}" srcIP="{srcIP}"{}'
-)
-COREDNS_QUERY: Final = Template(
-    b'{srcIP} - {id:d} "{type} {class} {dns.question.name} {proto} {size:d} {do} {bufsize:d}" '
-    b"{rcode} {rflags} {rsize:d} {latency}"
-)
-WEB_ACCESS: Final = Template(b'{srcIP} {} [{}] "{http.request.method} {URI} {protocol}" {resp:d} {}')
-OPEN_VSWITCH: Final = Template(b"|{sequence}|{logger}|{level}|{msg}")
-ENVOY_ACCESS: Final = Template(b'"{http.request.method} {URI} {protocol}" {resp:d} {response_flags} {}')
+@final
+class Templates:
+    def __init__(self, keys: KeyTable) -> None:
+        self.apiserver_until_1_17: Final = Template(keys, b"{verb} {URI}: ({latency}) {resp:d} [{userAgent}]{}")
+        self.apiserver_1_18: Final = Template(
+            keys, b'verb="{verb}" URI="{URI}" latency={latency} resp={resp:d} UserAgent="{userAgent}" srcIP="{srcIP}"{}'
+        )
+        self.coredns_query: Final = Template(
+            keys,
+            b'{srcIP} - {id:d} "{type} {class} {dns.question.name} {proto} {size:d} {do} {bufsize:d}" '
+            b"{rcode} {rflags} {rsize:d} {latency}",
+        )
+        self.web_access: Final = Template(keys, b'{srcIP} {} [{}] "{http.request.method} {URI} {protocol}" {resp:d} {}')
+        self.open_vswitch: Final = Template(keys, b"|{sequence}|{logger}|{level}|{msg}")
+        self.envoy_access: Final = Template(
+            keys, b'"{http.request.method} {URI} {protocol}" {resp:d} {response_flags} {}'
+        )

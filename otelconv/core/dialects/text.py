@@ -11,7 +11,7 @@ from otelconv.core.dialects.callers import add_caller, caller_colon
 from otelconv.core.dialects.levels import read_level
 from otelconv.core.dialects.outcome import COMPLETE, FREE_TEXT, NO_MATCH, TEXT_LOG
 from otelconv.core.dialects.pairs import next_key, read_pairs
-from otelconv.core.dialects.templates import COREDNS_QUERY, ENVOY_ACCESS, OPEN_VSWITCH
+from otelconv.core.dialects.templates import Templates
 from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES
@@ -82,7 +82,7 @@ def parse_text(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
         at = skip_blanks(buf, after, end)
     if record.stamp.kind == ABSENT and not record.severity and not starts_with(buf, start, end, _NO_LOGGER_NOTICE):
         return NO_MATCH
-    return _read_message(record, buf, at, end, has_pairs)
+    return _read_message(record, names.templates, buf, at, end, has_pairs)
 
 
 def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64, may_be_logger: bool) -> i64:
@@ -179,8 +179,8 @@ def _after_kitchen_time(buf: bytes, at: i64, end: i64) -> i64:
     return colon + 5 if starts_with(buf, colon + 3, end, b"AM ") or starts_with(buf, colon + 3, end, b"PM ") else at
 
 
-def _read_message(record: Record, buf: bytes, at: i64, end: i64, has_pairs: bool) -> i64:
-    if OPEN_VSWITCH.read(record, buf, at, end):
+def _read_message(record: Record, templates: Templates, buf: bytes, at: i64, end: i64, has_pairs: bool) -> i64:
+    if templates.open_vswitch.read(record, buf, at, end):
         return COMPLETE
     count = record.count
     stop = end
@@ -199,7 +199,7 @@ def _read_message(record: Record, buf: bytes, at: i64, end: i64, has_pairs: bool
     record.glued_at = 0
     record.set_body(buf, at, end)
     if at < end and buf[at] == QUOTE:
-        ENVOY_ACCESS.read(record, buf, at, end)
+        templates.envoy_access.read(record, buf, at, end)
     elif at < end and record.severity and (is_digit(buf[at]) or buf[at] == ord("[")):
-        COREDNS_QUERY.read(record, buf, at, end)
+        templates.coredns_query.read(record, buf, at, end)
     return FREE_TEXT

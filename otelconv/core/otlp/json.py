@@ -6,9 +6,10 @@ Records are encoded once, as protobuf, so this one writer serves logs, spans, re
 from base64 import b64encode
 from typing import Final
 
-from librt.strings import BytesWriter, read_f64_le, read_u32_le
-from mypy_extensions import i64, u8
+from librt.strings import BytesWriter, read_f64_le, read_u32_le, write_u32_le
+from mypy_extensions import i64, u8, u32
 
+from otelconv.core.otlp.json_keys import OF_INTEGER, OF_OTHER, OF_TEXT, put_opening
 from otelconv.core.otlp.json_scalars import put_double, put_escaped, put_hex, put_signed, put_unsigned
 from otelconv.core.otlp.schema import (
     ANY_VALUE,
@@ -28,7 +29,7 @@ from otelconv.core.otlp.schema import (
     Member,
     table,
 )
-from otelconv.core.otlp.wire import SIZED, Cursor, sized
+from otelconv.core.otlp.wire import SIZED, Cursor, size_of, sized
 from otelconv.core.scan import (
     QUOTE,
     padded,
@@ -37,11 +38,7 @@ from otelconv.core.scan import (
 
 _MAX_DEPTH: Final = 200
 
-_PAIR_KEY: Final = b',{"key":"'
-_PAIR_TEXT: Final = b'","value":{"stringValue":"'
-_PAIR_INTEGER: Final = b'","value":{"intValue":"'
-_PAIR_VALUE: Final = b'","value":'
-_PAIR_TEXT_END: Final = b'"}}'
+_STRING_PAIR_END: Final[u32] = 0x2C7D7D22  # "}},
 # Grown once and kept: a fresh buffer of this size would cost more in page faults than the rewriting does.
 _spare: Final[list[BytesWriter]] = []
 
@@ -76,6 +73,7 @@ def _message(out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: li
     in_list = False
     at = start
     while at < end:
+        field = at
         at = cursor.read(at, end)
         number = cursor.number
         member = members[number] if number < len(members) else None
@@ -97,9 +95,11 @@ def _message(out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: li
             in_list = member.repeated
             previous = number
             seen |= 1 << number
-        _value(out, cursor, at, member, depth)
-        if member.is_pair:
-            at = _short_pairs(out, cursor, at, end, u8(number << 3 | SIZED), depth)
+        after = _short_pairs(out, cursor, field, end, u8(number << 3 | SIZED), depth) if member.is_pair else field
+        if after > field:
+            at = after
+        else:
+            _value(out, cursor, at, member, depth)
     if in_list:
         out.append(ord("]"))
     out.append(ord("}"))
@@ -134,9 +134,10 @@ def _gathered(cursor: Cursor, at: i64, end: i64, members: list[Member | None]) -
     return padded(b"".join(fields))
 
 
-def _short_pairs(out: BytesWriter, cursor: Cursor, at: i64, end: i64, tag: u8, depth: i64) -> i64:
-    """Go on with a list of KeyValues while their sizes are single bytes, as most are, and return where that ends."""
+def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8, depth: i64) -> i64:
+    """Write KeyValues while their sizes are single bytes, as most are, and return where that ends."""
     buf = cursor.buf
+    at = start
     while at < end:
         # The tag and size of the pair and of its key; then of its value, and of what that holds.
         head = i64(read_u32_le(buf, at))
@@ -148,21 +149,21 @@ def _short_pairs(out: BytesWriter, cursor: Cursor, at: i64, end: i64, tag: u8, d
         size = after - value - 2
         if head & 0xFFFF != size << 8 | 0x12:
             break
-        out.write(_PAIR_KEY)
-        put_escaped(out, buf, at + 4, value)
         if head >> 16 == (size - 2) << 8 | 0x0A:
-            out.write(_PAIR_TEXT)
+            put_opening(out, buf, at + 4, value, OF_TEXT)
             put_escaped(out, buf, value + 4, after)
-            out.write(_PAIR_TEXT_END)
+            write_u32_le(out, _STRING_PAIR_END)
         elif head >> 16 & 0xFF == 0x18 and cursor.read(value + 2, after) == after:
-            out.write(_PAIR_INTEGER)
+            put_opening(out, buf, at + 4, value, OF_INTEGER)
             put_signed(out, cursor.value)
-            out.write(_PAIR_TEXT_END)
+            write_u32_le(out, _STRING_PAIR_END)
         else:
-            out.write(_PAIR_VALUE)
+            put_opening(out, buf, at + 4, value, OF_OTHER)
             _message(out, cursor, value + 2, after, ANY_VALUE, depth + 2)
-            out.append(ord("}"))
+            out.write(b"},")
         at = after
+    if at > start:
+        out.truncate(size_of(out) - 1)
     return at
 
 

@@ -116,12 +116,16 @@ def _to_escape(word: u64) -> u64:
 
 
 def _put_unusual(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
-    if not is_utf8(buf, at, end):
-        buf = padded(repaired_utf8(buf[at:end]))
-        at = 0
-        end = text_end(buf)
+    is_checked = False
     while at < end:
         word = read_u64_le(buf, at)
+        if word & HIGHS and not is_checked:
+            is_checked = True
+            if not is_utf8(buf, at, end):
+                buf = padded(repaired_utf8(buf[at:end]))
+                at = 0
+                end = text_end(buf)
+                continue
         lanes = _to_escape(word) & ~word & HIGHS
         write_u64_le(out, word)
         if not lanes and at + 8 <= end:

@@ -90,15 +90,20 @@ class Cursor:
 
     def read(self, at: i64, end: i64) -> i64:
         """Read the field at `at` and return its end."""
-        at, tag = _read_varint(self.buf, at, end)
+        buf = self.buf
+        tag = i64(buf[at]) if at < end else i64(0)
+        if tag < 0x80:
+            at += 1
+        else:
+            at, tag = _read_varint(buf, at, end)
         wire_type = tag & 7
         self.number = tag >> 3
         self.wire_type = wire_type
         size: i64 = -1
         if wire_type == SIZED:
-            at, size = _read_varint(self.buf, at, end)
+            at, size = _read_varint(buf, at, end)
         elif wire_type == VARINT:
-            after, self.value = _read_varint(self.buf, at, end)
+            after, self.value = _read_varint(buf, at, end)
             size = after - at
         elif wire_type == FIXED64:
             size = 8
@@ -120,12 +125,6 @@ class Cursor:
 
 def _read_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
     """Its end and its value."""
-    if at < end and buf[at] < 0x80:
-        return at + 1, i64(buf[at])
-    return _read_long_varint(buf, at, end)
-
-
-def _read_long_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
     value: i64 = 0
     shift: i64 = 0
     while at < end and shift < 64:
