@@ -10,16 +10,14 @@ from dataclasses import dataclass
 from typing import Final
 
 from otelconv.follow.track import Track
-from otelconv.sources.rotation import KLOG_LEVELS, klog_file_of
+from otelconv.sources.rotation import KLOG_LEVELS, KLOG_PREAMBLE, klog_file_of
 from otelconv.state.logfile import LogFile
 
 # klog flushes the more severe file first, and each file every five seconds.
 LOOK_SECONDS: Final = 1.0
 PATIENCE_SECONDS: Final = 6.0
 # With any unfinished line after it.
-_PREAMBLE: Final = re.compile(
-    rb"Log file created at: .*\n(?:(?:Running on machine|Binary|Previous log|Log line format): .*\n)*.*"
-)
+_PREAMBLE: Final = re.compile(KLOG_PREAMBLE + rb"\n.*")
 _ENTRY: Final = re.compile(rb"^[WEF](?:\d{4}){1,2} .*\] .*", re.MULTILINE)  # C++ glog prints the year
 _END_BYTES: Final = 1 << 16  # of a stretch, in which its first or last entry is sought
 _SEARCH_BYTES: Final = 1 << 20

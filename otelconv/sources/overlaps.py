@@ -8,7 +8,7 @@ from itertools import chain
 
 from otelconv.sources.found import COPY, Log
 from otelconv.sources.model import Skipped
-from otelconv.sources.rotation import klog_file_of
+from otelconv.sources.rotation import KLOG_PREAMBLE, klog_file_of
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError
 
@@ -19,12 +19,12 @@ _MAX_ENTRY_BYTES = 4 * STEP_BYTES  # a longer one is compared in pieces
 @dataclass(frozen=True, slots=True)
 class _Format:
     boundary: bytes  # the line end before an entry
-    framing: bytes  # how text starts that is no entry
+    framing: bytes  # a pattern for text that is no entry
     never_repeated: bytes | None = None
 
 
-_JOURNAL = _Format(rb"\n(?=[^ \t])", b"-- ")
-_KLOG = _Format(rb"\n(?=[IWEF]\d{4} |Log file created at: )", b"Log file created at: ", never_repeated=b"I")
+_JOURNAL = _Format(rb"\n(?=[^ \t])", rb"-- .*")
+_KLOG = _Format(rb"\n(?=[IWEF](?:\d{4}){1,2} |Log file created at: )", KLOG_PREAMBLE, never_repeated=b"I")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,10 +104,11 @@ def _subtract(log: Log, format: _Format, earlier: _Bag, this_tier: _Bag, spool: 
     start, failure = spool.size, None
     repeats = news = 0
     pending = bytearray()
+    is_framing = re.compile(format.framing).fullmatch
     try:
         for entry in _entries(log, format):
             this_tier.add(entry)
-            is_entry = not entry.startswith(format.framing)
+            is_entry = not is_framing(entry)
             if is_entry and earlier.take(entry):
                 repeats += 1
                 continue

@@ -22,6 +22,11 @@ _DATE_INSIDE = re.compile(
 )
 _NUMBER_LAST = re.compile(r"(.*\D)\.(\d{1,4})")
 _HAS_DATE = re.compile(_DATE)
+# How klog and glog open each file, without the last newline.
+KLOG_PREAMBLE = (
+    rb"Log file created at: .*(?:\n(?:Running on machine|Running duration \(h:mm:ss\)|Application fingerprint|Binary"
+    rb"|Previous log|Log line format): .*)*"
+)
 
 
 class Rotation(NamedTuple):

@@ -92,6 +92,17 @@ def test_klogs_info_file_holds_the_others(read_files):
     assert read_files(files | {"till.INFO": info, "till.WARNING": warning}).text == info
 
 
+def test_glogs_entries_with_a_year_are_compared_too(read_files):
+    both, only = (text.replace(b"0517", b"20260517") for text in (WARNING, ERROR))
+    assert read_files(klog_files(INFO=both, WARNING=both + only)).text.count(b"] low") == 1
+    assert only in read_files(klog_files(INFO=both, WARNING=both + only)).text
+
+
+@pytest.mark.parametrize("rest", [b"", WARNING])
+def test_text_without_a_header_is_no_part_of_the_preamble(read_files, rest):
+    assert b"panic: no" in read_files(klog_files(INFO=WARNING, WARNING=b"panic: no\n" + rest)).text
+
+
 def test_klogs_files_are_all_sent_when_each_has_one_level(read_files):
     files = klog_files(INFO=klog("a"), WARNING=WARNING, ERROR=ERROR)
     assert sorted(read_files(files).texts.values()) == sorted(files.values())
