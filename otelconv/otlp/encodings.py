@@ -1,12 +1,14 @@
-"""The final forms of a request. Protobuf is imported only to halve or decode one, which is rare."""
+"""The final forms of a request. Protobuf is imported only to decode one, which is rare."""
 
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from otelconv.batch import Batch
 from otelconv.core.limits import MAX_REQUEST_BYTES
+from otelconv.core.otlp.halving import part_of
 from otelconv.core.otlp.json import to_json
 
 Compression = Literal["gzip", "zstd"]
@@ -40,8 +42,6 @@ class RequestEncoding:
             if indivisible or len(body) < self.max_bytes:
                 yield replace(request, body=body)
                 return
-        from otelconv.otlp.halving import halve
-
         for half in halve(request):
             yield from self._fitted(half)
 
@@ -66,6 +66,12 @@ class RequestEncoding:
 
             body = from_json(body, batch.signal).SerializeToString()
         return replace(batch, body=body)
+
+
+def halve(request: Batch) -> list[Batch]:
+    """Split a plain protobuf request of two or more records. The whole's time ranges also bound each part's."""
+    cuts = pairwise([0, request.count // 2, request.count])
+    return [replace(request, body=part_of(request.content, first, stop), count=stop - first) for first, stop in cuts]
 
 
 def compress(data: bytes, compression: Compression | None) -> bytes:

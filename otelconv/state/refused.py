@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from otelconv.batch import Batch
+from otelconv.otlp.encodings import LENGTH_BYTES
 from otelconv.state.journal import open_private, sync_folder, write_at
 
 MAX_REFUSED_BYTES: Final = 512 << 20
@@ -25,7 +26,7 @@ class RefusedBatches:
 
     def keep(self, batch: Batch) -> None:
         """Store a plain protobuf batch durably, or raise OSError."""
-        framed = len(batch.body).to_bytes(4, "big") + batch.body
+        framed = len(batch.body).to_bytes(LENGTH_BYTES) + batch.body
         cost = max(len(framed), _BLOCK_BYTES)
         with self._lock:
             self.path.mkdir(mode=0o700, exist_ok=True)

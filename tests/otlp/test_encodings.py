@@ -6,8 +6,7 @@ import sys
 import pytest
 
 from otelconv.batch import Batch
-from otelconv.otlp.encodings import RequestEncoding
-from otelconv.otlp.halving import halve
+from otelconv.otlp.encodings import RequestEncoding, halve
 from tests.otlp.samples import bodies_of, log_batch, numbered, span_batch
 from tests.receiver import REQUESTS, items_of, parse_otlp_json
 
@@ -62,7 +61,14 @@ def test_halves_keep_each_record_with_its_resource_and_scope():
 
 
 def test_spans_are_halved_too():
-    assert halve(span_batch("abc")) == (span_batch("a"), span_batch("bc"))
+    assert halve(span_batch("abc")) == [span_batch("a"), span_batch("bc")]
+
+
+def test_a_request_that_a_strict_parser_refuses_is_halved_too():
+    sound = log_batch(["a?b", "c"])
+    halves = halve(Batch("logs", sound.body.replace(b"a?b", b"a\xffb"), 2))
+    assert [half.body.replace(b"a\xffb", b"a?b") for half in halves] == [half.body for half in halve(sound)]
+    assert b"a\xffb" in halves[0].body
 
 
 @pytest.mark.parametrize("module", ["otelconv.sinks.file", "otelconv.otlp.files", "otelconv.delivery.outlet"])

@@ -6,7 +6,7 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from otelconv.core.otlp.walk import NAMESPACE_KEY, Walk
-from otelconv.core.otlp.wire import put, put_sized, sized
+from otelconv.core.otlp.wire import put_sized, sized
 
 WRITER_NAMESPACE_KEY: Final = b"resource.k8s.namespace.name"
 
@@ -22,7 +22,7 @@ def without_shadowed_namespace(request: bytes) -> bytes:
             continue
         own, other = _divided_scopes(walk, walk.content())
         if own:
-            groups.append(sized(0x0A, _without(walk, start, end, 2) + own))
+            groups.append(sized(0x0A, walk.without(start, end, 2) + own))
         if other:
             schema = sized(0x1A, walk.content()) if walk.find(start, end, 3) else b""
             walk.find(start, end, 1)
@@ -34,7 +34,7 @@ def _divided_scopes(walk: Walk, namespace: bytes) -> tuple[bytes, bytes]:
     own: list[bytes] = []
     other: list[bytes] = []
     while walk.next_scope():
-        scope = _without(walk, walk.start, walk.end, 2)
+        scope = walk.without(walk.start, walk.end, 2)
         own_records = BytesWriter()
         other_records = BytesWriter()
         while walk.next_in_scope():
@@ -48,24 +48,14 @@ def _divided_scopes(walk: Walk, namespace: bytes) -> tuple[bytes, bytes]:
     return b"".join(own), b"".join(other)
 
 
-def _without(walk: Walk, at: i64, end: i64, number: i64) -> bytes:
-    out = BytesWriter()
-    while at < end:
-        start = at
-        at = walk.cursor.read(at, end)
-        if walk.cursor.number != number:
-            put(out, walk.buf, start, at)
-    return out.getvalue()
-
-
 def _renamed(walk: Walk, at: i64, end: i64) -> bytes:
     """A Resource."""
-    fields = [_without(walk, at, end, 1)]
+    fields = [walk.without(at, end, 1)]
     while walk.find(at, end, 1):
         start, at = walk.start, walk.end
         walk.read_key(start, at)
         if walk.key_is(NAMESPACE_KEY):
-            fields.append(sized(0x0A, sized(0x0A, WRITER_NAMESPACE_KEY) + _without(walk, start, at, 1)))
+            fields.append(sized(0x0A, sized(0x0A, WRITER_NAMESPACE_KEY) + walk.without(start, at, 1)))
         else:
             fields.append(sized(0x0A, walk.buf[start:at]))
     return b"".join(fields)

@@ -2,9 +2,10 @@
 
 from typing import Final, final
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.otlp.wire import Cursor
+from otelconv.core.otlp.wire import Cursor, put
 from otelconv.core.scan import equals, padded, text_end
 
 NAMESPACE_KEY: Final = b"k8s.namespace.name"
@@ -92,6 +93,16 @@ class Walk:
     def find_resource_attribute(self, key: bytes) -> bool:
         """Call it right after `next_resource`."""
         return self.find(self.start, self.end, 1) and self.find_attribute(self.start, self.end, 1, key)
+
+    def without(self, at: i64, end: i64, number: i64) -> bytes:
+        """A message's fields, but for those with this number."""
+        out = BytesWriter()
+        while at < end:
+            start = at
+            at = self.cursor.read(at, end)
+            if self.cursor.number != number:
+                put(out, self.buf, start, at)
+        return out.getvalue()
 
     def content(self) -> bytes:
         return self.buf[self.start : self.end]
