@@ -31,6 +31,16 @@ class Intake:
         else:
             self._pass_on(line, 0)
 
+    def prepare(self, line: Line) -> bool:
+        """Mask a whole line and tell its shape. Returns whether masking, or repairing its UTF-8, has changed it."""
+        changed = self._clean(line)
+        screened = line.buf
+        self._dialects.classify(line)
+        # Without its colours or odd spaces, a secret may show.
+        if line.buf is not screened and line.stream.open_secret < 0:
+            return self._clean(line) or changed
+        return changed
+
     def end_pieces(self, stream: Stream) -> None:
         """Take the pieces so far as a whole line."""
         line = stream.begun
@@ -70,19 +80,19 @@ class Intake:
             stream.piece_bytes = len(text) - cut
             part.shape = shapes.LONG_LINE_REST if stream.mid_line else shapes.LONG_LINE_START
             stream.mid_line = True
-            self._emitter.counts.masked += self._screen.clean(part)
+            self._clean(part)
             self.assembler.add(part)
 
     def _pass_on(self, line: Line, shape: i64) -> None:
         line.end = trim_line_ends(line.buf, line.start, line.end)
-        self._emitter.counts.masked += self._screen.clean(line)
         if shape:
+            self._clean(line)
             line.shape = shape
         else:
-            screened = line.buf
-            self._dialects.classify(line)
-            if line.buf is not screened:
-                # Without its colours or odd spaces, a secret may show.
-                if line.stream.open_secret < 0:
-                    self._emitter.counts.masked += self._screen.clean(line)
+            self.prepare(line)
         self.assembler.add(line)
+
+    def _clean(self, line: Line) -> bool:
+        before = line.buf
+        self._emitter.counts.masked += self._screen.clean(line)
+        return line.buf is not before

@@ -23,6 +23,10 @@ _BLOCK_TEXT: Final = re.compile(
 )
 _BASE64_RUN: Final = re.compile(rb"[A-Za-z0-9+/]{20}")
 _BASE64_LINE: Final = re.compile(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
+# Bare, or of PEM's width behind a header. A SHA-256 has that width too.
+_LINE_OF_A_BLOCK: Final = re.compile(
+    rb'(?<![^ \t"])(?![0-9a-f]{64})[A-Za-z0-9+/]{64}(?=$|")|^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$'
+)
 _TOKEN_TAIL: Final = re.compile(rb"[\w.~+/=-]*")
 
 
@@ -36,12 +40,16 @@ class Secret:
         self.until: Final = until
 
 
+def lone_stream() -> Stream:
+    return Stream([], {}, {}, Resource(b""))
+
+
 @final
 class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
         # Blocks come last: one without an end would swallow the start of another secret and leave its rest.
         self._secrets: Final = sorted(secrets, key=lambda secret: secret.until is not None)
-        self._no_stream: Final = Stream([], {}, {}, Resource(b""))
+        self._no_stream: Final = lone_stream()
         self._no_file: Final = File("")
 
     def clean(self, line: Line) -> i64:
@@ -58,10 +66,20 @@ class Screen:
 
     def cleaned(self, text: bytes) -> bytes:
         """The same for text that is no line of a stream."""
-        line = Line(padded(text), 0, len(text), self._no_stream, self._no_file, 0)
         self._no_stream.open_secret = -1
+        return self.cleaned_in(self._no_stream, text)
+
+    def cleaned_in(self, stream: Stream, text: bytes) -> bytes:
+        line = Line(padded(text), 0, len(text), stream, self._no_file, 0)
         self.clean(line)
         return line.text()
+
+    def block_named_in(self, buf: bytes, end: i64) -> i64:
+        """The number, as in `Stream.open_secret`, of a block whose clue is in the text, or -1."""
+        for index, secret in enumerate(self._secrets):
+            if secret.until is not None and secret.clue.find(buf, 0, end) < end:
+                return index
+        return -1
 
     def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
         for secret in self._secrets:
@@ -126,6 +144,10 @@ class Screen:
             # A mapping's pattern may have ended inside a character.
             line.replace(repaired_utf8(text))
         return count
+
+
+def may_be_inside_a_block(line: Line) -> bool:
+    return _LINE_OF_A_BLOCK.search(line.text()) is not None
 
 
 def _end_of(pattern: Pattern[bytes], text: bytes, at: int) -> int:

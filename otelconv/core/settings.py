@@ -34,7 +34,7 @@ class Settings:
         self.zone: Final = zone
         self.resource: Final[Attributes] = resource or {}  # beats what the path or the log says
         self.original: Final = original
-        self.redact: Final = redact
+        self.secrets: Final = rules.secrets if redact else []
         self.since: Final[i64] = since
         self.until: Final[i64] = until or NEVER
         self.min_severity: Final[i64] = min_severity

@@ -20,7 +20,7 @@ class Toolkit:
         rules = settings.rules
         self.settings: Final = settings
         self.output: Final = Output(settings)
-        self.screen: Final = Screen(rules.secrets if settings.redact else [])
+        self.screen: Final = Screen(settings.secrets)
         self.json_wrappers: Final = JsonWrappers(rules.keys)
         self.dialects: Final = Dialects(rules)
         self.reader: Final = EntryReader(rules, self.dialects, self.screen)

@@ -1,12 +1,14 @@
-"""Passes on the requests of a file that was converted earlier, with the filters, shift and resource of this run."""
+"""Passes on the requests of a file that was converted earlier, with this run's masks, filters, shift and resource."""
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
 from otelconv.batch import Batch
 from otelconv.core.counts import Counts
+from otelconv.core.otlp.masking import LOGS_REQUEST, TRACES_REQUEST, Masker
+from otelconv.core.secrets import Screen
 from otelconv.core.times import LAST_TIME
 from otelconv.errors import OtelconvError
 from otelconv.jobs.plan import Work
@@ -20,27 +22,35 @@ from otelconv.reading import SHIFT_ATTRIBUTE, Reading
 
 def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failures: list[str]) -> Iterator[Result]:
     (part,) = work.source.parts
-    resource = reading.settings().resource
+    settings = reading.settings()
+    resource = settings.resource
+    masker = Masker(Screen(settings.secrets), Counts(), takes_lines=True)
     adjusts = resource or reading.since or reading.until or reading.min_severity
     place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
-            for stored in islice(read_requests(stream), place["requests"], None):
+            for number, stored in enumerate(read_requests(stream)):
                 if stop.is_set():
                     return
-                batch = _adjusted(stored, reading, resource) if adjusts else stored
+                counts = masker.counts = Counts()
+                # Also what an earlier run has sent, since a key may go on from there.
+                body = masker.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
+                if number < place["requests"]:
+                    continue
+                batch = replace(stored, body=body)
+                batch = _adjusted(batch, reading, resource) if adjusts else batch
                 if batch.count and (encoding := outlet.encoding(batch.signal)):
                     yield from encoding.encode(batch)
                 place = {"offset": stream.tell(), "requests": place["requests"] + 1}
-                yield Finished([Advance(work.number, 0, _counts(stored, batch, reading), None, False, place)])
+                _count(counts, stored, batch, reading)
+                yield Finished([Advance(work.number, 0, counts, None, False, place)])
         place = place | {ENDED_AT: part.size}
     except OtelconvError as error:
         failures.append(str(error) if part.path in str(error) else f"{part.path}: {error}")
     yield Finished([Advance(work.number, 0, Counts(), None, True, place)])
 
 
-def _counts(stored: Batch, batch: Batch, reading: Reading) -> Counts:
-    counts = Counts()
+def _count(counts: Counts, stored: Batch, batch: Batch, reading: Reading) -> None:
     if batch.signal == "traces":
         counts.spans = batch.count
         request = REQUEST_TYPES["traces"].FromString(batch.content)
@@ -51,7 +61,6 @@ def _counts(stored: Batch, batch: Batch, reading: Reading) -> Counts:
         times = [time for ends in batch.streams.values() for time in ends]
     for time in filter(None, times):
         counts.note_time(min(time - reading.shift_ns, LAST_TIME))
-    return counts
 
 
 def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int]) -> Batch:

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from tests.core.rig import zap
+from tests.core.samples import RECONCILE_ID, TOKEN
 from tests.support import EXAMPLE_LOGS, decode_logs, decode_spans, run_cli
 
 LOG = EXAMPLE_LOGS / "operator.log"
@@ -58,3 +60,16 @@ def test_a_log_on_standard_input_is_shifted(convert):
     records, spans, _ = convert("-", "--shift-time", input=LOG.read_bytes())
     assert max(span.end_ns for span in spans) <= max(record.time_ns for record in records)
     assert began <= max(record.time_ns for record in records) <= time.time_ns()
+
+
+def test_secrets_in_a_converted_file_are_masked_as_in_its_log(tmp_path, convert):
+    log, logs, traces = (tmp_path / name for name in ("app.log", "logs.jsonl", "traces.jsonl"))
+    key = "-----BEGIN PRIVATE KEY-----\n" + "MIIEvQIB" * 8 + "\n-----END PRIVATE KEY-----\n"
+    log.write_text(key + zap(level="error", error=f"bad {TOKEN}", reconcileID=RECONCILE_ID) + "\n")
+    run_cli("convert", log, "-o", logs, "--traces", traces, "--no-redact")
+    assert TOKEN in logs.read_text()
+    assert TOKEN in traces.read_text()
+    records, spans, said = convert(logs, traces)
+    assert (records, spans) == convert(log)[:2]
+    assert "Masked: 3 secrets." in said
+    assert convert(logs, traces, "--no-redact")[:2] == convert(log, "--no-redact")[:2]

@@ -159,3 +159,34 @@ def test_a_malformed_request_is_refused_and_leaves_nothing_behind():
         with pytest.raises(ValueError):
             relay.convert(bad, FILE_TIME)
     assert relayed(good, relay).messages == ["m"]
+
+
+KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(3)]
+KEY = ["-----BEGIN PRIVATE KEY-----", *KEY_LINES, "Qm90dG9tIGxpbmUgb2YgaXQ=", "-----END PRIVATE KEY-----"]
+
+
+@pytest.mark.parametrize("header", ["", KLOG, CRI])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0), (0, 1, 1)], ids=["in order", "reversed", "repeated"])
+@pytest.mark.parametrize("cut", range(1, 4))
+def test_a_key_that_is_cut_across_requests_is_masked(header, order, cut):
+    relay = Relay(reading().settings())
+    halves = [request_of(*(sent(header + line) for line in lines)) for lines in (KEY[:cut], KEY[cut:])]
+    text = "".join(message for half in order for message in relayed(halves[half], relay).messages)
+    assert "MIIEv" not in text
+    assert "Qm90" not in text
+    assert "-----END" in text
+
+
+def test_base64_is_left_alone_unless_a_key_was_named_shortly_before():
+    relay = Relay(reading().settings())
+
+    def passes(*lines, minutes):
+        (request,) = relay.convert(request_of(*map(sent, lines)), FILE_TIME + minutes * 60 * 10**9)
+        return lines[-1].encode() in request.body
+
+    assert passes(KEY_LINES[0], minutes=0)
+    assert passes(KEY[0], minutes=0)
+    assert not passes(KEY_LINES[0], minutes=9)
+    assert passes("5e" * 32, minutes=9)
+    assert passes("-----BEGIN CERTIFICATE-----", KEY_LINES[0], minutes=9)
+    assert passes(KEY_LINES[0], minutes=11)

@@ -1,6 +1,6 @@
 """Converts the bodies of OTLP log records that another program read, keeping all else that it set.
 
-Lines are joined within a request, among records of one resource, scope and file. Nothing is held between requests.
+Lines are joined within a request, among records of one resource, scope and file. No text is held between requests.
 """
 
 from typing import Final, final
@@ -18,9 +18,10 @@ from otelconv.core.otlp.requests import Request
 from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
-from otelconv.core.scan import NEWLINE, find, padded, trim_line_ends
+from otelconv.core.scan import NEWLINE, find, padded, text_end, trim_line_ends
+from otelconv.core.secrets import may_be_inside_a_block
 from otelconv.core.settings import Settings
-from otelconv.core.times import NEVER
+from otelconv.core.times import MINUTE, NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
@@ -29,6 +30,8 @@ from otelconv.core.traces.reconciles import Reconciles
 _MAX_RECEIVED_BYTES: Final = 1 << 19
 # A line's offset holds the number of its record above this many bits.
 _NUMBER_SHIFT: Final = 32
+# Twice as long as a Collector retries by default.
+_BLOCK_MEMORY: Final = 10 * MINUTE
 
 
 @final
@@ -110,13 +113,18 @@ class Relay:
         self._toolkit: Final = Toolkit(settings)
         self._reconciles: Final = Reconciles(self._toolkit.output.spans)
         self._file: Final = File("")
+        self._recent_block: i64 = -1
+        self._recent_until: i64 = 0
+        self._begun: Final[set[Stream]] = set()  # in this request
 
     def convert(self, request: bytes, now: int) -> list[Request]:
         """Raises ValueError, and converts nothing, if `request` is not an ExportLogsServiceRequest."""
         toolkit = self._toolkit
         target = toolkit.output
         target.now = now
-        records = read_groups(Cursor(padded(request)), len(request), toolkit, self.counts)
+        buf = padded(request)
+        records = read_groups(Cursor(buf), len(request), toolkit, self.counts)
+        self._watch_for_blocks(buf, now)
         calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
         emitter = _RelayEmitter(toolkit, calendar, self.counts)
         intake = Intake(toolkit, calendar, emitter)
@@ -162,11 +170,15 @@ class Relay:
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
             line.is_clean = received.is_clean
             intake.wrappers.unwrap(line)
+            if self._recent_block >= 0:
+                self._resume_block(line)
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
                 # A body of several lines stays whole unless the first is one that a dialect knows.
                 if newline == end or self._toolkit.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
                     line.end = end
-                    self._prepare_whole(received, line)
+                    received.whole_line = line
+                    if intake.prepare(line):
+                        received.cleaned = line.text() + buf[end : received.body_end]
                     if _stands_alone(emitter, received, line):
                         line.shape = shapes.NOTE
                     intake.assembler.add(line)
@@ -176,22 +188,22 @@ class Relay:
                 return
             at = newline + 1
 
-    def _prepare_whole(self, received: Received, line: Line) -> None:
-        """As `Intake.take` does, but keeping the text that is passed on if no dialect knows it."""
-        received.whole_line = line
-        end = line.end
-        self._clean(received, line, end)
-        screened = line.buf
-        self._toolkit.dialects.classify(line)
-        # Without its colours or odd spaces, a secret may show.
-        if line.buf is not screened and line.stream.open_secret < 0:
-            self._clean(received, line, end)
+    def _watch_for_blocks(self, buf: bytes, now: i64) -> None:
+        block = self._toolkit.screen.block_named_in(buf, text_end(buf))
+        if block >= 0:
+            self._recent_block = block
+            self._recent_until = now + _BLOCK_MEMORY
+        elif now > self._recent_until:
+            self._recent_block = -1
+        self._begun.clear()
 
-    def _clean(self, received: Received, line: Line, text_end: i64) -> None:
-        before = line.buf
-        self.counts.masked += self._toolkit.screen.clean(line)
-        if line.buf is not before:
-            received.cleaned = line.text() + received.buf[text_end : received.body_end]
+    def _resume_block(self, line: Line) -> None:
+        """A key may be cut across requests, which can come twice or out of order. So no stream's state is kept:
+        for a while after a key was named, a stream whose first line looks like a key's is taken to be inside one."""
+        if line.stream not in self._begun:
+            self._begun.add(line.stream)
+            if may_be_inside_a_block(line):
+                line.stream.open_secret = self._recent_block
 
     def _alone(self, received: Received) -> Request:
         group = received.group

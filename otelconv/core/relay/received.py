@@ -8,9 +8,9 @@ from mypy_extensions import i64, u8, u64
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
 from otelconv.core.lines import Line, Stream
+from otelconv.core.otlp.masking import RECORD, RESOURCE, SCOPE, Masker
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
-from otelconv.core.relay.masking import RECORD, RESOURCE, SCOPE, masked_message
 from otelconv.core.resource import Attributes, Resource, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded, skip
 from otelconv.core.times import LAST_TIME
@@ -204,12 +204,14 @@ class Received:
 def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> list[Received]:
     records: list[Received] = []
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
-    masker = _Masker(toolkit, counts, cursor.buf, end)
+    masker = Masker(toolkit.screen, counts, takes_lines=False)
+    places = toolkit.screen.doubtful_places(cursor.buf, end)
+    doubtful: i64 = -1
     for resource_start, resource_end in _members(cursor, 0, end, 1):
-        resource = masker.masked_whole(RESOURCE, _content(cursor, resource_start, resource_end, 1))
+        resource = masker.masked(RESOURCE, _content(cursor, resource_start, resource_end, 1))
         schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
         for scope_start, scope_end in _members(cursor, resource_start, resource_end, 2):
-            scope = masker.masked_whole(SCOPE, _content(cursor, scope_start, scope_end, 1))
+            scope = masker.masked(SCOPE, _content(cursor, scope_start, scope_end, 1))
             # Some encoders write out an empty name and version.
             scope = _sized_if_any(0x0A, scope if scope.strip(b"\x0a\x12\x00") else b"")
             scope += _sized_if_any(0x1A, _content(cursor, scope_start, scope_end, 3))
@@ -226,7 +228,11 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
                 if cursor.is_sized(2):
                     _check_count(len(records))
                     start = cursor.start
-                    records.append(masker.masked(Received(group, cursor, start, at), start, at))
+                    received = Received(group, cursor, start, at)
+                    while doubtful < start:
+                        doubtful = places.pop()
+                    received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
+                    records.append(received if doubtful >= at else _masked(masker, received))
     return records
 
 
@@ -253,29 +259,7 @@ def _sized_if_any(tag: u8, content: bytes) -> bytes:
     return sized(tag, content) if content else b""
 
 
-@final
-class _Masker:
-    """Masks secrets in all attributes, and in a body that is not text. Text goes the way of any line."""
-
-    def __init__(self, toolkit: Toolkit, counts: Counts, request: bytes, end: i64) -> None:
-        self._places: Final = toolkit.screen.doubtful_places(request, end)
-        self._doubtful: i64 = -1
-        self._screen: Final = toolkit.screen
-        self._counts: Final = counts
-
-    def masked(self, received: Received, start: i64, end: i64) -> Received:
-        """Call it for the records in order."""
-        buf = received.buf
-        while self._doubtful < start:
-            self._doubtful = self._places.pop()
-        if self._doubtful >= end:
-            received.is_clean = is_utf8(buf, received.body_start, received.body_end)
-            return received
-        fields = masked_message(self._screen, self._counts, RECORD, Cursor(buf), start, end, received.body_start)
-        return Received(received.group, Cursor(padded(fields)), 0, len(fields))
-
-    def masked_whole(self, message: int, fields: bytes) -> bytes:
-        buf = padded(fields)
-        if not self._screen.suspects(buf, 0, len(fields)):
-            return fields
-        return masked_message(self._screen, self._counts, message, Cursor(buf), 0, len(fields), -1)
+def _masked(masker: Masker, received: Received) -> Received:
+    """A body that is text is left alone: it goes the way of any line."""
+    fields = masker.masked(RECORD, received.fields())
+    return Received(received.group, Cursor(padded(fields)), 0, len(fields))
