@@ -9,7 +9,7 @@ from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.otlp.wire import sized
-from otelconv.core.scan import low_bytes, padded, same, short_word
+from otelconv.core.scan import hash_of, low_bytes, padded, same, short_word
 
 _SLOTS: Final = 4096
 # Keys that no mapping names are forgotten once they take about this much memory.
@@ -162,7 +162,7 @@ class KeyTable:
         size = end - start
         head = short_word(buf, start, size)
         tail: u64 = read_u64_le(buf, end - 8) if size > 8 else u64(0)
-        slot = i64(((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 52) & (_SLOTS - 1))
+        slot = hash_of(head, tail, size) & (_SLOTS - 1)
         key = self._slots[slot]
         if key.head == head and key.tail == tail and key.size == size:
             if size <= 16 or same(key.text, 8, buf, start + 8, size - 16):

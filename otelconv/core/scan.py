@@ -131,6 +131,11 @@ def short_word(buf: bytes, at: i64, size: i64) -> u64:
     return read_u64_le(buf, at) & low_bytes(size)
 
 
+def hash_of(head: u64, tail: u64, size: i64) -> i64:
+    """Of a text, from its first and last eight bytes."""
+    return i64((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 44 & 0xFFFFF)
+
+
 def same(one: bytes, one_at: i64, other: bytes, other_at: i64, size: i64) -> bool:
     while size > 8:
         if read_u64_le(one, one_at) != read_u64_le(other, other_at):

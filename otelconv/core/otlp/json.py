@@ -29,7 +29,7 @@ from otelconv.core.otlp.schema import (
     Member,
     table,
 )
-from otelconv.core.otlp.wire import SIZED, Cursor, size_of, sized
+from otelconv.core.otlp.wire import SIZED, Cursor, read_varint, size_of, sized
 from otelconv.core.scan import (
     QUOTE,
     padded,
@@ -153,9 +153,12 @@ def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8
             put_opening(out, buf, at + 4, value, OF_TEXT)
             put_escaped(out, buf, value + 4, after)
             write_u32_le(out, _STRING_PAIR_END)
-        elif head >> 16 & 0xFF == 0x18 and cursor.read(value + 2, after) == after:
+        elif head >> 16 & 0xFF == 0x18:
+            stop, integer = read_varint(buf, value + 3, after)
+            if stop < after:
+                break
             put_opening(out, buf, at + 4, value, OF_INTEGER)
-            put_signed(out, cursor.value)
+            put_signed(out, integer)
             write_u32_le(out, _STRING_PAIR_END)
         else:
             put_opening(out, buf, at + 4, value, OF_OTHER)

@@ -95,15 +95,18 @@ class Cursor:
         if tag < 0x80:
             at += 1
         else:
-            at, tag = _read_varint(buf, at, end)
+            at, tag = read_varint(buf, at, end)
         wire_type = tag & 7
         self.number = tag >> 3
         self.wire_type = wire_type
         size: i64 = -1
-        if wire_type == SIZED:
-            at, size = _read_varint(buf, at, end)
+        if wire_type == SIZED and at < end and buf[at] < 0x80:
+            size = buf[at]
+            at += 1
+        elif wire_type == SIZED:
+            at, size = read_varint(buf, at, end)
         elif wire_type == VARINT:
-            after, self.value = _read_varint(buf, at, end)
+            after, self.value = read_varint(buf, at, end)
             size = after - at
         elif wire_type == FIXED64:
             size = 8
@@ -123,7 +126,7 @@ class Cursor:
         return read_u64_le(self.buf, self.start)
 
 
-def _read_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
+def read_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
     """Its end and its value."""
     value: i64 = 0
     shift: i64 = 0
