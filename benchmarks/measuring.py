@@ -8,8 +8,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.unknown_fields import UnknownFieldSet
+from google.protobuf import descriptor_pb2, message_factory
 
 from tests.peers import wait_until
 from tests.receiver import OK, Receiver
@@ -51,8 +50,16 @@ def median(costs):
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def _fields(message, number):
-    return [field.data for field in UnknownFieldSet(Empty.FromString(message)) if field.field_number == number]
+def _outline_type():
+    """A request whose groups are declared as single messages: the parser merges them, and their records add up."""
+    file = descriptor_pb2.FileDescriptorProto(name="outline.proto")
+    file.message_type.add(name="Scope").field.add(name="records", number=2, type="TYPE_BYTES", label="LABEL_REPEATED")
+    file.message_type.add(name="Group").field.add(name="scope", number=2, type="TYPE_MESSAGE", type_name=".Scope")
+    file.message_type.add(name="Outline").field.add(name="group", number=1, type="TYPE_MESSAGE", type_name=".Group")
+    return message_factory.GetMessages([file])["Outline"]
+
+
+Outline = _outline_type()
 
 
 class Backend(Receiver):
@@ -68,7 +75,7 @@ class Backend(Receiver):
         if "json" in request.headers.get("content-type", ""):
             count = request.body.count(b'"observedTimeUnixNano":')
         else:
-            count = sum(len(_fields(scope, 2)) for group in _fields(request.body, 1) for scope in _fields(group, 2))
+            count = len(Outline.FromString(request.body).group.scope.records)
         with self._counting:
             self.arrived += count if request.signal == "logs" else 0
         return OK
