@@ -26,11 +26,15 @@ def otelconv(dialect, log, backend, records):
     return cost_of([*COMMAND, "send", log, f"--endpoint={backend.url}", "--compression=none"])
 
 
-def collector(dialect, log, backend, records):
+def collector(dialect, log, backend, records, **runtime):
     configs = [f"--config=file:{CONFIGS / name}" for name in ("collector.yaml", f"collector-{dialect}.yaml")]
-    # Rare garbage collection gets the most out of its CPU time.
-    environment = {"LOG": str(log), "BACKEND_URL": backend.url, "GOGC": "400"}
+    environment = {"LOG": str(log), "BACKEND_URL": backend.url, **runtime}
     return cost_of([find_binary("otelcol"), *configs], environment, until=lambda: backend.arrived >= records)
+
+
+def tuned_collector(dialect, log, backend, records):
+    """With the cheapest operators that we have found, and rare garbage collection."""
+    return collector(dialect + "-tuned" * (dialect == "zap-console"), log, backend, records, GOGC="400")
 
 
 def fluent_bit(dialect, log, backend, records):
@@ -38,7 +42,7 @@ def fluent_bit(dialect, log, backend, records):
     return cost_of(["fluent-bit", "--quiet", f"--config={CONFIGS / 'fluent-bit.conf'}"], environment)
 
 
-PEERS = {"collector": collector, "fluent-bit": fluent_bit}
+PEERS = {"collector": collector, "tuned-collector": tuned_collector, "fluent-bit": fluent_bit}
 
 
 def measure(contender, dialect, log, records):
@@ -74,7 +78,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="the median is printed")
     parser.add_argument("--only", choices=PEERS)
     given = parser.parse_args()
-    peers = [given.only] if given.only else ["collector", *["fluent-bit"] * bool(shutil.which("fluent-bit"))]
+    peers = [given.only] if given.only else [peer for peer in PEERS if peer != "fluent-bit" or shutil.which(peer)]
     logs = []
     for dialect, _, file in (log.partition("=") for log in given.logs):
         if dialect not in DIALECTS:

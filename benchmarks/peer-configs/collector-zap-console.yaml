@@ -1,11 +1,8 @@
 receivers:
   file_log:
     operators:
-      # Splitting at tabs costs less than a regular expression.
-      - type: csv_parser
-        header: "time\tlevel\tmsg\tfields"
-        delimiter: "\t"
-        ignore_quotes: true
+      - type: regex_parser
+        regex: '^(?P<time>[^\t]+)\t(?P<level>[A-Z]+)\t(?P<msg>[^\t]*)\t(?P<fields>\{.*\})$'
         on_error: send_quiet
         timestamp: { parse_from: attributes.time, layout_type: gotime, layout: "2006-01-02T15:04:05Z07:00" }
         severity: { parse_from: attributes.level }
