@@ -17,6 +17,10 @@ from otelconv.terminal import printable
 Format = Literal["json", "proto"]
 
 COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".zst": "zstd"}
+# A large output is moved on to the disk as it grows. That spares the page cache of a node's other programs, and the
+# kernel reuses the same few pages.
+_LARGE_BYTES = 64 << 20
+_CACHED_BYTES = 16 << 20
 
 
 class FileOutlet:
@@ -71,7 +75,8 @@ class _Output:
         self._name = printable(str(path)) if path else "standard output"
         self._file: BinaryIO | None = None
         self._rename: tuple[Path, Path] | None = None
-        self._empty = True
+        self._size = 0
+        self._next_eviction = _LARGE_BYTES
 
     def open(self) -> None:
         with self._explained():
@@ -99,14 +104,18 @@ class _Output:
 
     def write(self, data: Body) -> None:
         assert self._file is not None, "a FileOutlet is used in a `with` block"
-        self._empty = False
+        self._size += len(data)
         with self._explained():
             self._file.write(data)
             self._file.flush()
+        if self._size >= self._next_eviction and sys.platform == "linux":
+            self._next_eviction = self._size + _CACHED_BYTES
+            with suppress(OSError):  # as from a pipe
+                os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self) -> None:
         assert self._file is not None
-        if self._empty:
+        if not self._size:
             self.write(compress(b"", self.encoding.compression))  # zero bytes are no valid gzip or zstd
         with self._explained():
             self._file.close()

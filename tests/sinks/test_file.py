@@ -12,6 +12,7 @@ import pytest
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.files import read_requests
 from otelconv.otlp.zstd import zstd
+from otelconv.sinks import file
 from otelconv.sinks.file import FileOutlet
 from tests.otlp.samples import bodies_of, log_batch, span_batch, submit
 
@@ -64,7 +65,15 @@ def test_a_link_stays_a_link_and_a_private_file_private(tmp_path):
     assert stat.S_IMODE(real.stat().st_mode) == 0o600
 
 
-def test_a_fifo_is_written_in_place(tmp_path):
+def test_a_large_file_is_whole_though_it_leaves_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(file, "_LARGE_BYTES", 0)
+    write(tmp_path / "logs", "a", "b")
+    assert bodies_in((tmp_path / "logs").read_bytes()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("large_bytes", [0, file._LARGE_BYTES])
+def test_a_fifo_is_written_in_place(tmp_path, monkeypatch, large_bytes):
+    monkeypatch.setattr(file, "_LARGE_BYTES", large_bytes)
     os.mkfifo(fifo := tmp_path / "fifo")
     with ThreadPoolExecutor() as pool:
         data = pool.submit(fifo.read_bytes)
