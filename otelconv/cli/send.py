@@ -44,9 +44,8 @@ def _follows_files(follow: bool, paths: Sequence[str]) -> bool:
 @click.option(
     "--in-flight",
     type=click.IntRange(1, 256),
-    default=8,
     metavar="N",
-    help="Requests under way at once; 1 keeps strict order. [default: 8]",
+    help="Requests under way at once; 1 keeps strict order. [default: 8 to 32, by the backend's distance]",
 )
 @click.option("--follow", is_flag=True, help="Keep reading as the files grow, rotate and appear.")
 @click.option(

@@ -17,6 +17,7 @@ from otelconv.batch import Batch, Signal
 from otelconv.delivery.courier import DEFAULT_TIMING, Courier, Timing
 from otelconv.delivery.order import StreamOrder
 from otelconv.delivery.outcome import Outcome
+from otelconv.delivery.window import Window
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.encodings import RequestEncoding
 from otelconv.sinks.answer import Verdict
@@ -43,13 +44,13 @@ class NetworkOutlet:
         logs: bool = True,
         traces: bool = True,
         retry_for: float | None,
-        in_flight: int = 8,
+        in_flight: int | None = None,
         rate: float | None = None,
         notify: Callable[[str], None],
         keep_refused: Callable[[Batch], None] | None = None,
         timing: Timing = DEFAULT_TIMING,
     ) -> None:
-        if in_flight < 1 or not (rate is None or rate > 0):
+        if not (in_flight is None or in_flight > 0) or not (rate is None or rate > 0):
             raise UsageError("the rate and the number of requests in flight must be above zero")
         self._courier = Courier(
             destination,
@@ -63,7 +64,6 @@ class NetworkOutlet:
         self.tally = self._courier.tally
         self._destination = destination
         self._retry_for = retry_for
-        self._in_flight = in_flight
         self._rate = rate
         self._keep_refused = keep_refused
         self._timing = timing
@@ -79,6 +79,7 @@ class NetworkOutlet:
         self._writing: int | None = None
         self._troubled: set[int] = set()
         self._order = StreamOrder()
+        self._window = Window(in_flight)
         self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # each with the number of batches before it
         self._marking = False
         self._marks_stopped = False
@@ -134,7 +135,7 @@ class NetworkOutlet:
 
     def _may_start(self, batch: Batch) -> bool:
         return (
-            len(self._unacknowledged) < self._in_flight
+            len(self._unacknowledged) < self._window.size
             and self._writing is None
             and not self._troubled
             and not self._order.must_wait(batch, self._unacknowledged.values())
@@ -165,7 +166,11 @@ class NetworkOutlet:
 
     def _send(self, number: int, batch: Batch) -> None:
         outcome = Outcome(batch.signal, [batch])
+        started = time.monotonic()
         self._courier.attempt(outcome, None, lambda: self._written(number))
+        if outcome.verdict is not Verdict.ACCEPTED or outcome.delivered:  # skipped spans say nothing of the distance
+            with self._changed:
+                self._window.note(time.monotonic() - started, outcome.verdict is Verdict.ACCEPTED)
         if outcome.verdict is not Verdict.ACCEPTED:
             with self._changed:
                 self._troubled.add(number)

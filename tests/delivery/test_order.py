@@ -7,6 +7,7 @@ import time
 import pytest
 
 from otelconv.delivery.order import StreamOrder
+from otelconv.delivery.window import Window
 from otelconv.errors import OtelconvError
 from otelconv.otlp.encodings import RequestEncoding
 from tests.delivery.support import every_protocol, outlet_to, receiver_for
@@ -35,6 +36,33 @@ def test_as_many_requests_are_in_flight_as_allowed_and_no_more(protocol):
     ):
         submit(outlet, *(log_batch([body]) for body in numbered(0, 12)))
     assert (receiver.most_in_flight, len(receiver.bodies())) == (4, 12)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "answers", "size"),
+    [
+        (None, [(0.001, True), *[(0.5, True)] * 50], 8),
+        (None, [(0.021, True)] * 50, 18),
+        (None, [(0.05, True)] * 3, 11),
+        (None, [(0.05, True)] * 50, 32),
+        (None, [*[(0.05, True)] * 50, (1.5, True)], 8),
+        (None, [*[(0.05, True)] * 50, (0.05, False)], 8),
+        (1, [(0.05, True)] * 50, 1),
+        (64, [(5, False)], 64),
+    ],
+)
+def test_the_window_follows_the_distance_and_not_the_queue(fixed, answers, size):
+    window = Window(fixed)
+    for answer in answers:
+        window.note(*answer)
+    assert window.size == size
+
+
+def test_more_requests_are_in_flight_to_a_distant_backend():
+    with Receiver(delay=0.1) as receiver, outlet_to(receiver) as outlet:
+        submit(outlet, *(log_batch([body]) for body in numbered(0, 100)))
+    assert 8 < receiver.most_in_flight <= 32
+    assert sorted(receiver.bodies()) == sorted(numbered(0, 100))
 
 
 def test_marks_are_reached_in_order_and_only_after_acknowledgement():
