@@ -56,6 +56,8 @@ def resolve(
     warnings: list[str] = []
     logs = _target(options, _Variables(environ, "logs", warnings))
     traces = _target(options, _Variables(environ, "traces", warnings))
+    if files != Tls() and not logs.tls and not traces.tls:
+        raise UsageError("TLS files are given, but the endpoint is plain text; write it with https://")
     return Destination(logs, traces, tuple(dict.fromkeys(warnings)))
 
 
@@ -112,8 +114,6 @@ def _target(options: _Options, variables: _Variables) -> Target:
         protocol = "grpc" if url.port == GRPC_PORT and not url.path.strip("/") else "http/protobuf"
     is_grpc = protocol == "grpc"
     tls = _tls(options.files, variables) if _uses_tls(url, is_grpc, options, variables) else None
-    if tls is None and options.files != Tls():
-        raise UsageError("TLS files are given, but the endpoint is plain text; write it with https://")
 
     otlp_port = GRPC_PORT if is_grpc else HTTP_PORT
     default_port = 443 if tls else 80 if url.scheme and not is_default else otlp_port

@@ -157,3 +157,10 @@ def test_proxy_variables(endpoint, no_proxy, proxy):
     environ = {"HTTPS_PROXY": "secure.example:3128", "http_proxy": "http://plain.example", "NO_PROXY": no_proxy}
     found = resolve(endpoint, environ=environ).logs.proxy
     assert (found and str(found.address)) == proxy
+
+
+@pytest.mark.parametrize("secure", ["LOGS", "TRACES"])
+def test_tls_files_serve_the_one_signal_that_has_tls(secure):
+    destination = with_variables(options={"ca_file": "ca.pem"}, **{f"{secure}_ENDPOINT": "https://c.example/in"})
+    expected = [Tls("ca.pem"), None] if secure == "LOGS" else [None, Tls("ca.pem")]
+    assert [destination.logs.tls, destination.traces.tls] == expected
