@@ -19,12 +19,14 @@ secrets:
     # A word of letters alone, as in "bearer authentication", is a token only if it is long or follows the header's name.
     pattern: '(?i)(?P<header>authorization\W{1,8})?bearer(?:[ \t]+(?:(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,16}m)?|%20|\+|\\t|[_ ]?token\\?"?[:=] ?\\?"?)(?P<secret>(?(header)|(?=[\w.~+/-]{0,63}[0-9]|[\w.~+/-]{20}))[\w.~+/-]{6,}+=*)'
   basic credentials:
-    clue: Authorization
-    pattern: 'Authorization\W{1,8}Basic (?P<secret>[A-Za-z0-9+/]{4,}+=*)'
+    clue: Basic
+    pattern: '(?i:authorization)\W{1,8}Basic (?P<secret>[A-Za-z0-9+/]{4,}+=*)'
 
 examples:
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Basic bm90OnJlYWw=" /version'
     body: 'curl -H "Authorization: Basic [REDACTED]" /version'
+  - line: '{"level":"debug","ts":1930808462,"msg":"Request","authorization":"Basic bm90OnJlYWw="}'
+    attributes: {authorization: "Basic [REDACTED]"}
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Bearer abcdef.0123456789abcdef" /version'
     body: 'curl -H "Authorization: Bearer [REDACTED]" /version'
   - line: 'E0309 07:41:02.000100       1 auth.go:9] "Rejected" err="invalid bearer token, bearer authentication failed"'
