@@ -23,10 +23,13 @@ _BLOCK_TEXT: Final = re.compile(
 )
 _BASE64_RUN: Final = re.compile(rb"[A-Za-z0-9+/]{20}")
 _BASE64_LINE: Final = re.compile(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
-# Bare, or of PEM's width behind a header. A SHA-256 has that width too.
+# Bare, or behind a header: padded, or as wide as PEM, OpenSSH or MIME make it. A SHA-256 has PEM's width too.
 _LINE_OF_A_BLOCK: Final = re.compile(
-    rb'(?<![^ \t"])(?![0-9a-f]{64})[A-Za-z0-9+/]{64}(?=$|")|^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$'
+    rb"^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$|(?<=[ \t])[A-Za-z0-9+/]{20,75}={1,2}$"
+    rb'|(?<![^ \t"])(?![0-9a-f]{64})(?:[A-Za-z0-9+/]{6}){0,2}[A-Za-z0-9+/]{64}(?=$|")'
 )
+# The headers of an encrypted key, and an empty line, bare or as klog prints it.
+_LEAD_IN: Final = re.compile(rb"(?:Proc-Type|DEK-Info): |(?:^|\.go:\d+\])\s*$")
 _TOKEN_TAIL: Final = re.compile(rb"[\w.~+/=-]*")
 
 
@@ -150,6 +153,11 @@ def may_be_inside_a_block(line: Line) -> bool:
     return _LINE_OF_A_BLOCK.search(line.text()) is not None
 
 
+def may_lead_into_a_block(text: bytes) -> bool:
+    """Whether the line can stand between a block's opening and its base64."""
+    return _LEAD_IN.search(text) is not None
+
+
 def _end_of(pattern: Pattern[bytes], text: bytes, at: int) -> int:
     match = pattern.match(text, at)
     return match.end() if match else at
@@ -165,7 +173,7 @@ def _mask_block_line(text: bytes, until: Pattern[bytes] | None) -> tuple[bytes, 
         masked = inside[: len(inside) - len(inside.lstrip())] + MASK
     else:
         masked = _BASE64_LINE.sub(MASK, inside)
-    return masked + text[end:], closing is None and (bare or masked != inside)
+    return masked + text[end:], closing is None and (bare or masked != inside or may_lead_into_a_block(inside))
 
 
 def joined_across_wrap(before: bytes, after: bytes) -> bytes:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.core.rig import zap
+from tests.core.rig import KLOG, zap
 from tests.core.samples import RECONCILE_ID, TOKEN
+from tests.core.senders import request_of, sent
 from tests.support import EXAMPLE_LOGS, decode_logs, decode_spans, run_cli
 
 LOG = EXAMPLE_LOGS / "operator.log"
@@ -73,3 +74,44 @@ def test_secrets_in_a_converted_file_are_masked_as_in_its_log(tmp_path, convert)
     assert (records, spans) == convert(log)[:2]
     assert "Masked: 3 secrets." in said
     assert convert(logs, traces, "--no-redact")[:2] == convert(log, "--no-redact")[:2]
+
+
+KEY = ["-----BEGIN PRIVATE KEY-----", "MIIEvQIB" * 8, "MIIEvQIC" * 8, "Qm90dG9t", "-----END PRIVATE KEY-----"]
+NAMED = {"Authorization": "Basic bm90OnJlYWw=", "bearerToken": "MIIEv0123", "h": {"Authorization": ["Bearer MIIEvabc"]}}
+LOGS_WITH_SECRETS = {
+    "a mention": [KLOG + text for text in (f"expected {KEY[0]}", "Starting", "error: timeout", "5e" * 32)],
+    "one entry": [KLOG + "key:", *KEY, KLOG + "Starting"],
+    "an entry for each line": [KLOG + line for line in (*KEY, "Starting")],
+    "a cut key": [KLOG + "key:", *KEY[:2], KLOG + "Starting up"],
+    "a value": [KLOG + '"m" pem=<', *("\t" + line for line in KEY), " >"],
+    "known by their names": [zap(**NAMED)],
+}
+
+
+def converted(tmp_path, lines, *options):
+    (log := tmp_path / "app.log").write_text("\n".join(lines) + "\n")
+    assert run_cli("convert", log, "-o", tmp_path / "logs.jsonl", "--original", *options).returncode == 0
+    return tmp_path / "logs.jsonl"
+
+
+@pytest.mark.parametrize("lines", LOGS_WITH_SECRETS.values(), ids=LOGS_WITH_SECRETS)
+def test_a_masked_file_is_replayed_as_it_is(tmp_path, lines):
+    logs = converted(tmp_path, lines)
+    assert run_cli("convert", logs).stdout == logs.read_bytes()
+
+
+@pytest.mark.parametrize("lines", LOGS_WITH_SECRETS.values(), ids=LOGS_WITH_SECRETS)
+def test_an_unmasked_file_loses_its_secrets_and_keeps_its_messages(tmp_path, lines):
+    logs = converted(tmp_path, lines, "--no-redact")
+    replayed = run_cli("convert", logs).stdout
+    assert b"MIIEv" not in replayed
+    assert b"bm90" not in replayed
+    assert replayed.count(b"Starting") == logs.read_bytes().count(b"Starting")
+
+
+def test_a_key_goes_on_after_the_records_of_another_resource(tmp_path, convert):
+    parts = [("a", KEY[:2]), ("b", ["Starting", "two words"]), ("a", KEY[2:])]
+    requests = [request_of(*map(sent, lines), resource={"service.name": name}) for name, lines in parts]
+    (stored := tmp_path / "logs.pb").write_bytes(b"".join(len(body).to_bytes(4) + body for body in requests))
+    mask = "[REDACTED]"
+    assert [record.body for record in convert(stored)[0]] == [KEY[0], mask, "Starting", "two words", mask, mask, KEY[4]]

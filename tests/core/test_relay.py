@@ -190,3 +190,32 @@ def test_base64_is_left_alone_unless_a_key_was_named_shortly_before():
     assert passes("5e" * 32, minutes=9)
     assert passes("-----BEGIN CERTIFICATE-----", KEY_LINES[0], minutes=9)
     assert passes(KEY_LINES[0], minutes=11)
+
+
+def leaks(*halves):
+    relay = Relay(reading().settings())
+    requests = [request_of(*map(sent, lines)) for lines in halves]
+    return [message for request in requests for message in relayed(request, relay).messages if "MIIEv" in message]
+
+
+@pytest.mark.parametrize("header", ["", KLOG, CRI])
+@pytest.mark.parametrize("rest", [KEY_LINES[0] + "A" * 6, KEY_LINES[0] + "A" * 12, KEY_LINES[0][:30] + "=="])
+def test_the_rest_of_a_key_is_masked_at_other_widths(header, rest):
+    assert leaks([header + KEY[0]], [header + rest, header + KEY[-1]]) == []
+
+
+@pytest.mark.parametrize("header", ["", KLOG, CRI])
+@pytest.mark.parametrize("cut", range(1, 6))
+def test_a_key_with_headers_is_masked_wherever_it_is_cut(header, cut):
+    lines = [header + line for line in (KEY[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A1B", "", *KEY[1:])]
+    assert leaks(lines[:cut], lines[cut:]) == []
+
+
+def test_a_secret_in_bytes_is_masked_right_after_another():
+    result = relayed(request_of(sent(f"one {TOKEN}"), sent(b"none"), sent(f"two {TOKEN}".encode())))
+    assert [record.body for record in result.records] == ["one [REDACTED]", b"none", b"two [REDACTED]"]
+
+
+def test_an_attribute_that_its_name_shows_to_be_secret_is_masked():
+    (record,) = relayed(request_of(sent("words", {"Authorization": ["Basic bm90OnJlYWw="]}))).records
+    assert record.attributes == {"Authorization": ["Basic [REDACTED]"]}

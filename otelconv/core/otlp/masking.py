@@ -1,15 +1,18 @@
 """Masks secrets in OTLP messages that another program, or an earlier run, has written."""
 
+import re
 from typing import Final, final
 
 from mypy_extensions import i64, u8
 
 from otelconv.core.counts import Counts
 from otelconv.core.otlp.wire import SIZED, Cursor, sized
-from otelconv.core.scan import padded
-from otelconv.core.secrets import MASK, Screen, lone_stream
+from otelconv.core.scan import padded, repaired_utf8
+from otelconv.core.secrets import MASK, Screen, lone_stream, may_lead_into_a_block
 
 _MAX_DEPTH: Final = 100
+_ORIGINAL: Final = b"log.record.original"
+_FULL_LINE: Final = re.compile(rb"[A-Za-z0-9+/]{40}")
 
 LOGS_REQUEST: Final = 0
 TRACES_REQUEST: Final = 1
@@ -59,25 +62,81 @@ _CONTENTS: Final = {
 
 
 @final
+class _Lines:
+    """Texts of consecutive records, which a private key may span.
+
+    A parsed body has lost its header, so a one-word message looks like a key's short last line. It is taken for one
+    only right after a full line.
+    """
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen: Final = screen
+        self._stream: Final = lone_stream()
+        self._after_full_line = False
+
+    def is_in_block(self) -> bool:
+        return self._stream.open_secret >= 0
+
+    def cleaned(self, text: bytes) -> bytes:
+        is_full = _FULL_LINE.search(text) is not None
+        if self.is_in_block() and not is_full and not self._after_full_line:
+            if may_lead_into_a_block(text) and not self._screen.suspects(padded(text), 0, len(text)):
+                return text
+            self._stream.open_secret = -1
+        cleaned = self._screen.cleaned_in(self._stream, text)
+        self._after_full_line = is_full and _hides_more(cleaned, text)
+        return cleaned
+
+
+@final
+class _Writer:
+    """The records of one resource."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.bodies: Final = _Lines(screen)
+        self.originals: Final = _Lines(screen)
+
+    def is_in_block(self) -> bool:
+        return self.bodies.is_in_block() or self.originals.is_in_block()
+
+
+@final
 class Masker:
-    """The text bodies that one masker sees are a stream's lines, so a key may span them."""
+    """With `takes_lines`, a key may span a resource's records, also across requests. Without, text bodies are left."""
 
     def __init__(self, screen: Screen, counts: Counts, takes_lines: bool) -> None:
         self.counts = counts
         self._screen: Final = screen
         self._takes_lines: Final = takes_lines
-        self._bodies: Final = lone_stream()
+        self._writer = _Writer(screen)
+        self._in_block: Final[dict[bytes, _Writer]] = {}  # by resource
 
     def masked(self, message: int, fields: bytes) -> bytes:
         """Raises ValueError if they are malformed."""
-        return self._masked(message, Cursor(padded(fields)), 0, len(fields), 0)
+        return self._masked(message, Cursor(padded(fields)), 0, len(fields), b"", 0)
 
-    def _masked(self, message: int, cursor: Cursor, at: i64, end: i64, depth: i64) -> bytes:
+    def _masked(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
+        """`key` is that of the attribute which the message is a value of."""
         buf = cursor.buf
-        if self._bodies.open_secret < 0 and not self._screen.suspects(buf, at, end):
+        is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
+        in_block = bool(self._in_block) if is_outer else self._writer.is_in_block()
+        if not in_block and not key and not self._screen.suspects(buf, at, end):
             return buf[at:end]
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")
+        if message != _RESOURCE_LOGS:
+            key = _first_field(cursor, at, end) if message == _PAIR else key
+            return self._masked_fields(message, cursor, at, end, key, depth)
+        resource = _first_field(cursor, at, end)
+        self._writer = self._in_block.pop(resource, self._writer)
+        fields = self._masked_fields(message, cursor, at, end, b"", depth)
+        if self._writer.is_in_block():
+            self._in_block[resource] = self._writer
+            self._writer = _Writer(self._screen)
+        return fields
+
+    def _masked_fields(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
+        buf = cursor.buf
         pieces: list[bytes] = []
         while at < end:
             field = at
@@ -87,15 +146,46 @@ class Masker:
                 pieces.append(buf[field:at])
                 continue
             tag = u8(cursor.number << 3 | SIZED)
+            start = cursor.start
             if content < _LINE:
-                pieces.append(sized(tag, self._masked(content, cursor, cursor.start, at, depth + 1)))
+                inner = self._masked(content, cursor, start, at, key, depth + 1)
             else:
-                pieces.append(sized(tag, self._masked_text(content, buf[cursor.start : at])))
+                inner = self._masked_text(content, key, buf[start:at])
+            pieces.append(buf[field:at] if inner == buf[start:at] else sized(tag, inner))
         return b"".join(pieces)
 
-    def _masked_text(self, content: int, text: bytes) -> bytes:
-        cleaned = self._screen.cleaned_in(self._bodies, text) if content == _LINE else self._screen.cleaned(text)
-        secrets = cleaned.count(MASK) - text.count(MASK)
-        self.counts.masked += max(secrets, 0)
-        # Cleaning also repairs UTF-8, which bytes need not be.
-        return cleaned if secrets or content != _BYTES else text
+    def _masked_text(self, content: int, key: bytes, text: bytes) -> bytes:
+        screen = self._screen
+        repaired = repaired_utf8(text)
+        if content == _LINE:
+            cleaned = self._writer.bodies.cleaned(repaired)
+        elif key == _ORIGINAL and self._takes_lines:
+            cleaned = self._writer.originals.cleaned(repaired)
+        else:
+            cleaned = screen.cleaned(repaired)
+            if key:
+                # Some secrets are known only by their name.
+                name = screen.cleaned(key) + b"="
+                cleaned = screen.cleaned(name + cleaned).removeprefix(name)
+        if not _hides_more(cleaned, repaired):
+            return text if content == _BYTES else repaired
+        self.counts.masked += max(cleaned.count(MASK) - text.count(MASK), 0)
+        return cleaned
+
+
+def _first_field(cursor: Cursor, at: i64, end: i64) -> bytes:
+    """The content of field 1: a pair's key, or a group's resource."""
+    while at < end:
+        at = cursor.read(at, end)
+        if cursor.is_sized(1):
+            return cursor.buf[cursor.start : at]
+    return b""
+
+
+def _hides_more(cleaned: bytes, text: bytes) -> bool:
+    """Masking a key's masked lines again only runs them together."""
+    return cleaned != text and _shown(cleaned) != _shown(text)
+
+
+def _shown(text: bytes) -> bytes:
+    return b"".join(text.replace(MASK, b"").split())

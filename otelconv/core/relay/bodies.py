@@ -19,7 +19,7 @@ from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
 from otelconv.core.scan import NEWLINE, find, padded, text_end, trim_line_ends
-from otelconv.core.secrets import may_be_inside_a_block
+from otelconv.core.secrets import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.settings import Settings
 from otelconv.core.times import MINUTE, NEVER
 from otelconv.core.toolkit import Toolkit
@@ -200,7 +200,7 @@ class Relay:
     def _resume_block(self, line: Line) -> None:
         """A key may be cut across requests, which can come twice or out of order. So no stream's state is kept:
         for a while after a key was named, a stream whose first line looks like a key's is taken to be inside one."""
-        if line.stream not in self._begun:
+        if line.stream not in self._begun and not may_lead_into_a_block(line.text()):
             self._begun.add(line.stream)
             if may_be_inside_a_block(line):
                 line.stream.open_secret = self._recent_block

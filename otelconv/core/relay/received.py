@@ -232,7 +232,11 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
                     while doubtful < start:
                         doubtful = places.pop()
                     received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
-                    records.append(received if doubtful >= at else _masked(masker, received))
+                    # The places skip from a clue to the next newline. A text's tag is one, but that of bytes is not.
+                    is_suspect = doubtful < at or (
+                        not received.has_text_body and toolkit.screen.suspects(cursor.buf, start, at)
+                    )
+                    records.append(_masked(masker, received) if is_suspect else received)
     return records
 
 
