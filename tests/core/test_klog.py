@@ -175,3 +175,12 @@ def test_fields_named_like_the_header_stay_fields():
         "time": "2020-01-01T00:00:00Z",
         "caller": "b.go:2",
     }
+
+
+@pytest.mark.parametrize("agent", ["kubectl/v1.9 (linux/amd64)", "[kubectl/v1.9 (linux/amd64)]"])
+@pytest.mark.parametrize(("client", "address"), [("10.0.0.1:4000", "10.0.0.1"), ("[::1]:4000", "::1")])
+def test_brackets_within_an_old_request_lines_brackets(agent, client, address):
+    line = f"I0309 07:41:02.000100       7 wrap.go:47] GET /healthz: (1.5ms) 200 [{agent} {client}]"
+    (record,) = convert(line).records
+    found = [record.attributes[key] for key in ("user_agent.original", "client.address", "client.port")]
+    assert found == ["kubectl/v1.9 (linux/amd64)", address, 4000]

@@ -112,7 +112,18 @@ def _read_old_request_line(record: Record, templates: Templates, buf: bytes, at:
     if templates.apiserver_until_1_17.read(record, buf, at, end):
         # The client's address is the last word in the brackets.
         agent = record.fields[record.count - 1]
+        agent.end = _after_inner_brackets(buf, agent.start, agent.end, end)
         space = find_last(buf, agent.start, agent.end, SPACE)
         if space >= 0:
             record.add_bytes(record.keys.named(b"srcIP"), buf[space + 1 : agent.end])
             agent.end = space
+            if buf[agent.start] == ord("[") and buf[space - 1] == ord("]"):
+                agent.start += 1
+                agent.end -= 1
+
+
+def _after_inner_brackets(buf: bytes, at: i64, closing: i64, end: i64) -> i64:
+    """An IPv6 address has brackets of its own, and so has the agent in the oldest releases."""
+    while closing < end and (at := find(buf, at, closing, ord("[")) + 1) <= closing:
+        closing = find(buf, closing + 1, end, ord("]"))
+    return closing
