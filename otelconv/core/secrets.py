@@ -149,8 +149,8 @@ class Screen:
         return count
 
 
-def may_be_inside_a_block(line: Line) -> bool:
-    return _LINE_OF_A_BLOCK.search(line.text()) is not None
+def may_be_inside_a_block(text: bytes) -> bool:
+    return _LINE_OF_A_BLOCK.search(text) is not None
 
 
 def may_lead_into_a_block(text: bytes) -> bool:

@@ -219,3 +219,13 @@ def test_a_secret_in_bytes_is_masked_right_after_another():
 def test_an_attribute_that_its_name_shows_to_be_secret_is_masked():
     (record,) = relayed(request_of(sent("words", {"Authorization": ["Basic bm90OnJlYWw="]}))).records
     assert record.attributes == {"Authorization": ["Basic [REDACTED]"]}
+
+
+@pytest.mark.parametrize("header", ["", KLOG])
+@pytest.mark.parametrize("cut", [0, 1, 3])
+def test_a_key_in_the_senders_originals_is_masked(header, cut):
+    relay = Relay(reading().settings())
+    records = [sent(header + line, {"log.record.original": header + line}) for line in (*KEY, "Starting")]
+    results = [relayed(request_of(*half), relay) for half in (records[:cut], records[cut:])]
+    originals = [record.attributes["log.record.original"] for result in results for record in result.records]
+    assert originals == [header + line for line in (KEY[0], *["[REDACTED]"] * 4, KEY[-1], "Starting")]

@@ -8,11 +8,12 @@ from mypy_extensions import i64, u8
 from otelconv.core.counts import Counts
 from otelconv.core.otlp.wire import SIZED, Cursor, sized
 from otelconv.core.scan import padded, repaired_utf8
-from otelconv.core.secrets import MASK, Screen, lone_stream, may_lead_into_a_block
+from otelconv.core.secrets import MASK, Screen, lone_stream, may_be_inside_a_block, may_lead_into_a_block
 
 _MAX_DEPTH: Final = 100
-_ORIGINAL: Final = b"log.record.original"
 _FULL_LINE: Final = re.compile(rb"[A-Za-z0-9+/]{40}")
+
+ORIGINAL: Final = b"log.record.original"
 
 LOGS_REQUEST: Final = 0
 TRACES_REQUEST: Final = 1
@@ -77,6 +78,10 @@ class _Lines:
     def is_in_block(self) -> bool:
         return self._stream.open_secret >= 0
 
+    def enter(self, block: i64) -> None:
+        self._stream.open_secret = block
+        self._after_full_line = True
+
     def cleaned(self, text: bytes) -> bytes:
         is_full = _FULL_LINE.search(text) is not None
         if self.is_in_block() and not is_full and not self._after_full_line:
@@ -106,6 +111,7 @@ class Masker:
 
     def __init__(self, screen: Screen, counts: Counts, takes_lines: bool) -> None:
         self.counts = counts
+        self.recent_block: i64 = -1  # which any original that looks like a key's line is taken to be in
         self._screen: Final = screen
         self._takes_lines: Final = takes_lines
         self._writer = _Writer(screen)
@@ -120,7 +126,7 @@ class Masker:
         buf = cursor.buf
         is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
         in_block = bool(self._in_block) if is_outer else self._writer.is_in_block()
-        if not in_block and not key and not self._screen.suspects(buf, at, end):
+        if not in_block and not key and self.recent_block < 0 and not self._screen.suspects(buf, at, end):
             return buf[at:end]
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")
@@ -159,7 +165,9 @@ class Masker:
         repaired = repaired_utf8(text)
         if content == _LINE:
             cleaned = self._writer.bodies.cleaned(repaired)
-        elif key == _ORIGINAL and self._takes_lines:
+        elif key == ORIGINAL:
+            if self.recent_block >= 0 and may_be_inside_a_block(repaired):
+                self._writer.originals.enter(self.recent_block)
             cleaned = self._writer.originals.cleaned(repaired)
         else:
             cleaned = screen.cleaned(repaired)

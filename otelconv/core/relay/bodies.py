@@ -123,8 +123,8 @@ class Relay:
         target = toolkit.output
         target.now = now
         buf = padded(request)
-        records = read_groups(Cursor(buf), len(request), toolkit, self.counts)
         self._watch_for_blocks(buf, now)
+        records = read_groups(Cursor(buf), len(request), toolkit, self.counts, self._recent_block)
         calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
         emitter = _RelayEmitter(toolkit, calendar, self.counts)
         intake = Intake(toolkit, calendar, emitter)
@@ -202,7 +202,7 @@ class Relay:
         for a while after a key was named, a stream whose first line looks like a key's is taken to be inside one."""
         if line.stream not in self._begun and not may_lead_into_a_block(line.text()):
             self._begun.add(line.stream)
-            if may_be_inside_a_block(line):
+            if may_be_inside_a_block(line.text()):
                 line.stream.open_secret = self._recent_block
 
     def _alone(self, received: Received) -> Request:

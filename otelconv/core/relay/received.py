@@ -8,7 +8,7 @@ from mypy_extensions import i64, u8, u64
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
 from otelconv.core.lines import Line, Stream
-from otelconv.core.otlp.masking import RECORD, RESOURCE, SCOPE, Masker
+from otelconv.core.otlp.masking import ORIGINAL, RECORD, RESOURCE, SCOPE, Masker
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, encode_pair
@@ -120,6 +120,9 @@ class Received:
     def fields(self) -> bytes:
         return self.buf[self._start : self._end]
 
+    def has_attribute(self, key: bytes) -> bool:
+        return any(equals(self.buf, pair.key_start, pair.key_end, key) for pair in self._pairs)
+
     def with_body(self, text: bytes) -> bytes:
         if not self.has_text_body:
             return self.fields()
@@ -201,10 +204,11 @@ class Received:
             self._has_severity_text = True
 
 
-def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> list[Received]:
+def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts, recent_block: i64) -> list[Received]:
     records: list[Received] = []
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
     masker = Masker(toolkit.screen, counts, takes_lines=False)
+    masker.recent_block = recent_block
     places = toolkit.screen.doubtful_places(cursor.buf, end)
     doubtful: i64 = -1
     for resource_start, resource_end in _members(cursor, 0, end, 1):
@@ -232,10 +236,10 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts) -> l
                     while doubtful < start:
                         doubtful = places.pop()
                     received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
-                    # The places skip from a clue to the next newline. A text's tag is one, but that of bytes is not.
-                    is_suspect = doubtful < at or (
-                        not received.has_text_body and toolkit.screen.suspects(cursor.buf, start, at)
-                    )
+                    is_suspect = doubtful < at or (recent_block >= 0 and received.has_attribute(ORIGINAL))
+                    if not is_suspect and not received.has_text_body:
+                        # The places skip from a clue to the next newline. A text's tag is one, but not that of bytes.
+                        is_suspect = toolkit.screen.suspects(cursor.buf, start, at)
                     records.append(_masked(masker, received) if is_suspect else received)
     return records
 
