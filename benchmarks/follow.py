@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.following import lines
 from benchmarks.following.shippers import Shipper, file_log, otelconv
-from benchmarks.relay import GO_TUNING, cpu_seconds
+from benchmarks.measuring import GO_TUNING, cpu_seconds
 from tests.peers import wait_until
 from tests.peers.process import working_directory
 from tests.receiver import OK, Receiver

@@ -35,7 +35,10 @@ def follow(path, options):
         cost_of(command)
         records, backend.arrived = backend.arrived, 0
         # The last entry waits for an idle time, or for the stop.
-        return cost_of([*command, "--follow", f"--state={state}"], until=lambda: backend.arrived >= records - 1)
+        cost = cost_of([*command, "--follow", f"--state={state}"], until=lambda: backend.arrived >= records - 1)
+    if backend.arrived < records - 1:
+        raise SystemExit(f"following delivered {backend.arrived:,} of {records:,} records")
+    return cost
 
 
 def convert(path, options, format, suffix=""):
@@ -126,7 +129,7 @@ def main():
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN")
     parser.add_argument("--mb", type=float, default=200, help="of text in a large input")
     parser.add_argument("--rounds", type=int, default=3, help="the median is printed")
-    parser.add_argument("--workers", type=int, help="passed on to otelconv")
+    parser.add_argument("--workers", type=int, help="passed on to send, convert and inspect")
     parser.add_argument("--list", action="store_true", help="print the names, and measure nothing")
     given = parser.parse_args()
     chosen = [name for name in [*CELLS, *SCALING, "start-up"] if any(map(partial(fnmatch, name), given.patterns))]

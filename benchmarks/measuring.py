@@ -1,5 +1,6 @@
 """What a command costs, and a backend that takes as little as it can from the cores that the command runs on."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from tests.support import clean_environment
 
 LAUNCH = [sys.executable, "-I", "-S", Path(__file__).with_name("launch.py")]
 PATIENCE_SECONDS = 1800
+# One thread and less frequent garbage collection get the most out of the Collector's CPU time.
+GO_TUNING = {"GOMAXPROCS": "1", "GOGC": "400"}
 
 
 class Cost(NamedTuple):
@@ -44,6 +47,11 @@ def cost_of(command, environment=None, until=None):
             raise SystemExit(f"{' '.join(command)} failed:\n{errors.read()[-2000:].decode(errors='replace')}")
     cpu, wall, kibibytes = map(float, figures.split())
     return Cost(cpu, wall, kibibytes / 1024)
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def median(costs):

@@ -4,7 +4,8 @@
 
 The dialects are klog, zap-json and zap-console; without a file, one is generated. otelconv runs with its defaults.
 The peers parse time, severity, message and fields as peer-configs/ says, and do less: they join no lines, give keys
-no meaning, mask nothing and make no spans. Needs Linux and `make collector`; Fluent Bit runs if it is on PATH.
+no meaning, mask nothing and make no spans. The Collector runs both as it ships and tuned.
+Needs Linux and `make collector`; Fluent Bit runs if it is on PATH.
 """
 
 import argparse
@@ -48,7 +49,7 @@ PEERS = {"collector": collector, "tuned-collector": tuned_collector, "fluent-bit
 def measure(contender, dialect, log, records):
     with Backend() as backend:
         cost = contender(dialect, log, backend, records)
-    if backend.arrived < records:
+    if not records <= backend.arrived <= 1.01 * records:  # a peer may also count empty lines
         raise SystemExit(f"{contender.__name__} delivered {backend.arrived:,} of {records:,} records from {log}")
     return cost
 

@@ -8,7 +8,6 @@ protocol that they came in by. The CPU time is the whole process's, after a warm
 
 import argparse
 import itertools
-import os
 import statistics
 import subprocess
 import time
@@ -20,6 +19,7 @@ import grpc
 import urllib3
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
+from benchmarks.measuring import GO_TUNING, cpu_seconds
 from tests.peers import collector, free_addresses
 from tests.receiver import OK, Receiver
 from tests.support import COMMAND, EXAMPLE_LOGS, clean_environment
@@ -28,8 +28,6 @@ HERE = Path(__file__).parent
 SAMPLES = [EXAMPLE_LOGS / name for name in ("kube-apiserver.log", "kube-controller-manager.log")]
 RECORDS_PER_REQUEST = 2000
 SENDERS = 2
-# One thread and less frequent garbage collection get the most out of the Collector's CPU time.
-GO_TUNING = {"GOMAXPROCS": "1", "GOGC": "400"}
 
 
 def build_requests(paths, records):
@@ -85,11 +83,6 @@ def sender(protocol, address):
 
     with urllib3.connection_from_url(f"http://{address}", maxsize=SENDERS, retries=False) as pool:
         yield post
-
-
-def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def check_parsed(backend):
