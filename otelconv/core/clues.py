@@ -6,7 +6,7 @@ from typing import Final, final
 from librt.strings import read_u64_le
 from mypy_extensions import i64, u64
 
-from otelconv.core.scan import HIGHS, ONES, first_lane, starts_with
+from otelconv.core.scan import HIGHS, ONES, first_lane, searchable, starts_with
 
 _RAREST_FIRST: Final = b"JQXYzKWVHFBUOLMGDANRCIPSEZT"
 _ALL_BUT_CASE: Final[u64] = 0x5F5F5F5F5F5F5F5F
@@ -26,17 +26,17 @@ class Clue:
         self.text: Final = text
         rare = [byte for byte in _RAREST_FIRST if byte in text and text != text.lower()]
         self._anchor: Final[i64] = text.index(rare[0]) if rare else 0 if len(text) < 4 else -1
-        self._anchor_byte: Final = text[max(self._anchor, 0) :][:1]
+        self._anchor_character: Final = searchable(text)[max(self._anchor, 0)]
         self._first: Final = ONES * u64(text[0] | 0x20)
         self._fourth: Final = ONES * u64(text[min(len(text) - 1, 3)] | 0x20)
 
-    def find(self, buf: bytes, at: i64, end: i64) -> i64:
-        """The position of the first one that lies within `at:end`, or `end`."""
-        return self._find_exact(buf, at, end) if self._anchor >= 0 else self._find_folded(buf, at, end)
+    def find(self, buf: bytes, characters: str, at: i64, end: i64) -> i64:
+        """The position of the first one that lies within `at:end`, or `end`. `characters` is `searchable(buf)`."""
+        return self._find_exact(buf, characters, at, end) if self._anchor >= 0 else self._find_folded(buf, at, end)
 
-    def _find_exact(self, buf: bytes, at: i64, end: i64) -> i64:
+    def _find_exact(self, buf: bytes, characters: str, at: i64, end: i64) -> i64:
         while True:
-            found: i64 = buf.find(self._anchor_byte, at + self._anchor, end)
+            found: i64 = characters.find(self._anchor_character, at + self._anchor, end)
             if found < 0:
                 return end
             at = found - self._anchor

@@ -4,7 +4,6 @@ The state between two bytes is a small snapshot. It serves checkpoints, and lets
 middle of a file prove that it agrees with the one before it.
 """
 
-from io import BytesIO
 from typing import Any, Final, final
 
 from mypy_extensions import i64
@@ -18,7 +17,7 @@ from otelconv.core.intake import Intake
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
-from otelconv.core.scan import PAD, skip, text_end, trim_line_ends
+from otelconv.core.scan import PAD, searchable, skip, text_end, trim_line_ends
 from otelconv.core.times import DAY, NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
@@ -146,13 +145,16 @@ class Converter:
         pieces: list[bytes | memoryview] = [*self._carry, data, PAD]
         buf = b"".join(pieces)
         end = text_end(buf)
-        is_text = _is_utf8_slice(buf)
-        places = self._toolkit.screen.doubtful_places(buf, end)
+        characters = searchable(buf)
+        is_text = characters.isascii() or _is_utf8_slice(buf)
+        places = self._toolkit.screen.doubtful_places(buf, characters, end)
         doubtful: i64 = places.pop()
         at: i64 = 0
-        # Only the lengths are used: this finds newlines faster than a scanner of ours can, in spite of the copies.
-        for physical_line in BytesIO(buf):
-            newline = min(at + i64(len(physical_line)) - 1, end)
+        newline: i64 = -1
+        while newline < end:
+            newline = characters.find("\n", at)
+            if newline < 0:
+                newline = end
             if buf[at] == 0 and self._cut_stream is None:
                 at = skip(buf, at, newline, 0)
             while newline - at >= MAX_HELD_BYTES:
@@ -223,8 +225,6 @@ class Converter:
 
 def _is_utf8_slice(buf: bytes) -> bool:
     """Whether its whole lines are; it may end inside a character."""
-    if buf.isascii():
-        return True
     try:
         buf.decode()
     except UnicodeDecodeError as error:

@@ -32,6 +32,11 @@ def padded(text: bytes) -> bytes:
     return text + PAD
 
 
+def searchable(buf: bytes) -> str:
+    """A character for each byte. mypyc calls `str.find` directly, and `bytes.find` at ten times the cost."""
+    return buf.decode("latin-1")
+
+
 def text_end(buf: bytes) -> i64:
     return i64(len(buf)) - PAD_BYTES
 

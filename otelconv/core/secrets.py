@@ -9,7 +9,7 @@ from mypy_extensions import i64
 from otelconv.core.clues import Clue
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import Resource
-from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, padded, repaired_utf8, word_start
+from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, padded, repaired_utf8, searchable, word_start
 
 MASK: Final = b"[REDACTED]"
 
@@ -61,11 +61,7 @@ class Screen:
             return 0
         if not is_utf8(line.buf, line.start, line.end):
             line.replace(repaired_utf8(line.text()))
-        return (
-            self._mask(line)
-            if line.stream.open_secret >= 0 or self.suspects(line.buf, line.start, line.end)
-            else i64(0)
-        )
+        return self._mask(line) if line.stream.open_secret >= 0 or self.suspects(line.text()) else i64(0)
 
     def cleaned(self, text: bytes) -> bytes:
         """The same for text that is no line of a stream."""
@@ -77,27 +73,29 @@ class Screen:
         self.clean(line)
         return line.text()
 
-    def block_named_in(self, buf: bytes, end: i64) -> i64:
+    def block_named_in(self, buf: bytes, characters: str, end: i64) -> i64:
         """The number, as in `Stream.open_secret`, of a block whose clue is in the text, or -1."""
         for index, secret in enumerate(self._secrets):
-            if secret.until is not None and secret.clue.find(buf, 0, end) < end:
+            if secret.until is not None and secret.clue.find(buf, characters, 0, end) < end:
                 return index
         return -1
 
-    def suspects(self, buf: bytes, start: i64, end: i64) -> bool:
+    def suspects(self, text: bytes) -> bool:
+        buf = padded(text)
+        characters = searchable(buf)
         for secret in self._secrets:
-            if secret.clue.find(buf, start, end) < end:
+            if secret.clue.find(buf, characters, 0, len(text)) < len(text):
                 return True
         return False
 
-    def doubtful_places(self, buf: bytes, end: i64) -> list[int]:
+    def doubtful_places(self, buf: bytes, characters: str, end: i64) -> list[int]:
         """The positions of the clues in a slice of input, last first, after `end`. Lines without one are clean."""
         places = [int(end)]
         for secret in self._secrets:
-            at = secret.clue.find(buf, 0, end)
+            at = secret.clue.find(buf, characters, 0, end)
             while at < end:
                 places.append(at)
-                at = secret.clue.find(buf, find(buf, at, end, NEWLINE), end)
+                at = secret.clue.find(buf, characters, find(buf, at, end, NEWLINE), end)
         places.sort(reverse=True)
         return places
 
@@ -124,7 +122,7 @@ class Screen:
                 text, still_open = _mask_block_line(text, secret.until)
                 if not still_open and stream.open_secret == index:
                     stream.open_secret = -1
-            if secret.clue.find(padded(text), 0, len(text)) == len(text):
+            if secret.clue.find(padded(text), searchable(text), 0, len(text)) == len(text):
                 continue
             pieces: list[bytes] = []
             at = 0

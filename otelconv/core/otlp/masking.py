@@ -85,7 +85,7 @@ class _Lines:
     def cleaned(self, text: bytes) -> bytes:
         is_full = _FULL_LINE.search(text) is not None
         if self.is_in_block() and not is_full and not self._after_full_line:
-            if may_lead_into_a_block(text) and not self._screen.suspects(padded(text), 0, len(text)):
+            if may_lead_into_a_block(text) and not self._screen.suspects(text):
                 return text
             self._stream.open_secret = -1
         cleaned = self._screen.cleaned_in(self._stream, text)
@@ -126,7 +126,7 @@ class Masker:
         buf = cursor.buf
         is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
         in_block = bool(self._in_block) if is_outer else self._writer.is_in_block()
-        if not in_block and not key and self.recent_block < 0 and not self._screen.suspects(buf, at, end):
+        if not in_block and not key and self.recent_block < 0 and not self._screen.suspects(buf[at:end]):
             return buf[at:end]
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")

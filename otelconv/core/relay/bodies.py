@@ -18,7 +18,7 @@ from otelconv.core.otlp.requests import Request
 from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
-from otelconv.core.scan import NEWLINE, find, padded, text_end, trim_line_ends
+from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends
 from otelconv.core.secrets import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.settings import Settings
 from otelconv.core.times import MINUTE, NEVER
@@ -123,8 +123,9 @@ class Relay:
         target = toolkit.output
         target.now = now
         buf = padded(request)
-        self._watch_for_blocks(buf, now)
-        records = read_groups(Cursor(buf), len(request), toolkit, self.counts, self._recent_block)
+        characters = searchable(buf)
+        self._watch_for_blocks(toolkit.screen.block_named_in(buf, characters, len(request)), now)
+        records = read_groups(Cursor(buf), characters, toolkit, self.counts, self._recent_block)
         calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
         emitter = _RelayEmitter(toolkit, calendar, self.counts)
         intake = Intake(toolkit, calendar, emitter)
@@ -188,8 +189,7 @@ class Relay:
                 return
             at = newline + 1
 
-    def _watch_for_blocks(self, buf: bytes, now: i64) -> None:
-        block = self._toolkit.screen.block_named_in(buf, text_end(buf))
+    def _watch_for_blocks(self, block: i64, now: i64) -> None:
         if block >= 0:
             self._recent_block = block
             self._recent_until = now + _BLOCK_MEMORY

@@ -12,7 +12,7 @@ from otelconv.core.otlp.masking import ORIGINAL, RECORD, RESOURCE, SCOPE, Masker
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, encode_pair
-from otelconv.core.scan import equals, is_utf8, padded, skip
+from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
 
@@ -204,12 +204,13 @@ class Received:
             self._has_severity_text = True
 
 
-def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts, recent_block: i64) -> list[Received]:
+def read_groups(cursor: Cursor, characters: str, toolkit: Toolkit, counts: Counts, recent_block: i64) -> list[Received]:
+    end = text_end(cursor.buf)
     records: list[Received] = []
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
     masker = Masker(toolkit.screen, counts, takes_lines=False)
     masker.recent_block = recent_block
-    places = toolkit.screen.doubtful_places(cursor.buf, end)
+    places = toolkit.screen.doubtful_places(cursor.buf, characters, end)
     doubtful: i64 = -1
     for resource_start, resource_end in _members(cursor, 0, end, 1):
         resource = masker.masked(RESOURCE, _content(cursor, resource_start, resource_end, 1))
@@ -239,7 +240,7 @@ def read_groups(cursor: Cursor, end: i64, toolkit: Toolkit, counts: Counts, rece
                     is_suspect = doubtful < at or (recent_block >= 0 and received.has_attribute(ORIGINAL))
                     if not is_suspect and not received.has_text_body:
                         # The places skip from a clue to the next newline. A text's tag is one, but not that of bytes.
-                        is_suspect = toolkit.screen.suspects(cursor.buf, start, at)
+                        is_suspect = toolkit.screen.suspects(received.fields())
                     records.append(_masked(masker, received) if is_suspect else received)
     return records
 
