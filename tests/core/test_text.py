@@ -62,6 +62,7 @@ def test_a_coredns_query():
     text = '192.0.2.4:5353 - 41 "A IN a.test. udp 30 false 512" NXDOMAIN qr,rd 62 0.0004s'
     record = one("[INFO] " + text)
     wanted = {"client.address": "192.0.2.4", "dns.question.name": "a.test.", "rcode": "NXDOMAIN"}
+    wanted |= {"type": "A", "proto": "udp", "rflags": "qr,rd", "rsize": 62, "duration_ms": 0.4}
     assert (record.body, record.severity) == (text, INFO)
     assert wanted.items() <= record.attributes.items()
 
