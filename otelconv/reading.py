@@ -107,7 +107,6 @@ def time_bound(moment: datetime) -> int:
 
 
 def zone_named(name: str) -> tzinfo:
-    from datetime import datetime
     from zoneinfo import ZoneInfo
 
     try:

@@ -168,10 +168,11 @@ class NetworkOutlet:
         outcome = Outcome(batch.signal, [batch])
         started = time.monotonic()
         self._courier.attempt(outcome, None, lambda: self._written(number))
-        if outcome.verdict is not Verdict.ACCEPTED or outcome.delivered:  # skipped spans say nothing of the distance
+        accepted = outcome.verdict is Verdict.ACCEPTED
+        if not accepted or outcome.delivered:  # skipped spans say nothing of the distance
             with self._changed:
-                self._window.note(time.monotonic() - started, outcome.verdict is Verdict.ACCEPTED)
-        if outcome.verdict is not Verdict.ACCEPTED:
+                self._window.note(time.monotonic() - started, accepted)
+        if not accepted:
             with self._changed:
                 self._troubled.add(number)
                 self._changed.wait_for(lambda: min(self._troubled) == number or self._closed)
