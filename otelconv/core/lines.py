@@ -5,7 +5,7 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of
+from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
 from otelconv.core.scan import PAD, padded, same, text_end
 
 # What a wrapper's label names: its first byte.
@@ -91,8 +91,7 @@ class Stream:
             identity = {**identity, **container_identity(namespace, pod, container)}
         elif kind == UNIT and "k8s.pod.name" not in identity:
             host, _, tag = text.partition(" ")
-            named: Attributes = {"host.name": host, "service.name": tag}
-            identity = {**identity, **{key: value for key, value in named.items() if value and value != "-"}}
+            identity = {**identity, **unit_identity(host, tag)}
         resource = self.resource if identity is self.identity else resource_of({**identity, **self.overrides})
         child = Stream([*self.labels, label], identity, self.overrides, resource)
         attributes = self.attributes

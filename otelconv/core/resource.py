@@ -36,6 +36,12 @@ def container_identity(namespace: str, pod: str, container: str) -> Attributes:
     return identity
 
 
+def unit_identity(host: str, tag: str) -> Attributes:
+    """The resource of a unit's lines in a journal or in syslog. Either name may be empty, or `-` for unknown."""
+    named = {"host.name": host, "service.name": tag}
+    return {key: value for key, value in named.items() if value and value != "-"}
+
+
 def encode_pair(tag: int, key: str, value: str | int) -> bytes:
     if isinstance(value, str):
         # A file name may hold bytes that are not UTF-8.

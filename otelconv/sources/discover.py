@@ -9,10 +9,12 @@ from functools import partial
 from os import PathLike
 from typing import BinaryIO, Self, cast
 
+from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.sources import local, overlaps
 from otelconv.sources.copies import without_copies
 from otelconv.sources.found import Found, Log, text_of
 from otelconv.sources.model import Part, Skipped, Source
+from otelconv.sources.samples import FindDates, open_tail
 from otelconv.sources.storage import Extent, Stored
 from otelconv.sources.streams import Meter
 from otelconv.sources.survey import Survey
@@ -46,6 +48,7 @@ def discover(
     paths: Sequence[str],
     *,
     count_entries: CountEntries,
+    find_dates: FindDates = lambda head, tail: None,
     include: Collection[str] = (),
     exclude: Collection[str] = (),
     outputs: Collection[PathLike[str]] = (),
@@ -57,7 +60,7 @@ def discover(
         for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
-        survey = Survey(count_entries, include, exclude, outputs, cleanup)
+        survey = Survey(count_entries, find_dates, include, exclude, outputs, cleanup)
         finder = local.Finder(survey.is_excluded)
         found_by_path = []
         for path, matches, member in expanded:
@@ -65,6 +68,7 @@ def discover(
             for found in _find_remote(path) if matches is None else finder.find(path, matches, member):
                 survey.add(found)
             found_by_path.append(survey.logs[first:])
+        catalogues = _catalogues(found_by_path)
         skipped = survey.skipped
         logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
         logs = without_copies(logs, skipped, before_reading=overlaps.reserve)
@@ -77,7 +81,7 @@ def discover(
 
         meter = Meter()
         sources = [
-            Source(group[-1].writer, [_part(log, meter) for log in group], group[-1].converted)
+            Source(group[-1].writer, [_part(log, meter) for log in group], group[-1].converted, catalogues[group[-1]])
             for group in _by_writer(logs)
         ]
         sizes = [log.found.stored.size for log in logs]
@@ -90,6 +94,18 @@ def _find_remote(url: str) -> Iterator[Found]:
     from otelconv.sources import remote
 
     return remote.find(url)
+
+
+def _catalogues(found_by_path: list[list[Log]]) -> dict[Log, Catalogue]:
+    """The logs of one PATH share a catalogue. So do files of one folder that a shell's pattern has named one by one."""
+    bundles: dict[Hashable, list[Log]] = defaultdict(list)
+    for number, logs in enumerate(found_by_path):
+        bundles[logs[0].folder if len(logs) == 1 else number] += logs
+    catalogues: dict[Log, Catalogue] = {}
+    for logs in bundles.values():
+        dated = [(log.dates, log.found.modified_ns or 0) for log in logs if log.dates]
+        catalogues |= dict.fromkeys(logs, catalogue_of(dated))
+    return catalogues
 
 
 def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
@@ -113,7 +129,8 @@ def _part(log: Log, meter: Meter) -> Part:
     stored.reserve()
     opener = partial(_open, stored, found.path, log.plain, meter)
     plain = log.plain and isinstance(stored, Extent)
-    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable)
+    read_tail = partial(open_tail, stored, found.path) if stored.independent else partial(bytes, log.tail)
+    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail)
 
 
 def _open(stored: Stored, name: str, plain: bool, meter: Meter) -> BinaryIO:

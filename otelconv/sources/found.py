@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from otelconv.core.catalogue import DateRange
 from otelconv.sources.model import Skipped, Writer
 from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Stored
@@ -40,6 +41,8 @@ class Log:
     rotation: Rotation
     plain: bool
     converted: bool = False
+    dates: DateRange | None = None
+    tail: bytes = b""  # kept only where the file cannot be opened again to read it
 
     def open(self) -> Stream:
         return text_of(self.found.stored, self.found.path)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from otelconv.core.catalogue import Catalogue
+
 
 @dataclass(frozen=True, slots=True)
 class Part:
@@ -15,6 +17,7 @@ class Part:
     open: Callable[[], BinaryIO]  # gives the log's text: decompressed, in UTF-8, without a byte-order mark
     plain: bool = False  # the text is the stored bytes, and seeking in it is cheap
     portable: bool = False  # `open` pickles, and works in any process that can reach the file
+    read_tail: Callable[[], bytes] = bytes  # gives the end of the text, if it can be had
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,7 @@ class Source:
     writer: Writer
     parts: Sequence[Part]
     converted: bool = False  # holds OTLP that `otelconv convert` wrote, not log text
+    catalogue: Catalogue = field(default_factory=Catalogue)  # of the folder or archive that it was found in
 
 
 @dataclass(frozen=True, slots=True)

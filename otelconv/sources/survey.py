@@ -15,6 +15,7 @@ from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import Skipped
 from otelconv.sources.rotation import rotation_of
+from otelconv.sources.samples import FindDates, sample_while_listing
 from otelconv.sources.selection import matcher, regular_files
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError, Stream
@@ -41,6 +42,7 @@ class Survey:
     def __init__(
         self,
         count_entries: triage.CountEntries,
+        find_dates: FindDates,
         include: Collection[str],
         exclude: Collection[str],
         outputs: Collection[PathLike[str]],
@@ -51,6 +53,7 @@ class Survey:
         self.is_excluded = matcher(exclude)
         self.spool = cleanup.enter_context(closing(Spool()))
         self._count_entries = count_entries
+        self._find_dates = find_dates
         self._is_included = matcher(include)
         self._outputs = regular_files(outputs)
         self._own_streams = regular_files((1, 2))
@@ -147,8 +150,16 @@ class Survey:
             self.skipped.append(found.skipped("this run's own output"))
         elif is_read:
             self._keep(found, head, plain=plain, converted=verdict == CONVERTED)
+            if verdict != CONVERTED and found.modified_ns is not None:
+                self._note_dates(self.logs[-1], text, head)
         elif verdict:
             self.skipped.append(found.skipped(verdict))
+
+    def _note_dates(self, log: Log, text: Stream, head: bytes) -> None:
+        tail = sample_while_listing(log.found.stored, text, head)
+        log.dates = self._find_dates(head, tail)
+        if log.dates is None and len(head) == SAMPLE_BYTES and not log.found.stored.independent:
+            log.tail = tail
 
     def _judge(self, found: Found, head: bytes) -> str | None:
         if found.link_target and triage.is_named_as_credential(found.link_target):

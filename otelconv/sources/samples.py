@@ -1,0 +1,36 @@
+"""Reads the end of a log's text, whose dates help to settle the year. It is the same however the log is stored."""
+
+from collections.abc import Callable
+
+from otelconv.core.catalogue import TAIL_BYTES, DateRange
+from otelconv.sources.found import text_of
+from otelconv.sources.storage import Extent, Stored
+from otelconv.sources.streams import ReadError, Stream
+
+FindDates = Callable[[bytes, bytes], DateRange | None]
+
+
+def read_to_tail(text: Stream) -> bytes:
+    """Return the last TAIL_BYTES of the text. A failure to read is reported later, when the log is converted."""
+    if text.seekable():
+        text.seek(-TAIL_BYTES, 2)
+    tail = b""
+    while text.peek():
+        tail = (tail + text.read1()[-TAIL_BYTES:])[-TAIL_BYTES:]
+    return tail
+
+
+def open_tail(stored: Stored, name: str) -> bytes:
+    try:
+        with text_of(stored, name) as text:
+            return read_to_tail(text)
+    except ReadError:
+        return b""
+
+
+def sample_while_listing(stored: Stored, text: Stream, head: bytes) -> bytes:
+    """Return the tail if it comes cheaply now, or cannot be had later; else nothing."""
+    is_local = text.seekable() and isinstance(stored, Extent) and not stored.medium.read_ahead
+    if text.tell() == 0 and len(text.peek(len(head) + 1)) == len(head):
+        return head[-TAIL_BYTES:]
+    return read_to_tail(text) if is_local or not stored.independent else b""
