@@ -15,6 +15,7 @@ from otelconv.operations.monitor import monitor
 from otelconv.reading import Reading
 from otelconv.relay.forwarder import Forwarder
 from otelconv.relay.http_listener import handle
+from otelconv.relay.identity import identity_from_path
 from otelconv.relay.loops import refuse_loop
 from otelconv.relay.settings import RelaySettings
 from otelconv.relay.tls import load_tls
@@ -40,7 +41,7 @@ def serve(
         courier = Courier(destination, traces=settings.traces, lasting=True, notify=notify)
         stack.enter_context(courier)
         request_bytes = min(each.request_bytes for target in targets if (each := courier.encoding(target.signal)))
-        core = Relay(reading.settings(request_bytes=request_bytes, traces=settings.traces))
+        core = Relay(reading.settings(request_bytes=request_bytes, traces=settings.traces), identity_from_path)
         forwarder = Forwarder(core, courier, settings.limits)
 
         listening = []

@@ -4,6 +4,8 @@ import pytest
 
 from otelconv.batch import Batch
 from otelconv.core.relay.bodies import Relay
+from otelconv.core.resource import container_identity
+from otelconv.relay.identity import identity_from_path
 from tests.core.invariants import MESSAGES, check_output
 from tests.core.rig import FILE_TIME, KLOG, KLOG_HEADER, WARN, Collected, at, convert, ns, reading, said, zap
 from tests.core.samples import CRI, KLOG_ENTRIES, RECONCILE_ID, STRUCTURED_ENTRIES, TOKEN, TRACE_BLOCK
@@ -12,7 +14,7 @@ from tests.core.senders import pairs, request_of, sent
 
 def relayed(request, relay=None, **options):
     result = Collected()
-    for out in (relay or Relay(reading(**options).settings())).convert(request, FILE_TIME):
+    for out in (relay or Relay(reading(**options).settings(), identity_from_path)).convert(request, FILE_TIME):
         result.submit(Batch("traces" if out.traces else "logs", out.body, out.count))
     return result
 
@@ -37,7 +39,7 @@ def test_the_relay_gives_what_a_file_gives(split):
 
 
 def test_what_the_sender_set_is_kept():
-    fields = {"time_unix_nano": 5, "observed_time_unix_nano": 6, "severity_number": WARN, "severity_text": "mine"}
+    fields = {"observed_time_unix_nano": 6, "severity_number": WARN, "severity_text": "mine"}
     fields |= {"trace_id": b"t" * 16, "span_id": b"s" * 8, "flags": 1, "event_name": "e", "dropped_attributes_count": 2}
     line = zap(logger="gc", n=2, same="x", reconcileID=RECONCILE_ID)
     result = relayed(
@@ -55,7 +57,67 @@ def test_what_the_sender_set_is_kept():
 def test_what_is_not_recognised_passes_unchanged(body):
     record = sent(body, {"a": [1, {"b": 0.5}]}, time_unix_nano=5)
     result = relayed(request_of(record, resource={"host.name": "n1"}))
-    assert (raw_records(result), result.records[0].resource) == ([record], {"host.name": "n1"})
+    assert raw_records(result) == [record]
+    assert result.records[0].resource == {"host.name": "n1", "service.name": "unknown_service"}
+
+
+POD = "cart-6d4b75cb6d-x7k2p"
+POD_UID = "0f8fad5b-d9cb-469f-a165-70867728950e"
+POD_PATH = f"/var/log/pods/shop_{POD}_{POD_UID}/nginx/2.log"
+POD_RESOURCE = {"k8s.namespace.name": "shop", "k8s.pod.name": POD, "k8s.container.name": "nginx"}
+every_kind_of_body = pytest.mark.parametrize(
+    "body", [KLOG + "m", "words", "", {"a": 1}, "." * 600_000], ids=["parsed", "unparsed", "empty", "map", "large"]
+)
+
+
+@every_kind_of_body
+def test_a_pod_in_the_resource_gives_its_identity_and_the_option_fills_gaps(body):
+    request = request_of(sent(body), resource=POD_RESOURCE)
+    (record,) = relayed(request, resource={"k8s.cluster.name": "blue", "k8s.pod.name": "other"}).records
+    assert record.resource == container_identity("shop", POD, "nginx") | {"k8s.cluster.name": "blue"}
+
+
+@every_kind_of_body
+def test_each_path_gives_its_own_identity(body):
+    paths = [POD_PATH, "/var/log/billing.log", POD_PATH]
+    records = relayed(request_of(*(sent(body, {"log.file.path": path}) for path in paths))).records
+    pod = container_identity("shop", POD, "nginx") | {"k8s.pod.uid": POD_UID, "k8s.container.restart_count": 2}
+    assert [record.resource for record in records] == [pod, {"service.name": "billing"}, pod]
+
+
+def test_a_path_is_not_mixed_with_another_pod_that_the_sender_names():
+    stated = {"k8s.pod.name": "db-0", "service.name": "mine"}
+    (record,) = relayed(request_of(sent(KLOG + "m", {"log.file.path": POD_PATH}), resource=stated)).records
+    assert record.resource == container_identity("", "db-0", "") | stated
+
+
+def test_a_restart_count_names_no_service():
+    (record,) = relayed(request_of(sent(KLOG + "m", {"log.file.name": "0.log"}))).records
+    assert record.resource == {"service.name": "unknown_service"}
+
+
+@pytest.mark.parametrize("line", [KLOG + "m", zap(), CRI + "words", CRI + KLOG + "m"])
+def test_the_printed_time_beats_the_time_of_reading(line):
+    (record,) = relayed(request_of(sent(line, time_unix_nano=FILE_TIME + 1234 * 10**9))).records
+    assert record.time_ns == convert(line).records[0].time_ns
+
+
+def test_a_line_that_prints_no_time_keeps_the_senders():
+    assert relayed(request_of(sent('{"level":"info","msg":"m"}', time_unix_nano=5))).records[0].time_ns == 5
+
+
+@pytest.mark.parametrize("hours", [-5, 0, 2])
+@pytest.mark.parametrize(("attributes", "delay"), [({"log.iostream": "stderr"}, 2 * 10**9), ({}, 10**6)])
+def test_a_runtimes_time_shows_the_zone_of_a_single_line(hours, attributes, delay):
+    written = at("07:41:02.0001") - hours * 3600 * 10**9
+    (record,) = relayed(request_of(sent(KLOG + "m", attributes, time_unix_nano=written + delay))).records
+    assert record.time_ns == written
+
+
+def test_a_backlog_shows_no_zone():
+    clocks = [f"07:{minute:02}:00.000000" for minute in range(1, 60)]
+    records = [sent(KLOG.replace("07:41:02.000100", clock) + "m", time_unix_nano=at("09:00:00")) for clock in clocks]
+    assert [record.time_ns for record in relayed(request_of(*records)).records] == [at(clock) for clock in clocks]
 
 
 def test_invalid_utf8_in_a_body_is_repaired():
@@ -159,6 +221,17 @@ def test_a_malformed_request_is_refused_and_leaves_nothing_behind():
         with pytest.raises(ValueError):
             relay.convert(bad, FILE_TIME)
     assert relayed(good, relay).messages == ["m"]
+
+
+def test_a_request_that_fails_half_way_changes_neither_the_next_one_nor_the_counts():
+    good = request_of(sent(zap(reconcileID="b")), sent(KLOG + TRACE_BLOCK), sent("words"))
+    expected = [batch.body for batch in relayed(good).batches]
+    whole = request_of(sent(zap(reconcileID="a")), sent(KLOG + TRACE_BLOCK), sent(KLOG + "." * 80_000, {"a": ["zz"]}))
+    relay = Relay(reading().settings())
+    with pytest.raises(ValueError):
+        relay.convert(whole.replace(b"\x0a\x02zz", b"\x0a\x7fzz"), FILE_TIME)
+    assert (relay.counts.records, relay.counts.spans) == (0, 0)
+    assert [batch.body for batch in relayed(good, relay).batches] == expected
 
 
 KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(3)]

@@ -3,6 +3,7 @@
 Lines are joined within a request, among records of one resource, scope and file. No text is held between requests.
 """
 
+from collections.abc import Callable
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -18,10 +19,11 @@ from otelconv.core.otlp.requests import Request
 from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.relay.received import Received, read_groups
+from otelconv.core.resource import Attributes
 from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends
 from otelconv.core.secrets import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.settings import Settings
-from otelconv.core.times import MINUTE, NEVER
+from otelconv.core.times import ABSENT, MINUTE, NEVER, SECOND, Stamp
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
@@ -32,6 +34,10 @@ _MAX_RECEIVED_BYTES: Final = 1 << 19
 _NUMBER_SHIFT: Final = 32
 # Twice as long as a Collector retries by default.
 _BLOCK_MEMORY: Final = 10 * MINUTE
+# Every time zone is a multiple of this away from UTC.
+_ZONE_STEP: Final = 15 * MINUTE
+# A sender's time that is this close to the printed one, give or take a zone, was taken as the line was written.
+_MAX_STAMPING_DELAY: Final = SECOND // 10
 
 
 @final
@@ -39,18 +45,19 @@ class _RelayEmitter(Emitter):
     def __init__(self, toolkit: Toolkit, calendar: Calendar, counts: Counts) -> None:
         super().__init__(toolkit, calendar, counts)
         self.received: Final[list[Received]] = []
+        self._is_prompt: Final[dict[Stream, bool]] = {}
 
     def put_blank(self, line: Line) -> None:
         received = self.origin(line)
         if received.whole_line is line:
-            self._pass_on(received)
+            self._pass_on(received, line)
 
     def put(self, first: Line, last: Line) -> None:
         received = self.origin(first)
         unknown = self._record.flag == UNPARSED or first.shape == shapes.JSON_DATA
         if unknown and first is last and received.whole_line is first:
             self.counts.unparsed += 1
-            self._pass_on(received)
+            self._pass_on(received, first)
         else:
             super().put(first, last)
 
@@ -58,8 +65,23 @@ class _RelayEmitter(Emitter):
         received = self.origin(line)
         if received.severity:
             record.severity = received.severity
-        self._calendar.restart(received.observed or self._toolkit.output.now)
-        return received.time or super().time_of(record, line)
+        self._calendar.restart(received.time or received.observed or self._toolkit.output.now)
+        if received.time and not line.time and self._has_write_time(received, record.stamp, line.stream):
+            line.time = received.time
+            line.time_shows_zone = True
+        return super().time_of(record, line)
+
+    def _has_write_time(self, received: Received, stamp: Stamp, stream: Stream) -> bool:
+        """Whether the sender's time is when the line was written, as a runtime's is, and not when it was read.
+
+        A stream's first printed time decides, because some line of a long backlog would fit by chance.
+        """
+        if received.iostream or stamp.kind == ABSENT:
+            return True
+        if stream not in self._is_prompt:
+            rounding = i64(0) if stamp.fraction_digits else SECOND
+            self._is_prompt[stream] = (received.time - stamp.nanos) % _ZONE_STEP < _MAX_STAMPING_DELAY + rounding
+        return self._is_prompt[stream]
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
         received = self.origin(line)
@@ -93,11 +115,11 @@ class _RelayEmitter(Emitter):
     def origin(self, line: Line) -> Received:
         return self.received[line.offset >> _NUMBER_SHIFT]
 
-    def _pass_on(self, received: Received) -> None:
+    def _pass_on(self, received: Received, line: Line) -> None:
         target = self._toolkit.output
         fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
         while True:
-            target.logs.begin(received.group.resource, received.group.scope, self._record.keys.unnamed)
+            target.logs.begin(received.group.completed(line.stream), received.group.scope, self._record.keys.unnamed)
             target.logs.out.write(fields)
             if target.logs.end(received.time or target.now):
                 break
@@ -106,12 +128,12 @@ class _RelayEmitter(Emitter):
 
 @final
 class Relay:
-    """Serves one thread at a time."""
+    """Serves one thread at a time. `identify` gives the resource attributes that a log file's path shows."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, identify: Callable[[str], Attributes] = lambda _: {}) -> None:
         self.counts: Final = Counts()
-        self._toolkit: Final = Toolkit(settings)
-        self._reconciles: Final = Reconciles(self._toolkit.output.spans)
+        self._identify: Final = identify
+        self._toolkit = Toolkit(settings)
         self._file: Final = File("")
         self._recent_block: i64 = -1
         self._recent_until: i64 = 0
@@ -119,53 +141,65 @@ class Relay:
 
     def convert(self, request: bytes, now: int) -> list[Request]:
         """Raises ValueError, and converts nothing, if `request` is not an ExportLogsServiceRequest."""
+        counts = Counts()
+        try:
+            requests = self._convert(request, now, counts)
+        except BaseException:
+            # A failure can leave a half-written record in any of the toolkit's buffers.
+            self._toolkit = Toolkit(self._toolkit.settings)
+            raise
+        self.counts.add(counts)
+        return requests
+
+    def _convert(self, request: bytes, now: int, counts: Counts) -> list[Request]:
         toolkit = self._toolkit
         target = toolkit.output
         target.now = now
         buf = padded(request)
         characters = searchable(buf)
         self._watch_for_blocks(toolkit.screen.block_named_in(buf, characters, len(request)), now)
-        records = read_groups(Cursor(buf), characters, toolkit, self.counts, self._recent_block)
+        records = read_groups(Cursor(buf), characters, toolkit, counts, self._recent_block)
         calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
-        emitter = _RelayEmitter(toolkit, calendar, self.counts)
+        emitter = _RelayEmitter(toolkit, calendar, counts)
         intake = Intake(toolkit, calendar, emitter)
         roots: list[Stream] = []
         requests: list[Request] = []
-        self.counts.size += len(request)
+        counts.size += len(request)
         for received in records:
             group = received.group
-            if not group.is_used:
-                group.is_used = True
-                group.root.mask = toolkit.screen.cleaned
-                roots.append(group.root)
-            self.counts.lines += 1
+            root = group.files.get(received.file)
+            if root is None:
+                from_path = self._identify(received.file.decode("utf-8", "replace"))
+                root = group.files[received.file] = Stream([], group.identity(from_path), {}, group.resource)
+                root.mask = toolkit.screen.cleaned
+                roots.append(root)
+            counts.lines += 1
             if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:
                 intake.assembler.flush(NEVER)
                 target.cut()
-                requests += [*target.take(), self._alone(received)]
+                requests += [*target.take(), self._alone(received, root, counts)]
                 continue
             calendar.restart(received.time or received.observed or now)
-            self._take(intake, emitter, received)
+            self._take(intake, emitter, received, root)
         for root in roots:
             intake.end_all_pieces(root)
         intake.assembler.flush(NEVER)
 
-        written = self._reconciles.written
-        self._reconciles.merge(target.runs.take(), 0)
-        self._reconciles.close(NEVER)
-        self.counts.spans += self._reconciles.written - written
+        reconciles = Reconciles(target.spans)
+        reconciles.merge(target.runs.take(), 0)
+        reconciles.close(NEVER)
+        counts.spans += reconciles.written
         target.cut()
         return requests + target.take()
 
-    def _take(self, intake: Intake, emitter: _RelayEmitter, received: Received) -> None:
+    def _take(self, intake: Intake, emitter: _RelayEmitter, received: Received, stream: Stream) -> None:
         number = i64(len(emitter.received))
         emitter.received.append(received)
         buf = received.buf
         at = received.body_start
         end = trim_line_ends(buf, at, received.body_end)
-        stream = received.group.root
-        if received.file or received.iostream:
-            stream = stream.labelled(b" ".join([ORIGIN, received.iostream, received.file]))
+        if received.iostream:
+            stream = stream.labelled(ORIGIN + received.iostream)
         while True:
             newline = find(buf, at, end, NEWLINE)
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
@@ -205,14 +239,14 @@ class Relay:
             if may_be_inside_a_block(line.text()):
                 line.stream.open_secret = self._recent_block
 
-    def _alone(self, received: Received) -> Request:
+    def _alone(self, received: Received, stream: Stream, counts: Counts) -> Request:
         group = received.group
-        line = Line(received.buf, received.body_start, received.body_end, group.root, self._file, 0)
-        self.counts.masked += self._toolkit.screen.clean(line)
-        self.counts.records += 1
+        line = Line(received.buf, received.body_start, received.body_end, stream, self._file, 0)
+        counts.masked += self._toolkit.screen.clean(line)
+        counts.records += 1
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
         scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
-        return Request(False, sized(0x0A, group.resource.encoded + scope_group), 1, {})
+        return Request(False, sized(0x0A, group.completed(stream).encoded + scope_group), 1, {})
 
 
 def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:

@@ -11,7 +11,7 @@ from otelconv.core.lines import Line, Stream
 from otelconv.core.otlp.masking import ORIGINAL, RECORD, RESOURCE, SCOPE, Masker
 from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
 from otelconv.core.record import NULL, TEXT, Record
-from otelconv.core.resource import Attributes, Resource, encode_pair
+from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
 from otelconv.core.times import LAST_TIME
 from otelconv.core.toolkit import Toolkit
@@ -36,33 +36,43 @@ class Group:
     def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
         self.resource: Final = Resource(sized(0x0A, resource) + schema)
         self.scope: Final = scope
-        self.root: Final = Stream([], {}, {}, self.resource)
-        self.is_used = False
+        self.files: Final[dict[bytes, Stream]] = {}  # by path, which is empty if the sender names none
         self._attributes: Final = resource
         self._schema: Final = schema
         self._defaults: Final = overrides
-        self._stated: dict[bytes, bytes] = {}
+        self._stated: Final[dict[str, str]] = {}
         cursor = Cursor(padded(resource))
         at: i64 = 0
         while at < len(resource):
             at = cursor.read(at, len(resource))
             if cursor.is_sized(1):
                 pair = _Pair(cursor, cursor.start, at)
-                self._stated[resource[pair.key_start : pair.key_end]] = resource[pair.text_start : pair.text_end]
-        self._last_stream: Stream | None = None
-        self._completed = self.resource
+                key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
+                self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
+        self._completed: Final[dict[Stream, Resource]] = {}
+
+    def identity(self, from_path: Attributes) -> Attributes:
+        """Who wrote a file's lines. The path is ignored if the sender's resource names another pod."""
+        pod = self._stated.get("k8s.pod.name", "")
+        container = self._stated.get("k8s.container.name", "")
+        if pod and pod != from_path.get("k8s.pod.name"):
+            from_path = {}
+        pod = pod or str(from_path.get("k8s.pod.name", ""))
+        if not pod:
+            return {**from_path, "service.name": container or from_path.get("service.name", "unknown_service")}
+        namespace = self._stated.get("k8s.namespace.name") or str(from_path.get("k8s.namespace.name", ""))
+        container = container or str(from_path.get("k8s.container.name", ""))
+        return {**from_path, **container_identity(namespace, pod, container)}
 
     def completed(self, stream: Stream) -> Resource:
-        """The resource, with what the sender left out and a wrapper or an option says."""
-        last = self._last_stream
-        if last is None or last.identity is not stream.identity:
-            container = self._stated.get(b"k8s.container.name", b"").decode("utf-8", "replace")
-            known = {"service.name": container or "unknown_service", **stream.identity, **self._defaults}
-            added = [encode_pair(0x0A, key, value) for key, value in known.items() if key.encode() not in self._stated]
-            attributes = self._attributes + b"".join(added)
-            self._completed = Resource(sized(0x0A, attributes) + self._schema) if added else self.resource
-            self._last_stream = stream
-        return self._completed
+        """The sender's resource, with its gaps filled from the stream's identity and from `--resource`."""
+        completed = self._completed.get(stream)
+        if completed is None:
+            known = {**stream.identity, **self._defaults}
+            added = [encode_pair(0x0A, key, value) for key, value in known.items() if key not in self._stated]
+            completed = Resource(sized(0x0A, self._attributes + b"".join(added)) + self._schema)
+            self._completed[stream] = completed
+        return completed
 
 
 @final
