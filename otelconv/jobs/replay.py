@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -26,6 +27,7 @@ def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failure
     resource = settings.resource
     masker = Masker(Screen(settings.secrets), Counts(), takes_lines=True)
     adjusts = resource or reading.since or reading.until or reading.min_severity
+    span_filter = _SpanFilter(reading)
     place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
@@ -33,12 +35,12 @@ def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failure
                 if stop.is_set():
                     return
                 counts = masker.counts = Counts()
-                # Also what an earlier run has sent, since a key may go on from there.
+                # What an earlier run has sent is read too, since a private key or a trace may go on from there.
                 body = masker.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
+                batch = replace(stored, body=body)
+                batch = _adjusted(batch, reading, resource, span_filter) if adjusts else batch
                 if number < place["requests"]:
                     continue
-                batch = replace(stored, body=body)
-                batch = _adjusted(batch, reading, resource) if adjusts else batch
                 if batch.count and (encoding := outlet.encoding(batch.signal)):
                     yield from encoding.encode(batch)
                 place = {"offset": stream.tell(), "requests": place["requests"] + 1}
@@ -63,11 +65,45 @@ def _count(counts: Counts, stored: Batch, batch: Batch, reading: Reading) -> Non
         counts.note_time(min(time - reading.shift_ns, LAST_TIME))
 
 
-def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int]) -> Batch:
+class _SpanFilter:
+    """Keeps the spans of the records that `since` and `until` keep, as far as the spans' own times tell."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
+
+    def judge(self, spans: list[Any]) -> None:
+        """Take the next request. A span passes if its parent does, which is in this request or the one before."""
+        by_id = {(span.trace_id, span.span_id): span for span in spans}
+        traces = {trace for trace, _ in by_id}
+        passed = self._passed = {key: kept for key, kept in self._passed.items() if key[0] in traces}
+        for key, span in by_id.items():
+            chain = {key}
+            while (parent := (span.trace_id, span.parent_span_id)) in by_id and not (
+                parent in passed or parent in chain
+            ):
+                chain.add(parent)
+                span = by_id[parent]
+            passed.update(dict.fromkeys(chain, passed[parent] if parent in passed else self._root_passes(span)))
+
+    def passes(self, span: Any) -> bool:
+        return self._passed[span.trace_id, span.span_id]
+
+    def _root_passes(self, span: Any) -> bool:
+        # A reconcile has records from its start to its end. Any other span is logged once, when it ends.
+        end: int = span.end_time_unix_nano
+        first: int = span.start_time_unix_nano if span.name.partition(" ")[0] == "Reconcile" else end
+        return end >= (self._reading.since or 0) and first <= (self._reading.until or first)
+
+
+def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int], span_filter: _SpanFilter) -> Batch:
     request = REQUEST_TYPES[batch.signal].FromString(batch.content)
+    if batch.signal == "traces":
+        span_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
+    passes = span_filter.passes if batch.signal == "traces" else partial(_record_passes, reading=reading)
     for items in record_lists(request, batch.signal):
         for index in reversed(range(len(items))):
-            if not _passes(items[index], batch, reading):
+            if not passes(items[index]):
                 del items[index]
         for item in items if reading.shift_ns else ():
             for holder, name in _times_of(item, batch):
@@ -91,12 +127,7 @@ def _times_of(item: Any, batch: Batch) -> list[tuple[Any, str]]:
     return [(item, "start_time_unix_nano"), (item, "end_time_unix_nano"), *events]
 
 
-def _passes(item: Any, batch: Batch, reading: Reading) -> bool:
-    if batch.signal == "traces":
-        return _in_range(item.end_time_unix_nano, reading)
-    severe_enough = not item.severity_number or item.severity_number >= reading.min_severity
-    return severe_enough and _in_range(item.time_unix_nano or item.observed_time_unix_nano, reading)
-
-
-def _in_range(time: int, reading: Reading) -> bool:
-    return (reading.since or 0) <= time <= (reading.until or time)
+def _record_passes(record: Any, reading: Reading) -> bool:
+    time: int = record.time_unix_nano or record.observed_time_unix_nano
+    severe_enough = not record.severity_number or record.severity_number >= reading.min_severity
+    return severe_enough and (reading.since or 0) <= time <= (reading.until or time)

@@ -1,10 +1,13 @@
 """Files that `convert` wrote, as input."""
 
+import json
 import time
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
+import otelconv
 from tests.core.rig import KLOG, zap
 from tests.core.samples import RECONCILE_ID, TOKEN
 from tests.core.senders import request_of, sent
@@ -39,6 +42,31 @@ def test_filters_and_resource_give_the_records_that_the_log_would(stored, conver
     assert 0 < len(records) < len(convert(LOG)[0])
     assert said.startswith(f"Read converted data from 2 files: {len(records)} records and ")
     assert "left out by the filters" in said
+
+
+@pytest.mark.parametrize("bound", ["since", "until"])
+def test_a_time_filter_keeps_the_spans_that_it_would_keep_of_the_logs(tmp_path, bound):
+    traces = tmp_path / "traces.jsonl"
+    otelconv.convert(EXAMPLE_LOGS, logs=tmp_path / "logs.jsonl", traces=traces)
+    spans = list(otelconv.spans(traces))
+    # One request for each span puts every child into another request than its parent.
+    (split := tmp_path / "split.jsonl").write_text("".join(one_request_for_each_span(traces)))
+    middles = {(span.start_ns + span.end_ns) // 2 for span in spans if not span.parent_id and span.duration_ns > 10**7}
+    assert len(middles) > 3
+    assert any(span.parent_id for span in spans)
+    for middle in middles:
+        option = {bound: datetime.fromtimestamp(middle / 1e9, UTC)}
+        expected, *replayed = (
+            sorted(span.span_id for span in otelconv.spans(path, **option)) for path in (EXAMPLE_LOGS, traces, split)
+        )
+        assert replayed == [expected, expected]
+
+
+def one_request_for_each_span(path):
+    for line in path.read_text().splitlines():
+        for group in json.loads(line)["resourceSpans"]:
+            for span in (span for scope in group["scopeSpans"] for span in scope["spans"]):
+                yield json.dumps({"resourceSpans": [group | {"scopeSpans": [{"spans": [span]}]}]}) + "\n"
 
 
 def test_a_shift_moves_records_and_spans_together_to_now(stored, convert):
