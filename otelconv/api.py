@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
+from otelconv.arguments import check_types
 from otelconv.batch import Batch, Outlet, Signal
 from otelconv.errors import UsageError
 from otelconv.jobs.report import Report
@@ -17,8 +18,9 @@ from otelconv.jobs.run import Job, Run
 from otelconv.jobs.shift import shifted_to_now
 from otelconv.otlp.encodings import RequestEncoding
 from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
-from otelconv.reading import Reading, time_bound
+from otelconv.reading import Reading, time_bound, zone_named
 from otelconv.sinks.file import FileOutlet, Format
+from otelconv.values import SEVERITIES, nanos_since_epoch, seconds
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.logs import LoggerProvider
@@ -39,9 +41,9 @@ class Options(TypedDict, total=False):
     mappings: Sequence[StrPath]
     original: bool
     redact: bool
-    since: datetime | None
-    until: datetime | None
-    min_severity: int  # as in LogRecord.severity
+    since: datetime | str | None
+    until: datetime | str | None
+    min_severity: int | str  # a number as in LogRecord.severity, or a level's name
     shift_time: bool
     include: Sequence[str]
     exclude: Sequence[str]
@@ -83,8 +85,7 @@ def convert(
     *paths: StrPath, logs: StrPath, traces: StrPath | None = None, format: Format = "json", **options: Unpack[Options]
 ) -> Summary:
     """Write OTLP files, as `otelconv convert` does."""
-    if format not in get_args(Format):
-        raise UsageError(f"the format is 'json' or 'proto', not {format!r}")
+    check_types({"logs": logs, "traces": traces, "format": format}, convert.__annotations__)
     outputs = [Path(path) for path in (logs, traces) if path]
     outlet = FileOutlet(Path(logs), Path(traces) if traces else None, format)
     summary = _Call(paths, options, outputs).complete(outlet)
@@ -102,16 +103,27 @@ def send(
     key_file: StrPath | None = None,
     logs: bool = True,
     traces: bool = True,
-    retry_for: float = 30.0,
+    retry_for: float | str = 30.0,
     rate: float | None = None,
     **options: Unpack[Options],
 ) -> Summary:
     """Send to an OTLP backend, as `otelconv send` does, and return once it has acknowledged everything."""
+    check_types(
+        {name: value for name, value in locals().items() if name not in ("paths", "options")}, send.__annotations__
+    )
     from otelconv.delivery.outlet import NetworkOutlet
     from otelconv.sinks.destination import resolve
 
     if not logs and not traces:
         raise UsageError("logs=False with traces=False leaves nothing to send")
+    try:
+        retry_for = seconds(retry_for) if isinstance(retry_for, str) else retry_for
+    except ValueError as error:
+        raise UsageError(f"retry_for: {error}") from None
+    if not retry_for >= 0:
+        raise UsageError("retry_for cannot be negative")
+    if rate is not None and not rate > 0:
+        raise UsageError("rate must be more than 0")
     call = _Call(paths, options)
     destination = resolve(
         endpoint, protocol, headers or {}, compression, ca_file=ca_file, cert_file=cert_file, key_file=key_file
@@ -125,8 +137,11 @@ def send(
 
 def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]) -> Summary:
     """Pass the records, each under its writer's resource, through an SDK provider's processors."""
+    from opentelemetry.sdk.logs import LoggerProvider
+
     from otelconv.otlp.sdk import Bridge
 
+    check_types({"provider": provider}, {"provider": LoggerProvider})
     call = _Call(paths, options)
     bridge = Bridge(provider)
     with closing(call.requests("logs")) as requests:
@@ -149,23 +164,27 @@ class _Call:
     def __init__(self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = ()) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        for name in "mappings", "include", "exclude":
-            if isinstance(options.get(name), str | os.PathLike):
-                raise TypeError(f"{name} takes a list")
+        check_types(options, Options.__annotations__)
+        for path in paths:
+            check_types({"each path": path}, {"each path": StrPath})
         if not paths:
             raise UsageError("name at least one path to read")
         if options.get("workers", 1) < 1:
             raise UsageError("workers must be at least 1")
+        if any(isinstance(value, int) and value.bit_length() > 63 for value in options.get("resource", {}).values()):
+            raise UsageError("a number in resource must fit in 64 bits")
+        timezone = options.get("timezone") or None
+        zone = zone_named(timezone) if timezone else None
         reading = Reading(
             year=options.get("year"),
-            timezone=options.get("timezone"),
+            timezone=timezone,
             resource=dict(options.get("resource", {})),
             mappings=[os.fspath(path) for path in options.get("mappings", ())],
             original=options.get("original", False),
             redact=options.get("redact", True),
-            since=_nanos(options.get("since")),
-            until=_nanos(options.get("until")),
-            min_severity=options.get("min_severity", 0),
+            since=_nanos(options.get("since"), zone, "since"),
+            until=_nanos(options.get("until"), zone, "until"),
+            min_severity=_severity(options.get("min_severity", 0)),
         )
         self._job = Job(
             [os.fspath(path) for path in paths],
@@ -235,9 +254,16 @@ class _Tray:
         pass
 
 
-def _nanos(moment: datetime | None) -> int | None:
-    if moment is None:
-        return None
+def _severity(level: int | str) -> int:
+    number = SEVERITIES.get(level.lower(), -1) if isinstance(level, str) else level
+    if not 0 <= number <= 24:
+        raise UsageError(f"min_severity takes a number from 0 to 24 or one of {', '.join(SEVERITIES)}, not {level!r}")
+    return number
+
+
+def _nanos(moment: datetime | str | None, zone: tzinfo | None, option: str) -> int | None:
+    if not isinstance(moment, datetime):
+        return nanos_since_epoch(moment, zone, option)
     if moment.utcoffset() is None:
         raise UsageError(f"{moment} has no time zone; give since and until a tzinfo")
     return time_bound(moment)

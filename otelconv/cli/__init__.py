@@ -1,99 +1,28 @@
-"""The `otelconv` command. Each subcommand is imported only when it runs, since start-up time counts."""
+"""The entry point of the `otelconv` command."""
 
-import gc
 import os
-import sys
-from importlib import import_module
-from typing import Any
+import signal
 
-import click
-
-from otelconv import __version__
-from otelconv.cli.messages import Messages
-from otelconv.errors import Interrupted, OtelconvError
-from otelconv.terminal import point_at_null
-
-COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
 INTERRUPTED = 130
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"otelconv.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:  # which click would turn into exit status 1
-            raise Interrupted("interrupted", INTERRUPTED) from None
-
-
-def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
-        from otelconv.core import scan
-
-        build = "uncompiled; install with a C compiler for full speed" if scan.__file__.endswith(".py") else "compiled"
-        click.echo(f"otelconv {__version__} ({build})")
-        context.exit()
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.option(
-    "--version",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_show_version,
-    help="Show the version and build.",
-)
-def otelconv() -> None:
-    """Turn Kubernetes control-plane and operator logs into OpenTelemetry logs and traces.
-
-    \b
-    Examples:
-      otelconv inspect must-gather.tar.gz
-      otelconv send logs/ --endpoint localhost:4317
-      otelconv convert logs/ -o logs.jsonl --traces traces.jsonl
-
-    \b
-    Shell completion (or zsh_source, fish_source):
-      eval "$(_OTELCONV_COMPLETE=bash_source otelconv)"
-    """
-
-
 def main() -> None:
-    # Start-up makes no garbage, and converting makes hardly any that needs the collector.
-    gc.set_threshold(100_000)
-    _stand_in_for_closed_outputs()
-    messages = Messages()
+    # A KeyboardInterrupt inside an import prints a traceback, so Ctrl-C is handled before anything else is loaded.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _exit_at_once)
+    from otelconv.cli.group import run
+
+    run()
+
+
+def end_start_up() -> None:
+    """From here on Ctrl-C raises KeyboardInterrupt, so that a command can clean up."""
+    if signal.getsignal(signal.SIGINT) is _exit_at_once:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _exit_at_once(*_: object) -> None:
     try:
-        otelconv(prog_name="otelconv", obj=messages)
-    except OtelconvError as error:
-        _exit(messages, str(error), error.exit_status)
-    except MemoryError:
-        _exit(messages, "out of memory", 1)
-    except OSError as error:
-        point_at_null(1)  # If it is standard output that failed, Python would flush it again as it exits.
-        _exit(messages, f"{error.filename or 'the system'}: {error.strerror or error}", 1)
-    except Exception as error:
-        if os.environ.get("OTELCONV_TRACEBACK"):
-            raise
-        _exit(messages, f"internal error: {error!r}. Please report it; OTELCONV_TRACEBACK=1 shows where it arose.", 1)
+        os.write(2, b"otelconv: interrupted\n")
     finally:
-        gc.freeze()  # spares the exit its last collections
-
-
-def _stand_in_for_closed_outputs() -> None:
-    """Messages may go unheard, but a write of data must fail."""
-    for name, descriptor, access in ("stdout", 1, os.O_RDONLY), ("stderr", 2, os.O_WRONLY):
-        if getattr(sys, name) is None:
-            point_at_null(descriptor, access)
-            setattr(sys, name, os.fdopen(descriptor, "w"))
-
-
-def _exit(messages: Messages, text: str, status: int) -> None:
-    messages.tell(text)
-    sys.exit(status)
+        os._exit(INTERRUPTED)

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from otelconv.cli.messages import Command, tell
-from otelconv.cli.values import SEVERITIES, key_and_value, nanos_since_epoch
 from otelconv.jobs.run import Job
 from otelconv.reading import Reading, resource_from_environment, zone_named
+from otelconv.values import SEVERITIES, key_and_value, nanos_since_epoch
 
 Decorator = Callable[[Command], Command]
 

@@ -10,11 +10,11 @@ from otelconv.cli.batch_run import run_job
 from otelconv.cli.messages import Messages, keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
 from otelconv.cli.signals import stop_on_signal
-from otelconv.cli.values import seconds
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.summary import describe, describe_age, describe_counts
 from otelconv.terminal import printable
+from otelconv.values import seconds
 
 if TYPE_CHECKING:
     from otelconv.sinks.destination import Destination

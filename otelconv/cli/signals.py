@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM: the first asks a run to stop in good order, and a second ends it at once."""
+"""Ctrl-C, SIGTERM and SIGHUP: the first asks a run to stop in good order, and a second ends it at once."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -26,18 +26,23 @@ def stop_on_signal(grace_seconds: float = 0, give_up: Callable[[], None] | None 
 
     def ask_to_stop(number: int, _: object) -> None:
         if stop.signal_number:
-            interrupt()
+            # A terminal that closes can bring SIGHUP twice: from the shell, and from the kernel.
+            if number != signal.SIGHUP:
+                interrupt()
+            return
         stop.signal_number = number
         stop.set()
-        if grace_seconds and hasattr(signal, "setitimer"):
+        if grace_seconds:
             signal.signal(signal.SIGALRM, interrupt)
             signal.setitimer(signal.ITIMER_REAL, grace_seconds)
 
-    before = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it, so that the run outlives its terminal.
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, ask_to_stop) for number in numbers}
     try:
         yield stop
     finally:
-        if hasattr(signal, "setitimer"):
-            signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
         for number, handler in before.items():
             signal.signal(number, handler)

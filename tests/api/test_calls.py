@@ -82,6 +82,48 @@ def test_a_mistake_is_raised_by_the_call_itself(options, error):
         otelconv.records(OPERATOR, **options)
 
 
+@pytest.mark.parametrize("name", otelconv.Options.__annotations__)
+@pytest.mark.parametrize("value", [1.5, b"x", [None], {"a": None}, object()])
+def test_an_option_of_the_wrong_type_is_named(name, value):
+    if name in ("mappings", "include", "exclude") and isinstance(value, dict):
+        value = {None: "a"}
+    with pytest.raises(otelconv.UsageError, match=f"^{name} takes "):
+        otelconv.records(OPERATOR, **{name: value})
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "said"),
+    [
+        (otelconv.send, {"endpoint": 4318}, "endpoint takes str, not this int"),
+        (otelconv.send, {"headers": ["a=b"]}, "headers takes a dict from str to str"),
+        (otelconv.send, {"retry_for": "soon"}, "retry_for: 'soon' is not a duration"),
+        (otelconv.send, {"rate": 0}, "rate must be more than 0"),
+        (otelconv.convert, {"logs": None}, "logs takes str or PathLike"),
+        (otelconv.emit, {"provider": None}, "provider takes LoggerProvider"),
+        (otelconv.spans, {"since": "lately"}, "since: 'lately' is neither"),
+        (otelconv.spans, {"min_severity": "loud"}, "min_severity takes a number"),
+        (otelconv.spans, {"resource": {"run": 1 << 64}}, "64 bits"),
+    ],
+)
+def test_other_bad_arguments_are_explained(tmp_path, function, arguments, said):
+    with pytest.raises(otelconv.UsageError, match=said):
+        function(tmp_path / "never-read.log", **arguments)
+
+
+def test_filters_take_the_text_that_the_command_takes(tmp_path):
+    now = datetime.now(UTC)
+    entries = [(3, "error"), (1, "info"), (1, "error")]
+    lines = [
+        f'{{"level":"{level}","ts":{now.timestamp() - hours * 3600},"msg":"{hours} {level}"}}\n'
+        for hours, level in entries
+    ]
+    (log := tmp_path / "app.log").write_text("".join(lines))
+    assert [record.body for record in otelconv.records(log, since="2h", min_severity="WARN")] == ["1 error"]
+    two_hours_ago_at_plus_two = now.replace(tzinfo=None).isoformat()
+    early = otelconv.records(log, until=two_hours_ago_at_plus_two, timezone="+02:00")
+    assert [record.body for record in early] == ["3 error"]
+
+
 def test_a_cut_file_raises_after_all_that_can_be_read(tmp_path):
     packed = gzip.compress(numbered_lines(3000))
     (tmp_path / "cut.log.gz").write_bytes(packed[: len(packed) // 2])

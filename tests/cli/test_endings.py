@@ -31,7 +31,7 @@ def test_a_pipe_streams_and_is_drained_on_sigterm(workers):
     assert "acknowledged 3 records" in said
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_conversion_says_how_far_it_got_and_leaves_no_file(tmp_path, number):
     with started("convert", "-", "-o", tmp_path / "logs.jsonl") as process:
         write(process, numbered(0, 3))
@@ -42,6 +42,27 @@ def test_an_interrupted_conversion_says_how_far_it_got_and_leaves_no_file(tmp_pa
     assert "Read 3 lines" in said
     assert "interrupted" in said
     assert not any(tmp_path.iterdir())
+
+
+def test_a_conversion_under_nohup_outlives_its_terminal(tmp_path):
+    def as_nohup_does():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with started("convert", "-", "-o", tmp_path / "logs.jsonl", preexec_fn=as_nohup_does) as process:
+        write(process, numbered(0, 3))
+        wait_until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()), "some output")
+        process.send_signal(signal.SIGHUP)
+        process.stdin.close()
+        assert ending(process)[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["logs.jsonl"]
+
+
+@pytest.mark.parametrize("module", ["click", "yaml"])
+def test_ctrl_c_while_the_command_is_being_loaded(tmp_path, module):
+    (tmp_path / f"{module}.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    with started("convert", "-", env=clean_environment({"PYTHONPATH": str(tmp_path)})) as process:
+        process.stdin.close()
+        assert ending(process) == (130, "otelconv: interrupted\n")
 
 
 def test_ctrl_c_before_the_first_line(tmp_path):

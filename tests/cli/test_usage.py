@@ -8,7 +8,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from otelconv.cli import COMMANDS, otelconv
+from otelconv.cli.group import COMMANDS, otelconv
 from tests.cli.support import line
 from tests.receiver import Receiver
 from tests.support import EXAMPLE_LOGS, ROOT, decode_logs, run_cli

@@ -1,13 +1,12 @@
-"""The kinds of value that options take."""
+"""The kinds of value that the options of the commands and of the Python API take."""
 
 import re
 import time
 from datetime import UTC, datetime, tzinfo
 
-import click
-
 from otelconv.core.scan import padded
 from otelconv.core.times import DAY, read_duration
+from otelconv.errors import UsageError
 from otelconv.reading import time_bound
 
 SEVERITIES = {"trace": 1, "debug": 5, "info": 9, "warn": 13, "warning": 13, "error": 17, "fatal": 21}
@@ -34,8 +33,8 @@ def nanos_since_epoch(text: str | None, zone: tzinfo | None, option: str) -> int
             return max(time.time_ns() - int(seconds(text) * 1e9), 1)
         moment = datetime.fromisoformat(text)
     except ValueError:
-        message = f"{text!r} is neither a time such as 2031-03-09T07:41:00Z nor an age such as 2h"
-        raise click.BadParameter(message, param_hint=option) from None
+        message = f"{option}: {text!r} is neither a time such as 2031-03-09T07:41:00Z nor an age such as 2h"
+        raise UsageError(message) from None
     return time_bound(moment.replace(tzinfo=moment.tzinfo or zone or UTC))
 
 
