@@ -11,22 +11,62 @@ from otelconv.core.otlp.wire import put_varint, sized
 
 Attributes = dict[str, str | int]
 
+# The unit whose journal a file holds. Besides the unit's program, systemd and any helper write there.
+UNIT_ATTRIBUTE: Final = "systemd.unit.name"
+
 # Container names that say nothing about the program.
 _GENERIC_CONTAINERS: Final = frozenset(
     {"agent", "app", "container", "controller", "main", "manager", "operator", "server", "user-container", "webhook"}
 )
 RANDOM_CHARACTER: Final = "[bcdfghjklmnpqrstvwxz2456789]"  # of the suffixes that Kubernetes generates
-# What a Deployment, DaemonSet, Job or StatefulSet appends to its pods' names.
-_POD_SUFFIX: Final = re.compile(rf"(?:-{RANDOM_CHARACTER}{{6,10}}|-\d+)?-{RANDOM_CHARACTER}{{5}}$|-\d+$")
+_HASH_CHARACTER: Final = "[4-9bcdf]"  # A pod template's hash is a decimal number, respelled digit by digit.
+# A group is named after the kind of workload where only that kind gives its pods such names. DaemonSets and Jobs share
+# their suffix, and a StatefulSet's ordinal also ends the names of many nodes, and so of their static pods.
+_WORKLOAD_POD: Final = re.compile(
+    rf"(?P<deployment>.+)-{_HASH_CHARACTER}{{6,10}}-{RANDOM_CHARACTER}{{5}}"
+    rf"|(?P<cronjob>.+)-(?:[23]\d{{7}}|1\d{{9}})-{RANDOM_CHARACTER}{{5}}"
+    # Kubernetes cuts a name to 58 characters before it adds the random five, which can take the end of the hash.
+    rf"|(?=.{{63}}$)(.+)-{_HASH_CHARACTER}{{1,10}}{RANDOM_CHARACTER}{{5}}"
+    rf"|(.+?)(?:-{RANDOM_CHARACTER}{{6,10}}|-\d+)?-{RANDOM_CHARACTER}{{5}}"
+    r"|(.+)-(?:0|[1-9]\d{0,3})"
+)
+# Static pods, and OpenShift's pods that manage them, are named after a component and then a node.
+_NODE_POD: Final = re.compile(
+    r"(?:openshift-)?(kube-(?:apiserver|controller-manager|scheduler|proxy|addon-manager|vip|rbac-proxy-crio)|etcd"
+    r"|cloud-controller-manager|konnectivity-server|apiserver-watcher|haproxy|nginx-proxy|keepalived|coredns"
+    r"|(?:installer|revision-pruner)(?=-\d))-"
+)
+_KUBELET: Final = re.compile(
+    r"(?:kubenswrapper|hyperkube|(?:origin|atomic-openshift)-node|(?:snap\.)?microk8s\.daemon-kubelet"
+    r"|(?:snap\.)?kubelet(?:-wrapper|-eks)?)(?:\.(?:service|daemon|sh|exe))*"
+)
+_NODE_SERVICES: Final = frozenset({"kubelet", "kube-proxy", "crio"})
+# An EC2 host's short name lacks the domain that its node's name has.
+_NOT_A_NODE_NAME: Final = re.compile(r"localhost(?:\..*)?|ip(?:-\d+){4}|[\d.]+")
+# The resource attributes that Loki, by default, tells its streams apart by.
+_STREAM_LABELS: Final = (
+    "service.name service.namespace service.instance.id deployment.environment deployment.environment.name "
+    "cloud.region cloud.availability_zone container.name k8s.cluster.name k8s.namespace.name k8s.pod.name "
+    "k8s.container.name k8s.replicaset.name k8s.deployment.name k8s.statefulset.name k8s.daemonset.name "
+    "k8s.cronjob.name k8s.job.name"
+).split()
 
 
-def container_identity(namespace: str, pod: str, container: str) -> Attributes:
+def container_identity(namespace: str, pod: str, container: str, is_static: bool = False) -> Attributes:
     """The resource of a container's log. The namespace or the container may be unknown."""
-    workload = _POD_SUFFIX.sub("", pod) or pod
-    identity: Attributes = {
-        "service.name": workload if not container or container in _GENERIC_CONTAINERS else container,
-        "k8s.pod.name": pod,
-    }
+    match = None if is_static else _WORKLOAD_POD.fullmatch(pod)
+    workload, kind = (match[match.lastindex or 0], match.lastgroup) if match else ("", None)
+    is_generic = container in _GENERIC_CONTAINERS
+    is_system = namespace in ("", "kube-system") or namespace.startswith("openshift-")
+    node_pod = _NODE_POD.match(pod) if is_system or is_static else None
+    component = node_pod[1] if node_pod else ""
+    # A node's name can end like a workload's pod. If it ends like a Deployment's, the container has to agree.
+    if component and workload != component and not is_generic and (not kind or container == component):
+        workload, kind = "", None
+    program = "" if is_generic else container
+    identity: Attributes = {"service.name": workload or program or component or pod, "k8s.pod.name": pod}
+    if kind:
+        identity[f"k8s.{kind}.name"] = workload
     if container:
         identity["k8s.container.name"] = container
     if namespace:
@@ -38,8 +78,15 @@ def container_identity(namespace: str, pod: str, container: str) -> Attributes:
 
 def unit_identity(host: str, tag: str) -> Attributes:
     """The resource of a unit's lines in a journal or in syslog. Either name may be empty, or `-` for unknown."""
-    named = {"host.name": host, "service.name": tag}
-    return {key: value for key, value in named.items() if value and value != "-"}
+    identity: Attributes = {}
+    service = "kubelet" if _KUBELET.fullmatch(tag) else tag
+    if host and host != "-":
+        identity["host.name"] = identity["service.instance.id"] = host
+        if service in _NODE_SERVICES and not _NOT_A_NODE_NAME.fullmatch(host):
+            identity["k8s.node.name"] = host.lower()
+    if service and service != "-":
+        identity["service.name"] = service
+    return identity
 
 
 def encode_pair(tag: int, key: str, value: str | int) -> bytes:
@@ -56,11 +103,17 @@ def encode_pair(tag: int, key: str, value: str | int) -> bytes:
 
 @final
 class Resource:
-    def __init__(self, encoded: bytes) -> None:
-        """`encoded` is a ResourceLogs or ResourceSpans without its scopes."""
+    def __init__(self, encoded: bytes, labels: bytes = b"") -> None:
+        """`encoded` is a ResourceLogs or ResourceSpans without its scopes. Equal `labels` mean one stream."""
         self.encoded: Final = encoded
-        self.checksum: Final[i64] = crc32(encoded)
+        self.checksum: Final[i64] = crc32(labels or encoded)
 
 
 def resource_of(attributes: Attributes) -> Resource:
-    return Resource(sized(0x0A, b"".join([encode_pair(0x0A, key, value) for key, value in attributes.items()])))
+    unit, host = attributes.get(UNIT_ATTRIBUTE), attributes.get("host.name")
+    if unit and host and unit != attributes.get("service.name") and attributes.get("service.instance.id") == host:
+        # The journals of a host's units cover the same hours, so systemd's lines in each are a stream of their own.
+        attributes = {**attributes, "service.instance.id": f"{host}.{unit}"}
+    pairs = {key: encode_pair(0x0A, key, value) for key, value in attributes.items()}
+    labels = b"".join([pairs[key] for key in _STREAM_LABELS if key in pairs])
+    return Resource(sized(0x0A, b"".join(pairs.values())), labels)

@@ -14,6 +14,7 @@ from otelconv.sources import local, overlaps
 from otelconv.sources.copies import without_copies
 from otelconv.sources.found import Found, Log, text_of
 from otelconv.sources.model import Part, Skipped, Source
+from otelconv.sources.restarts import oldest_run_first
 from otelconv.sources.samples import FindDates, open_tail
 from otelconv.sources.storage import Extent, Stored
 from otelconv.sources.streams import Meter
@@ -121,7 +122,9 @@ def _by_writer(logs: list[Log]) -> list[list[Log]]:
     # A log's turn comes when its last file has been found, so an archive has to keep only rotated files aside.
     for log in sorted(logs, key=lambda log: log.order, reverse=True):
         groups[log if log.converted else (log.folder, log.rotation.live_name)].append(log)
-    return [sorted(group, key=lambda log: (log.rotation.age, log.order)) for group in reversed(groups.values())]
+    return oldest_run_first(
+        [sorted(group, key=lambda log: (log.rotation.age, log.order)) for group in reversed(groups.values())]
+    )
 
 
 def _part(log: Log, meter: Meter) -> Part:

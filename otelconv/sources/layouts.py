@@ -3,7 +3,7 @@
 import os
 import re
 
-from otelconv.core.resource import RANDOM_CHARACTER, container_identity
+from otelconv.core.resource import RANDOM_CHARACTER, UNIT_ATTRIBUTE, Attributes, container_identity, unit_identity
 from otelconv.sources.model import Writer
 from otelconv.sources.rotation import klog_file_of, rotation_of
 from otelconv.sources.text import shown
@@ -16,7 +16,8 @@ _FIELDS = {
     "container": r"[a-z0-9][-a-z0-9]{0,62}?",
     "uid": r"[0-9a-f][-0-9a-f]{31,35}",
     "restarts": r"\d{1,9}",
-    "host": r"[^/]+?",
+    "node": r"[^/]+?",
+    "unit": r"[^/]+?",
     "service": r"[^/]+?",
     "stem": r"[^/]+?",
 }
@@ -55,36 +56,41 @@ _LAYOUTS = (
     # must-gather
     _Layout("/logs/", _MUST_GATHER_POD + r"/(?:current|previous)(?:\.insecure)?\.log"),
     _Layout("/rotated/", _MUST_GATHER_POD + r"/rotated/<restarts>\.log"),
-    _Layout("host_service_logs/", r"host_service_logs/[^/]+/<service>_service\.log"),
-    _Layout("audit_logs/", r"audit_logs/<service>/<host>-(?:audit|termination)\.log"),
+    _Layout("host_service_logs/", r"host_service_logs/[^/]+/<unit>_service\.log"),
+    _Layout("audit_logs/", r"audit_logs/<service>/<node>-(?P<log>audit|termination)\.log"),
     _Layout("audit_logs/", r"audit_logs/<service>/[^/]+\.log"),
-    _Layout("static-pods/", r"static-pods/<service>/<host>-(?:termination|startup)\.log"),
-    _Layout("_logs_", r"<host>/(?P=host)_logs_<service>"),
+    _Layout("static-pods/", r"static-pods/<service>/<node>-(?P<log>termination|startup)\.log"),
+    _Layout("_logs_", r"<node>/(?P=node)_logs_<unit>"),
+    _Layout("/sysinfo.log", r"nodes/<node>/sysinfo\.log"),
     # Support bundles, Sonobuoy and Cilium's sysdump
     _Layout("pods/logs/", r"pods/logs/<namespace>/<pod>/<container>(?:-previous)?\.log"),
     _Layout("podlogs/", r"podlogs/<namespace>/<pod>/logs/<container>(?:-previous)?\.txt"),
-    _Layout("/systemd_logs", r"results/<host>/(?P<stem>systemd)_logs"),
+    _Layout("/systemd_logs", r"results/<node>/(?P<stem>systemd)_logs"),
     _Layout(
         "/logs-", rf"logs-(?P<pod>[-.a-z0-9]+?-{RANDOM_CHARACTER}{{5}})-<container>-\d{{8}}-\d{{6}}(?:-prev)?\.log"
     ),
     _Layout("/logs-", r"logs-<stem>-\d{8}-\d{6}(?:-prev)?\.log"),
     # sosreport
-    _Layout("journalctl_", r"journalctl_.*--unit_(?:snap\.)?<service>(?:\.daemon|\.service)?(?:_--.*)?"),
+    _Layout("journalctl_", r"journalctl_.*--unit_(?:snap\.)?<unit>(?:\.daemon|\.service)?(?:_--.*)?"),
     _Layout("_logs_", r".*--namespace[_=]<namespace>_logs_<pod>(?:_-c_<container>)?"),
     # Prow
     _Layout("artifacts/pods/", r"artifacts/pods/<namespace>_<pod>_<container>(?:_previous)?\.log"),
-    _Layout("artifacts/nodes/", r"artifacts/nodes/<host>/(?P<stem>journal)"),
+    _Layout("artifacts/nodes/", r"artifacts/nodes/<node>/(?P<stem>journal)"),
+    # kind's export and Kubernetes' own end-to-end jobs have a folder for each node.
+    _Layout(
+        ".log",
+        r"(?P<node>[-a-z0-9]+-(?:(?:control-plane|worker)\d*|master|minion-group-[-a-z0-9]+))"
+        r"/(?:kubelet|containerd|crio|docker|etcd(?:-events)?|kube-[-a-z]+)\.log",
+    ),
     _Layout("/build-log.txt", r"<stem>/\d{6,}/build-log\.txt"),
 )
 _CLUSTER_DUMP = _Layout("/logs.txt", r"<namespace>/<pod>/logs\.txt")
 
 _ATTRIBUTES = {
-    "service": "service.name",
     "namespace": "k8s.namespace.name",
     "pod": "k8s.pod.name",
     "uid": "k8s.pod.uid",
     "container": "k8s.container.name",
-    "host": "host.name",
 }
 
 
@@ -122,14 +128,31 @@ def _stem(live_name: str) -> str:
 
 
 def _writer(fields: dict[str, str], live_name: str) -> Writer:
-    resource: dict[str, str | int] = {key: fields[field] for field, key in _ATTRIBUTES.items() if fields.get(field)}
-    namespace, pod, container = fields.get("namespace"), fields.get("pod"), fields.get("container")
+    resource: Attributes = {key: fields[field] for field, key in _ATTRIBUTES.items() if fields.get(field)}
     if "restarts" in fields:
         resource["k8s.container.restart_count"] = int(fields["restarts"])
-    if not pod:
-        if container:
-            resource["service.name"] = container
-        return Writer(container or fields.get("service") or fields.get("stem") or _stem(live_name), resource)
-    resource |= container_identity(namespace or "", pod, container or "")
-    # Without a container in the path, the log's content may still tell the service.
-    return Writer(str(resource["service.name"] if container else resource.pop("service.name")), resource)
+    container = fields.get("container", "")
+    if pod := fields.get("pod"):
+        # The kubelet gives a static pod a hash of its manifest in place of a UUID.
+        is_static = re.fullmatch("[0-9a-f]{32}", fields.get("uid", "")) is not None
+        resource |= container_identity(fields.get("namespace", ""), pod, container, is_static)
+        if not container and resource["service.name"] == pod:
+            del resource["service.name"]  # The log's content may still tell the service.
+    elif container:
+        resource["service.name"] = container
+    else:
+        resource |= _host_identity(fields)
+    return Writer(str(resource.get("service.name") or pod or fields.get("stem") or _stem(live_name)), resource)
+
+
+def _host_identity(fields: dict[str, str]) -> Attributes:
+    node = fields.get("node", "")
+    identity = unit_identity(node, fields.get("unit") or fields.get("service", ""))
+    if "unit" in fields:
+        identity[UNIT_ATTRIBUTE] = identity.get("service.name", fields["unit"])
+    if node:
+        identity["k8s.node.name"] = node
+    if "log" in fields:
+        # A server writes these logs side by side, so each is a stream of its own.
+        identity["service.instance.id"] = f"{node}.{fields['log']}"
+    return identity

@@ -136,7 +136,9 @@ def test_kubectl_prefixes_set_containers_apart():
 def test_the_journal_and_syslog_name_host_and_service(line):
     record = one(line)
     assert (record.body, record.time_ns) == ("text", at("07:41:02"))
-    assert record.resource == {"host.name": "n1", "service.name": "kubelet"}
+    assert record.resource == {"service.name": "kubelet"} | dict.fromkeys(
+        ["host.name", "service.instance.id", "k8s.node.name"], "n1"
+    )
     assert set(said(record)) <= {"otelconv.flag"}
 
 

@@ -156,7 +156,7 @@ def test_a_hard_link_is_read_once_under_the_better_name(tmp_path, kind, exclude)
 
 def test_zip_names_from_windows(tmp_path):
     reading = read_archive(tmp_path, zip_of({POD_LOG.replace("/", "\\"): klog("a")}))
-    assert reading.sources[0].writer.stem == "cashier"
+    assert reading.sources[0].writer.stem == "till"
 
 
 @pytest.mark.parametrize(("kind", "portable"), [("tar", True), ("zip", True), ("tgz", False)])

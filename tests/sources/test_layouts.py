@@ -8,21 +8,31 @@ TILL = {
     "k8s.namespace.name": "store",
     "k8s.pod.name": "till-0",
     "k8s.container.name": "cashier",
-    "service.name": "cashier",
+    "service.name": "till",
     "service.namespace": "store",
     "service.instance.id": "store.till-0.cashier",
 }
 ON_NODE = TILL | {"k8s.pod.uid": UID, "k8s.container.restart_count": 0}
-WHOLE_POD = {"k8s.namespace.name": "store", "k8s.pod.name": "till-0", "service.namespace": "store"}
+WHOLE_POD = {
+    "k8s.namespace.name": "store",
+    "k8s.pod.name": "till-0",
+    "service.namespace": "store",
+    "service.name": "till",
+}
+NODE = {"host.name": "n-1", "k8s.node.name": "n-1", "service.instance.id": "n-1"}
 GATHERED = "/mg/namespaces/store/pods/till-0/cashier/cashier/logs"
 
 
 @pytest.mark.parametrize(
     ("path", "stem", "resource"),
     [
-        (f"/var/log/{POD_LOG}", "cashier", ON_NODE),
-        (f"s3://ci/kind.tgz!/node/{POD_LOG}.20260517-083000.gz", "cashier", ON_NODE),
-        (f"/pods/store_till-0_{'a' * 32}/cashier/0.log", "cashier", ON_NODE | {"k8s.pod.uid": "a" * 32}),
+        (f"/var/log/{POD_LOG}", "till", ON_NODE),
+        (f"s3://ci/kind.tgz!/node/{POD_LOG}.20260517-083000.gz", "till", ON_NODE),
+        (
+            f"/pods/store_till-0_{'a' * 32}/cashier/0.log",
+            "cashier",
+            ON_NODE | {"k8s.pod.uid": "a" * 32, "service.name": "cashier"},
+        ),
         (
             f"/var/log/pods/{UID}/cashier/12.log",
             "cashier",
@@ -33,34 +43,48 @@ GATHERED = "/mg/namespaces/store/pods/till-0/cashier/cashier/logs"
                 "service.name": "cashier",
             },
         ),
-        (f"/var/log/{CONTAINER_LOG}", "cashier", TILL),
-        (f"{GATHERED}/current.log", "cashier", TILL),
-        (f"{GATHERED}/previous.insecure.log", "cashier", TILL),
-        (f"{GATHERED}/rotated/3.log.20260517-083000", "cashier", TILL | {"k8s.container.restart_count": 3}),
-        ("/sb/cluster-resources/pods/logs/store/till-0/cashier-previous.log", "cashier", TILL),
-        ("/sonobuoy/podlogs/store/till-0/logs/cashier.txt", "cashier", TILL),
-        ("/gather-extra/artifacts/pods/store_till-0_cashier_previous.log", "cashier", TILL),
+        (f"/var/log/{CONTAINER_LOG}", "till", TILL),
+        (f"{GATHERED}/current.log", "till", TILL),
+        (f"{GATHERED}/previous.insecure.log", "till", TILL),
+        (f"{GATHERED}/rotated/3.log.20260517-083000", "till", TILL | {"k8s.container.restart_count": 3}),
+        ("/sb/cluster-resources/pods/logs/store/till-0/cashier-previous.log", "till", TILL),
+        ("/sonobuoy/podlogs/store/till-0/logs/cashier.txt", "till", TILL),
+        ("/gather-extra/artifacts/pods/store_till-0_cashier_previous.log", "till", TILL),
         ("/cluster-dump/store/till-0/logs.txt", "till", WHOLE_POD),
         ("/sos/pods/kubectl_--kubeconfig_.etc.admin.conf_--namespace_store_logs_till-0", "till", WHOLE_POD),
         (
             "/sysdump/logs-cilium-x7k2p-mount-cgroup-20260517-083000-prev.log",
-            "mount-cgroup",
-            {"k8s.pod.name": "cilium-x7k2p", "k8s.container.name": "mount-cgroup", "service.name": "mount-cgroup"},
+            "cilium",
+            {"k8s.pod.name": "cilium-x7k2p", "k8s.container.name": "mount-cgroup", "service.name": "cilium"},
         ),
-        ("/mg/host_service_logs/workers/crio_service.log", "crio", {"service.name": "crio"}),
-        ("/mg/nodes/n-1/n-1_logs_kubelet.gz", "kubelet", {"service.name": "kubelet", "host.name": "n-1"}),
+        (
+            "/mg/host_service_logs/workers/crio_service.log",
+            "crio",
+            {"service.name": "crio", "systemd.unit.name": "crio"},
+        ),
+        (
+            "/mg/nodes/n-1/n-1_logs_kubelet.gz",
+            "kubelet",
+            NODE | {"service.name": "kubelet", "systemd.unit.name": "kubelet"},
+        ),
         (
             "/mg/audit_logs/kube-apiserver/n-1-audit-2026-05-17T08-30-00.123.log.gz",
             "kube-apiserver",
-            {"service.name": "kube-apiserver", "host.name": "n-1"},
+            NODE | {"service.name": "kube-apiserver", "service.instance.id": "n-1.audit"},
         ),
         (
             "/mg/static-pods/kube-apiserver/n-1-termination.log.gz",
             "kube-apiserver",
-            {"service.name": "kube-apiserver", "host.name": "n-1"},
+            NODE | {"service.name": "kube-apiserver", "service.instance.id": "n-1.termination"},
         ),
-        ("/sos/journalctl_--no-pager_--unit_snap.kube-proxy.daemon.xz", "kube-proxy", {"service.name": "kube-proxy"}),
-        ("/sonobuoy/plugins/systemd-logs/results/n-1/systemd_logs", "systemd", {"host.name": "n-1"}),
+        (
+            "/sos/journalctl_--no-pager_--unit_snap.kube-proxy.daemon.xz",
+            "kube-proxy",
+            {"service.name": "kube-proxy", "systemd.unit.name": "kube-proxy"},
+        ),
+        ("/sonobuoy/plugins/systemd-logs/results/n-1/systemd_logs", "systemd", NODE),
+        ("/export/dev-worker2/kubelet.log", "kubelet", dict.fromkeys(NODE, "dev-worker2")),
+        ("/logs/queue-worker/app.log", "app", {}),
         ("gs://prow/logs/ci-nightly/1800000000000000001/build-log.txt", "ci-nightly", {}),
         (f"/var/lib/docker/containers/{CONTAINER_ID}/{CONTAINER_ID}-json.log.2", CONTAINER_ID[:12], {}),
         ("/tmp/kubelet.n-1.root.log.INFO.20260517-083000.41", "kubelet", {}),
