@@ -13,7 +13,7 @@ from otelconv.core.limits import MAX_NAME_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
 from otelconv.core.meaning.header import take_code_and_error, take_header
 from otelconv.core.meaning.request import add_duration, describe_request
-from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, SPLIT, TEXT, UNPARSED, Record
 from otelconv.core.scan import character_start, padded, starts_with, text_end
 from otelconv.core.times import DAY, YEARLESS, year_of
 from otelconv.core.toolkit import Toolkit
@@ -57,13 +57,13 @@ class Emitter:
             take_code_and_error(record, roles, names)
             added = record.count
         if roles.has_any(rules.CONTROLLER, rules.URL) or record.has_maps:
-            toolkit.subject.describe()
+            toolkit.subject.describe(first.stream.resource)
         if roles.has_any(rules.URL, rules.REQUEST_START):
             describe_request(record, roles, names)
         if block is not None:
             add_duration(record, names, block.duration)
         record.admit(added, record.count)
-        if record.body.kind == NULL:
+        if not record.body.has_text():
             record.set_body(first.buf, first.start, first.end)
             if last is not first:
                 text = padded(self._text(first, last))

@@ -139,3 +139,9 @@ def test_every_spelling_of_a_controller(fields):
 @pytest.mark.parametrize("logger", ["controller-runtime.metrics", "controller-runtime.controller", "setup"])
 def test_other_loggers_name_no_controller(logger):
     assert said(one(zap(logger=logger))) == {}
+
+
+@pytest.mark.parametrize("line", [zap(msg="", path="/old"), 'level=info msg="" path=/old', KLOG + '"" path="/old"'])
+def test_an_empty_message_leaves_the_text_as_the_body(line):
+    record = one(line)
+    assert (record.body, record.severity, record.attributes["path"]) == (line, 9, "/old")

@@ -59,7 +59,7 @@ def test_header_forms(header, expected):
 )
 def test_free_text_stays_whole(text):
     record = one(KLOG + text)
-    assert (record.body, said(record)) == (text, KLOG_HEADER)
+    assert (record.body, said(record)) == (text or KLOG, KLOG_HEADER)
 
 
 @pytest.mark.parametrize(

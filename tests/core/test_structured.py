@@ -156,7 +156,7 @@ def test_json_without_a_header_keeps_its_fields():
 )
 def test_console_columns(columns, scope, body, fields):
     record = one(CONSOLE + columns)
-    assert (record.scope, record.body, said(record)) == (scope, body, fields)
+    assert (record.scope, record.body, said(record)) == (scope, body or CONSOLE + columns, fields)
 
 
 @pytest.mark.parametrize(

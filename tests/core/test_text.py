@@ -63,6 +63,7 @@ def test_a_coredns_query():
     record = one("[INFO] " + text)
     wanted = {"client.address": "192.0.2.4", "dns.question.name": "a.test.", "rcode": "NXDOMAIN"}
     wanted |= {"type": "A", "proto": "udp", "rflags": "qr,rd", "rsize": 62, "duration_ms": 0.4}
+    wanted |= {"id": 41, "class": "IN", "size": 30, "do": "false", "bufsize": 512}
     assert (record.body, record.severity) == (text, INFO)
     assert wanted.items() <= record.attributes.items()
 

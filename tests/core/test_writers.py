@@ -93,7 +93,8 @@ def test_every_file_is_described():
 @pytest.mark.parametrize("file", sorted(set(CALLS) - {"trace.log", "panic.log"}))
 def test_calls_are_recovered(file):
     for record, call in zip(converted(file).records, CALLS[file], strict=True):
-        assert (record.body, record.scope, flag(record)) == (call["message"], call["logger"], None)
+        assert (record.scope, flag(record)) == (call["logger"], None)
+        assert record.body == call["message"] if call["message"] else record.body.endswith("] ")
         assert record.severity == expected_severity(file, call)
         assert ("exception.stacktrace" in record.attributes) == call.get("stack", False)
         if "time_unix_nano" in call:

@@ -64,7 +64,8 @@ class Templates:
         )
         self.coredns_query: Final = Template(
             keys,
-            b'{srcIP} - {:d} "{type} {} {dns.question.name} {proto} {}" {rcode} {rflags} {rsize:d} {latency}',
+            b'{srcIP} - {id:d} "{type} {class} {dns.question.name} {proto} {size:d} {do} {bufsize:d}" '
+            b"{rcode} {rflags} {rsize:d} {latency}",
         )
         self.web_access: Final = Template(keys, b'{srcIP} {} [{}] "{http.request.method} {URI} {protocol}" {resp:d} {}')
         self.open_vswitch: Final = Template(keys, b"|{sequence}|{logger}|{level}|{msg}")

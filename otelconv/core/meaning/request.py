@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from otelconv.core import rules
 from otelconv.core.meaning.roles import Roles
-from otelconv.core.record import LIST, MILLISECONDS, NULL, TEXT, Field, Record
+from otelconv.core.record import LIST, MILLISECONDS, TEXT, Field, Record
 from otelconv.core.rules import Names
 from otelconv.core.scan import PAD, find, find_last, number, padded, text_end
 from otelconv.core.times import EXACT, Stamp, read_duration
@@ -18,7 +18,7 @@ def describe_request(record: Record, roles: Roles, names: Names) -> None:
     url = roles.text(rules.URL)
     if url is not None:
         verb = roles.text(rules.VERB)
-        if record.body.kind == NULL and verb is not None:
+        if not record.body.has_text() and verb is not None:
             body = padded(verb.text() + b" " + url.text())
             record.set_body(body, 0, text_end(body))
         if not record.holds(names.url_query) and record.move(roles.index(rules.URL), names.url_path):

@@ -14,6 +14,7 @@ from otelconv.core.dialects.outcome import TEXT_LOG
 from otelconv.core.keys import Key, Rule
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.record import MAP, NULL, TEXT, Field, Record
+from otelconv.core.resource import Resource
 from otelconv.core.rules import Rules
 from otelconv.core.scan import (
     HIGHS,
@@ -58,7 +59,7 @@ class Subject:
         self._name: Final = Field(mappings.keys.unnamed)
         self._kind: Final = Field(mappings.keys.unnamed)
 
-    def describe(self) -> None:
+    def describe(self, writer: Resource) -> None:
         roles = self._roles
         self._namespace.kind = self._name.kind = self._kind.kind = NULL
         self.api_resource = b""
