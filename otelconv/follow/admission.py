@@ -15,6 +15,7 @@ from otelconv.sources.model import Writer
 from otelconv.sources.selection import matcher, regular_files
 from otelconv.sources.text import shown
 from otelconv.state.logfile import LogFile
+from otelconv.state.position import WINDOW
 
 OWN_LOG: Final = "otelconv's own log"
 ARCHIVE: Final = "archive"
@@ -88,6 +89,14 @@ class Admission:
     def has_entry(self, text: bytes) -> bool:
         return self._count_entries(text)[0] > 0
 
+    def with_line_feeds(self, file: LogFile, text: bytes) -> bytes:
+        """Return some of a file's text with LF for each CR, if the file's lines end in CR alone."""
+        if b"\r" not in text or b"\n" in file.read_at(0, WINDOW):
+            return text
+        # Going back in a compressed file means decompressing it again, so only the start that it keeps is used.
+        head = file.read_at(0, triage.SAMPLE_BYTES if file.plain else WINDOW)
+        return text.replace(b"\r", b"\n") if triage.ends_lines_with_cr(head, self._count_entries) else text
+
     def covers(self, route: Route, member: Member, file: LogFile) -> bool:
         """Whether the arguments take in this file."""
         if self.is_excluded(route.path_of(member.name)):
@@ -111,7 +120,8 @@ class Admission:
             return OWN_LOG
         if head.startswith(ZIP_MAGIC) or is_tar(head):
             return ARCHIVE
-        if route.is_link and triage.is_named_as_credential(file.path):
+        head = self.with_line_feeds(file, head)
+        if route.is_link and triage.is_credential_by_name(file.path, head, self._count_entries):
             return triage.CREDENTIAL
         path = os.path.abspath(route.path) if route.is_link else file.path
         return triage.why_not_log(path, head, self._count_entries)

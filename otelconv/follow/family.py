@@ -5,9 +5,11 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Final
 
 from otelconv.core.survey import SAMPLE_BYTES
+from otelconv.follow.births import was_copied_from
 from otelconv.follow.directory import Stamp, stamp_of
 from otelconv.follow.placement import Placement
 from otelconv.follow.repeats import Repeats
@@ -107,12 +109,16 @@ class Family:
         if repeated is None:
             return 0
         offset = track.offset
-        survey = _survey(file) if track.converter is None and not repeated else (b"", b"")
+        with_line_feeds = partial(self.placement.admission.with_line_feeds, file)
+        survey = [*map(with_line_feeds, _survey(file))] if track.converter is None and not repeated else []
         # A file's first line is judged whole.
         length = length if offset else max(length, WINDOW)
         data = track.read(file, min(length, repeated or length))
         if data is None:
             return 0
+        data = with_line_feeds(data)
+        if data.endswith(b"\n"):
+            track.position = track.position._replace(mid_line=False)
         self._register.touch(track)
         if file.failure and not track.unread:
             self._notify(f"could not read all of {track.position.path}: {file.failure}")
@@ -154,12 +160,14 @@ class Family:
         return True
 
     def _is_continued(self, previous: Track, first_line: bytes) -> bool:
-        """Whether a rotation has cut a line in two. If none was seen to truncate, the text has to show it."""
+        """Whether a rotation has cut a line in two. If none was seen to truncate, the files have to show it."""
         if previous.position.truncated:
             return True
         head = last_line = b""
         with suppress(OSError):  # The next file's position has already moved, so its text must be fed.
             if file := self._file_of(previous):
+                if file.plain and was_copied_from(file.path, self.placement.family):
+                    return True
                 back = min(previous.offset, WINDOW)
                 head = file.read_at(0, WINDOW)
                 last_line = file.read_at(previous.offset - back, back).rpartition(b"\n")[2]

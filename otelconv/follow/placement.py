@@ -212,6 +212,8 @@ class Placement:
     def _carry_out(self, members: list[Member], plan: _Plan, now: float) -> None:
         self.members, self._copies = members, plan.copies
         for track in plan.lost:
+            if track.member is not None:
+                self._register.touch(track)
             track.member = None
         for member in members:
             if member.name in plan.placed:
@@ -226,6 +228,8 @@ class Placement:
         for track in plan.lost:
             if track.member is None and track.gone_at is None:
                 self._look_for(track, now)
+        for track in self.tracks:
+            track.restored = False
         for name, reason in self.rejections.update(members, plan.rejected):
             self._notify(f"not following {self.route.path_of(name)}: {reason}")
         self._sort()
@@ -259,14 +263,24 @@ class Placement:
             self._register.open(track, path)
         if track.is_in_own_file(now):
             return
-        if track.unread:
-            self._notify(
-                f"{track.position.path} was truncated or removed, with no copy, "
-                f"before its last {track.unread_bytes} bytes were read"
-            )
+        if loss := self._loss_of(track):
+            self._notify(f"{track.position.path} {loss}")
         self._register.close(track)
         self._register.touch(track)
         track.gone_at, track.grew_at, track.unread = now, now, False
+
+    def _loss_of(self, track: Track) -> str | None:
+        """Say what may be lost with a file that cannot be found. What was written since the last look is unknown."""
+        position = track.position
+        if track.unread:
+            return f"was truncated or removed, with no copy, before its last {track.unread_bytes} bytes were read"
+        if position.gone or position.copy or position.complete or track.is_passed:
+            return None
+        rest = f"any text after its first {track.offset} bytes is lost"
+        if track.restored:
+            return f"was deleted, truncated or rotated away while otelconv was stopped; {rest}"
+        has_copy = any(other.position.copy and other.member for other in self.tracks)
+        return f"was truncated with no copy; {rest}" if position.truncated and not has_copy else None
 
 
 def _is_being_compressed(member: Member, head: bytes, members: list[Member]) -> bool:

@@ -28,6 +28,7 @@ class Track:
         self.stamp: Stamp | None = None  # of the file when it was last seen to hold the position
         self.size = 0  # as stored; a plain file is read no further before the next look
         self.unread = False
+        self.restored = False  # it comes from the state folder, and its file has not been looked for yet
         self.grew_at = -math.inf
         self.ends: deque[tuple[float, int]] = deque()  # when the text was seen to end where, until flushed
 
@@ -46,7 +47,10 @@ class Track:
         return self.unread and max(self.size - (0 if self.position.stored else self.offset), 1)
 
     def checkpoint(self) -> Position:
-        return self.position if self.converter is None else self.position._replace(converter=self.converter.snapshot())
+        position = self.position
+        if not self.restored:
+            position = position._replace(gone=self.member is None and not self.unread)
+        return position if self.converter is None else position._replace(converter=self.converter.snapshot())
 
     def _measure(self, file: LogFile, stamp: Stamp, now: float) -> None:
         """Take note of a file that holds the position."""
@@ -112,6 +116,7 @@ class Tracks:
         self.stored: defaultdict[str, list[Track]] = defaultdict(list)  # by family, until that is found
         for key, position in sorted(positions.items()):
             track = self._by_inode[position.inode] = Track(key, position)
+            track.restored = True
             track.siblings = self.stored[position.family]
             track.siblings.append(track)
 

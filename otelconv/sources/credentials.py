@@ -14,18 +14,28 @@ _NAME = r"""(?ix)
 _FOLDER = r"/(?:\.ssh|\.gnupg|kubernetes\.io~(?:secret|projected)|image-pull-secrets|run/secrets)/"
 
 # In a YAML, JSON or INI document, whatever its name.
-SECRET_OBJECT = rb"""\bkind["']?: ?["']?Secret(?:List)?\b"""
-_CERTAIN = (
-    SECRET_OBJECT
-    + rb"""|\b(?:client-key-data|current-context|auths|private_key|aws_secret_access_key|\.dockerconfigjson)"?\s*[:=]"""
-    + rb"""|\bkind"?: ?"?(?:Config|EncryptionConfiguration)\b|(?m:^users:\r?\n *- (?:name|user):)"""
+SECRET_OBJECT = rb"""kind(?<!\wkind)["']?: ?["']?Secret(?:List)?\b"""
+# A pattern is tried only where its word occurs, since finding a word is many times quicker than a search by pattern.
+_CERTAIN = {
+    b"Secret": SECRET_OBJECT,
+    b"EncryptionConfiguration": rb'kind"?: ?"?EncryptionConfiguration\b',
+    b"users:": rb"(?m)users:(?<=^users:)\r?\n *- (?:name|user):",
+    **{
+        key: rb'%b(?<!\w%b)"?\s*[:=]' % (key, key)
+        for key in (b"client-key-data", b"current-context", b"auths", b"private_key", b"aws_secret_access_key")
+    },
+    b".dockerconfigjson": rb'\.dockerconfigjson"?\s*[:=]',
+}
+# Operators have objects of the kind Config too, but unlike a kubeconfig those have metadata.
+_KUBECONFIG = rb'kind"?: ?"?Config\b'
+# These apply to lower-case text.
+_HAS_VALUE = rb"""["']? ?[:=] ?(?!true|false|null)["']?[^\s"'{\[]"""
+_SECRET_WORDS = (b"token", b"password", b"passwd", b"secret", b"key")
+_SECRET_KEY = (
+    rb"""(?:\n[ \t-]*|[{,] ?)["']?[-.\w]{0,60}"""
+    rb"""(?:token|password|passwd|secret|(?:access|api|private|secret)[-_]?key)\Z"""
 )
-_LIKELY = (
-    rb"""(?im)(?:^[ \t-]*|[{,] ?)["']?[-.\w]{0,60}"""
-    rb"""(?:token|password|passwd|secret|(?:access|api|private|secret)[-_]?key)"""
-    rb"""["']? ?[:=] ?(?!true|false|null)["']?[^\s"'{\[]"""
-    rb"""|PRIVATE KEY-----"""
-)
+_MAX_KEY_BYTES = 256  # with its indentation
 _WHOLE_FILE = rb"""(?x)\s*(?:
     (?:Bearer\ )?(?=\S*\d)(?=\S*[A-Za-z])[-\w.~+/=]{20,8192}\s*\Z               # a token
   | (?:(?:\#.*|(?:export\ )?[A-Z][A-Z0-9_]*=(?:".*"|'.*'|\S*))(?:\s*?\n\s*|\Z))++\Z   # an environment file
@@ -38,7 +48,11 @@ _PEM_OPENING = rb"(?:\s*#.*\n)*+\s*(?:-----BEGIN |Bag Attributes|Certificate:)"
 
 
 def has_credential_name(path: str) -> bool:
-    return bool(re.fullmatch(_NAME, path.rpartition("/")[2]) or re.search(_FOLDER, path))
+    return bool(re.fullmatch(_NAME, path.rpartition("/")[2])) or is_in_credential_folder(path)
+
+
+def is_in_credential_folder(path: str) -> bool:
+    return bool(re.search(_FOLDER, path))
 
 
 def is_bare_credential(text: bytes) -> bool:
@@ -50,4 +64,17 @@ def is_bare_credential(text: bytes) -> bool:
 
 def holds_credential(document: bytes, *, certainly: bool) -> bool:
     """Whether a document is a Secret, a kubeconfig or the like; unless `certainly`, any password in it counts."""
-    return bool(re.search(_CERTAIN, document) or (not certainly and re.search(_LIKELY, document)))
+    if any(word in document and re.search(pattern, document) for word, pattern in _CERTAIN.items()):
+        return True
+    if b"metadata" not in document and re.search(_KUBECONFIG, document):
+        return True
+    return not certainly and (b"PRIVATE KEY-----" in document or _has_password(b"\n" + document.lower()))
+
+
+def _has_password(text: bytes) -> bool:
+    for word in _SECRET_WORDS:
+        for match in re.finditer(word + _HAS_VALUE, text) if word in text else ():
+            end = match.start() + len(word)
+            if re.search(_SECRET_KEY, text[max(end - _MAX_KEY_BYTES, 0) : end]):
+                return True
+    return False

@@ -64,9 +64,14 @@ def discover(
         survey = Survey(count_entries, find_dates, include, exclude, outputs, cleanup)
         finder = local.Finder(survey.is_excluded)
         found_by_path = []
-        for path, matches, member in expanded:
+        # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
+        listings = [
+            _find_remote(path) if matches is None else list(finder.find(path, matches, member))
+            for path, matches, member in expanded
+        ]
+        for listing in listings:
             first = len(survey.logs)
-            for found in _find_remote(path) if matches is None else finder.find(path, matches, member):
+            for found in listing:
                 survey.add(found)
             found_by_path.append(survey.logs[first:])
         catalogues = _catalogues(found_by_path)
@@ -133,7 +138,7 @@ def _part(log: Log, meter: Meter) -> Part:
     opener = partial(_open, stored, found.path, log.plain, meter)
     plain = log.plain and isinstance(stored, Extent)
     read_tail = partial(open_tail, stored, found.path) if stored.independent else partial(bytes, log.tail)
-    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail)
+    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail, stored.file)
 
 
 def _open(stored: Stored, name: str, plain: bool, meter: Meter) -> BinaryIO:

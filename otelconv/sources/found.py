@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from otelconv.core.catalogue import DateRange
+from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Skipped, Writer
 from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Stored
@@ -62,6 +63,10 @@ class WithLineFeeds(Stored):
     @property
     def portable(self) -> bool:
         return self.original.portable
+
+    @property
+    def file(self) -> ListedFile | None:
+        return self.original.file
 
     def open(self, name: str) -> Stream:
         return _LineFeeds(text_of(self.original, name))

@@ -10,14 +10,16 @@ from operator import attrgetter
 
 from otelconv.errors import UsageError
 from otelconv.sources.found import Found
+from otelconv.sources.listed import ListedFile, WholeFile
 from otelconv.sources.model import Skipped
-from otelconv.sources.storage import Descriptor, Extent, LocalFile
+from otelconv.sources.storage import Descriptor, Extent
 from otelconv.sources.streams import cause_of
 from otelconv.sources.text import shown
 
 EXCLUDED = "excluded"
 GIT = "Git's own files"
 STANDARD_INPUT = "stdin"
+_MAX_LISTINGS = 3
 
 
 def identity_of(status: os.stat_result) -> tuple[int, int]:
@@ -63,24 +65,40 @@ class Finder:
                 if identity in self._walked:
                     continue
                 self._walked.add(identity)
-                with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=attrgetter("name"))
+                files, entries = _list(folder, location)
             except OSError as error:
                 yield Skipped(shown(folder), cause_of(error), failed=True)
                 continue
+            yield from files
             inner = []
             for entry in entries:
                 name, path, is_link = entry.name, entry.path, entry.is_symlink()
-                inner_location = path if location == folder else f"{location.rstrip('/')}/{name}"
-                if not (os.path.isdir(path) if is_link else entry.is_dir()):
-                    yield _describe(path, inner_location, is_link)
-                elif name == ".git" or self._is_excluded(shown(path)):
+                inner_location = f"{location.rstrip('/')}/{name}"
+                if name == ".git" or self._is_excluded(shown(path)):
                     yield Skipped(shown(path) + "/", GIT if name == ".git" else EXCLUDED)
                 elif not is_link:
                     inner.append((path, inner_location))
                 elif not (os.path.realpath(folder) + "/").startswith(os.path.realpath(path).rstrip("/") + "/"):
                     folders.appendleft((path, inner_location))  # but a link upwards is a loop
             folders.extend(reversed(inner))
+
+
+def _list(folder: str, location: str) -> tuple[list[Found | Skipped], list[os.DirEntry[str]]]:
+    """Return a folder's files and its folders. A rotation during the listing could hide a file, so it is repeated."""
+    for _ in range(_MAX_LISTINGS):
+        changed_ns = os.stat(folder).st_mtime_ns
+        files, folders = [], []
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=attrgetter("name"))
+        for entry in entries:
+            is_link = entry.is_symlink()
+            if os.path.isdir(entry.path) if is_link else entry.is_dir():
+                folders.append(entry)
+            else:
+                files.append(_describe(entry.path, f"{location.rstrip('/')}/{entry.name}", is_link))
+        if os.stat(folder).st_mtime_ns == changed_ns:
+            break
+    return files, folders
 
 
 def split_member(argument: str) -> tuple[str, str]:
@@ -135,7 +153,7 @@ def _describe(
         target = os.path.realpath(path) if is_link else None
         if target and not os.path.exists(target):  # /dev/fd/N, for a file that has no name any more
             target = None
-        stored = Extent(LocalFile(target or location), 0, status.st_size, open_ended=True)
+        stored = WholeFile(ListedFile.of(target or location, status), 0, status.st_size, open_ended=True)
         return Found(shown(path), location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
     if not named:
         return Skipped(shown(path), "pipe, socket or device")
@@ -164,6 +182,7 @@ def _standard_input() -> Found:
         return _piped(STANDARD_INPUT, f"/{STANDARD_INPUT}", os.dup(0))
     path, position = os.path.realpath("/dev/stdin"), os.lseek(0, 0, os.SEEK_CUR)
     has_name = not path.startswith("/dev/") and os.path.exists(path) and os.path.samestat(os.stat(path), status)
-    stored = Extent(LocalFile(path) if has_name else Descriptor(0), position, status.st_size - position, True)
+    stretch = position, status.st_size - position, True
+    stored = WholeFile(ListedFile.of(path, status), *stretch) if has_name else Extent(Descriptor(0), *stretch)
     name, location = (shown(path), path) if has_name else (STANDARD_INPUT, f"/{STANDARD_INPUT}")
     return Found(name, location, stored, status.st_mtime_ns, identity_of(status), named=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from otelconv.core.catalogue import Catalogue
+from otelconv.sources.listed import ListedFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class Part:
     plain: bool = False  # the text is the stored bytes, and seeking in it is cheap
     portable: bool = False  # `open` pickles, and works in any process that can reach the file
     read_tail: Callable[[], bytes] = bytes  # gives the end of the text, if it can be had
+    file: ListedFile | None = None  # if the part is the whole of a local file
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -48,6 +49,7 @@ def _connect(url: str) -> tuple[Any, str]:
 class RemoteFile:
     filesystem: Any  # fsspec pickles one as its settings, and connects anew in another process
     path: str
+    version: str | None  # as listed
     portable = True
     read_ahead = 8 << 20
 
@@ -56,14 +58,45 @@ class RemoteFile:
 
     def read_at(self, offset: int, size: int) -> bytes:
         try:
-            # A server may ignore the range and send everything.
-            data: bytes = _this_process(self.filesystem).cat_file(self.path, start=offset, end=offset + size)
+            data = self._read_version(_this_process(self.filesystem), offset, size)
         except Exception as error:  # each store's client has its own kinds
             raise OSError(_without_secrets(cause_of(error))) from error
+        if data is None:
+            raise OSError(f"it was replaced during the run, so nothing from byte {offset:,} on was read")
+        # A server may ignore the range and send everything.
         return data[offset : offset + size] if len(data) > size else data
+
+    def _read_version(self, filesystem: Any, offset: int, size: int) -> bytes | None:
+        """Return None if the object is no longer the one that was listed."""
+        if self.version and _is_s3(filesystem):
+            from s3fs.utils import FileExpired  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+            # An open file sends its ETag as If-Match, which `cat_file` cannot.
+            with suppress(FileExpired), filesystem.open(self.path, cache_type="none") as file:
+                file.seek(offset)
+                return file.read(size) if _version(filesystem, file.details) == self.version else None
+            return None
+        data: bytes = filesystem.cat_file(self.path, start=offset, end=offset + size)
+        if self.version is None:
+            return data
+        filesystem.invalidate_cache()
+        return data if _version(filesystem, filesystem.info(self.path)) == self.version else None
+
+    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
+        return 0
 
     def close(self) -> None:
         pass
+
+
+def _is_s3(filesystem: Any) -> bool:
+    return hasattr(filesystem, "call_s3")
+
+
+def _version(filesystem: Any, details: dict[str, Any]) -> str | None:
+    """Return what changes whenever an object is replaced: GCS's generation, or S3's ETag."""
+    version = details.get("ETag" if _is_s3(filesystem) else "generation")
+    return str(version).strip('"') if version else None
 
 
 def _this_process(filesystem: Any) -> Any:
@@ -123,7 +156,7 @@ def find(url: str, member: str = "") -> Iterator[Found]:
         for (details, matched), head in zip(batch, _heads(filesystem, [file for file, _ in batch]), strict=True):
             name = details["name"]
             location = _without_secrets(name if "://" in name else f"{scheme}://{name}")
-            stored = Extent(RemoteFile(filesystem, name), 0, details["size"])
+            stored = Extent(RemoteFile(filesystem, name, _version(filesystem, details)), 0, details["size"])
             opened = stored.open(location)
             if isinstance(head, bytes):
                 opened.preload(head)

@@ -12,6 +12,8 @@ from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ReadError, Stream, c
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+    from otelconv.sources.listed import ListedFile
+
 _FIRST_BLOCK_BYTES = 1 << 16
 # A large file passes through the page cache without staying. That spares the cache of a node's other programs, and the
 # kernel reuses the same few pages. What was cached before stays.
@@ -21,6 +23,9 @@ _RWF_DONTCACHE = 0x80 if sys.platform == "linux" else 0
 
 class Handle(Protocol):
     def read_at(self, offset: int, size: int) -> bytes: ...
+
+    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
+        """Read without a copy, with the flags of `os.preadv`. After 0, `read_at` has to be asked."""
 
     def close(self) -> None: ...
 
@@ -54,6 +59,9 @@ class Descriptor:
     def read_at(self, offset: int, size: int) -> bytes:
         return os.pread(self.number, size, offset)
 
+    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
+        return os.preadv(self.number, [buffer], offset, flags)
+
     def close(self) -> None:
         if self.owned:
             self.owned = False
@@ -84,6 +92,11 @@ class Stored:
     def independent(self) -> bool:
         """Opening it is cheap, at any time and any number of times."""
         return False
+
+    @property
+    def file(self) -> "ListedFile | None":
+        """The local file, if this is the whole of one."""
+        return None
 
     def open(self, name: str) -> Stream:
         raise NotImplementedError
@@ -157,9 +170,9 @@ class Window(Stream):
     def readinto1(self, buffer: "WriteableBuffer", /) -> int:
         """A local file's bytes go straight to `buffer`. Its end, and any failure, are found the usual way."""
         room = memoryview(buffer)[: max(self._extent.size - self._produced, 0)]
-        if room and self._at == len(self._buffer) and isinstance(self._handle, Descriptor):
+        if room and self._at == len(self._buffer):
             try:
-                size = os.preadv(self._handle.number, [room], self._extent.start + self._produced, self._flags)
+                size = self._handle.read_into(room, self._extent.start + self._produced, self._flags)
             except (OSError, NotImplementedError):
                 size = self._flags = 0  # the flag needs Linux 6.14, and not every file system has it
             if size:
@@ -209,9 +222,13 @@ class Spool:
             ) from error
         self.size += len(data)
 
+    @property
+    def descriptor(self) -> int:
+        return self._file.fileno() if self._file else -1
+
     def since(self, start: int, failure: str | None = None) -> Extent:
         """What was appended since the spool had the size `start`."""
-        return Extent(Descriptor(self._file.fileno() if self._file else -1), start, self.size - start, failure=failure)
+        return Extent(Descriptor(self.descriptor), start, self.size - start, failure=failure)
 
     def keep(self, stream: Stream) -> Extent:
         """Copy the rest of `stream`. Reading the copy fails where reading the stream did."""

@@ -9,7 +9,7 @@ from os import PathLike
 
 from otelconv.errors import UsageError
 from otelconv.sources import triage
-from otelconv.sources.archives import ZIP_MAGIC, contents, is_tar
+from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
 from otelconv.sources.found import COPY, Found, Log, WithLineFeeds, text_of
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import EXCLUDED
@@ -58,6 +58,7 @@ class Survey:
         self._outputs = regular_files(outputs)
         self._own_streams = regular_files((1, 2))
         self._cleanup = cleanup
+        self._open_archives = cleanup.enter_context(closing(OpenArchives()))
         self._kept: dict[Hashable, Log] = {}
         self._archives: set[tuple[Hashable, str]] = set()
         self._pipes: set[Hashable] = set()
@@ -130,14 +131,12 @@ class Survey:
             raise ReadError(found.path, text.failure)
         if found.member:
             raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
-        ends_lines_with_cr = (
-            b"\n" not in head and b"\r" in head and self._count_entries(head.replace(b"\r", b"\n"))[0] > 1
-        )
+        ends_lines_with_cr = triage.ends_lines_with_cr(head, self._count_entries)
         if ends_lines_with_cr:
             head = head.replace(b"\r", b"\n")
         wanted = found.named or self._is_included(found.path)
         verdict = self._judge(found, head)
-        doubt = verdict and found.modified_ns is not None and triage.doubt_about(verdict, head, wanted=wanted)
+        doubt = found.modified_ns is not None and triage.doubt_about(verdict, found.location, head, wanted=wanted)
         is_read = verdict in (None, CONVERTED) or (wanted and verdict != CREDENTIAL)
         if isinstance(found.stored, contents.Once) and (is_read or doubt):
             found.stored, plain = self.spool.keep(text), True
@@ -162,7 +161,7 @@ class Survey:
             log.tail = tail
 
     def _judge(self, found: Found, head: bytes) -> str | None:
-        if found.link_target and triage.is_named_as_credential(found.link_target):
+        if found.link_target and triage.is_credential_by_name(found.link_target, head, self._count_entries):
             return CREDENTIAL
         return triage.why_not_log(found.location, head, self._count_entries)
 
@@ -197,7 +196,7 @@ class Survey:
         links: list[tuple[int, Found]] = []
         has_wanted = not archive.member
         try:
-            for member in contents.members(archive, text, self.spool, self._cleanup, is_zip=is_zip, plain=plain):
+            for member in contents.members(archive, text, self.spool, self._open_archives, is_zip=is_zip, plain=plain):
                 self._members_left -= 1
                 if self._members_left < 0:
                     raise ReadError(archive.path, f"it holds more than {MAX_MEMBERS:,} files; unpack it first")

@@ -21,11 +21,12 @@ EMPTY = "empty file"
 MANIFEST = "manifest or API objects"
 OTHER = "not a log"
 
-_LOG_NAME = re.compile(r"(?i)(?:\.logs?|[-_.]logs?\.txt|\.log\.jsonl?)$|^(?:logs?(?:\.txt)?|syslog|messages)$")
+_LOG_NAME = re.compile(r"(?i)(?:\.logs?|[-_.]logs?\.txt|\.log\.jsonl?)$|^(?:logs?(?:\.txt)?|syslog|messages|dmesg)$")
 # Prose, tables and code can quote any number of log lines.
 _NEVER_LOGS = (".md", ".rst", ".html", ".xml", ".csv", ".tsv", ".go", ".py", ".sh", ".js", ".patch", "/timestamp")
 # How most logs start and no document does: klog's header, or a date and a time.
 _PLAINLY_LOG = re.compile(rb"[IWEF]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:")
+_KERNEL_LOG = re.compile(rb"\[ *\d+\.\d{6}\] ")
 _MESSAGE_KEYS = frozenset({"msg", "message", "MESSAGE", "log", "level", "severity", "auditID", "M"})
 _OBJECT_SHAPES = ({"apiVersion"}, {"items"}, {"metadata", "kind"}, {"metadata", "spec"}, {"type", "object"})
 _MAX_TITLE_LINES = 3
@@ -35,6 +36,9 @@ _TEXT_BYTES = bytes([*range(7, 14), 27, *range(32, 256)])
 _DOCUMENT = (
     rb"""(?m)(?:^(?:[ \t#].*|-(?: .*)?|---.*|\.\.\.|[\[\]{},]*|\[[\w ."-]+\]"""
     rb"""|["']?[A-Za-z_][-\w./]*["']?(?::(?: .*)?| = .*|=\S*))\r?(?:\n|\Z))++"""
+)
+_MESSAGE_OR_SEVERITY = (
+    rb"""(?i)\b[IWEF]\d{4} \d\d:|\b(?:msg|message|auditID|debug|info|warn|warning|error|stdout|stderr)\b"""
 )
 _API_OBJECT = rb"""(?m)^[ \t-]*"?api_?[vV]ersion"?: """
 _CUT_API_OBJECT = rb"""\[?\{"(?:kind|apiVersion|items|metadata)":(?!.{0,40}audit\.k8s\.io)"""
@@ -55,15 +59,19 @@ def has_log_name(path: str) -> bool:
 
 
 def is_named_as_credential(path: str) -> bool:
-    return not has_log_name(path) and credentials.has_credential_name(path)
+    return credentials.has_credential_name(path) and not has_log_name(path)
+
+
+def is_credential_by_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
+    return is_named_as_credential(path) and not _belies_its_name(path, head, count_entries)
 
 
 def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | None:
     """Return None for a log, else what it is instead. `head` is up to SAMPLE_BYTES of the file's text."""
     log_name = has_log_name(path)
-    if log_name and _PLAINLY_LOG.match(head):
+    if (log_name and _PLAINLY_LOG.match(head)) or _KERNEL_LOG.match(head):
         return None
-    if not log_name and credentials.has_credential_name(path):
+    if is_credential_by_name(path, head, count_entries):
         return CREDENTIAL
     if not head:
         return EMPTY
@@ -79,7 +87,8 @@ def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | No
         return None
     first_line = text[: text.find(b"\n") + 1 or None]
     if first_line.startswith((b'{"', b'{ "', b"[{")) and (verdict := _judge_json_line(first_line, log_name)):
-        return verdict
+        known, lines = count_entries(text[len(first_line) :]) if log_name else (0, 0)
+        return None if known and known * 4 >= lines else verdict
     opens_with_entry = count_entries(first_line)[0] > 0
     if not opens_with_entry and (verdict := _judge_document(text, log_name, count_entries)):
         return verdict
@@ -91,13 +100,38 @@ def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | No
     return None if is_log and not path.endswith(_NEVER_LOGS) else OTHER
 
 
-def doubt_about(verdict: str | None, head: bytes, *, wanted: bool) -> Doubt | None:
+def ends_lines_with_cr(head: bytes, count_entries: CountEntries) -> bool:
+    """A CR between entries ends a line, but one within a single entry only redraws it, as a progress bar does."""
+    if b"\n" in head or b"\r" not in head:
+        return False
+    known, lines = count_entries(head.replace(b"\r", b"\n"))
+    return known > 1 or known == lines == 1
+
+
+def _belies_its_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
+    """Whether a file that is named like a credential holds a log, as `external-secrets.txt` may."""
+    first_line = head.partition(b"\n")[0]
+    if credentials.is_in_credential_folder(path) or path.endswith(_NEVER_LOGS) or not count_entries(first_line)[0]:
+        return False
+    # A token that is saved with its date can pass for an entry, but has no message or severity.
+    if not re.search(_MESSAGE_OR_SEVERITY, first_line):
+        return False
+    known, lines = count_entries(head)
+    return known * 2 > lines or (known > 1 and known * 50 >= lines)
+
+
+def doubt_about(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> Doubt | None:
     """What to look for beyond the head. `wanted` says that the user asked for this file whatever it is."""
-    if verdict in (MANIFEST, OTHER, CREDENTIAL) and re.search(rb"\bNodeList\b|\bkubeletVersion\b", head):
+    if verdict not in (MANIFEST, OTHER, CREDENTIAL):
+        return None
+    if b"NodeList" in head or b"kubeletVersion" in head:
         # A cluster-info dump in one file lists the nodes and much else before its first log.
         return Doubt(b"\n" + DUMP_MARKER, None)
     if verdict == MANIFEST and wanted:
         return Doubt(credentials.SECRET_OBJECT, CREDENTIAL)
+    if len(head) >= SAMPLE_BYTES and has_log_name(path):
+        # A script may print a long document before its first entry.
+        return Doubt(rb"\n(?:%b)" % _PLAINLY_LOG.pattern, None)
     return None
 
 
@@ -121,22 +155,30 @@ def _judge_json_line(line: bytes, log_name: bool) -> str | None:
 def _judge_document(text: bytes, log_name: bool, count_entries: CountEntries) -> str | None:
     """Judge text that does not open with an entry: a document, perhaps under a title, or a log under either."""
     # Documents indent the text that they embed, so only entries at the margin count.
-    margin = re.sub(rb"(?m)^[ \t].*\n?", b"", text)
+    margin = b"\n".join(re.findall(rb"\n([^ \t\n].*)", b"\n" + text))
     known, lines = count_entries(margin)
     if not known and credentials.is_bare_credential(text):
         return CREDENTIAL
     document = _opening_document(text, count_entries)
     if document is None:
         return None
-    is_object = re.search(_API_OBJECT, document) is not None
+    # A log may open by printing a kubeconfig or a Secret. The core masks those as it does further down in a log.
+    if known * 2 > lines or (log_name and (known or _other_lines(margin) > 2 * _MAX_TITLE_LINES)):
+        return None
+    is_object = b"ersion" in document and re.search(_API_OBJECT, document) is not None
     if credentials.holds_credential(document, certainly=log_name or is_object or known > 0):
         return CREDENTIAL
     is_all = not known and text.count(b"\n") - document.count(b"\n") <= 2 * _MAX_TITLE_LINES
     if is_all and is_object:
         return MANIFEST
-    if log_name or known * 2 > lines:
+    if log_name:
         return None
     return MANIFEST if is_object else OTHER
+
+
+def _other_lines(text: bytes) -> int:
+    """Count the lines that could be part of no document, and of no key."""
+    return sum(b" " in line and not line.startswith(b"-----") for line in re.sub(_DOCUMENT, b"", text).splitlines())
 
 
 def _opening_document(text: bytes, count_entries: CountEntries) -> bytes | None:

@@ -55,6 +55,7 @@ class Position(NamedTuple):
     mid_line: bool = False  # following got to a line whose end is not written yet
     truncated: bool = False  # the file was truncated under its writer, who goes on mid-line in the next one
     copy: bool = False  # it was not read, as it only repeated a file that was
+    gone: bool = False  # the file was seen to be gone with nothing unread, so a later run does not miss it
     origin: str | None = None  # the argument under which it was followed
 
     @property

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
+from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Source
 from otelconv.sources.rotation import rotation_of
 from otelconv.state.folder import StateFolder
@@ -81,13 +82,13 @@ class BatchPositions:
             self._places[part.path] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
-                    self._places[part.path] = self._file(part) if _is_file(part) else self._extract(part)
+                    self._places[part.path] = self._file(part, part.file) if part.file else self._extract(part)
         return self._places[part.path]
 
-    def _file(self, part: Part) -> _Place:
-        folder, name = os.path.split(os.path.realpath(part.path))
+    def _file(self, part: Part, listed: ListedFile) -> _Place:
+        folder, name = os.path.split(os.path.realpath(listed.path))
         rotation = rotation_of(name)
-        with LogFile(part.path) as file:
+        with LogFile(listed.current_path()) as file:
             start = Position(
                 os.path.join(folder, rotation.live_name),
                 part.path,
@@ -132,22 +133,20 @@ class BatchPositions:
 
 def _ends_at(position: Position, part: Part) -> bool:
     with suppress(OSError):
-        if _is_file(part):
-            with LogFile(part.path) as file:
+        if part.file:
+            with LogFile(part.file.current_path()) as file:
                 return file.ends_at(position)
     return position.complete
 
 
-def _is_file(part: Part) -> bool:
-    return part.portable and os.path.isfile(part.path)
-
-
 def _advanced(start: Position, part: Part, snapshot: Snapshot | None) -> Position | None:
-    """The position at `snapshot`, or at the end without one. None if the file is no longer the one that was read."""
-    if start.text is None:
+    """The position at `snapshot`, or at the end without one. None if no file holds the text that was read."""
+    if start.text is None or part.file is None:
         return start._replace(converter=snapshot, complete=snapshot is None)
-    with suppress(OSError), LogFile(part.path) as file:
-        if file.is_home_of(start) and file.holds(start):
+    with suppress(OSError), LogFile(part.file.current_path()) as file:
+        if file.holds(start):
             text = Fingerprint.take(file.read_at, (part.size or 0) if snapshot is None else snapshot["offset"])
-            return text and start._replace(text=text, converter=snapshot)
+            return text and start._replace(
+                inode=file.status.st_ino, generation=file.generation, text=text, converter=snapshot
+            )
     return None

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from otelconv.errors import UsageError
+from otelconv.follow.births import _born_ns
 from otelconv.follow.family import PATIENCE_SECONDS
 from otelconv.operations.own_log import OWN_LOG_MARK
 from otelconv.state import StateFolder
@@ -305,3 +306,85 @@ def test_damaged_state_means_repeats_not_gaps(log, state):
             path.write_bytes(b"noise")
         assert rig.start().settle() == ["one", "one", "two", "three"]
         assert "damaged" in rig.notices[0]
+
+
+@pytest.mark.parametrize("name", ["app.log", "capture"])
+def test_lines_may_end_in_cr_alone(logs, state, name):
+    with Rig(state, logs) as rig:
+        for first, last in (0, 1), (1, 2), (2, 300):
+            write(logs / name, entries(numbered(first, last)).replace(b"\n", b"\r"))
+            assert rig.settle() == numbered(0, last)
+
+
+def test_a_cr_in_a_file_with_line_feeds_ends_no_line(log, state):
+    append(log, entry("first"))
+    with Rig(state, log) as rig:
+        append(log, entry("10%\r20%"))
+        assert rig.settle() == ["first", "10%\r20%"]
+
+
+@pytest.mark.parametrize("destroy", [os.remove, lambda log: os.truncate(log, 0), lambda log: shutil.rmtree(log.parent)])
+def test_a_file_that_is_destroyed_while_the_follower_is_stopped_is_reported_once(logs, state, destroy):
+    log = write(logs / "pod/app.log", entries(numbered(0, 200)))
+    size = log.stat().st_size
+    with Rig(state, logs) as rig:
+        rig.settle()
+    append(log, entry("never read"))
+    destroy(log)
+    for _ in range(2):
+        with rig:
+            rig.settle()
+    (notice,) = rig.notices
+    assert notice.startswith(f"{log} was deleted, truncated or rotated away while otelconv was stopped")
+    assert f"after its first {size} bytes" in notice
+
+
+def test_a_file_that_was_read_to_its_end_after_it_was_deleted_is_not_missed(log, logs, state):
+    append(log, entries(numbered(0, 200)))
+    with Rig(state, logs) as rig:
+        rig.settle()
+        log.unlink()
+        rig.settle()
+    with rig:
+        rig.settle()
+    assert rig.notices == []
+
+
+def test_a_truncation_with_no_copy_is_reported_also_if_its_last_text_was_never_seen(log, state):
+    append(log, entries(numbered(0, 5)))
+    with Rig(state, log) as rig:
+        rig.settle()
+        append(log, entry("never seen"))
+        log.write_bytes(entry("afresh"))
+        assert rig.settle() == [*numbered(0, 5), "afresh"]
+        assert [notice.partition(";")[0] for notice in rig.notices] == [f"{log} was truncated with no copy"]
+
+
+def wait_for_next_tick(path):
+    """File times are coarse, so wait until a new one is later than this file's."""
+    probe = path.parent.parent / "probe"
+    probe.touch()
+    while probe.stat().st_mtime_ns <= path.stat().st_mtime_ns:
+        probe.touch()
+
+
+def test_a_line_of_no_dialect_that_an_unseen_truncation_cut_is_joined(log, logs, state):
+    if not _born_ns(str(log)):
+        pytest.skip("the file system does not tell when a file was created")
+    append(log, b"first line\nsecond li")
+    wait_for_next_tick(log)
+    shutil.copy(log, logs / "app.log.1")
+    wait_for_next_tick(logs / "app.log.1")
+    log.write_bytes(b"ne\nthird line\n")
+    with Rig(state, logs) as rig:
+        assert rig.settle() == ["first line", "second line", "third line"]
+
+
+def test_the_unended_last_line_of_a_renamed_file_is_not_joined(log, logs, state):
+    append(log, b"first line\nsecond li")
+    log.rename(logs / "app.log.1")
+    log.write_bytes(b"third line\n")
+    with Rig(state, logs) as rig:
+        rig.settle()
+        rig.step(PATIENCE_SECONDS)
+        assert sorted(rig.settle()) == ["first line", "second li", "third line"]

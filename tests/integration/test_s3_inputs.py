@@ -71,9 +71,10 @@ class GzipEncodedStore(fsspec.AbstractFileSystem):
 
     protocol = "gcs"
     stored = gzip.compress(LARGE)
+    generation = "1"
 
     def info(self, path):
-        return {"name": path, "type": "file", "size": len(self.stored)}
+        return {"name": path, "type": "file", "size": len(self.stored), "generation": self.generation}
 
     def cat_file(self, path, start, end):
         session = self.storage_options["session_kwargs"]
@@ -135,3 +136,24 @@ def test_a_missing_extra_is_named(monkeypatch, scheme, extra):
     monkeypatch.setitem(sys.modules, "fsspec", None)
     with pytest.raises(UsageError, match=rf"pip install '\.\[{extra}\]'"):
         read(f"{scheme}://artifacts/run")
+
+
+@pytest.mark.parametrize("is_listed_again", [False, True])
+def test_an_object_that_is_replaced_during_the_run_is_reported_and_not_mixed(bucket, is_listed_again):
+    bucket.put_object(Bucket="artifacts", Key="live/app.log", Body=LARGE)
+    part = read("s3://artifacts/live/").sources[0].parts[0]
+    with part.open() as stream:
+        start = stream.read(1000)
+        bucket.put_object(Bucket="artifacts", Key="live/app.log", Body=LARGE.replace(b"sale", b"loan"))
+        if is_listed_again:
+            read("s3://artifacts/live/")
+        assert LARGE.startswith(start + stream.read())
+        assert "it was replaced during the run" in stream.failure
+
+
+def test_a_store_with_generations_reports_a_replaced_object(monkeypatch):
+    fsspec.register_implementation("gcs", GzipEncodedStore, clobber=True)
+    monkeypatch.setitem(fsspec.config.conf, "gcs", {"session_kwargs": {"trust_env": True}})
+    part = read("gcs://artifacts/build-log.txt").sources[0].parts[0]
+    monkeypatch.setattr(GzipEncodedStore, "generation", "2")
+    assert "it was replaced during the run" in read_part(part)[1]

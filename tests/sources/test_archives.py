@@ -11,6 +11,7 @@ import pytest
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.otlp.zstd import zstd
+from otelconv.sources.archives import OpenArchives
 from otelconv.sources.archives.tar import Tape
 from otelconv.sources.storage import Extent, LocalFile, Spool
 from otelconv.sources.survey import MAX_ARCHIVE_DEPTH
@@ -172,7 +173,8 @@ def test_reserved_members_are_read_in_any_order_in_one_pass(tmp_path):
     extent = Extent(LocalFile(str(lay_out(tmp_path, {"tape": content}) / "tape")), 0, len(content))
     passes = []
     starts = random.Random(5).sample(range(0, len(content), 100), 100)
-    with closing(Spool()) as spool, closing(Tape(lambda: passes.append(1) or extent.open("tape"), spool)) as tape:
+    with closing(Spool()) as spool, closing(OpenArchives()) as open_archives:
+        tape = Tape(lambda: passes.append(1) or extent.open("tape"), spool, open_archives)
         for start in starts:
             tape.reserve(start, 60)
         assert [tape.open("member", start, 60).read() for start in starts] == [content[s : s + 60] for s in starts]

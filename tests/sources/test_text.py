@@ -101,7 +101,8 @@ def test_a_plain_part_seeks_and_never_counts_more_than_its_size(tmp_path):
 def test_a_file_that_vanishes_after_it_was_found_is_named(tmp_path):
     part = read(lay_out(tmp_path, {"a.log": TEXT})).sources[0].parts[0]
     os.remove(part.path)
-    assert read_part(part) == (b"", f"could not read all of {part.path}: No such file or directory")
+    cause = f"it was deleted or moved away during the run, with {len(TEXT):,} bytes unread"
+    assert read_part(part) == (b"", f"could not read all of {part.path}: {cause}")
 
 
 def test_an_open_descriptor_can_be_read_as_text(tmp_path):

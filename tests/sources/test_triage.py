@@ -68,6 +68,16 @@ def test_a_credential_is_known_by_its_name(name):
         ("capture", b"Output:\n" + klog("one", "two"), None),
         ("crash.out", klog("dying") + b"main.run()\n\t/main.go:1\n" * 15, None),
         ("out.json", b'{"level":"info","msg":"one"}\n', None),
+        ("vault-secrets.txt", b'{"level":"info","msg":"one"}\n', None),
+        ("kubeconfig-controller.out", klog("one", "two"), None),
+        ("job.log", b"$ kubectl config view\ncurrent-context: dev\nkind: Config\n" + klog("one"), None),
+        ("job.log", b"current-context: dev\nkind: Config\n" + b"+ make one more thing\n" * 7, None),
+        ("job.log", b'{"kind":"Pod","apiVersion":"v1"}\n' + klog("one"), None),
+        ("console", b"[    0.000000] Linux version 6.1\n", None),
+        ("token", b"2031-03-09T07:41:02Z 0a1b2c3d\n", CREDENTIAL),
+        (".ssh/notes", klog("one"), CREDENTIAL),
+        ("saved", SECRET + klog("a warning"), CREDENTIAL),
+        ("cluster.yaml", b"apiVersion: registry.test/v1\nkind: Config\nmetadata: {}\n", MANIFEST),
         ("app.log", CONFIG_MAP, MANIFEST),
         ("saved", CONFIG_MAP, MANIFEST),
         ("events.log", NODES[:65536], MANIFEST),
@@ -93,6 +103,12 @@ def test_a_named_file_is_read_unless_it_is_a_credential(tmp_path):
     assert reading.names == ["notes", "map.yaml", "none"]
     assert reading.reasons == {"key.txt": CREDENTIAL, "all.yaml": CREDENTIAL}
     assert all(skipped.named and not skipped.failed for skipped in reading.skipped)
+
+
+def test_a_log_may_open_with_a_document_that_is_longer_than_the_sample(tmp_path):
+    document = b"apiVersion: v1\nitems:\n" + b"- kind: Pod\n" * 9000
+    reading = read(lay_out(tmp_path, {"job.log": document + klog("applied"), "pods.log": document}))
+    assert (reading.names, reading.reasons) == (["job.log"], {"pods.log": MANIFEST})
 
 
 def test_a_link_does_not_disguise_a_credential(tmp_path):

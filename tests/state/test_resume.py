@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Source, Writer
 from otelconv.sources.text import open_text
 from otelconv.state import StateFolder
@@ -17,7 +18,8 @@ def lines(first, last):
 
 def part_of(path):
     status = path.stat()
-    return Part(str(path), status.st_size, status.st_mtime_ns, partial(open_text, str(path)), portable=True)
+    file = ListedFile.of(str(path), status)
+    return Part(str(path), status.st_size, status.st_mtime_ns, partial(open_text, str(path)), file=file)
 
 
 def source_of(*paths):

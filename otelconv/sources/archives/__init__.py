@@ -1,15 +1,33 @@
 """Archives, read in place. The readers are imported only once a file has turned out to be one."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from otelconv.sources.storage import Stored
 from otelconv.sources.streams import Stream
 
 ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+_MAX_OPEN = 4
 
 
 def is_tar(head: bytes) -> bool:
     return head[257:265] in (b"ustar\x0000", b"ustar  \0")
+
+
+class OpenArchives:
+    """Keeps the few compressed archives open that were read last, as each holds a descriptor and its buffers."""
+
+    def __init__(self) -> None:
+        self._closers: list[Callable[[], None]] = []
+
+    def add(self, close: Callable[[], None]) -> None:
+        self._closers = [*(other for other in self._closers if other != close), close]
+        if len(self._closers) > _MAX_OPEN:
+            self._closers.pop(0)()
+
+    def close(self) -> None:
+        while self._closers:
+            self._closers.pop()()
 
 
 class Member(NamedTuple):

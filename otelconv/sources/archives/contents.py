@@ -2,9 +2,8 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
 
-from otelconv.sources.archives import Member
+from otelconv.sources.archives import Member, OpenArchives
 from otelconv.sources.found import Found, text_of
 from otelconv.sources.local import GIT
 from otelconv.sources.model import Skipped
@@ -26,7 +25,7 @@ class Once(Stored):
 
 
 def members(
-    archive: Found, text: Stream, spool: Spool, cleanup: ExitStack, *, is_zip: bool, plain: bool
+    archive: Found, text: Stream, spool: Spool, open_archives: OpenArchives, *, is_zip: bool, plain: bool
 ) -> Iterator[Member]:
     stored = archive.stored
     in_place = stored if plain and isinstance(stored, Extent) else None
@@ -40,7 +39,7 @@ def members(
     if in_place:
         locate = in_place.within
     elif stored.independent:
-        tape = cleanup.enter_context(closing(tar.Tape(lambda: text_of(stored, archive.path), spool)))
+        tape = tar.Tape(lambda: text_of(stored, archive.path), spool, open_archives)
         locate = lambda start, size: tar.OnTape(tape, start, size)  # noqa: E731
     else:
         locate = lambda start, size: Once()  # noqa: E731

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, cast
 
-from otelconv.sources.archives import Member, is_tar
+from otelconv.sources.archives import Member, OpenArchives, is_tar
 from otelconv.sources.storage import Extent, Spool, Stored
 from otelconv.sources.streams import CUT_SHORT, ReadError, Section, Stream
 
@@ -20,9 +20,10 @@ class Tape:
     Members that are reserved first can therefore be opened in any order, one at a time, in a single pass.
     """
 
-    def __init__(self, open_archive: Callable[[], Stream], spool: Spool) -> None:
+    def __init__(self, open_archive: Callable[[], Stream], spool: Spool, open_archives: OpenArchives) -> None:
         self._open_archive = open_archive
         self._spool = spool
+        self._open_archives = open_archives
         self._archive: Stream | None = None
         self._reserved: list[tuple[int, int]] = []  # by falling start, so that the next one pops off the end
         self._sorted = True
@@ -35,6 +36,7 @@ class Tape:
     def open(self, name: str, start: int, size: int) -> Stream:
         if start in self._kept:
             return self._kept[start].open(name)
+        self._open_archives.add(self.close)
         if self._archive is None or self._archive.tell() > start:
             self.close()
             self._archive = self._open_archive()
