@@ -1,6 +1,7 @@
 """Which files a follower reads: the same as a batch run, less its own log."""
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Final
@@ -112,8 +113,11 @@ class Admission:
         wanted = known_log or route.named or self._is_included(route.path_of(os.path.basename(file.path)))
         if verdict is None or (wanted and verdict in _READ_IF_WANTED):
             return None
+        doubt = triage.doubt_about(verdict, file.path, head, wanted=False) if file.plain else None
+        if doubt and re.search(doubt.pattern, file.read_at(max(file.status.st_size - len(head), 0), len(head))):
+            return None
         is_worth_telling = wanted or verdict == triage.CREDENTIAL
-        return Rejection(verdict if is_worth_telling else None, final=len(head) == triage.SAMPLE_BYTES)
+        return Rejection(verdict if is_worth_telling else None, final=len(head) == triage.SAMPLE_BYTES and not doubt)
 
     def _what_else(self, route: Route, file: LogFile, head: bytes) -> str | None:
         if identity_of(file.status) in self._own_streams or _is_own_log(head):

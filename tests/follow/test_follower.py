@@ -388,3 +388,11 @@ def test_the_unended_last_line_of_a_renamed_file_is_not_joined(log, logs, state)
         rig.settle()
         rig.step(PATIENCE_SECONDS)
         assert sorted(rig.settle()) == ["first line", "second li", "third line"]
+
+
+def test_a_log_that_opens_with_a_long_document_is_read_once_entries_follow(log, logs, state):
+    append(log, b"apiVersion: v1\nitems:\n" + b"- name: %b\n" % (b"x" * 1000) * 70)
+    with Rig(state, logs) as rig:
+        assert rig.settle() == []
+        append(log, entry("applied"))
+        assert rig.settle()[-1] == "applied"
