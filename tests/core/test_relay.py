@@ -131,6 +131,12 @@ def test_lines_join_only_within_their_file():
     assert relayed(request).messages == ["a\nc", "b\nd"]
 
 
+@pytest.mark.parametrize("key", ["log.iostream", "stream"])
+def test_standard_output_does_not_continue_standard_error(key):
+    request = request_of(sent(KLOG + "a", {key: "stderr"}), sent("b", {key: "stdout"}), sent("c", {key: "stderr"}))
+    assert relayed(request).messages == ["a\nc", "b"]
+
+
 def test_a_record_of_another_trace_continues_no_entry():
     one, other = {"trace_id": b"1" * 16}, {"trace_id": b"2" * 16}
     apart = sent("c", {"n": 1}, **other)

@@ -72,11 +72,11 @@ class _RelayEmitter(Emitter):
         return super().time_of(record, line)
 
     def _has_write_time(self, received: Received, stamp: Stamp, stream: Stream) -> bool:
-        """Whether the sender's time is when the line was written, as a runtime's is, and not when it was read.
+        """Whether the sender's time is when the line was written, and not when it was read.
 
         A stream's first printed time decides, because some line of a long backlog would fit by chance.
         """
-        if received.iostream or stamp.kind == ABSENT:
+        if stamp.kind == ABSENT:
             return True
         if stream not in self._is_prompt:
             rounding = i64(0) if stamp.fraction_digits else SECOND
@@ -205,6 +205,10 @@ class Relay:
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
             line.is_clean = received.is_clean
             intake.wrappers.unwrap(line)
+            if received.iostream and received.time and not line.time:
+                # The sender has taken off the container runtime's prefix, and kept its time.
+                line.time = received.time
+                line.time_shows_zone = True
             if self._recent_block >= 0:
                 self._resume_block(line)
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:

@@ -195,6 +195,11 @@ class Received:
             self._pairs.append(pair)
             if equals(self.buf, pair.key_start, pair.key_end, b"log.iostream"):
                 self.iostream = self.buf[pair.text_start : pair.text_end]
+            elif equals(self.buf, pair.key_start, pair.key_end, b"stream"):
+                # Fluent Bit's parsers for container logs use this name for log.iostream.
+                stream = self.buf[pair.text_start : pair.text_end]
+                if stream in (b"stdout", b"stderr"):
+                    self.iostream = stream
             elif equals(self.buf, pair.key_start, pair.key_end, b"log.file.path") or (
                 not self.file and equals(self.buf, pair.key_start, pair.key_end, b"log.file.name")
             ):
