@@ -1,8 +1,9 @@
-"""VictoriaLogs puts a record's attributes and its resource's in one list, and of two with one key keeps either."""
+"""Adapts requests to VictoriaLogs, which flattens a record and its resource into one limited list of fields."""
 
 from dataclasses import replace
 
 from otelconv.batch import Batch
+from otelconv.core.otlp.flat_limits import within_flat_limits
 from otelconv.core.otlp.shadowing import without_shadowed_namespace
 from otelconv.otlp.encodings import RequestEncoding
 
@@ -11,4 +12,4 @@ VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"
 
 class FlatEncoding(RequestEncoding):
     def encode(self, request: Batch) -> list[Batch]:
-        return super().encode(replace(request, body=without_shadowed_namespace(request.content)))
+        return super().encode(replace(request, body=without_shadowed_namespace(within_flat_limits(request.content))))
