@@ -6,6 +6,8 @@
 # By default a Collector answers once it has queued a request in memory, and otelconv would move its checkpoint past
 # records that a crash can still lose. This one has no queue and no batch processor, so its answer is the backend's.
 # otelconv does the retrying, and the log files are the buffer.
+#
+# The backend's answer to spans reaches otelconv too, which sends only logs to one that takes no traces.
 
 receivers:
   otlp:

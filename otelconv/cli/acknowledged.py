@@ -18,7 +18,12 @@ def describe_delivery(tally: "Tally", backend: str) -> str:
         text += f", and refused {_both(tally.refused)}"
     if tally.retries:
         text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
-    return printable(text) + "."
+    text += "."
+    if tally.skipped_spans:
+        text += f" Left out {quantity(tally.skipped_spans, 'span')}, for which it had no endpoint."
+    if tally.lost_spans:
+        text += f" Dropped {quantity(tally.lost_spans, 'refused span')}."
+    return printable(text)
 
 
 def _both(counts: Mapping[Signal, int]) -> str:

@@ -1,4 +1,4 @@
-"""Get one batch to the backend: retries, halving, and the rule for a backend without traces."""
+"""Get one batch to the backend: retries, halving, and the rules that keep spans from holding up logs."""
 
 import math
 import random
@@ -12,6 +12,7 @@ from typing import Self
 from otelconv.batch import Batch, Signal
 from otelconv.delivery.notices import Notices, describe
 from otelconv.delivery.outcome import NOUNS, Outcome, Tally
+from otelconv.delivery.span_health import SpanHealth
 from otelconv.delivery.victorialogs import VICTORIALOGS_PATH, FlatEncoding
 from otelconv.otlp.encodings import Compression, RequestEncoding
 from otelconv.sinks.answer import Answer, Verdict
@@ -29,7 +30,8 @@ class Timing:
     longest_pause: float = 5.0
     longest_retry_after: float = 600.0  # so that one wild header cannot stop a sidecar for days
     shortest_attempt: float = 1.0  # what an attempt gets when the deadline is nearer than that
-    ask_about_traces: float = 300.0
+    ask_about_traces: float = 30.0  # the longest pause before a backend without traces is asked again
+    span_patience: float = 30.0  # how long logs wait for spans that fail while logs do not
 
     def pause(self, failures: int, retry_after: float | None) -> float:
         backoff = min(self.longest_pause, self.first_pause * 2.0 ** min(failures - 1, 32)) * random.uniform(0.5, 1)
@@ -40,6 +42,10 @@ DEFAULT_TIMING = Timing()
 MAX_FUTILE_PARTS = (
     16  # a backend that finds this many single records too large, and takes none, is not asked about each
 )
+# After spans are given up, they pause this many times as long as their last attempt took, so logs get most of the time.
+SPAN_PAUSE_FACTOR = 10
+# The shortest age at which a backend in docs/backends.md drops a log record and still reports success.
+RISKY_AGE_HOURS = 18
 
 
 @dataclass(slots=True)
@@ -50,7 +56,10 @@ class _Route:
 
 
 class Courier:
-    """Thread-safe. A `lasting` courier, a sidecar's or the relay's, asks again later whether traces are taken."""
+    """Thread-safe. A `lasting` courier, a sidecar's or the relay's, asks again later whether traces are taken.
+
+    A `relaying` one has a sender that can repeat a request, so only a fault in the data counts as a refusal of logs.
+    """
 
     def __init__(
         self,
@@ -59,6 +68,7 @@ class Courier:
         logs: bool = True,
         traces: bool = True,
         lasting: bool = False,
+        relaying: bool = False,
         notify: Callable[[str], None],
         max_records: int = sys.maxsize,
         timing: Timing = DEFAULT_TIMING,
@@ -66,6 +76,7 @@ class Courier:
         self.tally = Tally()
         self.notices = Notices(notify)
         self._lasting = lasting
+        self._relaying = relaying
         self._timing = timing
         self._routes: dict[Signal, _Route] = {}
         for target, wanted in ((destination.logs, logs), (destination.traces, traces)):
@@ -76,7 +87,7 @@ class Courier:
                 self._routes[target.signal] = _Route(target, Sink(target), encoding)
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._no_traces_until = -math.inf
+        self._spans = SpanHealth()
         self._failing: dict[Signal, float] = {}
         self._announced: set[Signal] = set()  # failing, and the user has been told
         for warning in destination.warnings:
@@ -114,6 +125,9 @@ class Courier:
     def persist(self, outcome: Outcome, deadline: float | None) -> None:
         """Go on until nothing is pending or there is no hope."""
         while outcome.pending:
+            if outcome.failures and self._must_give_way(outcome, deadline):
+                self._give_up_spans(outcome)
+                return
             if outcome.failures and not self._pause(outcome, deadline):
                 return
             if self._closed.is_set():
@@ -125,8 +139,12 @@ class Courier:
     def attempt(self, outcome: Outcome, deadline: float | None, written: Callable[[], None] = lambda: None) -> None:
         """Send the first pending request once."""
         route, batch = self._routes[outcome.signal], outcome.pending[0]
-        if batch.signal == "traces" and time.monotonic() < self._no_traces_until:
-            self._skip(outcome)
+        outcome.started_at = time.monotonic()
+        if batch.signal == "traces" and outcome.started_at < self._spans.paused_until:
+            if self._spans.pause_is_failure:
+                self._refuse_pending(outcome)
+            else:
+                self._skip(outcome)
         else:
             timeout = route.target.timeout
             if deadline is not None:
@@ -135,36 +153,86 @@ class Courier:
         if not outcome.pending:
             self._conclude(outcome, route.target)
 
+    def is_optional(self, signal: Signal) -> bool:
+        """Whether the run has logs to go on with if `signal` fails."""
+        return signal == "traces" and "logs" in self._routes
+
     def refused_request(self, outcome: Outcome) -> Batch:
         """Return what was refused as one plain protobuf request. Protobuf messages merge by concatenation."""
         parts = [self._routes[outcome.signal].encoding.decode(batch) for batch in outcome.refused]
         return replace(parts[0], body=b"".join(part.body for part in parts), count=sum(part.count for part in parts))
 
     def _take(self, answer: Answer, outcome: Outcome, route: _Route) -> None:
-        target, verdict = route.target, answer.verdict
+        target, verdict = route.target, self._verdict(answer, outcome.signal)
+        outcome.last_answer = answer
         if verdict in (Verdict.RETRY, Verdict.BLOCKED):
             outcome.verdict, outcome.retry_after = verdict, answer.retry_after
             outcome.problem = f"cannot send {target.signal} to {target.url}: {describe(answer, target)}"
             outcome.failures, outcome.failed_at = outcome.failures + 1, time.monotonic()
+            if target.signal == "traces":
+                self._spans.note_failure(describe(answer, target))
+            else:
+                self._spans.note_failure_of_logs(min(answer.retry_after or 0.0, self._timing.longest_retry_after))
             self._set_failing(target, True)
             return
         outcome.failures, outcome.retry_after = 0, None
         self._set_failing(target, False)
+        if target.signal == "traces" and verdict is not Verdict.UNSUPPORTED:
+            self._spans.note_success()
         hopeless = len(outcome.refused) >= MAX_FUTILE_PARTS and not outcome.delivered
         if verdict is Verdict.TOO_LARGE and outcome.pending[0].count > 1 and not hopeless:
             self._halve(outcome, route)
-        elif verdict is Verdict.UNSUPPORTED and self._may_do_without(target.signal):
-            pause = self._timing.ask_about_traces if self._lasting else math.inf
-            self._no_traces_until = time.monotonic() + pause
+        elif verdict is Verdict.UNSUPPORTED and self.is_optional(target.signal):
+            # The pause grows with the time since the first such answer, so a single stray 404 causes no pause.
+            pause = min(self._spans.seconds_failing_alone(), self._timing.ask_about_traces)
+            self._spans.note_failure(describe(answer, target))
+            self._spans.pause(pause if self._lasting else math.inf, is_failure=False)
             text = f"{target.url} takes no traces ({answer.what}), so only logs are sent"
             self.notices.tell("no traces", text, math.inf)
             self._skip(outcome)
         else:
             self._settle(answer, outcome, route)
 
-    def _may_do_without(self, signal: Signal) -> bool:
-        # A batch run whose backend has taken spans, and then stops, has lost some.
-        return signal == "traces" and "logs" in self._routes and (self._lasting or not self.tally.delivered["traces"])
+    def _verdict(self, answer: Answer, signal: Signal) -> Verdict:
+        verdict = answer.verdict
+        if verdict is Verdict.UNSUPPORTED and self.is_optional(signal):
+            # A backend that has taken spans does take traces, so its 404 is a passing fault.
+            return Verdict.RETRY if self.tally.delivered["traces"] else verdict
+        if self._relaying and verdict in (Verdict.REFUSED, Verdict.UNSUPPORTED) and not answer.blames_data:
+            return Verdict.RETRY if self.is_optional(signal) else Verdict.BLOCKED
+        return verdict
+
+    def _must_give_way(self, outcome: Outcome, deadline: float | None) -> bool:
+        """Whether to stop retrying spans, so that the logs behind them can go on."""
+        if not self.is_optional(outcome.signal):
+            return False
+        is_overdue = self._spans.seconds_failing_alone() >= self._timing.span_patience
+        if outcome.last_answer.verdict is Verdict.RETRY:
+            # In an outage, a batch run ends at its deadline instead, and so loses nothing if it is resumed.
+            return is_overdue and self._lasting
+        return is_overdue or (
+            deadline is not None and (outcome.verdict is Verdict.BLOCKED or outcome.failed_at >= deadline)
+        )
+
+    def _give_up_spans(self, outcome: Outcome) -> None:
+        target = self._routes["traces"].target
+        asked = min(outcome.retry_after or 0.0, self._timing.longest_retry_after)
+        if self._spans.seconds_failing_alone() >= self._timing.span_patience:
+            self._spans.pause(max(asked, SPAN_PAUSE_FACTOR * (outcome.failed_at - outcome.started_at)), is_failure=True)
+        with self._lock:
+            self._announced.discard("traces")
+        self._set_failing(target, False)
+        self._refuse_pending(outcome)
+        self._conclude(outcome, target)
+
+    def _refuse_pending(self, outcome: Outcome) -> None:
+        count = sum(batch.count for batch in outcome.pending)
+        outcome.refused += outcome.pending
+        outcome.pending = []
+        outcome.rejected += count
+        outcome.refusal = outcome.refusal or self._spans.problem
+        with self._lock:
+            self.tally.refused["traces"] += count
 
     def _skip(self, outcome: Outcome) -> None:
         with self._lock:
@@ -188,6 +256,8 @@ class Courier:
             # Only a smaller request's success shows that size was the trouble.
             if taken and outcome.too_large and (limit := outcome.too_large * 3 // 4) < route.encoding.max_bytes:
                 route.encoding = replace(route.encoding, max_bytes=limit)
+        if taken and self._lasting:
+            self._report_age(batch, target)
         if rejected:
             if answer.verdict is Verdict.TOO_LARGE and batch.count == 1:
                 size = route.encoding.size(batch)
@@ -196,6 +266,14 @@ class Courier:
             outcome.refusal = outcome.refusal or describe(answer, target)
         elif answer.quote:
             self.notices.tell("warning", f"{target.url} accepted a request with {describe(answer, target)}")
+
+    def _report_age(self, batch: Batch, target: Target) -> None:
+        """A batch run says this in its summary, which a long run would give too late."""
+        now = time.time_ns()
+        oldest = min((first for first, _ in batch.streams.values()), default=now)
+        if (hours := (now - oldest) / 3600e9) > RISKY_AGE_HOURS:
+            text = f"{target.url} accepted records up to {hours:,.0f} hours old; many backends then drop such records"
+            self.notices.tell("old", text, 3600)
 
     def _conclude(self, outcome: Outcome, target: Target) -> None:
         if outcome.rejected:
@@ -208,6 +286,8 @@ class Courier:
     def _pause(self, outcome: Outcome, deadline: float | None) -> bool:
         """Wait until the next attempt is due. Return False if there will be none."""
         due = outcome.failed_at + self._timing.pause(outcome.failures, outcome.retry_after)
+        if self._lasting and self.is_optional(outcome.signal):
+            due = min(due, outcome.failed_at + self._timing.span_patience)
         if deadline is not None:
             if outcome.verdict is Verdict.BLOCKED or outcome.failed_at >= deadline:
                 return False

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from otelconv.batch import Batch, Signal
-from otelconv.sinks.answer import Verdict
+from otelconv.sinks.answer import ACCEPTED, Answer, Verdict
 
 NOUNS: dict[Signal, str] = {"logs": "log record", "traces": "span"}
 
@@ -14,7 +14,7 @@ class Outcome:
 
     ACCEPTED  all is acknowledged, or these are spans for a backend that takes none
     PARTIAL   `rejected` records were refused for good, and the others acknowledged
-    REFUSED   all were refused for good
+    REFUSED   all were refused for good, or these are spans that were given up so that logs can go on
     RETRY     the time ran out, or the courier was closed; a later try may succeed
     BLOCKED   credentials, TLS or the address are at fault
     """
@@ -28,7 +28,9 @@ class Outcome:
     refused: list[Batch] = field(default_factory=list)  # the requests that hold the rejected records
     refusal: str = ""  # the reason for the first of them
     retry_after: float | None = None  # seconds, if the backend named a delay
+    last_answer: Answer = ACCEPTED
     failures: int = 0  # attempts in a row
+    started_at: float = 0.0  # of the last attempt
     failed_at: float = 0.0
     too_large: int | None = None  # the smallest size that was refused as such
 
@@ -40,5 +42,6 @@ class Tally:
     delivered: dict[Signal, int] = field(default_factory=lambda: {"logs": 0, "traces": 0})
     refused: dict[Signal, int] = field(default_factory=lambda: {"logs": 0, "traces": 0})
     skipped_spans: int = 0  # the backend takes no traces
+    lost_spans: int = 0  # refused, and not kept in a state folder
     retries: int = 0
     failing_since: float | None = None  # by time.monotonic()

@@ -1,8 +1,9 @@
 """The outlet of `otelconv send`: several requests in flight, started in order.
 
-A batch starts once there is room, the one before it is written, none is being retried, and its streams allow it.
-Until then `submit` blocks, so the only batches in memory are those in flight. Batches that need more than one attempt
-take turns, oldest first. A batch that fails for good stays unacknowledged, so no later mark is ever reached.
+A batch starts once there is room, the one before it is written, none of its signal is being retried, and its streams
+allow it. Until then `submit` blocks, so the only batches in memory are those in flight. A signal's batches that need
+more than one attempt take turns, oldest first. A batch that ends the run stays unacknowledged, so no later mark is
+ever reached.
 """
 
 import sys
@@ -34,7 +35,8 @@ class NetworkOutlet:
 
     With `retry_for=None` it serves a sidecar: it retries for ever, also on 401 and 403, and asks again about traces.
     `keep_refused` gets what was refused for good, as plain protobuf. If it returns, the batch is dealt with; if it
-    raises OSError, it is called again. Without it, a refusal ends the run.
+    raises OSError, it is called again. Without it, a refusal ends the run. Refused spans never end or hold up a run
+    that also sends logs: they are kept if that works at once, and a batch run that lost some fails at its end.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class NetworkOutlet:
             timing=timing,
         )
         self.tally = self._courier.tally
+        self.is_waiting_for_room = False  # to keep refused logs
         self._destination = destination
         self._retry_for = retry_for
         self._rate = rate
@@ -69,6 +72,7 @@ class NetworkOutlet:
         self._timing = timing
         self._next_start = 0.0
         self._aborted = False
+        self._span_refusal = ""
         self._jobs: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
         self._senders = 0
 
@@ -77,7 +81,7 @@ class NetworkOutlet:
         self._unacknowledged: dict[int, Batch] = {}  # by number, oldest first
         self._running = 0
         self._writing: int | None = None
-        self._troubled: set[int] = set()
+        self._troubled: dict[Signal, set[int]] = {"logs": set(), "traces": set()}
         self._order = StreamOrder()
         self._window = Window(in_flight)
         self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # each with the number of batches before it
@@ -93,7 +97,7 @@ class NetworkOutlet:
         try:
             if error_type is None:
                 self.drain()
-                self._check_something_was_taken()
+                self._check_spans()
         finally:
             self._close()
 
@@ -137,7 +141,8 @@ class NetworkOutlet:
         return (
             len(self._unacknowledged) < self._window.size
             and self._writing is None
-            and not self._troubled
+            and not self._troubled["logs"]
+            and not self._troubled[batch.signal]
             and not self._order.must_wait(batch, self._unacknowledged.values())
         )
 
@@ -166,6 +171,7 @@ class NetworkOutlet:
 
     def _send(self, number: int, batch: Batch) -> None:
         outcome = Outcome(batch.signal, [batch])
+        troubled = self._troubled[batch.signal]
         started = time.monotonic()
         self._courier.attempt(outcome, None, lambda: self._written(number))
         accepted = outcome.verdict is Verdict.ACCEPTED
@@ -174,13 +180,14 @@ class NetworkOutlet:
                 self._window.note(time.monotonic() - started, accepted)
         if not accepted:
             with self._changed:
-                self._troubled.add(number)
-                self._changed.wait_for(lambda: min(self._troubled) == number or self._closed)
+                troubled.add(number)
+                self._written(number)  # a request that could not connect must not block the other signal
+                self._changed.wait_for(lambda: min(troubled) == number or self._closed)
             self._courier.persist(outcome, None if self._retry_for is None else time.monotonic() + self._retry_for)
             self._deal_with(outcome)
         with self._changed:
             del self._unacknowledged[number]
-            self._troubled.discard(number)
+            troubled.discard(number)
             if outcome.verdict is Verdict.ACCEPTED:
                 self._order.acknowledge(batch)
             self._written(number)  # skipped spans never were
@@ -198,6 +205,9 @@ class NetworkOutlet:
             return
         if outcome.verdict is Verdict.RETRY and self._retry_for is not None:
             raise OtelconvError(f"{outcome.problem}. Gave up, as --retry-for allows {self._retry_for:g} s")
+        if not outcome.pending and self._courier.is_optional(outcome.signal):
+            self._set_spans_aside(outcome)
+            return
         if outcome.pending or self._keep_refused is None:
             raise OtelconvError(outcome.problem)
         self._courier.notices.tell("refused", outcome.problem)
@@ -205,13 +215,30 @@ class NetworkOutlet:
         while True:
             try:
                 self._keep_refused(request)
+                self.is_waiting_for_room = False
                 return
             except OSError as error:
+                self.is_waiting_for_room = True
                 problem = f"cannot keep a refused batch: {error.strerror or error}"
                 self._courier.notices.tell("not kept", f"retrying: {problem}")
             with self._changed:
                 if self._changed.wait_for(lambda: self._closed, self._timing.longest_pause):
                     raise OtelconvError(problem)
+
+    def _set_spans_aside(self, outcome: Outcome) -> None:
+        fate = "the spans are dropped"
+        if self._keep_refused:
+            try:
+                self._keep_refused(self._courier.refused_request(outcome))
+            except OSError as error:
+                fate += f" ({error.strerror or error})"
+            else:
+                self._courier.notices.tell("spans kept", f"{outcome.problem}. Logs go on, and the spans are kept")
+                return
+        with self._changed:
+            self.tally.lost_spans += outcome.rejected
+            self._span_refusal = self._span_refusal or outcome.refusal
+        self._courier.notices.tell("spans lost", f"{outcome.problem}. Logs go on, and {fate}")
 
     def _reach_marks(self) -> None:
         """Run the marks that are due, unless another thread is doing so."""
@@ -239,8 +266,16 @@ class NetworkOutlet:
             self._failure = self._failure or error
             self._changed.notify_all()
 
-    def _check_something_was_taken(self) -> None:
-        if self._retry_for is not None and self.tally.skipped_spans and not self.tally.delivered["logs"]:
+    def _check_spans(self) -> None:
+        if self._retry_for is None:
+            return
+        if self.tally.lost_spans:
+            spans = quantity(self.tally.lost_spans, "span")
+            raise OtelconvError(
+                f"{self._destination.traces.url} refused {spans}: {self._span_refusal}."
+                " All logs were delivered; --no-logs sends only the spans again, and --no-traces leaves them out"
+            )
+        if self.tally.skipped_spans and not self.tally.delivered["logs"]:
             spans = quantity(self.tally.skipped_spans, "span")
             raise OtelconvError(f"nothing was delivered: {self._destination.traces.url} did not take the {spans}")
 

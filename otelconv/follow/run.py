@@ -127,5 +127,5 @@ class _Driver:
             lag_bytes=lag_bytes,
             lag_seconds=0.0 if since is None else now - since,
             alive=now - self._ticked_at < STALL_SECONDS,
-            ready=tally.failing_since is None and not self._stop.is_set(),
+            ready=tally.failing_since is None and not self._outlet.is_waiting_for_room and not self._stop.is_set(),
         ).with_totals(counts, tally)

@@ -23,6 +23,7 @@ COUNTERS: Final = (
     ("delivered", "otelconv.records.delivered", "{record}", "Log records that the backend acknowledged"),
     ("refused", "otelconv.records.refused", "{record}", "Log records that the backend refused for good"),
     ("unparsed", "otelconv.records.unparsed", "{record}", "Log records in no known dialect"),
+    ("refused_spans", "otelconv.spans.refused", "{span}", "Spans that the backend refused, or that were given up"),
     ("retries", "otelconv.requests.retried", "{request}", "Requests that were sent again"),
 )
 GAUGES: Final = (

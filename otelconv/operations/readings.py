@@ -9,13 +9,14 @@ from otelconv.delivery.outcome import Tally
 
 @dataclass(frozen=True, slots=True)
 class Readings:
-    """The first five are totals since the start. All but `retries` count log records."""
+    """The first six are totals since the start, and the first four count log records."""
 
     read: int = 0
     delivered: int = 0
     refused: int = 0
     unparsed: int = 0
     retries: int = 0
+    refused_spans: int = 0
     lag_bytes: int = 0
     lag_seconds: float = 0.0
     alive: bool = True
@@ -29,4 +30,5 @@ class Readings:
             refused=tally.refused["logs"],
             unparsed=counts.unparsed,
             retries=tally.retries,
+            refused_spans=tally.refused["traces"],
         )

@@ -43,7 +43,11 @@ class Forwarder:
         for batch in batches:
             patience = self.limits.finish_seconds if logs else self.limits.retry_seconds
             (logs if batch.signal == "logs" else spans).append(self._deliver(batch, patience))
-        return _respond(logs, spans)
+        response = _respond(logs, spans)
+        if problem := response.partial_success.error_message:
+            # Many senders ignore a partial success, so this may be the only report of the loss.
+            self._courier.notices.tell("partial success", problem)
+        return response
 
     def report(self, rejection: Rejection) -> None:
         self._courier.notices.tell(type(rejection).__name__, f"turned a request away: {rejection}")
@@ -90,7 +94,7 @@ class Forwarder:
                 raise TryLater(STOPPING)
             self._courier.attempt(outcome, None)
         self._courier.persist(outcome, deadline)
-        # This includes 401 and 403: the relay's credentials are at fault, and the sender must keep its records.
+        # The sender must keep its records unless they are at fault themselves, so this includes 401, 404 and 500.
         if outcome.pending:
             raise TryLater(outcome.problem, outcome.retry_after)
         return outcome

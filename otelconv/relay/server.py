@@ -38,7 +38,7 @@ def serve(
     tls = load_tls(settings)
 
     with ExitStack() as stack:
-        courier = Courier(destination, traces=settings.traces, lasting=True, notify=notify)
+        courier = Courier(destination, traces=settings.traces, lasting=True, relaying=True, notify=notify)
         stack.enter_context(courier)
         request_bytes = min(each.request_bytes for target in targets if (each := courier.encoding(target.signal)))
         core = Relay(reading.settings(request_bytes=request_bytes, traces=settings.traces), identity_from_path)

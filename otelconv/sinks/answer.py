@@ -22,6 +22,7 @@ class Answer:
     hint: str = ""  # what to do
     retry_after: float | None = None  # seconds
     rejected: int = 0
+    blames_data: bool = False  # the receiver refused the request for its content, so it would never take it
 
 
 ACCEPTED = Answer(Verdict.ACCEPTED)

@@ -8,7 +8,7 @@ from typing import TypeVar, get_args
 
 from otelconv.batch import Signal
 from otelconv.errors import UsageError
-from otelconv.sinks.headers import parse_header_list, parse_headers
+from otelconv.sinks.headers import encode_binary_headers, parse_header_list, parse_headers
 from otelconv.sinks.target import GRPC_PORT, HTTP_PORT, Address, Protocol, Target, Tls
 from otelconv.sinks.urls import Url, find_proxy, is_loopback, parse_url
 
@@ -129,7 +129,7 @@ def _target(options: _Options, variables: _Variables) -> Target:
         address=address,
         path="" if is_grpc else _path(url, source, variables.signal),
         query=url.query,
-        headers={**headers, **options.headers},
+        headers=encode_binary_headers({**headers, **options.headers}, is_grpc),
         gzip=compression == "gzip" if compression else not is_loopback(url.host),
         timeout=variables.timeout(),
         tls=tls,

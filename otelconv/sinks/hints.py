@@ -5,6 +5,7 @@ USE_HTTP = "add --protocol http/protobuf, or use the gRPC port (usually 4317)"
 USE_TLS = "write the endpoint with https://"
 USE_PLAIN_TEXT = "if the receiver has no TLS, write the endpoint with http://"
 CREDENTIALS = "check the credentials in --header or OTEL_EXPORTER_OTLP_HEADERS"
+PROXY = "check the user and password in HTTPS_PROXY or HTTP_PROXY, or list the host in NO_PROXY"
 TRUST = "check the host name, or name the authority's PEM file with --ca-file"
 CLIENT_CERTIFICATE = "the receiver wants a client certificate that it trusts; give one with --cert-file and --key-file"
 PATH = (

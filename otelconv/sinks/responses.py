@@ -19,11 +19,16 @@ RETRIED_STATUSES = (429, 502, 503, 504)
 # These speak of the request. Loki's "structured metadata too large" is about one entry, and the others are stored.
 REQUEST_TOO_LARGE = re.compile(
     r"(request|body|payload|entity|message)( size| length)? (is )?too (large|big)|too big (data|request)"
-    r"|larger than max",
+    r"|larger than (configured )?max|message exceeds (the )?max|request is larger than|HTTP Status Code 413",
     re.IGNORECASE,
 )
+# A Collector passes on its backend's size limit as 429 if the backend speaks gRPC, and as 500 if it speaks HTTP.
+SIZE_LIMIT_BEHIND_A_COLLECTOR = re.compile(r"grpc: .*larger than max|HTTP Status Code 413")
+# VictoriaLogs answers spans with 400. A Collector passes on the URL and the status, but not the reason.
+NO_SUCH_PATH = re.compile(r"unsupported path|/insert/opentelemetry/v1/traces responded with HTTP Status Code 400")
+# These come with a 400, but the backend's settings or otelconv's are at fault.
+WRONG_SETTING = re.compile(r"allow_structured_metadata|json encoding isn't supported", re.IGNORECASE)
 WANTS_TLS = re.compile(r"HTTP request (to an|was sent to) HTTPS")
-RATE_LIMITED = re.compile(r"rate.?limit|quota", re.IGNORECASE)
 
 # By code.
 GRPC_STATUSES = (
@@ -35,7 +40,7 @@ GRPC_STATUSES = (
     ("NOT_FOUND", Verdict.REFUSED),
     ("ALREADY_EXISTS", Verdict.REFUSED),
     ("PERMISSION_DENIED", Verdict.BLOCKED),
-    ("RESOURCE_EXHAUSTED", Verdict.TOO_LARGE),
+    ("RESOURCE_EXHAUSTED", Verdict.RETRY),
     ("FAILED_PRECONDITION", Verdict.REFUSED),
     ("ABORTED", Verdict.RETRY),
     ("OUT_OF_RANGE", Verdict.RETRY),
@@ -60,11 +65,15 @@ def judge_http(status: int, headers: dict[str, str], body: bytes) -> Answer:
         return Answer(Verdict.BLOCKED, f"{what}, a redirect", location, hints.REDIRECT)
     quote = _error_text(content_type, body)
     hint = hints.for_quote(quote)
+    if status in (429, 500) and SIZE_LIMIT_BEHIND_A_COLLECTOR.search(quote):
+        return Answer(Verdict.TOO_LARGE, what, quote)
     if status in RETRIED_STATUSES:
         return Answer(Verdict.RETRY, what, quote, hint, _retry_after(headers.get("retry-after", "")))
-    if status in (401, 403, 407):
+    if status == 407:
+        return Answer(Verdict.BLOCKED, what, quote, hints.PROXY)
+    if status in (401, 403):
         return Answer(Verdict.BLOCKED, what, quote, hint or hints.CREDENTIALS)
-    if status == 404 or (status == 400 and "unsupported path" in quote):
+    if status == 404 or (status == 400 and NO_SUCH_PATH.search(quote)):
         return Answer(Verdict.UNSUPPORTED, what, quote, hints.PATH)
     if status == 413 or (status == 400 and not hint and REQUEST_TOO_LARGE.search(quote)):
         return Answer(Verdict.TOO_LARGE, what, quote)
@@ -72,7 +81,8 @@ def judge_http(status: int, headers: dict[str, str], body: bytes) -> Answer:
         return Answer(Verdict.BLOCKED, what, quote, hints.USE_TLS)
     if status == 415:
         hint = "try another --protocol, or --compression none"
-    return Answer(Verdict.REFUSED, what, quote, hint)
+    blames_data = status in (400, 422) and not WRONG_SETTING.search(quote)
+    return Answer(Verdict.REFUSED, what, quote, hint, blames_data=blames_data)
 
 
 def judge_grpc(code: int, message: str, details: bytes) -> Answer:
@@ -80,17 +90,20 @@ def judge_grpc(code: int, message: str, details: bytes) -> Answer:
     name, verdict = GRPC_STATUSES[code if 0 < code < len(GRPC_STATUSES) else 2]
     hint = hints.for_quote(message)
     delay = _retry_info(details) if details else None
-    if verdict is Verdict.TOO_LARGE and delay is not None:
-        verdict = Verdict.RETRY
-    elif verdict is Verdict.TOO_LARGE and RATE_LIMITED.search(message):
-        verdict, hint = Verdict.REFUSED, hint or "slow down with --rate"
+    # OTLP retries RESOURCE_EXHAUSTED only with RetryInfo, but a Collector passes on a backend's 429 without one.
+    may_be_size = name in ("RESOURCE_EXHAUSTED", "INVALID_ARGUMENT", "UNKNOWN") and delay is None and not hint
+    if may_be_size and REQUEST_TOO_LARGE.search(message):
+        verdict = Verdict.TOO_LARGE
+    elif name == "INVALID_ARGUMENT" and NO_SUCH_PATH.search(message):
+        verdict, hint = Verdict.UNSUPPORTED, hints.PATH
     elif verdict is Verdict.UNSUPPORTED and hint:
         verdict = Verdict.REFUSED  # it is gzip that the server lacks
     elif verdict is Verdict.UNSUPPORTED:
         hint = "for a backend that takes only traces, add --no-logs"
     elif verdict is Verdict.BLOCKED:
         hint = hint or hints.CREDENTIALS
-    return Answer(verdict, f"gRPC {name}", message, hint, delay)
+    blames_data = name == "INVALID_ARGUMENT" and verdict is Verdict.REFUSED and not WRONG_SETTING.search(message)
+    return Answer(verdict, f"gRPC {name}", message, hint, delay, blames_data=blames_data)
 
 
 def judge_success(what: str, content_type: str, body: bytes) -> Answer:

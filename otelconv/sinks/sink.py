@@ -1,6 +1,7 @@
 """Single attempts at one target: TLS, proxies, a pool of connections, and the meaning of a broken one."""
 
 import http.client
+import re
 import socket
 import ssl
 import threading
@@ -17,6 +18,8 @@ from otelconv.sinks.target import Target, Tls
 from otelconv.terminal import printable
 
 NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL", "PACKET_LENGTH_TOO_LONG")
+# http.client gives the status of a failed CONNECT only in the text of an OSError.
+TUNNEL_DENIED = re.compile(r"Tunnel connection failed: 40[137]\b")
 
 
 class Sink:
@@ -112,6 +115,8 @@ class Sink:
         if isinstance(error, http.client.HTTPException):
             hint = _mismatch_hint(target, connected)
             return Answer(Verdict.BLOCKED, f"an answer that is not HTTP{via}", str(error), hint)
+        if TUNNEL_DENIED.match(str(error)):
+            return Answer(Verdict.BLOCKED, f"access was denied{via}", str(error), hints.PROXY)
         return Answer(Verdict.RETRY, f"the connection failed{via}", str(error), hints.UNREACHABLE)
 
 

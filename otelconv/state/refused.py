@@ -1,6 +1,7 @@
 """Batches that a backend refused for good, kept as files that `otelconv send` replays."""
 
 import errno
+import math
 import os
 import threading
 import time
@@ -14,6 +15,9 @@ from otelconv.state.journal import open_private, sync_folder, write_at
 
 MAX_REFUSED_BYTES: Final = 512 << 20
 _BLOCK_BYTES: Final = 4096  # What even a tiny file takes; counting it bounds the number of files too.
+# Spans are kept only while the folder is below this share of its limit, because a full folder holds up the logs.
+_SPAN_SHARE: Final = 0.25
+_RECOUNT_SECONDS: Final = 5.0
 
 
 class RefusedBatches:
@@ -22,21 +26,24 @@ class RefusedBatches:
         self._limit = limit
         self._lock = threading.Lock()
         self._used = limit  # Makes the first batch count what is there.
+        self._counted_at = -math.inf
         self._latest_name = 0
 
     def keep(self, batch: Batch) -> None:
         """Store a plain protobuf batch durably, or raise OSError."""
         framed = len(batch.body).to_bytes(LENGTH_BYTES) + batch.body
         cost = max(len(framed), _BLOCK_BYTES)
+        is_logs = batch.signal == "logs"
+        limit = self._limit if is_logs else int(self._limit * _SPAN_SHARE)
         with self._lock:
             self.path.mkdir(mode=0o700, exist_ok=True)
-            if self._used + cost > self._limit:
+            # Spans keep coming while there is no room for them, and listing the folder for each would slow the logs.
+            if self._used + cost > limit and (is_logs or time.monotonic() > self._counted_at + _RECOUNT_SECONDS):
                 self._used = sum(max(file.stat().st_size, _BLOCK_BYTES) for file in self.path.iterdir())
-            if self._used + cost > self._limit:
-                raise OSError(
-                    errno.ENOSPC,
-                    f"{self.path} has reached its limit of {self._limit >> 20} MiB; send its files and remove them",
-                )
+                self._counted_at = time.monotonic()
+            if self._used + cost > limit:
+                reached = f"its limit of {limit >> 20} MiB{'' if is_logs else ' for spans'}"
+                raise OSError(errno.ENOSPC, f"{self.path} has reached {reached}; send its files and remove them")
             self._latest_name = max(self._latest_name + 1, time.time_ns())
             self._write(f"{self._latest_name}-{batch.signal}.binpb", framed)
             self._used += cost

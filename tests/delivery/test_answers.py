@@ -1,7 +1,6 @@
 """What each answer of a receiver leads to."""
 
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -175,10 +174,10 @@ def test_a_run_of_only_spans_fails_if_they_are_not_taken(logs):
         assert "2 spans" in failure(receiver, request=span_batch("ab"), logs=logs)
 
 
-def test_a_sidecar_asks_again_about_traces():
+def test_a_sidecar_asks_again_about_traces_right_after_a_first_404():
     with (
         Receiver(script=[404]) as receiver,
-        outlet_to(receiver, retry_for=None, in_flight=1, timing=replace(QUICK, ask_about_traces=0)) as outlet,
+        outlet_to(receiver, retry_for=None, in_flight=1) as outlet,
     ):
         submit(outlet, span_batch("a"), span_batch("b"))
     assert [span.name for span in receiver.spans()] == ["b"]
@@ -194,7 +193,7 @@ def test_a_sidecar_holds_on_bad_credentials_and_keeps_what_is_refused(protocol):
         kept.append(batch)
 
     with (
-        receiver_for(protocol, 401, 403, OK, 413, 400, 400) as receiver,
+        receiver_for(protocol, 401, 403, OK, Reply(413, "message too large"), 400, 400) as receiver,
         outlet_to(receiver, protocol, compression="gzip", retry_for=None, in_flight=1, keep_refused=keep) as outlet,
     ):
         submit(outlet, log_batch(["held"]), log_batch(["bad", "worse"]))

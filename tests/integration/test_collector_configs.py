@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.peers import collector
+from tests.peers import collector, victorialogs
 from tests.peers.process import running
-from tests.receiver import OK, Receiver
+from tests.receiver import OK, Receiver, Reply
 from tests.relay.harness import TRACE_BLOCK, attributes, relay_to
 from tests.support import run_cli
 
@@ -59,6 +59,29 @@ def test_from_otelconv_acknowledges_only_what_the_backend_has(backend, log, prot
         assert run_cli(*send).returncode == 0
     assert numbers(backend) == set(range(len(NUMBERED)))
     assert len(backend.spans()) == 2
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
+def test_from_otelconv_passes_on_a_rate_limit_and_a_size_limit(log, protocol):
+    with (
+        Receiver(script=[Reply(429)] * 12, max_bytes=400_000) as backend,
+        collector(CONFIGS / "from-otelconv.yaml", {"BACKEND_URL": backend.url}) as peer,
+    ):
+        address = peer.grpc_address if protocol == "grpc" else peer.http_address
+        result = run_cli("send", log, f"--endpoint={address}", f"--protocol={protocol}")
+    assert result.returncode == 0, result.stderr
+    assert "12 retries" in result.stderr
+    assert numbers(backend) == set(range(len(NUMBERED)))
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
+def test_from_otelconv_before_victorialogs_delivers_the_logs(log, protocol):
+    with victorialogs() as store, collector(CONFIGS / "from-otelconv.yaml", {"BACKEND_URL": store.otlp_url}) as peer:
+        address = peer.grpc_address if protocol == "grpc" else peer.http_address
+        result = run_cli("send", log, f"--endpoint={address}", f"--protocol={protocol}")
+        assert result.returncode == 0, result.stderr
+        assert "takes no traces" in result.stderr
+        assert store.query("* | count() n") == [{"n": str(len(NUMBERED) + 2)}]
 
 
 def test_to_relay_survives_being_killed_during_an_outage(backend, tmp_path):

@@ -13,11 +13,14 @@ from otelconv.operations.monitor import monitor, wants_metrics
 from otelconv.operations.readings import Readings
 from otelconv.sinks.target import Address
 
-READINGS = Readings(read=9, delivered=7, refused=2, unparsed=3, retries=4, lag_bytes=500, lag_seconds=1.5)
+READINGS = Readings(
+    read=9, delivered=7, refused=2, unparsed=3, retries=4, refused_spans=5, lag_bytes=500, lag_seconds=1.5
+)
 METRICS = {
     "otelconv.records.read": 9,
     "otelconv.records.delivered": 7,
     "otelconv.records.refused": 2,
+    "otelconv.spans.refused": 5,
     "otelconv.records.unparsed": 3,
     "otelconv.requests.retried": 4,
     "otelconv.lag.size": 500,

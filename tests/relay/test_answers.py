@@ -3,6 +3,8 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import pytest
+
 from tests.receiver import OK, Reply
 from tests.relay.harness import LINE, PROTOBUF, TRACE_BLOCK, Answer, relay_to, request_of
 
@@ -40,6 +42,30 @@ def test_the_backends_pause_is_passed_back(relay, backend, protocol):
 def test_the_relays_own_bad_credentials_do_not_make_the_sender_drop_its_records(relay, backend, protocol):
     backend.default = 401
     assert relay.send(protocol, request_of(LINE)).meaning == "later"
+
+
+@pytest.mark.parametrize("reply", [404, 405, 408, 409, 415, 500, 501, Reply(400, "json encoding isn't supported")])
+def test_what_is_not_the_fault_of_the_data_is_retryable(relay, backend, protocol, reply):
+    backend.default = reply
+    assert relay.send(protocol, request_of(*TRACE_BLOCK)).meaning == "later"
+    backend.default = OK
+    assert relay.send(protocol, request_of(*TRACE_BLOCK)) == Answer("ok")
+    assert (len(backend.records()), len(backend.spans())) == (1, 2)
+
+
+@pytest.mark.parametrize("status", [400, 403, 404, 500])
+def test_refused_spans_do_not_hold_up_the_logs_and_are_reported(relay, backend, status):
+    relay.send("http", request_of(*TRACE_BLOCK))
+    backend.default = lambda request: status if request.signal == "traces" else OK
+    assert relay.send("http", request_of(*TRACE_BLOCK)).meaning == "ok"
+    assert len(backend.records()) == 2
+    assert any("refused 2 spans" in notice for notice in relay.notices)
+
+
+def test_old_records_are_reported_once(relay):
+    for _ in range(2):
+        relay.send("http", request_of(LINE))
+    assert sum("hours old" in notice for notice in relay.notices) == 1
 
 
 def test_a_refusal_is_permanent_and_gives_the_reason(relay, backend, protocol):

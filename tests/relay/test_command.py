@@ -23,7 +23,8 @@ def test_it_relays_until_sigterm_and_marks_all_that_it_logs(backend):
         log = relay.notices + process.stderr.readlines()
     assert process.returncode == 0
     assert "gRPC on 127.0.0.1:" in log[1] and "HTTP" not in log[1]
-    made, delivered = log[2:]  # Its own lines came back, and caused none.
+    age, made, delivered = log[2:]  # Its own lines came back, and caused none.
+    assert "hours old" in age
     assert made.endswith("Made 4 records (1 passed on unparsed) and 0 spans.\n")
     assert delivered.endswith(" acknowledged 4 records.\n")
     assert all(OWN_LOG_MARK.decode() in line for line in log)

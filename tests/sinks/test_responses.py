@@ -30,6 +30,7 @@ TEXT, JSON, PROTOBUF = "text/plain", "application/json", "application/x-protobuf
         (403, TEXT, b"", Verdict.BLOCKED),
         (408, TEXT, b"", Verdict.REFUSED),
         (500, PROTOBUF, b"\xff", Verdict.REFUSED),
+        (429, TEXT, b"grpc: received message after decompression larger than max 4194304", Verdict.TOO_LARGE),
         (504, TEXT, b"", Verdict.RETRY),
     ],
 )
@@ -37,10 +38,11 @@ def test_http(status, content_type, body, verdict):
     assert judge_http(status, {"content-type": content_type}, body).verdict is verdict
 
 
-def test_grpc_retries_exactly_the_codes_that_otlp_lists():
+def test_grpc_retries_the_codes_that_otlp_lists_and_resource_exhausted():
     assert [code for code in range(1, 20) if judge_grpc(code, "", b"").verdict is Verdict.RETRY] == [
         1,
         4,
+        8,
         10,
         11,
         14,
@@ -50,7 +52,9 @@ def test_grpc_retries_exactly_the_codes_that_otlp_lists():
 
 def test_grpc_codes_that_mean_two_things():
     assert judge_grpc(8, "received message larger than max", b"damaged").verdict is Verdict.TOO_LARGE
-    assert judge_grpc(8, "RATE_LIMITED: slow down", b"").verdict is Verdict.REFUSED
+    assert judge_grpc(8, "RATE_LIMITED: slow down", b"").verdict is Verdict.RETRY
+    assert judge_grpc(8, "responded with HTTP Status Code 429", b"").verdict is Verdict.RETRY
+    assert judge_grpc(8, "gRPC message exceeds maximum size 4194304", b"").verdict is Verdict.TOO_LARGE
     assert judge_grpc(12, "unknown service", b"").verdict is Verdict.UNSUPPORTED
     assert judge_grpc(12, 'grpc: Decompressor is not installed for "gzip"', b"").verdict is Verdict.REFUSED
 

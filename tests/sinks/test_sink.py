@@ -261,3 +261,25 @@ def test_through_a_proxy(kind, secure, tls):
     assert openings[0].startswith((f"CONNECT {receiver.address} " if tunnelled else f"POST {direct.url} ").encode())
     assert b"Basic cDpx" in openings[0]
     assert not (tunnelled and "proxy-authorization" in receiver.requests[0].headers)
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(407, Verdict.BLOCKED), (502, Verdict.RETRY)])
+@both
+def test_a_proxy_that_wants_credentials_is_not_retried(kind, status, verdict):
+    def deny(client):
+        client.recv(65536)
+        client.sendall(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % status)
+
+    with Receiver(kind) as receiver, raw_server(deny) as address:
+        answer = send(replace(target(receiver.url, kind), proxy=Proxy(address, {})))
+    assert (answer.verdict, "HTTPS_PROXY" in answer.hint) == (verdict, status == 407)
+
+
+def test_a_binary_header_arrives_over_grpc_as_it_was_given():
+    environ = {"OTEL_EXPORTER_OTLP_HEADERS": "raw-bin=%00%FF%0A%20"}
+    with Receiver("grpc") as receiver:
+        send(resolve(receiver.url, "grpc", ["key-bin=not base64!"], environ=environ).logs)
+    headers = receiver.requests[0].headers
+    assert (headers["raw-bin"], headers["key-bin"]) == (b"\0\xff\n ", b"not base64!")
+    with pytest.raises(UsageError, match="only gRPC"):
+        resolve(receiver.url, "http/protobuf", environ=environ)
