@@ -20,7 +20,6 @@ from otelconv.core.scan import (
     find,
     find_either,
     find_last,
-    find_text,
     padded,
     skip,
     skip_blanks,
@@ -32,8 +31,8 @@ from otelconv.core.times import Stamp
 
 # A message can hold tabs and JSON too; each try at reading fields may run to the end of the line.
 _MAX_TRIES: Final = 4
-_JOURNAL_TAB: Final = b" " * 8
-_GAP: Final = re.compile(rb'  +| (?=\{")')
+_MIN_TAB_WIDTH: Final = 4
+_SPACES: Final = re.compile(rb" +")
 _scratch: Final = Stamp()
 
 
@@ -63,20 +62,52 @@ def parse_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -
 
 
 def parse_spaced_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
-    """The same after the journal, a terminal or an editor turned the tabs into spaces."""
-    fields = find_text(buf, at, end, b' {"')
-    stop = min(end, fields + 3)
-    columns = buf[at:stop]
-    if starts_with(buf, find(buf, at, end, SPACE), end, _JOURNAL_TAB):
-        columns = columns.replace(_JOURNAL_TAB, b"\t")
-    else:
-        level, _, rest = columns.partition(b" ")
-        columns = level + b"\t" + _GAP.sub(b"\t", rest.lstrip(b" "))
-    text = padded(columns + buf[stop:end])
+    """The same after the journal, a terminal or an editor turned the tabs into spaces.
+
+    A copy with tabs is parsed, and the body is then taken from the line as it was printed.
+    """
+    line = buf[at:end]
+    gaps = _column_gaps(line)
+    if not gaps:
+        return NO_MATCH
+    starts = [0] + [after for _, after in gaps]
+    ends = [before for before, _ in gaps] + [len(line)]
+    text = padded(b"\t".join([line[starts[column] : ends[column]] for column in range(len(starts))]))
     outcome = parse_console(record, names, text, 0, text_end(text))
+    if outcome != NO_MATCH:
+        record.set_body(buf, at + _printed_at(gaps, record.body.start), at + _printed_at(gaps, record.body.end))
     if record.glued_at:
-        record.glued_at += end - text_end(text)
+        record.glued_at = at + _printed_at(gaps, record.glued_at)
     return outcome
+
+
+def _column_gaps(line: bytes) -> list[tuple[int, int]]:
+    """The runs of spaces that were tabs: those as wide as the one after the level, or that end at a tab stop."""
+    fields = line.find(b' {"') + 1
+    runs = [run.span() for run in _SPACES.finditer(line, 0, fields or len(line))]
+    if not runs:
+        return []
+    level_end, first_column = runs[0]
+    width = first_column - level_end
+    if width == 1 and not fields and line[:level_end].isupper():
+        return []
+    # Other loggers pad their levels with a space or two, and their messages have no columns.
+    has_columns = width >= _MIN_TAB_WIDTH or fields > 0 or b".go:" in line
+    has_stops = first_column % _MIN_TAB_WIDTH == 0
+    gaps = runs[:1]
+    for before, after in runs[1:]:
+        was_tab = after - before == width or (has_stops and after % _MIN_TAB_WIDTH == 0)
+        if after == fields or (has_columns and after - before > 1 and was_tab):
+            gaps.append((before, after))
+    return gaps
+
+
+def _printed_at(gaps: list[tuple[int, int]], at: int) -> int:
+    """Where a position of the copy with tabs lies in the printed line."""
+    for before, after in gaps:
+        if at > before:
+            at += after - before - 1
+    return at
 
 
 def _read_fields(record: Record, buf: bytes, start: i64, end: i64) -> i64:

@@ -15,7 +15,7 @@ from otelconv.core.dialects.stacks import opens_goroutine, opens_panic
 from otelconv.core.dialects.structured import opens_json_log, opens_logfmt, parse_json, parse_logfmt
 from otelconv.core.dialects.text import opens_text, parse_text
 from otelconv.core.lines import Line
-from otelconv.core.record import Record
+from otelconv.core.record import NULL, Record
 from otelconv.core.rules import Rules
 from otelconv.core.scan import (
     ESCAPE,
@@ -26,10 +26,12 @@ from otelconv.core.scan import (
     find_either,
     is_digit,
     is_letter,
+    padded,
     skip,
     skip_blanks,
     skip_letters,
     starts_with,
+    text_end,
     without_colours,
 )
 from otelconv.core.times import Stamp, looks_dated
@@ -58,6 +60,8 @@ ACCESS: Final = 16
 _MAX_INDENT: Final = 4
 # A web page keeps a log's spacing with these, and a copy from it has them.
 _NO_BREAK_SPACE: Final = b"\xc2\xa0"
+_ANY_SPACE: Final = re.compile(b" |" + _NO_BREAK_SPACE)
+_GAP_BEFORE_FIELDS: Final = re.compile(_NO_BREAK_SPACE + rb'(?=(?: |\xc2\xa0){0,8}\{")')
 _ANY_TIMESTAMP: Final = re.compile(
     rb"\[?(?:(?:[A-Z][a-z]{2},?|[\d/.-]+|\d\d?[/-][A-Z][a-z]{2}[/-]\d{4})[ T:] ?){0,4}\d\d?:\d\d:\d\d(?![:\d])"
 )
@@ -85,9 +89,10 @@ class Dialects:
         self._names: Final = rules.names
         self._has_formats: Final = bool(rules.formats)
         self._stamp: Final = Stamp()
+        self._scratch: Final = Record(rules.keys)
 
     def classify(self, line: Line) -> None:
-        """Set the line's shape and indent. A line whose header has colours or no-break spaces loses them."""
+        """Set the line's shape and indent. Colours and no-break spaces in the header are taken out."""
         shape = self.shape_of(line.buf, line.start, line.end)
         if shape == PLAIN or shape == STAMPED or shape == TEXT or (shape == KLOG and _pads_oddly(line)):
             shape = self._look_again(line, shape)
@@ -175,7 +180,7 @@ class Dialects:
         odd = find_either(buf, start, header_end, ESCAPE, 0xC2)
         if odd < header_end and (buf[odd] == ESCAPE or starts_with(buf, odd, end, _NO_BREAK_SPACE)):
             text = buf[start:end]
-            line.replace(without_colours(text) if buf[odd] == ESCAPE else text.replace(_NO_BREAK_SPACE, b" "))
+            line.replace(without_colours(text) if buf[odd] == ESCAPE else self._with_plain_header(text))
             shape = self.shape_of(line.buf, line.start, line.end)
         if shape == PLAIN:
             indented = skip(line.buf, line.start, line.end, SPACE)
@@ -189,6 +194,25 @@ class Dialects:
                 line.indent = 0
                 return PLAIN
         return shape
+
+    def _with_plain_header(self, text: bytes) -> bytes:
+        """Turn the no-break spaces of the header into spaces. The message keeps its own, unless the line has no
+        other kind, which shows that a web page has replaced them all."""
+        plain = padded(text.replace(_NO_BREAK_SPACE, b" "))
+        end = text_end(plain)
+        start = skip(plain, 0, end, SPACE)
+        shape = self.shape_of(plain, start, end)
+        record = self._scratch
+        if shape == KLOG:
+            start = min(find(plain, start, end, ord("]")) + 2, end)
+        elif self.parse(record, shape, plain, start, end) != outcome.NO_MATCH:
+            if record.body.kind != NULL and record.body.buf is plain:
+                start = record.body.start
+        spaces = plain.count(b" ", 0, start)
+        repaired = _ANY_SPACE.sub(b" ", text, spaces) if spaces else text
+        if repaired == text:
+            return text
+        return _GAP_BEFORE_FIELDS.sub(b" ", repaired) if b" " in text else plain[:end]
 
     def _parse_columns(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
         after = record.stamp.read_any(buf, start, end)
