@@ -1,17 +1,17 @@
 description: Every spelling that controller-runtime has used for a controller, its object and a reconcile.
 
 keys:
-  controller: {role: controller}
+  controller: {role: controller, ambiguous: true}
   reconciler group: {rename: controllerGroup}
   reconcilerGroup: {rename: controllerGroup}
   controllerKind: {role: controller-kind}
   reconciler kind: {role: controller-kind, rename: controllerKind}
   reconcilerKind: {role: controller-kind, rename: controllerKind}
   reconcileID: {role: reconcile-id}
-  request: {role: reconcile-request}
-  name: {role: name}
-  namespace: {role: namespace}
-  Namespace: {role: namespace}
+  request: {role: reconcile-request, ambiguous: true}
+  name: {role: name, ambiguous: true}
+  namespace: {role: namespace, ambiguous: true}
+  Namespace: {role: namespace, ambiguous: true}
   Request.Namespace: {role: namespace}
 
 logger:

@@ -1,43 +1,46 @@
 description: The keys under which Kubernetes components name the object that a line is about.
 
 # A value counts if it is `namespace/name` or a map of the two. With `bare`, a name alone counts too.
+# Applications use the `ambiguous` keys as well, so those count only if more shows that the line is about Kubernetes.
 keys:
   pod: {role: object, kind: Pod, bare: true}
-  deployment: {role: object, kind: Deployment}
-  replicaSet: {role: object, kind: ReplicaSet}
-  replicaset: {role: object, kind: ReplicaSet}
+  deployment: {role: object, kind: Deployment, ambiguous: true}
+  replicaSet: {role: object, kind: ReplicaSet, ambiguous: true}
+  replicaset: {role: object, kind: ReplicaSet, ambiguous: true}
   statefulSet: {role: object, kind: StatefulSet}
   statefulset: {role: object, kind: StatefulSet}
   daemonSet: {role: object, kind: DaemonSet}
   daemonset: {role: object, kind: DaemonSet}
-  job: {role: object, kind: Job}
-  cronJob: {role: object, kind: CronJob}
-  cronjob: {role: object, kind: CronJob}
-  service: {role: object, kind: Service}
+  job: {role: object, kind: Job, ambiguous: true}
+  cronJob: {role: object, kind: CronJob, ambiguous: true}
+  cronjob: {role: object, kind: CronJob, ambiguous: true}
+  service: {role: object, kind: Service, ambiguous: true}
   endpointSlice: {role: object, kind: EndpointSlice}
   endpointslice: {role: object, kind: EndpointSlice}
-  endpoints: {role: object, kind: Endpoints}
-  ingress: {role: object, kind: Ingress}
+  endpoints: {role: object, kind: Endpoints, ambiguous: true}
+  ingress: {role: object, kind: Ingress, ambiguous: true}
   configMap: {role: object, kind: ConfigMap}
   configmap: {role: object, kind: ConfigMap}
-  secret: {role: object, kind: Secret}
-  serviceAccount: {role: object, kind: ServiceAccount}
+  secret: {role: object, kind: Secret, ambiguous: true}
+  serviceAccount: {role: object, kind: ServiceAccount, ambiguous: true}
   PVC: {role: object, kind: PersistentVolumeClaim}
   pvc: {role: object, kind: PersistentVolumeClaim}
   podDisruptionBudget: {role: object, kind: PodDisruptionBudget}
   HPA: {role: object, kind: HorizontalPodAutoscaler}
   resourceClaim: {role: object, kind: ResourceClaim}
-  lease: {role: object, kind: Lease}
-  object: {role: object}
-  node: {role: node, kind: Node, bare: true}
+  lease: {role: object, kind: Lease, ambiguous: true}
+  object: {role: object, ambiguous: true}
+  node: {role: node, kind: Node, bare: true, ambiguous: true}
   nodeName: {role: node, kind: Node, bare: true}
 
 # The kind of each resource in a request's URL.
 kinds:
   apiservices: APIService
+  bindings: Binding
   certificatesigningrequests: CertificateSigningRequest
   clusterroles: ClusterRole
   clusterrolebindings: ClusterRoleBinding
+  componentstatuses: ComponentStatus
   configmaps: ConfigMap
   controllerrevisions: ControllerRevision
   cronjobs: CronJob
@@ -64,6 +67,7 @@ kinds:
   persistentvolumeclaims: PersistentVolumeClaim
   pods: Pod
   poddisruptionbudgets: PodDisruptionBudget
+  podtemplates: PodTemplate
   priorityclasses: PriorityClass
   prioritylevelconfigurations: PriorityLevelConfiguration
   replicasets: ReplicaSet
@@ -90,4 +94,6 @@ examples:
   - line: '{"ts":1930808462250.5,"msg":"Synced","v":2,"deployment":{"name":"web","namespace":"shop"}}'
     attributes: {k8s.namespace.name: shop, k8s.object.name: web, k8s.object.kind: Deployment}
   - line: 'time="2031-03-09T07:41:02Z" level=info msg=Loaded service=billing namespace=k8s.io'
+    absent: [k8s.namespace.name, k8s.object.name]
+  - line: 'time="2031-03-09T07:41:02Z" level=info msg=Dialled service=rpc/billing'
     absent: [k8s.namespace.name, k8s.object.name]

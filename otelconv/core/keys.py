@@ -1,5 +1,6 @@
 """One object per distinct key, holding what is known about it, so that a field costs no lookup by name."""
 
+import re
 from re import Pattern
 from typing import Final, final
 
@@ -17,6 +18,7 @@ _MAX_LEARNED_BYTES: Final = 4 << 20
 _BYTES_PER_KEY: Final = 600
 _MAX_LEAD_BYTES: Final = 24
 _MAX_LEADS: Final = 4
+_ALPHANUMERIC: Final = re.compile(rb"[A-Za-z0-9]")
 
 
 @final
@@ -42,6 +44,9 @@ class Rule:
         self.drop = False
         self.kind = b""  # padded; of the object that the key names
         self.bare = False  # that object's name may come without a namespace
+        self.takes_numbers = False  # a number fits the role as text does
+        self.unit = b""  # of a duration that is a bare number
+        self.shows_kubernetes = False  # an entry with this key is about Kubernetes
         self.derivations: list[Derivation] = []
         self.changes = False  # it renames, drops or derives
 
@@ -55,6 +60,7 @@ class Key:
         self.head: Final = short_word(self.text, 0, self.size)
         self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
         self.encoded: Final = sized(0x0A, name)  # KeyValue.key
+        self.has_alphanumeric: Final = _ALPHANUMERIC.search(name) is not None
         # What came after this key's value last time, and after its opening brace.
         self.next_member: Lead | None = None
         self.first_member: Lead | None = None

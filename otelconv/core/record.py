@@ -51,6 +51,9 @@ class Field:
     def has_text(self) -> bool:
         return self.kind == TEXT and self.end > self.start
 
+    def is_printed_number(self) -> bool:
+        return (self.kind == INTEGER or self.kind == FLOAT) and self.end > self.start
+
     def set_text(self, buf: bytes, start: i64, end: i64) -> None:
         self.kind = TEXT
         self.buf = buf
@@ -180,6 +183,13 @@ class Record:
             key.field_index = index
             key.repeats = 0
         return True
+
+    def move_text(self, index: i64, key: Key) -> bool:
+        """The same, for a name whose value is always a string. A number becomes the text that spelled it."""
+        moved = self.move(index, key)
+        if moved:
+            self.fields[index].kind = TEXT
+        return moved
 
     def drop_with_repeats(self, index: i64) -> None:
         key = self.fields[index].key

@@ -104,6 +104,8 @@ class Names:
         self.namespace: Final = keys.declare(b"k8s.namespace.name")
         self.object_name: Final = keys.declare(b"k8s.object.name")
         self.object_kind: Final = keys.declare(b"k8s.object.kind")
+        self.controller: Final = keys.declare(b"controller")
+        self.reconcile_id: Final = keys.declare(b"reconcileID")
         self.url_path: Final = keys.declare(b"url.path")
         self.url_query: Final = keys.declare(b"url.query")
         self.client_address: Final = keys.declare(b"client.address")

@@ -14,6 +14,10 @@ from otelconv.mapping.document import MappingFile, Node
 VERSION = "1"
 SECTIONS = ("version description when keys message logger levels kinds writers formats secrets examples").split()
 _RANKS_PER_FILE = 100_000
+_UNITS = ("ns", "us", "ms", "s", "m", "h")
+# Built-in keys such as `N`, `error` and `node` also name counts and codes, so a number there fits only these roles.
+_NUMERIC_ROLES = {ROLES[role] for role in "level reconcile-id audit-id trace-id span-id name namespace".split()}
+_KUBERNETES_ROLES = {ROLES["audit-id"], *range(ROLES["controller"], ROLES["node"] + 1)}
 _SEVERITIES = [str(number) for number in range(1, 25)]
 
 
@@ -25,12 +29,13 @@ def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
     files.sort(key=lambda sections: "when" in sections)
     files += (file.root().fields(SECTIONS) for file in own)
     for number, sections in enumerate(files):
-        _FileLoader(rules, -number * _RANKS_PER_FILE).load(sections, conditions)
+        _FileLoader(rules, -number * _RANKS_PER_FILE, number < len(built_in)).load(sections, conditions)
     return rules
 
 
 class _FileLoader:
-    def __init__(self, rules: Rules, first_rank: int) -> None:
+    def __init__(self, rules: Rules, first_rank: int, is_built_in: bool) -> None:
+        self._is_built_in = is_built_in
         self._rules = rules
         self._ranks = count(first_rank)
         self._needs = 0
@@ -79,7 +84,7 @@ class _FileLoader:
             self._needs |= IN_JSON
 
     def _key(self, name: Node, node: Node) -> None:
-        fields = node.fields(["role", "rename", "drop", "derive", "kind", "bare"])
+        fields = node.fields(["role", "rename", "drop", "derive", "kind", "bare", "ambiguous", "unit"])
         key = self._target(name)
         rule = key.rule = Rule(next(self._ranks), self._needs, key.rule if self._needs else None)
         if "role" in fields:
@@ -91,6 +96,13 @@ class _FileLoader:
         if "kind" in fields:
             rule.kind = padded(fields["kind"].text().encode())
         rule.bare = "bare" in fields and fields["bare"].flag()
+        rule.takes_numbers = not self._is_built_in or rule.role in _NUMERIC_ROLES
+        is_ambiguous = "ambiguous" in fields and fields["ambiguous"].flag()
+        rule.shows_kubernetes = rule.role in _KUBERNETES_ROLES and not is_ambiguous
+        if "unit" in fields:
+            if rule.role != ROLES["duration"]:
+                node.fail("`unit` goes with the role `duration`")
+            rule.unit = fields["unit"].choice(_UNITS, "unit").encode()
         rule.drop = "drop" in fields and fields["drop"].flag()
         rule.changes = rule.drop or "rename" in fields or "derive" in fields
         if rule.drop and ("rename" in fields or "role" in fields):

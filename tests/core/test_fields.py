@@ -1,7 +1,10 @@
 """Repeated keys, and the object that an entry is about."""
 
+import re
+
 import pytest
 
+from otelconv.sources.model import Writer
 from tests.core.rig import CONSOLE, KLOG, KLOG_HEADER, convert, lines, one, said, typed, zap
 from tests.core.samples import AUDIT_EVENT
 
@@ -71,15 +74,31 @@ def request(path, more=""):
         (KLOG + '"m" pod="cart-0" namespace="shop"', ("shop", "cart-0", "Pod")),
         (KLOG + '"m" namespace="other" pod="shop/cart-0"', ("shop", "cart-0", "Pod")),
         (zap(pod={"name": "cart-0", "namespace": "shop"}), ("shop", "cart-0", "Pod")),
-        (zap(node={"name": "n1"}), (None, "n1", "Node")),
+        ('{"ts":1930808462250.5,"msg":"m","v":2,"node":{"name":"n1"}}', (None, "n1", "Node")),
         (zap(node="n1", target={"name": "web", "namespace": "shop"}), ("shop", "web", None)),
         (zap(o={"apiVersion": "v1", "kind": "Secret", "namespace": "shop", "name": "db"}), ("shop", "db", "Secret")),
         (zap(name="etcd-1"), (None, None, None)),
         (zap(user={"name": "ci"}), (None, None, None)),
-        (zap(namespace="shop"), ("shop", None, None)),
-        (zap(namespace="k8s.io"), (None, None, None)),
-        (zap(namespace="Shop"), (None, None, None)),
-        (zap(namespace="n" * 64), (None, None, None)),
+        (zap(msg="Reconciling", namespace="shop"), ("shop", None, None)),
+        (zap(namespace="kube-public"), ("kube-public", None, None)),
+        (zap(logger="controllers.Cart", service="shop/cart"), ("shop", "cart", "Service")),
+        (zap(namespace="shop", job="shop/report"), ("shop", "report", "Job")),
+        (zap(controller="keys", secret="shop/db"), ("shop", "db", "Secret")),
+        (zap(pod="shop/cart-0"), ("shop", "cart-0", "Pod")),
+        ("level=info msg=m controller=cart namespace=2031 name=7", ("2031", "7", None)),
+        (zap(namespace="sessions"), (None, None, None)),
+        (zap(service="rpc/billing"), (None, None, None)),
+        (zap(object="photos/cat.png"), (None, None, None)),
+        (zap(job="mail/digest", node="db-2"), (None, None, None)),
+        (zap(node="db-2"), (None, None, None)),
+        (zap(controller="UsersController", name="ann"), (None, None, None)),
+        (zap(table={"name": "users", "namespace": "prod", "rows": 3}), (None, None, None)),
+        (zap(URI="/api/v1/events/17"), (None, None, None)),
+        (request("/api/v1/namespaces/acme/invoices/17"), (None, None, None)),
+        (KLOG + '"m" node=3', (None, None, None)),
+        (zap(controller="c", namespace="k8s.io"), (None, None, None)),
+        (zap(controller="c", namespace="Shop"), (None, None, None)),
+        (zap(controller="c", namespace="n" * 64), (None, None, None)),
         (request("/api/v1/namespaces/shop/pods/cart-0/log?follow=1"), ("shop", "cart-0", "Pod")),
         (request("/apis/apps/v1/namespaces/shop/deployments"), ("shop", None, "Deployment")),
         (request("/api/v1/watch/namespaces/shop/pods/cart-0"), ("shop", "cart-0", "Pod")),
@@ -145,3 +164,16 @@ def test_other_loggers_name_no_controller(logger):
 def test_an_empty_message_leaves_the_text_as_the_body(line):
     record = one(line)
     assert (record.body, record.severity, record.attributes["path"]) == (line, 9, "/old")
+
+
+@pytest.mark.parametrize(("writer", "namespace"), [("cart-operator", "shop"), ("cart", None)])
+def test_a_namespace_counts_in_the_log_of_an_operator(writer, namespace):
+    assert one(zap(namespace="shop"), writer=Writer(writer)).attributes.get("k8s.namespace.name") == namespace
+
+
+def test_keys_stay_distinct_and_valid_as_loki_normalises_them():
+    fields = {"": 1, "名前": 2, "年齢": 3, "-": 4, "__": 5, "key": 6, "?": {"": 7}, "owned": {".": 8}}
+    attributes = said(one(zap(**fields)))
+    labels = {re.sub("[^A-Za-z0-9]+", "_", key) for key in attributes}
+    assert len(labels) == len(fields) and "_" not in labels
+    assert list(attributes.values()) == [1, 2, 3, 4, 5, 6, {"_": 7}, {".": 8}]

@@ -46,7 +46,7 @@ def test_a_block_is_one_record_and_a_tree_of_spans(line):
     assert {item.trace_id for item in [record, *result.spans]} == {AUDIT_ID.replace("-", "")}
     assert [span.kind for span in result.spans] == [SERVER] + [INTERNAL] * 4
     assert nested.attributes == {"key": "/pods/shop/cart-0", "type": "*core.Pod"}
-    assert (root.error, failed.error) == (None, "rpc error: code = Unavailable")
+    assert root.error == failed.error == "rpc error: code = Unavailable"
     wanted = {
         "accept": "a/b, */*",
         "auditID": AUDIT_ID,
@@ -296,3 +296,24 @@ def test_a_live_run_closes_only_idle_reconciles():
         assert len(outlet.bodies("traces")) == before
         pipeline.ship(close_idle_reconciles=0)
     assert len({span.span_id for span in outlet.spans}) == 2
+
+
+@pytest.mark.parametrize(
+    ("last_step", "error"),
+    [
+        ('"Write to database call failed" len:3,err:no quorum', "no quorum"),
+        ('"Write to database call finished" len:3,err:<nil>', "key exists"),
+        ('"Write to database call succeeded" len:3', None),
+    ],
+)
+def test_a_request_fails_with_its_step_unless_a_retry_stores_the_object(last_step, error):
+    root, *_ = convert(
+        lines(
+            KLOG + 'Trace[5]: "Create" url:/api/v1/nodes (09-Mar-2031 07:41:01.000) (total time: 900ms):',
+            'Trace[5]: ["Create etcd3" key:/nodes/a 400ms (07:41:01.000)',
+            'Trace[5]:  ---"Txn call failed" err:key exists 400ms (07:41:01.400)]',
+            f"Trace[5]: ---{last_step} 500ms (07:41:01.900)",
+            "Trace[5]: [900ms] [900ms] END",
+        )
+    ).spans
+    assert (root.name, root.error) == ("Create nodes", error)

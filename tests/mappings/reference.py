@@ -10,7 +10,8 @@ INTRODUCTION = """\
 
 What each built-in mapping does. A key that is not listed keeps its name, type and nesting.
 [Mappings](mappings.md#roles) says what each role does, and [Records](records.md#attributes) lists the attributes that
-otelconv adds itself.
+otelconv adds itself. An ambiguous key names an object only in an entry that is
+[about Kubernetes](mappings.md#which-entries-name-an-object).
 
 This page is generated from `mappings/` by `python -m tests.mappings.reference`.
 """
@@ -64,6 +65,7 @@ def _role(rule):
         rule.get("role"),
         "kind" in rule and f"of kind {rule['kind']}",
         rule.get("bare") and "(a bare name counts)",
+        rule.get("ambiguous") and "(ambiguous)",
     ]
     return " ".join(filter(None, details))
 

@@ -3,7 +3,7 @@
 from heapq import heappush, heappushpop
 from typing import Final, NamedTuple, final
 
-from librt.strings import read_i64_le
+from librt.strings import read_i64_le, read_u64_be
 from mypy_extensions import i64
 
 from otelconv.core.dialects.levels import ERROR
@@ -15,6 +15,7 @@ from otelconv.core.otlp.walk import NAMESPACE_KEY, Walk
 from otelconv.core.otlp.wire import FIXED64, SIZED
 from otelconv.core.scan import NEWLINE, character_start, find, starts_with
 from otelconv.core.times import SECOND
+from otelconv.core.traces.ids import reconcile_span
 
 SEVERITY_NAMES: Final = ("unset", "trace", "debug", "info", "warn", "error", "fatal")
 SEVERITY_SLOTS: Final = 8
@@ -214,7 +215,7 @@ class _Spans:
         is_reconcile = walk.find(start, end, 5) and starts_with(walk.buf, walk.start, walk.end, b"Reconcile")
         if not is_reconcile or not walk.find_attribute(start, end, _SPAN_ATTRIBUTES, b"reconcileID"):
             return
-        self._reconciles += 1
+        self._reconciles += _is_first_span(walk, start, end)
         error = _error(walk, start, end)
         if error is not None:
             controller = _attribute(walk, start, end, _SPAN_ATTRIBUTES, b"controller")
@@ -238,6 +239,14 @@ class _Spans:
                     span, parent = _id(walk, start, end, 2), _id(walk, start, end, 4)
                     error, subject = _error(walk, start, end), _subject(walk, start, end)
                     steps.append(Step(span, parent, name, first, last, error, service, subject))
+
+
+def _is_first_span(walk: Walk, start: i64, end: i64) -> bool:
+    """A reconcile that logs again after its span has gone out gets further spans, with other ids."""
+    if not walk.find(start, end, 1):
+        return False
+    span = reconcile_span(read_u64_be(walk.buf, walk.start), read_u64_be(walk.buf, walk.start + 8))
+    return walk.find(start, end, 2) and read_u64_be(walk.buf, walk.start) == span
 
 
 def _named_tally(ranking: Ranking, walk: Walk) -> Tally:

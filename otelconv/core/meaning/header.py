@@ -21,7 +21,8 @@ def take_header(record: Record, roles: Roles) -> None:
     if record.body.kind == NULL and roles.has(rules.MESSAGE):
         field = roles.field(rules.MESSAGE)
         # An unquoted message such as `msg=42` was read as a number.
-        if field.kind == TEXT or (record.dialect != JSON and field.after == roles.index(rules.MESSAGE) + 1):
+        is_unquoted = record.dialect != JSON and field.after == roles.index(rules.MESSAGE) + 1
+        if field.kind == TEXT or is_unquoted or roles.text(rules.MESSAGE) is not None:
             record.set_body(field.buf, field.start, field.end)
             field.dropped = True
     if not record.severity:
@@ -45,9 +46,24 @@ def take_code_and_error(record: Record, roles: Roles, names: Names) -> None:
             record.admit(record.count - 1, record.count)
             caller.end = colon
     if roles.text(rules.ERROR) is not None:
-        record.move(roles.index(rules.ERROR), names.error)
+        record.move_text(roles.index(rules.ERROR), names.error)
     if roles.text(rules.STACK) is not None:
-        record.move(roles.index(rules.STACK), names.stack)
+        record.move_text(roles.index(rules.STACK), names.stack)
+
+
+def name_controller(record: Record, roles: Roles, names: Names) -> None:
+    """Whichever key has the role, queries and `inspect` find the controller as a string under `controller`."""
+    controller = roles.text(rules.CONTROLLER)
+    if controller is None:
+        return
+    if controller.key is names.controller:
+        controller.kind = TEXT
+        return
+    if record.holds(names.controller):
+        if record.fields[names.controller.field_index].equals(controller):
+            return
+        record.step_aside(names.controller.field_index)
+    record.add(names.controller, TEXT, controller.buf, controller.start, controller.end)
 
 
 def _take_kubernetes_severity(record: Record, roles: Roles) -> None:

@@ -21,16 +21,20 @@ def describe_request(record: Record, roles: Roles, names: Names) -> None:
         if not record.body.has_text() and verb is not None:
             body = padded(verb.text() + b" " + url.text())
             record.set_body(body, 0, text_end(body))
-        if not record.holds(names.url_query) and record.move(roles.index(rules.URL), names.url_path):
+        if not record.holds(names.url_query) and record.move_text(roles.index(rules.URL), names.url_path):
             question = find(url.buf, url.start, url.end, ord("?"))
             if question + 1 < url.end:
                 record.add(names.url_query, TEXT, url.buf, question + 1, url.end)
                 url.end = question
     if roles.has(rules.CLIENT):
-        _take_client(record, roles.index(rules.CLIENT), names)
+        _take_client(record, roles, names)
     duration = roles.text(rules.DURATION)
     if duration is not None:
         nanos = read_duration(duration.buf, duration.start, duration.end)
+        unit = roles.rule(rules.DURATION).unit
+        if nanos < 0 and unit:
+            text = padded(duration.text() + unit)
+            nanos = read_duration(text, 0, text_end(text))
         if nanos >= 0 and record.move(roles.index(rules.DURATION), names.duration):
             duration.kind = MILLISECONDS
             duration.integer = nanos
@@ -44,11 +48,12 @@ def add_duration(record: Record, names: Names, nanos: i64) -> None:
     record.add(names.duration, MILLISECONDS, PAD, 0, 0).integer = nanos
 
 
-def _take_client(record: Record, index: i64, names: Names) -> None:
+def _take_client(record: Record, roles: Roles, names: Names) -> None:
+    index = roles.index(rules.CLIENT)
     field = record.fields[index]
     if field.kind == LIST and field.after > index + 1 and record.fields[index + 1].has_text():
         record.add_copy(names.client_address, record.fields[index + 1])
-    elif field.has_text() and record.move(index, names.client_address):
+    elif roles.text(rules.CLIENT) is not None and record.move_text(index, names.client_address):
         _split_port(record, field, names)
 
 

@@ -1,6 +1,7 @@
 """Finds the rule of each field: renames, drops, derives, and notes which field has which role."""
 
 from typing import Final, final
+from zlib import crc32
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -19,6 +20,7 @@ class Roles:
         self._record: Final = record
         self._from_message: Final = rules.from_message
         self._from_logger: Final = rules.from_logger
+        self.shows_kubernetes = False
         self._present: i64 = 0
         self._conditions: i64 = 0
         self._seen: i64 = 0
@@ -29,6 +31,7 @@ class Roles:
         record = self._record
         record.make_top_level_unique(0)
         self._present = 0
+        self.shows_kubernetes = False
         self._conditions = record.conditions | (IN_JSON if record.dialect == JSON else 0)
         self._seen = 0
         self._apply()
@@ -73,10 +76,10 @@ class Roles:
         return self._record.fields[self._indexes[role]]
 
     def text(self, role: i64) -> Field | None:
-        """The field with that role, if it holds some text."""
+        """The field with that role, if it holds some text, or a number that its rule takes for text."""
         if self.has(role):
             field = self.field(role)
-            if field.has_text():
+            if field.has_text() or (self._rules[role].takes_numbers and field.is_printed_number()):
                 return field
         return None
 
@@ -96,10 +99,23 @@ class Roles:
                     self._present |= 1 << role
                     self._indexes[role] = index
                     self._rules[role] = rule
+                if rule.shows_kubernetes:
+                    self.shows_kubernetes = True
                 if rule.changes:
                     self._change(field, index, rule, index < parsed)
+            if not field.key.has_alphanumeric and not field.dropped:
+                self._rename_for_loki(field, index)
             index = field.after
         self._seen = record.count
+
+    def _rename_for_loki(self, field: Field, index: i64) -> None:
+        """Loki turns all but ASCII letters and digits into `_`, and refuses a request if that leaves nothing of a
+        key. The checksum keeps two such keys apart there. A map's members need none, since Loki prefixes its key."""
+        record = self._record
+        key = field.key
+        name = b"key" if key is record.keys.unnamed else b"key_%s_%08x" % (key.name, crc32(key.name))
+        if not record.move(index, record.keys.named(name)):
+            record.step_aside(index)
 
     def _change(self, field: Field, index: i64, rule: Rule, may_derive: bool) -> None:
         record = self._record

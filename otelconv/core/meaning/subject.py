@@ -12,6 +12,8 @@ from mypy_extensions import i64
 from otelconv.core import rules
 from otelconv.core.dialects.outcome import TEXT_LOG
 from otelconv.core.keys import Key, Rule
+from otelconv.core.meaning.evidence import Evidence
+from otelconv.core.meaning.header import name_controller
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.record import MAP, NULL, TEXT, Field, Record
 from otelconv.core.resource import Resource
@@ -53,6 +55,8 @@ class Subject:
         self.api_resource = b""  # of the request, such as `pods`
         self._record: Final = record
         self._roles: Final = roles
+        self._evidence: Final = Evidence(record, roles)
+        self._is_evident = False  # the value that names the object has a form that only Kubernetes uses
         self._keys: Final = mappings.keys
         self._names: Final = mappings.names
         self._namespace: Final = Field(mappings.keys.unnamed)
@@ -63,6 +67,8 @@ class Subject:
         roles = self._roles
         self._namespace.kind = self._name.kind = self._kind.kind = NULL
         self.api_resource = b""
+        self._is_evident = False
+        name_controller(self._record, roles, self._names)
         name_moves = self._find_reconciled()
         if self._name.kind == NULL and roles.has(rules.OBJECT):
             self._read_reference(roles.index(rules.OBJECT), roles.rule(rules.OBJECT))
@@ -75,7 +81,18 @@ class Subject:
             self._read_audit_reference(roles.index(rules.OBJECT_REFERENCE))
         if self._name.kind == NULL and self._kind.kind == NULL and roles.has(rules.NODE):
             self._read_reference(roles.index(rules.NODE), roles.rule(rules.NODE))
-        self._add(name_moves)
+        if self._is_evident or self._evidence.in_form() or self._has_other_evidence(writer):
+            self._add(name_moves)
+
+    def _has_other_evidence(self, writer: Resource) -> bool:
+        roles = self._roles
+        stated = roles.text(rules.NAMESPACE)
+        if self._namespace.kind == NULL:
+            is_named = stated is not None or self._name.kind == TEXT or self._kind.kind == TEXT
+            return is_named and self._evidence.in_words(writer, stated)
+        if roles.has(rules.CONTROLLER) or (stated is not None and stated.equals(self._namespace)):
+            return True
+        return self._evidence.in_words(writer, self._namespace)
 
     def _add(self, name_moves: bool) -> None:
         record = self._record
@@ -84,9 +101,9 @@ class Subject:
         stated = roles.text(rules.NAMESPACE)
         if stated is not None and (self._namespace.kind == NULL or name_moves or stated.equals(self._namespace)):
             if _is_namespace(stated.buf, stated.start, stated.end):
-                record.move(roles.index(rules.NAMESPACE), names.namespace)
+                record.move_text(roles.index(rules.NAMESPACE), names.namespace)
         if name_moves:
-            record.move(roles.index(rules.NAME), names.object_name)
+            record.move_text(roles.index(rules.NAME), names.object_name)
         self._add_missing(names.namespace, self._namespace)
         self._add_missing(names.object_name, self._name)
         self._add_missing(names.object_kind, self._kind)
@@ -105,6 +122,8 @@ class Subject:
             self._name.set_text(name.buf, name.start, name.end)
         elif roles.has(rules.RECONCILE_REQUEST):
             self._read_reference(roles.index(rules.RECONCILE_REQUEST), roles.rule(rules.RECONCILE_REQUEST))
+            # controller-runtime prints a request for an object without a namespace as `/name`.
+            self._is_evident = self._is_evident or (self._name.kind == TEXT and roles.has(rules.CONTROLLER))
         kind = roles.text(rules.CONTROLLER_KIND)
         if kind is not None and self._name.kind == TEXT:
             self._kind.set_text(kind.buf, kind.start, kind.end)
@@ -114,7 +133,7 @@ class Subject:
         field = self._record.fields[index]
         if field.kind == MAP:
             self._read_map(index, rule.bare)
-        elif field.has_text() and field.end - field.start <= _MAX_OBJECT_NAME_BYTES:
+        elif self._roles.text(rule.role) is not None and field.end - field.start <= _MAX_OBJECT_NAME_BYTES:
             buf = field.buf
             slash = find(buf, field.start, field.end, _SLASH)
             name = slash + 1 if slash < field.end else field.start
@@ -167,13 +186,17 @@ class Subject:
         kind = record.member(index, names.kind_member)
         if kind is not None and kind.has_text():
             self._kind.set_text(kind.buf, kind.start, kind.end)
+        # Kubernetes logs a reference as a map of just these two members, or with its kind.
+        if self._namespace.kind == TEXT and (kind is not None or record.fields[index].after == index + 3):
+            self._is_evident = True
         return True
 
     def _read_url(self, url: Field) -> None:
         """`/api/v1[/watch][/namespaces/NS]/RESOURCE[/NAME]`, or the same under `/apis/GROUP/VERSION`."""
         buf = url.buf
         end = find(buf, url.start, url.end, ord("?"))
-        if starts_with(buf, url.start, end, b"/apis/"):
+        has_group = starts_with(buf, url.start, end, b"/apis/")
+        if has_group:
             at = find(buf, url.start + 6, end, _SLASH) + 1
         elif starts_with(buf, url.start, end, b"/api/"):
             at = url.start + 5
@@ -182,11 +205,10 @@ class Subject:
         at = find(buf, at, end, _SLASH) + 1
         if starts_with(buf, at, end, b"watch/"):
             at += 6
-        unknown = self._name.kind == NULL
+        namespace = namespace_end = at
         if starts_with(buf, at, end, b"namespaces/"):
-            namespace_end = find(buf, at + 11, end, _SLASH)
-            if unknown and _is_namespace(buf, at + 11, namespace_end):
-                self._namespace.set_text(buf, at + 11, namespace_end)
+            namespace = at + 11
+            namespace_end = find(buf, namespace, end, _SLASH)
             rest = namespace_end + 1
             if rest < end and not equals(buf, rest, end, b"status") and not equals(buf, rest, end, b"finalize"):
                 at = rest
@@ -195,7 +217,11 @@ class Subject:
         resource_end = find(buf, at, end, _SLASH)
         resource = self._keys.intern(buf, at, resource_end)
         self.api_resource = resource.name
-        if unknown:
+        # Many applications serve `/api/v1` too, but Kubernetes has a fixed set of resources there.
+        if self._name.kind == NULL and (has_group or resource.kind):
+            if _is_namespace(buf, namespace, namespace_end):
+                self._namespace.set_text(buf, namespace, namespace_end)
+                self._is_evident = True
             self._set_kind_of(resource)
             if resource_end + 1 < end:
                 self._name.set_text(buf, resource_end + 1, find(buf, resource_end + 1, end, _SLASH))

@@ -45,6 +45,9 @@ _KNOWN_KEYS: Final = _OPEN_ENDED | frozenset(
     b"api-group api-version client configuration continue count group len limit namespace operation protocol "
     b"resource resourceVersion resourceVersionMatch scope subresource type verb webhook UID".split()
 )
+_ERROR_KEYS: Final = frozenset({b"err", b"error", b"exception.message"})
+# The apiserver retries some writes, so a request that reaches one of these steps has recovered from earlier errors.
+_STORED: Final = frozenset({b"Write to database call succeeded", b"Object stored in database"})
 _TOTAL: Final = b" (total time: "
 _STARTED: Final = b"(started: "
 # Times and lengths are cut to milliseconds apart from each other.
@@ -118,11 +121,7 @@ class TraceBlock:
             nested = starts_with(buf, text, end, b'["')
             depth = min(text - at, i64(len(parents)) - 1)
             parent = parents[depth]
-            self._item.clear()
-            if nested or starts_with(buf, text, end, b'---"'):
-                first, last = self._read_item(buf, text + (1 if nested else 3), end, nested, parent, start)
-            else:
-                first, last = self._read_old_step(buf, text, end, start)
+            first, last = self._read_line(buf, text, end, parent, start)
             if first == 0:
                 continue
             first = min(max(first, parent.start), parent.end)
@@ -135,6 +134,29 @@ class TraceBlock:
             self._describe_item(spans)
             spans.put(resource, record.trace_high, record.trace_low, span, parent.span, first, last)
         return written
+
+    def error(self, record: Record, start: i64) -> Field | None:
+        """The error of the last step that failed, unless the object was then stored; else that of the first line."""
+        body = self._body
+        buf = body.buf
+        error = _error_among(record)
+        parent = _Parent(0, start, start + self.duration)
+        end = self._first_end if find_text(buf, self._first_end, body.end, b"err") < body.end else body.end
+        while end < body.end:
+            at = end + 1 + self._prefix_size
+            end = self._line_end(at)
+            first, _ = self._read_line(buf, skip(buf, at, end, SPACE), end, parent, start)
+            if first:
+                error = _error_among(self._item) or (None if self._item.body.text() in _STORED else error)
+        return error
+
+    def _read_line(self, buf: bytes, at: i64, end: i64, parent: _Parent, root: i64) -> tuple[i64, i64]:
+        """Leave a step or nested trace in `_item` and return its start and end, which are 0 for any other line."""
+        self._item.clear()
+        nested = starts_with(buf, at, end, b'["')
+        if nested or starts_with(buf, at, end, b'---"'):
+            return self._read_item(buf, at + (1 if nested else 3), end, nested, parent, root)
+        return self._read_old_step(buf, at, end, root)
 
     def _line_end(self, at: i64) -> i64:
         """A field can hold a newline, so a line ends only where the next starts with the block's prefix."""
@@ -224,12 +246,21 @@ class TraceBlock:
             return
         item.make_top_level_unique(0)
         put_span_attributes(spans.details, item, 0)
-        for index in range(item.count):
-            field = item.fields[index]
-            is_error = field.key.name == b"err" or field.key.name == b"error"
-            if is_error and field.has_text() and not equals(field.buf, field.start, field.end, b"<nil>"):
-                put_error(spans.details, field)
-                break
+        error = _error_among(item)
+        if error is not None:
+            put_error(spans.details, error)
+
+
+def _error_among(record: Record) -> Field | None:
+    """A copy, since the record's fields are reused."""
+    for index in range(record.count):
+        field = record.fields[index]
+        is_error = field.key.name in _ERROR_KEYS
+        if is_error and field.has_text() and not equals(field.buf, field.start, field.end, b"<nil>"):
+            error = Field(field.key)
+            error.set_text(field.buf, field.start, field.end)
+            return error
+    return None
 
 
 def _add_fields(record: Record, buf: bytes, at: i64, end: i64) -> None:

@@ -6,7 +6,7 @@ from typing import Final
 from librt.strings import read_u32_le, read_u64_be, read_u64_le
 from mypy_extensions import i64, u64
 
-from otelconv.core.record import TEXT, Field, Record
+from otelconv.core.record import Field, Record
 from otelconv.core.scan import hex_value
 
 _LOW_HALF: Final[u64] = 0xFFFFFFFF
@@ -55,7 +55,7 @@ def read_traceparent(record: Record, field: Field) -> bool:
 
 
 def has_length(field: Field, size: i64) -> bool:
-    return field.kind == TEXT and field.end - field.start == size
+    return field.end - field.start == size
 
 
 def span_from_hash(text: bytes) -> u64:

@@ -5,6 +5,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, write_u16_le, write_u64_be
 from mypy_extensions import i64, u16, u64
 
+from otelconv.core.keys import Key
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
 from otelconv.core.otlp.attributes import put_attributes, put_text_attribute
 from otelconv.core.otlp.requests import Packer
@@ -47,10 +48,14 @@ def put_span_attribute(out: BytesWriter, record: Record, index: i64) -> None:
     if field.dropped or field.key.size > MAX_NAME_BYTES:
         return
     if field.kind == TEXT or field.end - field.start > MAX_SPAN_VALUE_BYTES // 4:
-        end = _cut(field.buf, field.start, field.end, MAX_SPAN_VALUE_BYTES)
-        put_text_attribute(out, _ATTRIBUTES, field.key, field.buf, field.start, end)
+        put_span_text(out, field.key, field)
     else:
         put_attributes(out, _ATTRIBUTES, record, index, field.after)
+
+
+def put_span_text(out: BytesWriter, key: Key, field: Field) -> None:
+    end = _cut(field.buf, field.start, field.end, MAX_SPAN_VALUE_BYTES)
+    put_text_attribute(out, _ATTRIBUTES, key, field.buf, field.start, end)
 
 
 def put_span_attributes(out: BytesWriter, record: Record, index: i64) -> None:

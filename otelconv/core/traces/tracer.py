@@ -6,6 +6,7 @@ from mypy_extensions import i64
 
 from otelconv.core import rules
 from otelconv.core.dialects.levels import ERROR
+from otelconv.core.keys import Key
 from otelconv.core.meaning.roles import Roles
 from otelconv.core.meaning.subject import Subject
 from otelconv.core.otlp.output import Output
@@ -17,7 +18,15 @@ from otelconv.core.settings import Settings
 from otelconv.core.times import EXACT, Stamp
 from otelconv.core.traces import ids
 from otelconv.core.traces.blocks import TraceBlock
-from otelconv.core.traces.spans import INTERNAL, SERVER, put_name, put_span_attribute, put_span_attributes
+from otelconv.core.traces.spans import (
+    INTERNAL,
+    SERVER,
+    put_error,
+    put_name,
+    put_span_attribute,
+    put_span_attributes,
+    put_span_text,
+)
 
 
 @final
@@ -28,6 +37,7 @@ class Tracer:
         self._subject: Final = subject
         self._wants_spans: Final = settings.traces
         names = settings.rules.names
+        self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
         self._stamp: Final = Stamp()
         self._controller = Field(settings.rules.keys.unnamed)
@@ -83,6 +93,9 @@ class Tracer:
         put_name(spans.details, text, 0, text_end(text), SERVER if is_request else INTERNAL)
         put_span_attributes(spans.details, record, first_field)
         start = block.start_near(record.time)
+        error = block.error(record, start)
+        if error is not None:
+            put_error(spans.details, error)
         spans.put(resource, record.trace_high, record.trace_low, record.span, 0, start, start + block.duration)
         return 1 + block.write_children(spans, resource, record, start)
 
@@ -92,11 +105,10 @@ class Tracer:
             details = runs.begin(record, resource)
             name = self._reconcile_span_name()
             put_name(runs.out, name, 0, text_end(name), INTERNAL)
-            role: i64 = rules.CONTROLLER
-            while role <= rules.RECONCILE_ID:
-                if self._roles.has(role):
-                    put_span_attribute(runs.out, record, self._roles.index(role))
-                role += 1
+            self._put_role(record, rules.CONTROLLER, self._names.controller)
+            if self._roles.has(rules.CONTROLLER_KIND):
+                put_span_attribute(runs.out, record, self._roles.index(rules.CONTROLLER_KIND))
+            self._put_role(record, rules.RECONCILE_ID, self._names.reconcile_id)
             for key in self._subject_keys:
                 if record.holds(key):
                     put_span_attribute(runs.out, record, key.field_index)
@@ -105,6 +117,14 @@ class Tracer:
         if record.severity >= ERROR:
             error = self._roles.text(rules.ERROR) or record.body
         runs.extend(record.time, error)
+
+    def _put_role(self, record: Record, role: i64, usual_key: Key) -> None:
+        """`inspect` knows a reconcile's span by the usual keys, whichever a mapping has given the roles."""
+        field = self._roles.text(role)
+        if field is not None:
+            put_span_text(self._output.runs.out, usual_key, field)
+            if field.key is not usual_key:
+                put_span_attribute(self._output.runs.out, record, self._roles.index(role))
 
     def _reconcile_span_name(self) -> bytes:
         controller = self._roles.text(rules.CONTROLLER)
