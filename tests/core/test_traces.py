@@ -1,8 +1,10 @@
 import json
+import random
 
 import pytest
 
-from otelconv.core.limits import MAX_OPEN_RECONCILES
+from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
+from otelconv.core.traces.older import OlderIds
 from otelconv.pipeline import Pipeline
 from otelconv.sources.model import Writer
 from tests.core.invariants import check_output
@@ -275,13 +277,24 @@ def test_an_empty_reconcile_id_is_no_trace():
     assert (result.records[0].trace_id, result.spans) == ("", [])
 
 
-def test_the_oldest_reconcile_closes_for_room_and_returns_as_another_span():
-    others = [f'{{"msg":"m","reconcileID":"{number}"}}' for number in range(MAX_OPEN_RECONCILES)]
+@pytest.mark.parametrize("count", [MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES - 1])
+def test_the_oldest_reconcile_closes_for_room_and_returns_as_another_span(count):
+    others = [f'{{"msg":"m","reconcileID":"{number}"}}' for number in range(count)]
     result = convert(lines(step("a", 1), *others, step("a", 9)))
     first, second = (span for span in result.spans if span.trace_id == result.records[0].trace_id)
     assert (first.end_ns, second.start_ns) == (at("07:41:01"), at("07:41:09"))
     assert first.span_id == result.records[0].span_id != second.span_id
-    assert len(result.spans) == MAX_OPEN_RECONCILES + 2
+    assert len(result.spans) == count + 2
+
+
+def test_the_last_of_the_older_ids_are_kept():
+    chance = random.Random(1)
+    ids = [chance.randrange(-(1 << 63), 1 << 63) | 1 for _ in range(500)]
+    older = OlderIds(64)
+    for count, span in enumerate(ids, 1):
+        assert not older.holds(span)
+        older.add(span)
+        assert all(map(older.holds, ids[:count][-64:]))
 
 
 def test_a_live_run_closes_only_idle_reconciles():

@@ -5,11 +5,12 @@ from typing import Any, Final, final
 from librt.strings import BytesWriter, read_i64_be, read_i64_le, read_u64_be, write_i64_be
 from mypy_extensions import i64
 
-from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
+from otelconv.core.limits import MAX_OLDER_RECONCILES, MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
 from otelconv.core.otlp.wire import Cursor
 from otelconv.core.resource import Resource
 from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
+from otelconv.core.traces.older import OlderIds
 from otelconv.core.traces.recent import RecentIds
 from otelconv.core.traces.spans import SpanWriter
 
@@ -36,6 +37,7 @@ class Reconciles:
         self.written: i64 = 0
         self._spans: Final = spans
         self._ids: Final = RecentIds(MAX_REMEMBERED_RECONCILES)
+        self._older: Final = OlderIds(MAX_OLDER_RECONCILES)
         # By number, as a ring: a new reconcile closes the one whose place it takes.
         self._open: Final[list[_Open | None]] = []
         self._oldest: i64 = 0  # no reconcile with a lower number is open
@@ -56,7 +58,8 @@ class Reconciles:
             number = self._ids.find(high, low)
             reconcile = self._open_one(number)
             if reconcile is None:
-                reconcile = _Open(self._ids.count, runs[cursor.start : at], resource, first, number >= 0)
+                returned = number >= 0 or self._older.holds(high ^ low | 1)
+                reconcile = _Open(self._ids.count, runs[cursor.start : at], resource, first, returned)
                 self._add(high, low, reconcile)
             reconcile.first = min(reconcile.first, first)
             reconcile.last = max(reconcile.last, read_i64_le(runs, at + 8))
@@ -124,6 +127,9 @@ class Reconciles:
 
     def _add(self, high: i64, low: i64, reconcile: _Open | None) -> None:
         number = self._ids.add(high, low)
+        if number + 1 >= MAX_REMEMBERED_RECONCILES:
+            oldest_high, oldest_low = self._ids.id_at(number + 1)
+            self._older.add(oldest_high ^ oldest_low | 1)
         if number < MAX_OPEN_RECONCILES:
             self._open.append(reconcile)
             return
