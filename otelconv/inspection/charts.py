@@ -117,7 +117,8 @@ def waterfall(trace: Trace, width: int) -> Iterator[Text]:
         style = BAD if bar.error is not None else "blue"
         drawn = " " * offset + ("━" * cells or "╴")
         yield line(INDENT, name, duration(bar.duration_ms).rjust(_DURATION_WIDTH), GAP, (drawn, style))
-        if bar.error is not None:
+        # A root repeats the error of the step that failed, which is the more useful place to read it.
+        if bar.error is not None and (bar.depth or not any(step.depth and step.error == bar.error for step in shown)):
             yield line(INDENT, (shortened(f"{indent}  ✗ {bar.error}", width - len(INDENT), 0.4), BAD))
     if len(shown) < len(trace.spans):
         yield line(INDENT, (f"and {quantity(len(trace.spans) - len(shown), 'shorter span')}", FAINT))

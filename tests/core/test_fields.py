@@ -90,6 +90,7 @@ def request(path, more=""):
         (zap(service="rpc/billing"), (None, None, None)),
         (zap(object="photos/cat.png"), (None, None, None)),
         (zap(job="mail/digest", node="db-2"), (None, None, None)),
+        (zap(logger="com.shop.controller.UserController", name="ann"), (None, None, None)),
         (zap(node="db-2"), (None, None, None)),
         (zap(controller="UsersController", name="ann"), (None, None, None)),
         (zap(table={"name": "users", "namespace": "prod", "rows": 3}), (None, None, None)),
@@ -166,7 +167,7 @@ def test_an_empty_message_leaves_the_text_as_the_body(line):
     assert (record.body, record.severity, record.attributes["path"]) == (line, 9, "/old")
 
 
-@pytest.mark.parametrize(("writer", "namespace"), [("cart-operator", "shop"), ("cart", None)])
+@pytest.mark.parametrize(("writer", "namespace"), [("cart-operator", "shop"), ("cart", None), ("metrics-k8s", None)])
 def test_a_namespace_counts_in_the_log_of_an_operator(writer, namespace):
     assert one(zap(namespace="shop"), writer=Writer(writer)).attributes.get("k8s.namespace.name") == namespace
 

@@ -12,8 +12,12 @@ from otelconv.core.otlp.wire import sized
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
 
-# These are looked for in the names of programs, loggers and namespaces.
-_NAME_WORDS: Final = re.compile(rb"kube|k8s|openshift|operator|(?<![a-z_])controller|-system$")
+# These are looked for in the names of programs, loggers and namespaces. `prometheus-k8s` merely runs on Kubernetes,
+# and `shop.controller.CartController` is a web application's class.
+_NAME_WORDS: Final = re.compile(
+    rb"(?:^|[./])(?:kube|k8s|openshift|argocd|calico|cert-manager|cilium|csi-|istiod|karpenter|velero)"
+    rb"|operator|(?<![a-z_])controller(?!s?\.\w*Controller$)|-system$"
+)
 _MESSAGE_WORDS: Final = re.compile(
     rb"kube|k8s|openshift|reconcil(?!iation)|\b(?:pod|statefulset|daemonset|configmap|pvc|crd|finalizer)s?\b"
 )

@@ -10,7 +10,7 @@ from otelconv.core.dialects.outcome import JSON
 from otelconv.core.dialects.values import add_bare
 from otelconv.core.keys import Derivation, Key, Rule
 from otelconv.core.record import LIST, MAP, Field, Record
-from otelconv.core.rules import IN_JSON, RESERVED, ROLE_COUNT, Rules
+from otelconv.core.rules import CONTROLLER, IN_JSON, NODE, RESERVED, ROLE_COUNT, Rules, role_of
 from otelconv.core.scan import padded, text_end
 
 
@@ -145,12 +145,19 @@ class Roles:
                 and not record.holds(derivation.target)
             ):
                 record.add_copy(derivation.target, member)
+                self._note_derived(derivation.target)
         if has_patterns:
             self._add_matches(derivations, field)
 
     def _add_matches(self, derivations: list[Derivation], field: Field) -> None:
         for key, text in _matches(derivations, field.text()):
             add_bare(self._record, key, text, 0, text_end(text))
+            self._note_derived(key)
+
+    def _note_derived(self, key: Key) -> None:
+        """A mapping that derives a key such as `namespace` means Kubernetes' own, however ambiguous the word is."""
+        if CONTROLLER <= role_of(key) <= NODE:
+            self.shows_kubernetes = True
 
 
 def _matches(derivations: list[Derivation], text: bytes) -> list[tuple[Key, bytes]]:
