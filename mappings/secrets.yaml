@@ -1,7 +1,6 @@
 description: What is masked unless --no-redact is given.
 
-# A pattern is tried only on lines that hold its clue, which is quickest to find if it has a rare capital.
-# What its group `secret` matches is masked, or else all of it.
+# docs/secrets.md describes the settings. A Secret's values and a URL's password are found by otelconv/core/redaction.
 secrets:
   private key:
     clue: PRIVATE KEY
@@ -15,12 +14,64 @@ secrets:
     # After an escape such as \n, %20 or a colour a token can follow a letter or digit. The last form is a token cut short.
     pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=\[m)|(?<=[%x][0-9A-Fa-f]{2})|(?<=\\u00[0-9a-f]{2}))eyJ(?:(?![_m-]eyJ)[\w-]){5,8000}+\.(?:[\w-]*+(?:\.[\w-]*+){1,3}|eyJ[\w-]*+)'
   bearer token:
-    clue: bearer
-    # A word of letters alone, as in "bearer authentication", is a token only if it is long or follows the header's name.
-    pattern: '(?i)(?P<header>authorization\W{1,8})?bearer(?:[ \t]+(?:(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,16}m)?|%20|\+|\\t|[_ ]?token\\?"?[:=] ?\\?"?)(?P<secret>(?(header)|(?=[\w.~+/-]{0,63}[0-9]|[\w.~+/-]{20}))[\w.~+/-]{6,}+=*)'
-  basic credentials:
-    clue: Basic
-    pattern: '(?i:authorization)\W{1,8}Basic (?P<secret>[A-Za-z0-9+/]{4,}+=*)'
+    clue: ['bearer ', bearer%20, bearer+, bearer\t, "bearer\t"]
+    # A word of letters alone, as in "bearer authentication", is a token only if it is long.
+    pattern: '(?i)bearer(?:[ \t]++(?:(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,16}m)?|%20|\+|\\t)(?P<secret>(?=[\w.~+/:-]{0,63}[0-9]|[\w.~+/-]{20})[\w.~+/-]{6,}+(?::[\w.~+/-]++)*+=*)'
+  token with a well-known prefix:
+    clue: [ghp_, gho_, ghu_, ghs_, ghr_, github_pat_, glpat-, glrt-, gldt-, glptt-, glsa_, xoxb-, xoxp-, xoxa-, xoxs-, xapp-,
+           sk_live_, sk_test_, rk_live_, whsec_, sk-proj-, sk-ant-, sk-svcacct-, npm_, pypi-AgE, dckr_pat_, dop_v1_, doo_v1_,
+           shpat_, hvs., hvb., ya29., GOCSPX-, AGE-SECRET-KEY-1, tskey-]
+    pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|glsa_|xox[bpas]-|xapp-|[sr]k_(?:live|test)_|whsec_|sk-(?:proj|ant|svcacct)-|npm_(?=[A-Za-z0-9]{36})|pypi-AgE|dckr_pat_|do[po]_v1_|shpat_|hv[sb]\.|ya29\.|GOCSPX-|AGE-SECRET-KEY-1|tskey-)(?=[\w.-]{0,64}[A-Z0-9])[\w.-]{15,}[\w]'
+  cloud access key:
+    clue: [AKIA, ASIA, AIza, Q~]
+    pattern: '(?:(?<![A-Za-z0-9+/])|(?<=\\[nrt]))(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|[\w~.]{3}\dQ~[\w~.-]{31,34})(?![A-Za-z0-9+])'
+  OpenAI, Hugging Face or SendGrid key:
+    clue: [T3BlbkFJ, ' hf_', '"hf_', =hf_, ' SG.', '"SG.', =SG.]
+    pattern: '\b(?:sk-[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20}|hf_[A-Za-z0-9]{34}\b|SG\.[\w-]{22}\.[\w-]{43})'
+  OpenShift access token:
+    # The name of an OAuthAccessToken object has the same form, and is the token's hash.
+    clue: sha256~
+    pattern: '(?<!tokens/)sha256~[\w-]{43}'
+  k3s or RKE2 join token:
+    clue: ['::server:', '::node:']
+    pattern: 'K10[0-9a-f]{64}::(?:server|node):(?P<secret>[\w.-]++)'
+  Slack webhook:
+    clue: hooks.slack.com
+    pattern: 'hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/]{20,}+)'
+  user and password of curl:
+    clue: 'curl '
+    pattern: 'curl (?:(?!curl )[^\n]){0,1000}?(?<= )(?:-u ?|--user[ =])(?:\\*+["''])?[^\s:"''\\]{0,128}+:(?P<secret>[^\s"''\\]++)'
+
+  # A `name` is searched for in the word around the clue, with `_` between its parts: `db.rootPassword` is read as
+  # `db_root_Password`, and `--api-key` as `__api_key`. A query parameter has `?` before it. The first rule that fits holds.
+  Authorization header:
+    clue: horization
+    name: '(?i)(?:^\??|_)authorization$'
+    after: '(?i:bearer|basic|token|digest|negotiate|ntlm|oauth|aws4-hmac-sha256|api-?key)(?:[ \t]++(?:(?:\x1b|\\u001b)\[[\d;]{0,16}m)?|%20|\+)'
+    unless: '(?i)b[aeirs]{0,4}|[a-z]++_[a-z]++|bearer|basic|webhook|rbac|node|alwaysallow|allow(?:ed)?|den(?:y|ied)|forbid(?:den)?|required|failed|unauthorized'
+  password:
+    clue: [pass, _pwd, -pwd, ;pwd, ' pwd', '"pwd', '&pwd', '?pwd', dbpwd, minpwd, serpwd, ootpwd]
+    name: '(?!^PASS$)(?i:(?:pass_?(?:word|wd|phrase|code)s?(?:_?(?:\d++|hash|value|b64|base64))?|(?:^\?|_)(?<!first_)(?<!second_)(?<!single_)(?<!proxy_)pass|^pass|(?:require|store|key|db)pass|(?:^\??|_)pwd))$'
+    unless: '(?i)ok|[0-9]|pass(?:ed)?|required|invalid|incorrect|expired|missing'
+  token:
+    clue: token
+    name: '(?i)^(?!.*(?:continu(?:e|ation)|next|page|pagination|sync|resume|idempotency|cancel(?:lation)?|fencing|lock|client_request|initial_cluster)_?token$).*token(?:_?(?:value|string|secret))?$'
+    unless: '(?i)[\d.]{1,9}|(?:[\d.]++(?:h|m|s|ms))++|\W{1,2}|eof|required|invalid|expired|missing|unauthorized|forbidden|timeout|error|failed'
+  secret that is no object's name:
+    clue: secret
+    name: '(?i:(?:client|app|api|jwt|shared|session|cookie|signing|consumer|hmac|oauth2?|access|key|totp|encryption)_?secret|secret_?(?:value|string|data)|^\?secret)$|^(?!.*(?:PULL|TLS|CERT|CA|EXISTING)_SECRET)[A-Z0-9_]*SECRET$'
+    unless: '[a-z0-9-]++/[a-z0-9.-]++'
+  key:
+    clue: [_key, -key, .key, apikey, esskey, retkey, atekey, rivkey, uthkey, untkey, entkey, appkey, ionkey, nsekey, terkey,
+           ingkey, redkey, tlskey, sshkey, mackey, minkey, ealkey]
+    name: '(?i:(?:api|access|secret|private|priv|auth|account|client|app|application|license|master|encryption|signing|session|shared|subscription|certificate|tls|ssh|hmac|admin|unseal)_?key(?:_?(?:data|base|base64))?)$|^(?!.*(?:PUBLIC|PUB|LABEL|ANNOTATION|TOPOLOGY|TAINT|CACHE|PARTITION|SORT|PRIMARY|ROUTING|OBJECT|CONFIG|CONFIGMAP|GPG|LOCK|TAG)_KEY)[A-Z0-9_]++(?<=_KEY)$'
+    # These are a file, and the name of a Secret or of one of its keys.
+    unless: '[\w./-]+\.(?:key|pem|crt|json)|[a-z0-9-]++/[a-z0-9.-]++|[0-9]{1,4}'
+  value that is secret only if it looks generated:
+    clue: [secret, credential, '?key=', '&key=', --key, '"auth":', '"auth\"', '"auth\\', '?sig=', '&sig=', signature=, .dockerc]
+    name: '(?i)(?:secret|credentials?|^\?key|^__key|^auth|^\?sig|(?:amz|goog)_signature|^\?signature|dockerc(?:onfigjson|fg))$'
+    # These are names of objects, with or without a namespace, files, words, and a Go struct with a name.
+    unless: '(?![a-z]*+\d[a-z0-9]{15,}$)[a-z0-9][a-z0-9./:_,-]*+|[A-Za-z]{1,23}|[A-Z_]++|.* .*|.{0,8}|[\w./-]+\.(?:key|pem|json)'
 
 examples:
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Basic bm90OnJlYWw=" /version'
@@ -37,3 +88,13 @@ examples:
     attributes: {pem: "-----BEGIN EC PRIVATE KEY-----[REDACTED]-----END EC PRIVATE KEY-----"}
   - line: 'I0309 07:41:02.000100       1 config.go:9] client-key-data: LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0tLQpub25l'
     body: "client-key-data: [REDACTED]"
+  - line: 'E0309 07:41:02.000100       1 db.go:9] cannot reach amqp://till:n0t-real@queue:5672/sales'
+    body: "cannot reach amqp://till:[REDACTED]@queue:5672/sales"
+  - line: 'I0309 07:41:02.000100       1 run.go:9] till --api-key n0t-real --token-file=/etc/till/token DB_PASS=n0t-real'
+    body: "till --api-key [REDACTED] --token-file=/etc/till/token DB_PASS=[REDACTED]"
+  - line: 'I0309 07:41:02.000100       1 sync.go:9] "Synced" key="shop/till" secret="shop/till-login" clientSecret="n0t-real"'
+    attributes: {key: shop/till, secret: shop/till-login, clientSecret: "[REDACTED]"}
+  - line: 'I0309 07:41:02.000100       1 get.go:9] GET /sales?access_token=n0t-real&limit=5'
+    body: "GET /sales?access_token=[REDACTED]&limit=5"
+  - line: 'I0309 07:41:02.000100       1 git.go:9] cloning with glpat-N0tReal0N0tReal0N0tR'
+    body: "cloning with [REDACTED]"

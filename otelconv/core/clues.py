@@ -1,79 +1,120 @@
-"""Finds the literal clues that decide whether a secret's pattern is worth trying. It has to be quick, since every
-byte passes here and hardly any is part of a secret."""
+"""Finds all clues to secrets in one pass. It has to be quick, since every byte of the input passes here.
+
+The four bytes at every third position are hashed into a table. Wherever a clue starts, one of those positions
+falls on its start or next to it, so the time does not depend on the number of clues.
+"""
 
 from typing import Final, final
 
-from librt.strings import read_u64_le
-from mypy_extensions import i64, u64
+from librt.strings import read_i64_le
+from mypy_extensions import i64
 
-from otelconv.core.scan import HIGHS, ONES, first_lane, searchable, starts_with
+from otelconv.core.scan import padded, searchable, starts_with
 
-_RAREST_FIRST: Final = b"JQXYzKWVHFBUOLMGDANRCIPSEZT"
-_ALL_BUT_CASE: Final[u64] = 0x5F5F5F5F5F5F5F5F
+# A match is one number: its position, above this many bits for the index of its clue.
+CLUE_BITS: Final = 20
+CLUE_MASK: Final = (1 << CLUE_BITS) - 1
+
+_ALL_BUT_CASE: Final = 0x5F5F5F5F
+_TABLE_BYTES: Final = 1 << 19
+# The first 32 powers of two differ in their remainders by 37, so this finds the number of a single bit.
+_BIT_NUMBERS: Final = bytes([{(1 << bit) % 37: bit for bit in range(32)}.get(rest, 0) for rest in range(37)])
 
 
-def _candidates(word: u64, following: u64, first: u64, fourth: u64) -> u64:
-    """Set the high bit of the first lane of `word` at which a clue's first and fourth byte match, and of later ones."""
-    differences = ((word ^ first) | ((word >> 24 | (following & 0xFFFFFF) << 40) ^ fourth)) & _ALL_BUT_CASE
-    return differences - ONES
+def _slot(word: i64) -> i64:
+    """The table's index for the low four bytes of `word`. It is signed, since mypyc checks every u64 for an error."""
+    return (word & _ALL_BUT_CASE) * 0x4F1BBCDD >> 21 & _TABLE_BYTES - 1
 
 
 @final
-class Clue:
-    """One of four or more bytes without a capital matches in any case. Others match as they are, and faster."""
-
-    def __init__(self, text: bytes) -> None:
+class _Clue:
+    def __init__(self, text: bytes, index: i64) -> None:
         self.text: Final = text
-        rare = [byte for byte in _RAREST_FIRST if byte in text and text != text.lower()]
-        self._anchor: Final[i64] = text.index(rare[0]) if rare else 0 if len(text) < 4 else -1
-        self._anchor_character: Final = searchable(text)[max(self._anchor, 0)]
-        self._first: Final = ONES * u64(text[0] | 0x20)
-        self._fourth: Final = ONES * u64(text[min(len(text) - 1, 3)] | 0x20)
+        self.index: Final = index
+        self.head: Final = read_i64_le(padded(text), 0) & _ALL_BUT_CASE
+        self.last_character: Final = searchable(text)[-1]
+        self._ignores_case: Final = len(text) >= 4 and text == text.lower()
 
-    def find(self, buf: bytes, characters: str, at: i64, end: i64) -> i64:
-        """The position of the first one that lies within `at:end`, or `end`. `characters` is `searchable(buf)`."""
-        return self._find_exact(buf, characters, at, end) if self._anchor >= 0 else self._find_folded(buf, at, end)
-
-    def _find_exact(self, buf: bytes, characters: str, at: i64, end: i64) -> i64:
-        while True:
-            found: i64 = characters.find(self._anchor_character, at + self._anchor, end)
-            if found < 0:
-                return end
-            at = found - self._anchor
-            if starts_with(buf, at, end, self.text):
-                return at
-            at += 1
-
-    def _find_folded(self, buf: bytes, at: i64, end: i64) -> i64:
-        first = self._first
-        fourth = self._fourth
-        while at < end:
-            word = read_u64_le(buf, at)
-            following = read_u64_le(buf, at + 8)
-            lanes = _candidates(word, following, first, fourth) & HIGHS
-            if lanes:
-                at += first_lane(lanes)
-                if self._is_at(buf, at, end):
-                    return at
-                at += 1
-                continue
-            at += 8
-            while at + 8 < end:
-                one = read_u64_le(buf, at + 8)
-                two = read_u64_le(buf, at + 16)
-                three = read_u64_le(buf, at + 24)
-                four = read_u64_le(buf, at + 32)
-                lanes = _candidates(following, one, first, fourth) | _candidates(one, two, first, fourth)
-                lanes |= _candidates(two, three, first, fourth) | _candidates(three, four, first, fourth)
-                if lanes & HIGHS:
-                    break
-                following = four
-                at += 32
-        return end
-
-    def _is_at(self, buf: bytes, at: i64, end: i64) -> bool:
+    def is_at(self, buf: bytes, at: i64, end: i64) -> bool:
+        if not self._ignores_case:
+            return starts_with(buf, at, end, self.text)
         size = i64(len(self.text))
         index: i64 = 0
-        while index < size and at + index < end and i64(buf[at + index]) | 0x20 == i64(self.text[index]) | 0x20:
+        while index < size and at + index < end:
+            byte: i64 = buf[at + index]
+            if (byte | 0x20 if byte >= ord("A") and byte <= ord("Z") else byte) != i64(self.text[index]):
+                break
             index += 1
         return index == size
+
+
+@final
+class Clues:
+    """A clue of four or more bytes without a capital matches in any case. A shorter one takes a pass of its own."""
+
+    def __init__(self, texts: list[bytes]) -> None:
+        clues = [_Clue(text, index) for index, text in enumerate(texts)]
+        self._short: Final = [clue for clue in clues if len(clue.text) < 4]
+        self._has_long: Final = len(self._short) < len(clues)
+        self._by_head: Final[list[list[_Clue]]] = [[] for _ in range(256)]
+        table = bytearray(_TABLE_BYTES)
+        for clue in clues:
+            if len(clue.text) >= 4:
+                self._by_head[_slot(clue.head) & 255].append(clue)
+                for offset, words in _samples(clue.text).items():
+                    for word in words:
+                        table[_slot(word)] |= 1 << (offset + 1)
+        # Each byte has a bit for every offset from a clue's start, -1 to 2, at which a sample with that hash lies.
+        self._table: Final = bytes(table)
+
+    def matches(self, buf: bytes, characters: str, end: i64) -> list[int]:
+        """Those before `end`, in order. `characters` is `searchable(buf)`."""
+        found: list[int] = []
+        table = self._table
+        at: i64 = 0 if self._has_long else end
+        while at < end:
+            first = read_i64_le(buf, at)
+            second = read_i64_le(buf, at + 6)
+            third = read_i64_le(buf, at + 12)
+            fourth = read_i64_le(buf, at + 18)
+            hits = i64(table[_slot(first)]) | i64(table[_slot(first >> 24)]) << 4
+            hits |= i64(table[_slot(second)]) << 8 | i64(table[_slot(second >> 24)]) << 12
+            hits |= i64(table[_slot(third)]) << 16 | i64(table[_slot(third >> 24)]) << 20
+            hits |= i64(table[_slot(fourth)]) << 24 | i64(table[_slot(fourth >> 24)]) << 28
+            if hits:
+                self._verify(buf, at, end, hits, found)
+            at += 24
+        for clue in self._short:
+            lead = i64(len(clue.text)) - 1
+            at = characters.find(clue.last_character, lead, end)
+            while at >= 0:
+                if clue.is_at(buf, at - lead, end):
+                    found.append(int((at - lead) << CLUE_BITS | clue.index))
+                at = characters.find(clue.last_character, at + 1, end)
+        found.sort()
+        return found
+
+    def _verify(self, buf: bytes, first_sample: i64, end: i64, hits: i64, found: list[int]) -> None:
+        """Add the clues that `hits` points to. It holds the table's four bits for each of eight samples."""
+        while hits:
+            lowest = hits & -hits
+            hits ^= lowest
+            bit: i64 = _BIT_NUMBERS[lowest % 37]
+            offset = (bit & 3) - 1
+            at = first_sample + (bit >> 2) * 3 - offset
+            if at >= 0 and at < end:
+                head = read_i64_le(buf, at) & _ALL_BUT_CASE
+                for clue in self._by_head[_slot(head) & 255]:
+                    is_sampled = offset != (2 if len(clue.text) < 6 else -1)
+                    if clue.head == head and is_sampled and clue.is_at(buf, at, end):
+                        found.append(int(at << CLUE_BITS | clue.index))
+
+
+def _samples(clue: bytes) -> dict[int, list[int]]:
+    """Every value that a sample can have, by its offset from the clue's start, whichever bytes stand around."""
+    word = int.from_bytes(clue[:6], "little")
+    if len(clue) >= 6:
+        return {0: [word], 1: [word >> 8], 2: [word >> 16]}
+    neighbours = [*range(0x20), *range(0x40, 0x60)]
+    later = [word >> 8] if len(clue) == 5 else [word >> 8 | byte << 24 for byte in neighbours]
+    return {-1: [word << 8 | byte for byte in neighbours], 0: [word], 1: later}

@@ -1,57 +1,65 @@
 """Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it."""
 
-import re
-from re import Pattern
+from functools import lru_cache
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.clues import Clue
+from otelconv.core.clues import CLUE_BITS, CLUE_MASK, Clues
 from otelconv.core.lines import File, Line, Stream
+from otelconv.core.redaction import blocks, indented, names, objects, urls
+from otelconv.core.redaction.blocks import joined_across_wrap, may_be_inside_a_block, may_lead_into_a_block
+from otelconv.core.redaction.rules import Secret
+from otelconv.core.redaction.text import MASK, NO_BREAK_SPACE, Text
 from otelconv.core.resource import Resource
-from otelconv.core.scan import NEWLINE, character_start, find, is_utf8, padded, repaired_utf8, searchable, word_start
+from otelconv.core.scan import NEWLINE, character_start, is_utf8, is_word, padded, repaired_utf8, searchable, word_start
 
-MASK: Final = b"[REDACTED]"
+__all__ = [
+    "MASK",
+    "Screen",
+    "Secret",
+    "joined_across_wrap",
+    "lone_stream",
+    "may_be_inside_a_block",
+    "may_lead_into_a_block",
+]
 
 # The longest secret that a cut in an over-long line is kept clear of.
 _MAX_SECRET_BYTES: Final = 1 << 14
 # A secret can start this far before its clue.
-_CLUE_LEAD_BYTES: Final = 64
+_CLUE_LEAD_BYTES: Final = 256
 
-_BLOCK_TEXT: Final = re.compile(
-    rb"(?:[A-Za-z0-9+/=\s]|\[REDACTED\]|\\+(?:[nrt/]|u00[0-9a-fA-F]{2})|(?<=[a-zK])-(?=[A-Z])|[:,-](?!--))*"
-)
-_BASE64_RUN: Final = re.compile(rb"[A-Za-z0-9+/]{20}")
-_BASE64_LINE: Final = re.compile(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
-# Bare, or behind a header: padded, or as wide as PEM, OpenSSH or MIME make it. A SHA-256 has PEM's width too.
-_LINE_OF_A_BLOCK: Final = re.compile(
-    rb"^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$|(?<=[ \t])[A-Za-z0-9+/]{20,75}={1,2}$"
-    rb'|(?<![^ \t"])(?![0-9a-f]{64})(?:[A-Za-z0-9+/]{6}){0,2}[A-Za-z0-9+/]{64}(?=$|")'
-)
-# The headers of an encrypted key, and an empty line, bare or as klog prints it.
-_LEAD_IN: Final = re.compile(rb"(?:Proc-Type|DEK-Info): |(?:^|\.go:\d+\])\s*$")
-_TOKEN_TAIL: Final = re.compile(rb"[\w.~+/=-]*")
+# `Stream.open_secret` says what the stream's next line may go on with. It is -1 for nothing, the index of a block
+# below _AFTER_TOKEN, and above that _AFTER_TOKEN plus the state of `indented.Rows`.
+_AFTER_TOKEN: Final = 1 << 16
 
-
-@final
-class Secret:
-    """`pattern` is tried on lines that hold `clue`. With `until`, it opens a block of base64 that may span lines."""
-
-    def __init__(self, clue: bytes, pattern: Pattern[bytes], until: Pattern[bytes] | None) -> None:
-        self.clue: Final = Clue(clue)
-        self.pattern: Final = pattern
-        self.until: Final = until
+# The clues to the secrets that code finds, and no mapping describes. They have the first indexes.
+_OWN_CLUES: Final = [b"@", b"secret", b"stringdata", b"data:", b'"data']
+_URL: Final = 0
+_OBJECT: Final = 1
+_STRING_DATA: Final = 2
+_DATA: Final = 3
+_QUOTED_DATA: Final = 4
 
 
 def lone_stream() -> Stream:
     return Stream([], {}, {}, Resource(b""))
 
 
+@lru_cache(maxsize=8)
+def _shared_clues(texts: tuple[bytes, ...]) -> Clues:
+    return Clues(list(texts))
+
+
 @final
 class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
-        # Blocks come last: one without an end would swallow the start of another secret and leave its rest.
-        self._secrets: Final = sorted(secrets, key=lambda secret: secret.until is not None)
+        own = _OWN_CLUES if secrets else []
+        self.is_on: Final = bool(secrets)
+        self._clues: Final[Clues] = _shared_clues((*own, *[clue for secret in secrets for clue in secret.clues]))
+        self._rules: Final = [secret for secret in secrets for _ in secret.clues]  # by clue, after the own ones
+        self._blocks: Final = [secret for secret in secrets if secret.until is not None]
+        self._names: Final = names.Names(secrets)
         self._no_stream: Final = lone_stream()
         self._no_file: Final = File("")
 
@@ -61,7 +69,10 @@ class Screen:
             return 0
         if not is_utf8(line.buf, line.start, line.end):
             line.replace(repaired_utf8(line.text()))
-        return self._mask(line) if line.stream.open_secret >= 0 or self.suspects(line.text()) else i64(0)
+        if not self.is_on:
+            line.stream.open_secret = -1
+            return 0
+        return self._mask(line)
 
     def cleaned(self, text: bytes) -> bytes:
         """The same for text that is no line of a stream."""
@@ -73,107 +84,161 @@ class Screen:
         self.clean(line)
         return line.text()
 
+    def cleaned_value(self, name: bytes, value: bytes) -> bytes:
+        """The same for the whole value of a key, flag or variable."""
+        secret = self._names.rule_for(name)
+        start = i64(-1) if secret is None else names.secret_part(secret, value)
+        return self.cleaned(value) if start < 0 else value[:start] + MASK
+
+    def is_secret_name(self, name: bytes) -> bool:
+        return self._names.rule_for(name) is not None
+
+    def is_in_block(self, stream: Stream) -> bool:
+        return stream.open_secret >= 0 and stream.open_secret < _AFTER_TOKEN
+
     def block_named_in(self, buf: bytes, characters: str, end: i64) -> i64:
         """The number, as in `Stream.open_secret`, of a block whose clue is in the text, or -1."""
-        for index, secret in enumerate(self._secrets):
-            if secret.until is not None and secret.clue.find(buf, characters, 0, end) < end:
-                return index
+        for match in self._clues.matches(buf, characters, end):
+            index = (match & CLUE_MASK) - len(_OWN_CLUES)
+            if index >= 0 and self._rules[index].until is not None:
+                return self._blocks.index(self._rules[index])
         return -1
 
     def suspects(self, text: bytes) -> bool:
+        """Whether the text, which may be protobuf, can hold a secret."""
         buf = padded(text)
-        characters = searchable(buf)
-        for secret in self._secrets:
-            if secret.clue.find(buf, characters, 0, len(text)) < len(text):
-                return True
-        return False
+        return bool(self._places(buf, searchable(buf), len(text), True))
 
     def doubtful_places(self, buf: bytes, characters: str, end: i64) -> list[int]:
-        """The positions of the clues in a slice of input, last first, after `end`. Lines without one are clean."""
-        places = [int(end)]
-        for secret in self._secrets:
-            at = secret.clue.find(buf, characters, 0, end)
-            while at < end:
-                places.append(at)
-                at = secret.clue.find(buf, characters, find(buf, at, end, NEWLINE), end)
-        places.sort(reverse=True)
+        """Where a slice of lines or of protobuf may hold a secret, last first, after `end`. Other lines are clean."""
+        # A request starts with a newline, which is its first tag, and has the second tag before its first record.
+        is_request = buf[0] == NEWLINE and characters.find("\x12", 0, end) >= 0
+        places = self._places(buf, characters, end, is_request)
+        places.append(int(end))
+        places.reverse()
+        return places
+
+    def _places(self, buf: bytes, characters: str, end: i64, is_protobuf: bool) -> list[int]:
+        places: list[int] = []
+        for match in self._clues.matches(buf, characters, end):
+            if self._is_doubtful(buf, i64(match) >> CLUE_BITS, end, i64(match) & CLUE_MASK, is_protobuf):
+                places.append(match >> CLUE_BITS)
         return places
 
     def safe_cut(self, text: bytes) -> i64:
         """A position near the end of `text` that lies inside no character and no secret."""
         floor = i64(len(text)) - _MAX_SECRET_BYTES
-        window = text[floor:].lower()
-        cut = i64(len(text)) - 64
-        for secret in self._secrets:
-            found = window.find(secret.clue.text.lower())
-            if found >= 0:
-                cut = min(cut, floor + found - _CLUE_LEAD_BYTES)
+        window = padded(text[floor:])
+        places = self.doubtful_places(window, searchable(window), _MAX_SECRET_BYTES)
+        cut = floor + i64(places[-1]) - _CLUE_LEAD_BYTES
         return character_start(text, 0, word_start(text, cut - _MAX_SECRET_BYTES, cut))
 
+    def _is_doubtful(self, buf: bytes, at: i64, end: i64, clue: i64, is_protobuf: bool) -> bool:
+        """The quick test of a clue's surroundings. In protobuf, the bytes around a text can be any."""
+        if clue == _URL:
+            return urls.password_start(buf, at, end) >= 0
+        if clue == _OBJECT:
+            return objects.names_a_secret(buf, at, end) or (is_protobuf and at > 1 and buf[at - 2] == NEWLINE)
+        if clue == _STRING_DATA:
+            return True
+        if clue == _QUOTED_DATA and objects.opens_request_body(buf, at):
+            return True
+        if clue == _DATA or clue == _QUOTED_DATA:
+            is_last = is_protobuf and clue == _DATA and (at == 0 or not is_word(buf[at - 1]))
+            return is_last or indented.is_data_key(buf, at + i64(clue == _QUOTED_DATA), end)
+        secret = self._rules[clue - len(_OWN_CLUES)]
+        if secret.name is None or is_protobuf:
+            return True
+        stop = names.name_end(buf, at + 1, end)
+        start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+        return names.may_have_value(buf, start, stop, end) and self._rule_at(buf, start, stop) is not None
+
+    def _rule_at(self, buf: bytes, start: i64, stop: i64) -> Secret | None:
+        """A query parameter's name is looked up with a `?` before it."""
+        is_parameter = start > 0 and (buf[start - 1] == ord("?") or buf[start - 1] == ord("&"))
+        return self._names.rule_for(b"?" + buf[start:stop] if is_parameter else buf[start:stop])
+
     def _mask(self, line: Line) -> i64:
-        original = text = line.text()
+        original = line.text()
+        text = Text(original)
         stream = line.stream
-        count: i64 = 0
-        if stream.open_secret >= len(self._secrets):
-            stream.open_secret = -1
-        open_block = stream.open_secret
-        for index, secret in enumerate(self._secrets):
-            if index == open_block:
-                text, still_open = _mask_block_line(text, secret.until)
-                if not still_open and stream.open_secret == index:
-                    stream.open_secret = -1
-            if secret.clue.find(padded(text), searchable(text), 0, len(text)) == len(text):
-                continue
-            pieces: list[bytes] = []
-            at = 0
-            for match in secret.pattern.finditer(text):
-                start, end = match.span("secret" if "secret" in secret.pattern.groupindex else 0)
-                if start < at or start == end:
-                    continue
-                if secret.until is not None:
-                    start = end
-                    end = _end_of(_BLOCK_TEXT, text, start)
-                    stream.open_secret = -1 if secret.until.match(text, end) else index
-                    if stream.open_secret >= 0 and not _BASE64_RUN.search(text, start, end):
-                        end = start
-                count += 1
-                if end > start:
-                    pieces += [text[at:start], MASK]
-                    at = end
-            text = b"".join(pieces) + text[at:]
-        if text != original:
+        before = stream.open_secret
+        stream.open_secret = -1
+        has_rows = self._find(text, stream)
+        if before == _AFTER_TOKEN:
+            text.hide_rest(0)
+        if has_rows or before > _AFTER_TOKEN:
+            rows = indented.Rows(self._names, text, max(before - _AFTER_TOKEN, 0))
+            rows.read_lines()
+            if rows.state():
+                stream.open_secret = _AFTER_TOKEN + rows.state() if stream.open_secret < 0 else stream.open_secret
+            if has_rows:
+                rows.read_escaped()
+        masked = text.masked()
+        if before >= 0 and before < _AFTER_TOKEN and self._blocks:
+            # Version 1 of the state folder counted all secrets, so its index of the private key is past the blocks.
+            block = before if before < len(self._blocks) else i64(0)
+            masked, still_open = blocks.mask_block_line(masked, self._blocks[block].until)
+            if still_open and not self.is_in_block(stream):
+                stream.open_secret = block
+        elif text.ends_in_secret and stream.open_secret < 0:
+            # A line is masked again without its colours and odd spaces, but only if it leaves nothing open.
+            if b"\x1b" not in original and NO_BREAK_SPACE not in original:
+                stream.open_secret = _AFTER_TOKEN
+        if masked != original:
             # A mapping's pattern may have ended inside a character.
-            line.replace(repaired_utf8(text))
-        return count
+            line.replace(repaired_utf8(masked))
+        return text.count
 
+    def _find(self, text: Text, stream: Stream) -> bool:
+        """Hide what the line itself shows to be secret. Returns whether a row of it may say so of the next row."""
+        buf = text.buf
+        end = text.end
+        tried: list[Secret] = []
+        has_rows = False
+        has_object = False
+        has_body = False
+        hidden_until: i64 = 0
+        for match in self._clues.matches(buf, searchable(buf), end):
+            at: i64 = match >> CLUE_BITS
+            clue: i64 = match & CLUE_MASK
+            if not self._is_doubtful(buf, at, end, clue, False):
+                continue
+            if clue == _URL:
+                text.hide(urls.password_start(buf, at, end), at)
+            elif clue < len(_OWN_CLUES):
+                has_object = has_object or clue <= _STRING_DATA
+                has_body = has_body or clue == _QUOTED_DATA
+                has_rows = has_rows or indented.ends_row(buf, names.name_end(buf, at + 1, end), end)
+            elif (secret := self._rules[clue - len(_OWN_CLUES)]).name is None:
+                if secret not in tried:
+                    tried.append(secret)
+                    self._hide_matches(text, secret, stream)
+            elif at >= hidden_until:
+                stop = names.name_end(buf, at + 1, end)
+                start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+                if rule := self._rule_at(buf, start, stop):
+                    hidden_until = names.hide_value_of(text, rule, start, stop)
+                    has_rows = has_rows or (hidden_until == stop and indented.ends_row(buf, stop, end))
+        if has_object or has_body:
+            objects.hide_data(text, not has_object)
+        return has_rows
 
-def may_be_inside_a_block(text: bytes) -> bool:
-    return _LINE_OF_A_BLOCK.search(text) is not None
-
-
-def may_lead_into_a_block(text: bytes) -> bool:
-    """Whether the line can stand between a block's opening and its base64."""
-    return _LEAD_IN.search(text) is not None
-
-
-def _end_of(pattern: Pattern[bytes], text: bytes, at: int) -> int:
-    match = pattern.match(text, at)
-    return match.end() if match else at
-
-
-def _mask_block_line(text: bytes, until: Pattern[bytes] | None) -> tuple[bytes, bool]:
-    """Mask a line that follows the opening of a block, whatever header it has; say whether the block goes on."""
-    closing = until.search(text) if until else None
-    end = closing.start() if closing else len(text)
-    inside = text[:end]
-    bare = _end_of(_BLOCK_TEXT, inside, 0) == end and b" " not in inside.strip().replace(b": ", b"")
-    if bare and inside.strip():
-        masked = inside[: len(inside) - len(inside.lstrip())] + MASK
-    else:
-        masked = _BASE64_LINE.sub(MASK, inside)
-    return masked + text[end:], closing is None and (bare or masked != inside or may_lead_into_a_block(inside))
-
-
-def joined_across_wrap(before: bytes, after: bytes) -> bytes:
-    """Join the halves of a wrapped line. If the first ends in a mask, the secret's tail goes too."""
-    return before + (after[_end_of(_TOKEN_TAIL, after, 0) :] if before.endswith(MASK) else after)
+    def _hide_matches(self, text: Text, secret: Secret, stream: Stream) -> None:
+        assert secret.pattern is not None
+        pattern = secret.pattern.get()
+        buf = text.buf
+        end = 0
+        for match in pattern.finditer(buf, 0, text.end):
+            if match.start() < end and secret.until is not None:
+                continue
+            start, end = match.span("secret" if "secret" in pattern.groupindex else 0)
+            if secret.until is not None and start < end:
+                start = end
+                end = blocks.BLOCK_TEXT.end_of(buf, start, text.end)
+                is_closed = secret.until.get().match(buf, end, text.end)
+                stream.open_secret = -1 if is_closed else self._blocks.index(secret)
+                if not is_closed and not blocks.BASE64_RUN.get().search(buf, start, end):
+                    end = start
+                    text.count += 1
+            text.hide(start, end)

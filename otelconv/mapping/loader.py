@@ -1,14 +1,16 @@
 """Turns mapping files into the core's rules. docs/mappings.md describes the vocabulary."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from itertools import count
 from typing import AnyStr
 
 from otelconv.core.keys import Derivation, Key, Rule
+from otelconv.core.redaction.rules import LazyPattern, Secret
 from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, RESERVED, ROLES, LineFormat, Rules, role_of
 from otelconv.core.scan import padded
-from otelconv.core.secrets import Secret
 from otelconv.mapping.document import MappingFile, Node
 
 VERSION = "1"
@@ -153,10 +155,19 @@ class _FileLoader:
         self._rules.formats.append(LineFormat(name.text(), pattern, time_format))
 
     def _secret(self, _name: Node, node: Node) -> None:
-        fields = node.fields(["clue", "pattern", "until"], ["clue", "pattern"])
-        pattern = _compile(fields["pattern"], fields["pattern"].text().encode())
-        until = _compile(fields["until"], fields["until"].text().encode()) if "until" in fields else None
-        self._rules.secrets.append(Secret(fields["clue"].text().encode(), pattern, until))
+        fields = node.fields(["clue", "pattern", "until", "name", "unless", "after"], ["clue"])
+        clue = fields.pop("clue")
+        if "pattern" not in fields and "name" not in fields:
+            node.fail("`pattern` is missing")
+        if not (fields.keys() <= {"pattern", "until"} or fields.keys() <= {"name", "unless", "after"}):
+            node.fail("give either `pattern`, which `until` goes with, or `name`, which `unless` and `after` go with")
+        # The built-in patterns are known to be valid, and compiling them all would delay every start.
+        if os.path.dirname(node.path) not in import_module("otelconv.mappings").__path__:
+            for field in fields.values():
+                _compile(field, field.text().encode())
+        clues = [item.text().encode() for item in (clue.items() if isinstance(clue.node.value, list) else [clue])]
+        patterns = {setting: LazyPattern(field.text().encode()) for setting, field in fields.items()}
+        self._rules.secrets.append(Secret(clues, patterns))
 
 
 def _compile(node: Node, pattern: AnyStr) -> re.Pattern[AnyStr]:

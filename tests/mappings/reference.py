@@ -48,7 +48,7 @@ def _section(name, mapping):
             [(key, _names(files)) for key, files in mapping.get("writers", {}).items()],
         ),
         _table(
-            ("Secret", "Clue"), [(key, _names([secret["clue"]])) for key, secret in mapping.get("secrets", {}).items()]
+            ("Secret", "Clues"), [(key, _clues(secret["clue"])) for key, secret in mapping.get("secrets", {}).items()]
         ),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -75,6 +75,10 @@ def _attributes(rule):
     for target, source in rule.get("derive", {}).items():
         given.append(f"`{target}` from " + (f"its `{source['member']}`" if "member" in source else "its text"))
     return "; ".join(given)
+
+
+def _clues(clue):
+    return _names([clue] if isinstance(clue, str) else clue)
 
 
 def _names(names):

@@ -1,17 +1,24 @@
 """Masks secrets in OTLP messages that another program, or an earlier run, has written."""
 
-import re
 from typing import Final, final
 
 from mypy_extensions import i64, u8
 
 from otelconv.core.counts import Counts
 from otelconv.core.otlp.wire import SIZED, Cursor, sized
+from otelconv.core.redaction.rules import LazyPattern
 from otelconv.core.scan import padded, repaired_utf8
 from otelconv.core.secrets import MASK, Screen, lone_stream, may_be_inside_a_block, may_lead_into_a_block
 
 _MAX_DEPTH: Final = 100
-_FULL_LINE: Final = re.compile(rb"[A-Za-z0-9+/]{40}")
+_FULL_LINE: Final = LazyPattern(rb"[A-Za-z0-9+/]{40}")
+# An attribute or a member of a map, as protobuf, that shows a Secret or a JSON patch of one.
+_NAMES_A_SECRET: Final = LazyPattern(rb"(?s)[Kk]ind\x12.\x0a.Secret|resource\x12\x09\x0a\x07secrets|\x0astringData\x12")
+_DATA_PATH: Final = LazyPattern(rb"/(?:data|stringData)\b")
+# These stand in for an attribute's key where the place of a value says more than its key does.
+_DATA_MAP: Final = b"\xffdata"
+_DATA_VALUE: Final = b"\xffvalue"
+_INTEGER: Final = 3
 
 ORIGINAL: Final = b"log.record.original"
 
@@ -83,8 +90,8 @@ class _Lines:
         self._after_full_line = True
 
     def cleaned(self, text: bytes) -> bytes:
-        is_full = _FULL_LINE.search(text) is not None
-        if self.is_in_block() and not is_full and not self._after_full_line:
+        is_full = _FULL_LINE.get().search(text) is not None
+        if self._screen.is_in_block(self._stream) and not is_full and not self._after_full_line:
             if may_lead_into_a_block(text) and not self._screen.suspects(text):
                 return text
             self._stream.open_secret = -1
@@ -116,6 +123,7 @@ class Masker:
         self._takes_lines: Final = takes_lines
         self._writer = _Writer(screen)
         self._in_block: Final[dict[bytes, _Writer]] = {}  # by resource
+        self._in_secret = False  # the record or span that is being read is about a Secret
 
     def masked(self, message: int, fields: bytes) -> bytes:
         """Raises ValueError if they are malformed."""
@@ -126,12 +134,20 @@ class Masker:
         buf = cursor.buf
         is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
         in_block = bool(self._in_block) if is_outer else self._writer.is_in_block()
-        if not in_block and not key and self.recent_block < 0 and not self._screen.suspects(buf[at:end]):
+        is_harmless = not in_block and not key and not self._in_secret and self.recent_block < 0
+        if is_harmless and not self._screen.suspects(buf[at:end]):
             return buf[at:end]
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")
+        if message == RECORD or message == _SPAN:
+            self._in_secret = self._screen.is_on and _NAMES_A_SECRET.get().search(buf, at, end) is not None
+            try:
+                return self._masked_fields(message, cursor, at, end, key, depth)
+            finally:
+                self._in_secret = False
         if message != _RESOURCE_LOGS:
-            key = _first_field(cursor, at, end) if message == _PAIR else key
+            key = self._key_of(_first_field(cursor, at, end), key) if message == _PAIR else key
+            key = self._key_of_members(cursor, at, end, key) if message == _PAIRS else key
             return self._masked_fields(message, cursor, at, end, key, depth)
         resource = _first_field(cursor, at, end)
         self._writer = self._in_block.pop(resource, self._writer)
@@ -141,19 +157,49 @@ class Masker:
             self._writer = _Writer(self._screen)
         return fields
 
+    def _key_of(self, name: bytes, inherited: bytes) -> bytes:
+        """What a pair's value is masked as. `inherited` comes from `_key_of_members`."""
+        if inherited == _DATA_MAP or (inherited and name.lower() == b"value"):
+            return _DATA_VALUE if inherited == _DATA_MAP else inherited
+        return _DATA_MAP if self._in_secret and name.lower() in (b"data", b"stringdata") else name
+
+    def _key_of_members(self, cursor: Cursor, at: i64, end: i64, key: bytes) -> bytes:
+        """_DATA_MAP for a Secret's data, or else the name that a map gives its member `value`, if any."""
+        if key == _DATA_MAP or key == _DATA_VALUE:
+            return _DATA_MAP
+        while at < end:
+            at = cursor.read(at, end)
+            start = cursor.start
+            name = _first_field(cursor, start, at).lower() if cursor.is_sized(1) else b""
+            if name == b"name" and self._screen.is_secret_name(text := _text_of_pair(cursor, start, at)):
+                return text
+            if name == b"path" and self._in_secret and _DATA_PATH.get().match(_text_of_pair(cursor, start, at)):
+                return _DATA_VALUE
+        return b""
+
     def _masked_fields(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
         buf = cursor.buf
         pieces: list[bytes] = []
+        flag = b""  # the item before this one in a list of arguments
         while at < end:
             field = at
             at = cursor.read(at, end)
             content = _CONTENTS[message].get(int(cursor.number)) if cursor.wire_type == SIZED else None
+            if message == _VALUE and cursor.number == _INTEGER and self._screen.is_secret_name(key):
+                digits = b"%d" % cursor.value
+                is_secret = self._masked_text(_STRING, key, digits) != digits
+                pieces.append(sized(0x0A, MASK) if is_secret else buf[field:at])
+                continue
             if content is None or (content == _LINE and not self._takes_lines):
                 pieces.append(buf[field:at])
                 continue
             tag = u8(cursor.number << 3 | SIZED)
             start = cursor.start
-            if content < _LINE:
+            if message == _VALUES:
+                item = _first_field(cursor, start, at)
+                inner = self._masked(content, cursor, start, at, key if item[:1] == b"-" else flag or key, depth + 1)
+                flag = item if item[:1] == b"-" and b"=" not in item and self._screen.is_secret_name(item) else b""
+            elif content < _LINE:
                 inner = self._masked(content, cursor, start, at, key, depth + 1)
             else:
                 inner = self._masked_text(content, key, buf[start:at])
@@ -169,10 +215,12 @@ class Masker:
             if self.recent_block >= 0 and may_be_inside_a_block(repaired):
                 self._writer.originals.enter(self.recent_block)
             cleaned = self._writer.originals.cleaned(repaired)
+        elif key == _DATA_VALUE:
+            cleaned = MASK if text else text
         else:
-            cleaned = screen.cleaned(repaired)
-            if key:
-                # Some secrets are known only by their name.
+            cleaned = screen.cleaned_value(key, repaired)
+            if key and key != _DATA_MAP and cleaned == repaired and not screen.is_secret_name(key):
+                # A mapping's pattern may take in the name before a value.
                 name = screen.cleaned(key) + b"="
                 cleaned = screen.cleaned(name + cleaned).removeprefix(name)
         if not _hides_more(cleaned, repaired):
@@ -187,6 +235,14 @@ def _first_field(cursor: Cursor, at: i64, end: i64) -> bytes:
         at = cursor.read(at, end)
         if cursor.is_sized(1):
             return cursor.buf[cursor.start : at]
+    return b""
+
+
+def _text_of_pair(cursor: Cursor, at: i64, end: i64) -> bytes:
+    while at < end:
+        at = cursor.read(at, end)
+        if cursor.is_sized(2):
+            return _first_field(cursor, cursor.start, at)
     return b""
 
 

@@ -1,0 +1,157 @@
+"""Finds the secrets in YAML and indented JSON, where an earlier row says what a value is.
+
+The rows may be lines of a stream, lines of one text, or parts of a line with `\\n` escapes between them. What is known
+between two rows is one number, so that a stream can keep it.
+"""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.redaction.names import Names, secret_part
+from otelconv.core.redaction.objects import is_encoded
+from otelconv.core.redaction.rules import LazyPattern
+from otelconv.core.redaction.text import Text, after_quote, is_among, skip_back, string_end
+from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, ends_with, find, skip, skip_blanks, trim_blanks
+
+_NOTHING: Final = 0
+_IN_SECRET: Final = 1  # after `kind: Secret`
+_IN_DATA: Final = 2  # of a Secret
+_IN_ANY_DATA: Final = 3  # of an object whose kind is yet to come
+_IN_SCALAR: Final = 4  # a secret value that spans rows
+_IN_VARIABLE: Final = 5  # after the name of a secret environment variable
+_AFTER_FLAG: Final = 6  # in a list of arguments
+
+_MAX_INDENT: Final = 255
+_KLOG_HEADER: Final = rb"(?:[IWEF]\d{4} [\d:.]++ ++\d++ [^\s\]]++\] )?"
+_ROW: Final = LazyPattern(
+    _KLOG_HEADER + rb"""(?P<indent>(?:\s|\\++t)*+(?P<item>- ++)?)"""
+    rb"""(?:\\*+["']?(?P<key>[\w./-]++)\\*+["']?:(?: ++|$))?"""
+)
+_LAST_PAIR: Final = LazyPattern(rb"(?<![\w.-])(?P<key>kind|data|stringData):(?: ++|$)(?:Secret)?$")
+_ESCAPED_LINE_END: Final = LazyPattern(rb"(?<!\\)(\\++)n")
+_BLOCK_INDICATOR: Final = LazyPattern(rb"(?:\||>|\\++u003e)[-+]?\d?")
+
+
+def ends_row(buf: bytes, at: i64, end: i64) -> bool:
+    """Whether only a colon, quotes or the opening of a block lie between `at` and a line end, escaped or not."""
+    stop = min(end, at + 12)
+    while at < stop and is_among(buf[at], b"\\\"':, {|>+-"):
+        if buf[at] == BACKSLASH and is_among(buf[at + 1], b"nr"):
+            return True
+        at += 1
+    # A journal's JSON has no line end after its message, and in protobuf any byte may follow a text.
+    return at == end or buf[at] < 32 or (buf[at - 1] == QUOTE and buf[at - 2] != BACKSLASH) or buf[at] == ord("}")
+
+
+def is_data_key(buf: bytes, at: i64, end: i64) -> bool:
+    """Whether the word `data` at `at` is a key that starts a row or follows a space, with nothing after it."""
+    if at > 0 and buf[at - 1] > 32 and not is_among(buf[at - 1], b'"n') and not ends_with(buf, 0, at, b"\\t"):
+        return False
+    colon = after_quote(buf, at + 4, end)
+    if colon > at + 4 and not (ends_with(buf, 0, skip_back(buf, at, b'\\"'), b" ") and buf[colon + 2] == ord("{")):
+        return False
+    return buf[colon] == ord(":") and ends_row(buf, colon, end)
+
+
+@final
+class Rows:
+    def __init__(self, names: Names, text: Text, state: i64) -> None:
+        self._names: Final = names
+        self._text: Final = text
+        self._mode: i64 = state & 7
+        self._indent: i64 = state >> 3 & _MAX_INDENT  # of the row that set the mode
+        self._key_indent: i64 = state >> 11  # of the keys under `data`
+
+    def state(self) -> i64:
+        """0 if the next row does not depend on those so far."""
+        return self._mode | self._indent << 3 | self._key_indent << 11 if self._mode else i64(0)
+
+    def read_lines(self) -> None:
+        text = self._text
+        at: i64 = 0
+        while at <= text.end:
+            newline = find(text.buf, at, text.end, NEWLINE)
+            self._read(at, newline)
+            at = newline + 1
+
+    def read_escaped(self) -> None:
+        """Read the rows inside strings. A string's first line end shows how many times it is escaped."""
+        buf = self._text.buf
+        end = self._text.end
+        at: i64 = 0
+        while first := _ESCAPED_LINE_END.get().search(buf, at, end):
+            separator = first[0]
+            stop = string_end(buf, first.end(), end, QUOTE, len(first[1]) - 1)
+            at = max(at, buf.rfind(b'"', at, first.start()) + 1)
+            self._mode = _NOTHING
+            while at < stop:
+                row_end: i64 = buf.find(separator, at, stop)
+                while row_end > 0 and buf[row_end - 1] == BACKSLASH:
+                    row_end = buf.find(separator, row_end + 1, stop)
+                row_end = stop if row_end < 0 else row_end
+                self._read(at, row_end)
+                at = row_end + len(separator)
+            at = stop
+
+    def _read(self, start: i64, end: i64) -> None:
+        buf = self._text.buf
+        end = trim_blanks(buf, start, end)
+        row = _ROW.get().match(buf, start, end)
+        if row is None or row.end("indent") == end:
+            return
+        indent = min(i64(len(row["indent"])), _MAX_INDENT)
+        key = row["key"] or b""
+        value: i64 = row.end()
+        mode = self._mode
+        if indent > self._indent and mode >= _IN_DATA and mode <= _IN_SCALAR:
+            self._key_indent = self._key_indent or indent
+            if mode != _IN_SCALAR and key and indent <= self._key_indent:
+                self._hide(value, end, b"", mode == _IN_ANY_DATA)
+            else:
+                self._hide(row.end("indent"), end, b"", mode == _IN_ANY_DATA)
+            return
+        self._mode = _NOTHING
+        self._key_indent = 0
+        if (mode == _IN_VARIABLE and key == b"value") or (mode == _AFTER_FLAG and row["item"] and not key):
+            if not buf[value:end].lstrip(b"\\\"'").startswith(b"--"):
+                self._hide(value, end, b"password", False)
+                self._open(_IN_SCALAR if key else _NOTHING, indent)
+                return
+        if not key and (pair := _LAST_PAIR.get().search(buf, max(start, end - 16), end)):
+            # The first row of a dump follows the message that it belongs to.
+            key = pair["key"]
+            value = skip_blanks(buf, pair.end("key") + 1, end)
+        word = buf[value:end].strip(b"\\\"',")
+        if (key == b"data" or key == b"stringData") and (word == b"" or word == b"{"):
+            self._open(_IN_DATA if mode == _IN_SECRET or key != b"data" else _IN_ANY_DATA, indent)
+        elif key == b"kind" and (word == b"Secret" or word == b"SecretList"):
+            self._open(_IN_SECRET, indent)
+        elif mode == _IN_SECRET and (indent > self._indent or (indent == self._indent and key and key != b"kind")):
+            self._mode = _IN_SECRET
+        elif key == b"name" and b" " not in word and self._names.rule_for(word):
+            self._open(_IN_VARIABLE, indent)
+        elif row["item"] and word.startswith(b"--") and b"=" not in word and self._names.rule_for(word):
+            self._open(_AFTER_FLAG, indent)
+        elif key and _BLOCK_INDICATOR.get().fullmatch(word) and self._names.rule_for(key):
+            self._open(_IN_SCALAR, indent)
+
+    def _open(self, mode: i64, indent: i64) -> None:
+        self._mode = mode
+        self._indent = indent
+
+    def _hide(self, start: i64, end: i64, name: bytes, only_base64: bool) -> None:
+        """With a `name`, what would be harmless as that name's value stays."""
+        buf = self._text.buf
+        content = after_quote(buf, start, end)
+        if content > start:
+            closing = string_end(buf, content, end, buf[content - 1], content - start - 1)
+            if skip(buf, after_quote(buf, closing, end), end, ord(",")) == end:
+                start = content
+                end = closing
+        value = buf[start:end]
+        if _BLOCK_INDICATOR.get().fullmatch(value) or value.startswith((b"-----BEGIN", b"-----END")):
+            return
+        rule = self._names.rule_for(name) if name else None
+        if (rule is None or secret_part(rule, value) >= 0) and (not only_base64 or is_encoded(value)):
+            self._text.hide(start, end)

@@ -1,0 +1,168 @@
+"""A text that is being searched for secrets, and scanners for values that may be escaped any number of times."""
+
+import json
+from bisect import bisect_right
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.redaction.rules import LazyPattern
+from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, find_either, padded, skip
+
+MASK: Final = b"[REDACTED]"
+APOSTROPHE: Final = 39
+NO_BREAK_SPACE: Final = b"\xc2\xa0"
+
+# A word of eight bytes or more that starts a line, and that mixes letters and digits as no word, time or name does.
+_TOKEN_REST: Final = LazyPattern(
+    rb"(?![IWEF]\d{4}\b|\d{4}-\d\d-|/|\w{1,24}+(?:\.\w++)*+\.go\b)"
+    rb"(?=[\w.~+/-]{0,64}?(?:[a-z][A-Z][A-Z0-9]|\d[A-Za-z]++\d++[A-Za-z]|\d[A-Z][a-z]|[a-z]\d[A-Z]))"
+    rb"""[\w.~+/-]{8,}+=*+(?![^\s"',;)\]}&\\])"""
+)
+_JSON_STRING: Final = LazyPattern(rb'"((?:[^"\\]++|\\.)*+)"')
+_JSON_NUMBERS: Final = LazyPattern(rb"-?\d[\d.eE+-]*+(?:, ?\d++)*+")
+
+
+@final
+class Text:
+    def __init__(self, text: bytes) -> None:
+        self.buf: Final = padded(text)
+        self.end: Final[i64] = len(text)
+        self.count: i64 = 0
+        self.ends_in_secret = False
+        self._rest_end: i64 = -1
+        self._spans: Final[list[tuple[int, int, bytes]]] = []
+
+    def hide(self, start: i64, end: i64, quote: bytes = b"") -> None:
+        """`quote` goes around the mask, so that JSON stays valid where a number was."""
+        if end > start and self.buf[start:end] != MASK:
+            self._spans.append((int(start), -int(end), quote))
+            if self.buf[end] == NEWLINE:
+                self.hide_rest(end + 1)
+
+    def hide_rest(self, at: i64) -> None:
+        """Hide what the lines from `at` on hold of a token that ended the line before."""
+        while at > self._rest_end and (end := _TOKEN_REST.end_of(self.buf, at, self.end)) > at:
+            self._spans.append((int(at), -end, b""))
+            self._rest_end = end
+            at = end + 1 if self.buf[end] == NEWLINE else 0
+
+    def masked(self) -> bytes:
+        """Overlapping secrets get one mask."""
+        pieces: list[bytes] = []
+        at = 0
+        for start, negated_end, quote in sorted(self._within_json_values()):
+            if start >= at:
+                pieces += [self.buf[at:start], quote, MASK, quote]
+                self.count += 1
+            at = max(at, -negated_end)
+        self.ends_in_secret = at > 0 and at == self.end
+        return b"".join(pieces) + self.buf[at : self.end]
+
+    def _within_json_values(self) -> list[tuple[int, int, bytes]]:
+        """The spans, kept inside one string or number each if the text ends in JSON, which must stay valid.
+
+        The scanners do not know whether a name stands inside a string, so they can take its closing quote for an
+        opening one.
+        """
+        buf = self.buf
+        if not self._spans or buf[self.end - 1] != ord("}"):
+            return self._spans
+        first = 0 if buf[0] == ord("{") else buf.find(b"\t{") + 1
+        try:
+            json.loads(buf[first : self.end], strict=False)
+        except (ValueError, RecursionError):
+            return self._spans
+        strings = [string.span(1) for string in _JSON_STRING.get().finditer(buf, first)]
+        starts = [start for start, _ in strings]
+        spans: list[tuple[int, int, bytes]] = []
+        for start, negated_end, quote in self._spans:
+            index = bisect_right(starts, start) - 1
+            if start < first:
+                spans.append((start, max(negated_end, 1 - first), quote))
+            elif index >= 0 and start < strings[index][1]:
+                spans.append(
+                    (
+                        _escape_start(buf, start),
+                        -_escape_start(buf, min(-negated_end, strings[index][1])),
+                        quote if b"\\" in quote else b"",
+                    )
+                )
+            elif _JSON_NUMBERS.get().fullmatch(buf, start, -negated_end):
+                spans.append((start, negated_end, b'"'))
+        return spans
+
+
+def _escape_start(buf: bytes, at: int) -> int:
+    """`at`, or the start of the JSON escape that it lies in."""
+    backslash = buf.rfind(b"\\", max(at - 5, 0), at)
+    if backslash < 0 or (backslash + 1 - skip_back(buf, backslash, b"\\")) % 2 == 0:
+        return at
+    return backslash if backslash == at - 1 or buf[backslash + 1] == ord("u") else at
+
+
+def is_among(byte: i64, choices: bytes) -> bool:
+    index: i64 = 0
+    while index < len(choices):
+        if i64(choices[index]) == byte:
+            return True
+        index += 1
+    return False
+
+
+def skip_among(buf: bytes, at: i64, end: i64, choices: bytes) -> i64:
+    while at < end and is_among(buf[at], choices):
+        at += 1
+    return at
+
+
+def skip_back(buf: bytes, at: i64, choices: bytes) -> i64:
+    while at > 0 and is_among(buf[at - 1], choices):
+        at -= 1
+    return at
+
+
+def after_quote(buf: bytes, at: i64, end: i64) -> i64:
+    """The position after the quote at `at` and the backslashes before it; without a quote, `at`."""
+    quote = skip(buf, at, end, BACKSLASH)
+    return quote + 1 if quote < end and (buf[quote] == QUOTE or buf[quote] == APOSTROPHE) else at
+
+
+def string_end(buf: bytes, at: i64, end: i64, quote: i64, escapes: i64) -> i64:
+    """Where the content of a string ends whose opening `quote` had that many backslashes before it.
+
+    A string that was cut short ends with its line, or with the string that holds it.
+    """
+    while at < end:
+        if quote == QUOTE:
+            at = find_either(buf, at, end, QUOTE, NEWLINE)
+        byte: i64 = buf[at]
+        if at == end or byte == NEWLINE:
+            return at
+        if byte == quote or byte == QUOTE:
+            run = at - skip_back(buf, at, b"\\")
+            if byte != quote:
+                # A double quote inside apostrophes is content unless it closes a JSON string around them.
+                if run % 2 == 0 and (at + 1 == end or is_among(buf[at + 1], b",} ")):
+                    return at
+            elif quote == APOSTROPHE and buf[at + 1] == APOSTROPHE:
+                at += 1
+            elif run % (2 * escapes + 2) != 2 * escapes + 1:
+                return at - min(run % (2 * escapes + 2), escapes)
+        at += 1
+    return end
+
+
+def bracket_end(buf: bytes, at: i64, end: i64) -> i64:
+    """The position of the bracket that closes the one before `at`, or of a quote or line end that comes first."""
+    depth: i64 = 0
+    while at < end and buf[at] != NEWLINE and after_quote(buf, at, end) == at:
+        byte: i64 = buf[at]
+        if byte == ord("[") or byte == ord("{"):
+            depth += 1
+        elif byte == ord("]") or byte == ord("}"):
+            if depth == 0:
+                break
+            depth -= 1
+        at = max(at + 1, skip(buf, at, end, BACKSLASH))
+    return at

@@ -1,0 +1,38 @@
+"""Finds the password in a URL."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from otelconv.core.redaction.text import is_among
+from otelconv.core.scan import BACKSLASH, QUOTE, SPACE, ends_with, find, is_digit, skip_digits, starts_with
+
+_MAX_USER_INFO_BYTES: Final = 2048
+
+
+def password_start(buf: bytes, at: i64, end: i64) -> i64:
+    """Where the password starts that ends before the `@` at `at`, or -1."""
+    # Digests of images and versions of Go modules are by far the most frequent things after an `@`.
+    if starts_with(buf, at, end, b"@sha256:") or (buf[at + 1] == ord("v") and is_digit(buf[at + 2])):
+        if buf[skip_digits(buf, at + 2, end)] == ord(".") or buf[at + 1] == ord("s"):
+            return -1
+    user = at
+    signs: i64 = 0
+    while not (ends_with(buf, 0, user, b"://") or ends_with(buf, 0, user, b":\\/\\/")):
+        byte: i64 = buf[user - 1] if user > 0 else 0
+        if byte <= SPACE or byte == QUOTE:
+            # Go's MySQL driver takes user:password@tcp(host), without a scheme.
+            if starts_with(buf, at, end, b"@tcp(") or starts_with(buf, at, end, b"@unix("):
+                break
+            return -1
+        signs += i64(byte == ord("@"))
+        if at - user > _MAX_USER_INFO_BYTES or signs > 4:
+            return -1
+        user -= 1
+    colon = find(buf, user, at, ord(":"))
+    if colon + 1 >= at or find(buf, user, colon, ord("/")) < colon or buf[user] == ord("["):
+        return -1
+    port_end = skip_digits(buf, colon + 1, at)
+    is_port = port_end > colon + 1 and (is_among(buf[port_end], b"/?,") or buf[port_end] == BACKSLASH)
+    is_placeholder = buf[colon + 1 : at].strip(b"*x") == b"" or starts_with(buf, colon + 1, at, b"$(")
+    return -1 if is_port or is_placeholder else colon + 1
