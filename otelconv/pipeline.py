@@ -1,18 +1,20 @@
 """Joins the core to an outlet: it keeps the clock, encodes finished requests, and owns the open reconciles."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from otelconv.batch import Batch, Encoding, Outlet, Signal
+from otelconv.core.catalogue import Catalogue
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
 from otelconv.core.otlp.requests import Request
-from otelconv.core.survey import Survey, Surveyor
+from otelconv.core.stored_text import REREAD_FROM, with_real_text
+from otelconv.core.survey import SAMPLE_BYTES, Survey, Surveyor
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.reconciles import Reconciles
 from otelconv.reading import Reading
-from otelconv.sources.model import Writer
+from otelconv.sources.model import Part, Source, Writer
 
 __all__ = ["Converter", "Pipeline", "encode_requests", "toolkit_for"]
 
@@ -51,6 +53,7 @@ class Pipeline:
     def __init__(self, reading: Reading, outlet: Outlet, reconciles: dict[str, Any] | None = None) -> None:
         self.counts = Counts()
         self.toolkit = toolkit_for(reading, outlet)
+        self._reading = reading
         self._outlet = outlet
         self._output = self.toolkit.output
         self._surveyor = Surveyor(self.toolkit)
@@ -58,20 +61,34 @@ class Pipeline:
         if reconciles:
             self._reconciles.restore(reconciles, time.monotonic_ns())
 
-    def survey(self, writer: Writer, path: str, head: bytes, tail: bytes, modified_ns: int | None) -> Survey:
-        """`head` and `tail` are up to the first and last MiB. A live stream has no `modified_ns`."""
-        latest = time.time_ns() if modified_ns is None else min(max(modified_ns, 0), 1 << 62)
-        return self._surveyor.survey(path, dict(writer.resource), writer.stem, head, tail, latest, modified_ns is None)
+    def survey(self, source: Source, part: Part, head: bytes) -> Survey:
+        """`head` is up to the first MiB of the part in which the source starts."""
+        read_tail = part.read_tail if len(head) == SAMPLE_BYTES else bytes
+        return self._survey(source.writer, part.path, head, read_tail, part.modified_ns, source.catalogue)
 
     def start(
         self, writer: Writer, path: str, head: bytes, tail: bytes = b"", modified_ns: int | None = None
     ) -> Converter:
-        """The samples are only looked at; `head` must be fed too."""
-        return self.resume(self.survey(writer, path, head, tail, modified_ns).state)
+        """The samples are only looked at; `head` must be fed too. A live stream has no `modified_ns`."""
+        return self.resume(self._survey(writer, path, head, lambda: tail, modified_ns, Catalogue()).state)
 
     def resume(self, snapshot: dict[str, Any]) -> Converter:
         self._output.now = time.time_ns()
         return Converter(self.toolkit, snapshot, self.counts)
+
+    def reread(self, checkpoint: dict[str, Any], text: bytes) -> dict[str, Any]:
+        """Put back the unfinished lines that a checkpoint has masked. `text` is the file's, from REREAD_FROM on."""
+        toolkit = Toolkit(self._reading.settings(logs=False, traces=False))
+        start: dict[str, Any] = {
+            "offset": checkpoint[REREAD_FROM],
+            "carry": "",
+            "cut": None,
+            "streams": [],
+            "lines": [],
+        }
+        converter = Converter(toolkit, checkpoint | start, Counts())
+        converter.feed(text)
+        return with_real_text(checkpoint, converter.snapshot(), toolkit.screen)
 
     def feed(self, converter: Converter, data: bytes) -> None:
         """Submits requests as they fill, so it blocks while the outlet is full."""
@@ -101,6 +118,19 @@ class Pipeline:
     def snapshot(self) -> dict[str, Any]:
         """The open reconciles."""
         return self._reconciles.snapshot()
+
+    def _survey(
+        self,
+        writer: Writer,
+        path: str,
+        head: bytes,
+        read_tail: Callable[[], bytes],
+        modified_ns: int | None,
+        catalogue: Catalogue,
+    ) -> Survey:
+        latest = time.time_ns() if modified_ns is None else min(max(modified_ns, 0), 1 << 62)
+        identity, is_live = dict(writer.resource), modified_ns is None
+        return self._surveyor.survey(path, identity, writer.stem, head, read_tail, latest, is_live, catalogue)
 
     def _submit(self) -> None:
         for batch in encode_requests(self._output.take(), self._outlet):

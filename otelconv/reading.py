@@ -33,6 +33,7 @@ class Reading:
     until: int | None = None
     min_severity: int = 0
     shift_ns: int = 0
+    shift_limit: int = LAST_TIME  # no time is shifted beyond this
 
     def __post_init__(self) -> None:
         if self.year is not None and not FIRST_YEAR <= self.year <= LAST_YEAR:
@@ -71,6 +72,7 @@ class Reading:
             until=self.until or 0,
             min_severity=self.min_severity,
             shift=self.shift_ns,
+            shift_limit=self.shift_limit,
             logs=logs,
             traces=traces,
             request_bytes=request_bytes,

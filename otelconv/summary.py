@@ -15,6 +15,7 @@ _MAX_NAMED = 10
 _YEAR_BASES = {
     "option": "as --year says",
     "log": "from a full date in the log",
+    "bundle": "from the dated logs beside it; --year overrides it",
     "file time": "from the file's time; --year overrides it",
     "now": "from today's date; --year overrides it",
 }
@@ -85,11 +86,15 @@ def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterato
         yield f"  Time: {moment(counts.oldest)} to {moment(counts.newest)}."
     if report.shift_ns:
         shift = f"{'forward' if report.shift_ns > 0 else 'back'} by {span_of_time(report.shift_ns / 1e9)}"
-        yield f"  Shifted {shift}, to end at {moment(counts.newest + report.shift_ns)}."
+        yield f"  Shifted {shift}, to end at {moment((counts.newest_printed or counts.newest) + report.shift_ns)}."
     assumed = [source for source in report.sources if source.counts.year_assumed and source.year_basis]
     years = Counter((source.counts.first_assumed_year, source.year_basis) for source in assumed)
     for (year, basis), sources in years.most_common(_MAX_NAMED):
         yield f"  Year: {year} assumed for {quantity(sources, 'source')}, {_YEAR_BASES[basis]}."
+    zones = Counter(source.counts.unknown_zone.decode() for source in report.sources if source.counts.unknown_zone)
+    for zone, sources in zones.most_common(_MAX_NAMED):
+        problem = f"{zone} in {quantity(sources, 'source')} is unknown or has several meanings"
+        yield f"  Zone: {problem}, so UTC was assumed; --timezone overrides it."
     yield from _describe_skipped(report, verbose)
     if counts.records and not wrote_spans:
         yield "  No spans were written; --traces FILE writes them."

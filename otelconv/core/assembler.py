@@ -1,7 +1,8 @@
 """Holds lines until it is known which entry they belong to, and passes the entries on in input order.
 
-A line that opens an entry closes the one before it in the same stream. An entry also closes when other streams
-have written MAX_GAP_BYTES since its last line, or when MAX_HELD_BYTES wait. All three depend on the input alone.
+A line opens an entry if it has a header that the entry before it does not quote, or if its wrapper saw it more than a
+second after the line before. That closes the entry before it in the same stream. An entry also closes when other
+streams have written MAX_GAP_BYTES since its last line, or when MAX_HELD_BYTES wait. This depends on the input alone.
 """
 
 from typing import Final, final
@@ -14,10 +15,14 @@ from otelconv.core.emitter import Emitter
 from otelconv.core.entries import EntryReader
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_HELD_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
+from otelconv.core.quotations import is_quoted_by
 from otelconv.core.scan import trim_blanks
+from otelconv.core.times import MINUTE, SECOND
 
 # What a line weighs beyond its text, so that empty lines cannot pile up.
 _LINE_WEIGHT: Final = 8
+# A line that comes later than this after the start of an entry that was split does not go on with it.
+_MAX_SPLIT_ENTRY_TIME: Final = MINUTE
 
 
 @final
@@ -33,9 +38,10 @@ class Assembler:
 
     def add(self, line: Line) -> None:
         stream = line.stream
+        line.opens = _opens_entry(line)
         if stream.overflowing:
             stream.overflowing = False
-            if not shapes.opens_entry(line.shape):
+            if not line.opens and line.time - stream.split_time < _MAX_SPLIT_ENTRY_TIME:
                 line.shape = shapes.OVERFLOW
         self.hold(line)
         while True:
@@ -56,9 +62,12 @@ class Assembler:
         self._serial += 1
         line.serial = self._serial
         last = stream.last
-        if last is None or shapes.opens_entry(line.shape):
+        if last is None or line.opens:
             stream.open_since = line.serial
+            stream.first = None
         else:
+            if last.opens:
+                stream.first = last
             last.follower = line
         stream.last = line
         tail = self._tail
@@ -121,6 +130,7 @@ class Assembler:
     def _separate(self, line: Line, at: i64) -> None:
         second = line.part(at, line.end)
         second.shape = self._dialects.shape_of(line.buf, at, line.end)
+        second.opens = True
         second.serial = line.serial
         second.follower = line.follower
         second.later = line.later
@@ -149,10 +159,24 @@ class Assembler:
             self._emitter.counts.continuing += 1
         if head.stream.last is last:
             head.stream.last = None
+        if head.stream.first is head:
+            head.stream.first = None
         self.head = head.later
         head.later = None
         if self.head is None:
             self._tail = None
+
+
+def _opens_entry(line: Line) -> bool:
+    before = line.stream.last
+    if before is None:
+        return shapes.opens_entry(line.shape)
+    if not shapes.opens_entry(line.shape):
+        return line.time != 0 and before.time != 0 and abs(line.time - before.time) > SECOND
+    if line.shape != shapes.KLOG and line.shape != shapes.STAMPED:
+        return True
+    first = before if before.opens else line.stream.first
+    return first is None or not is_quoted_by(first, before, line)
 
 
 def _is_open(line: Line) -> bool:

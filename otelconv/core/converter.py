@@ -9,15 +9,16 @@ from typing import Any, Final, final
 from mypy_extensions import i64
 
 from otelconv.core import snapshots
-from otelconv.core.calendar import Calendar
+from otelconv.core.calendar import Calendar, DateSequence
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
-from otelconv.core.intake import Intake
+from otelconv.core.intake import MAX_SENT_START_BYTES, Intake
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
 from otelconv.core.scan import PAD, searchable, skip, text_end, trim_line_ends
+from otelconv.core.stored_text import CUT_MASK, ended_at_cut, joined_after_cut, without_secrets
 from otelconv.core.times import DAY, NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
@@ -37,11 +38,16 @@ class Converter:
         self._file = File(state["path"])
         self._root: Final = Stream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
         self._root.mask = toolkit.screen.cleaned
-        self._calendar: Final = Calendar(settings.zone, state["day"], state["previous"], state["zone_offset"])
+        sequence = DateSequence(state["day"], state.get("before_leap", 0))
+        # The first release stored neither a last day nor each stream's zone.
+        last_day = state.get("last_day", state["day"] + 183)
+        self._calendar: Final = Calendar(settings.zone, sequence, last_day, state["previous"])
+        self._root.zone.adopt(state.get("zone_offset", 0))
         self._calendar.year_is_given = settings.year != 0
         self._emitter: Final = Emitter(toolkit, self._calendar, counts)
         self._intake: Final = Intake(toolkit, self._calendar, self._emitter)
         self._sections: Final = Sections(self._root, state["between_logs"])
+        self._sections.in_object = state.get("in_object", state["between_logs"])
         # The start of a line whose newline has not come.
         self._carry: list[bytes] = []
         self._carry_bytes: i64 = 0
@@ -79,8 +85,13 @@ class Converter:
         self._intake.assembler.flush(before)
 
     def finish(self) -> None:
-        if self._carry_bytes:
+        carry = b"".join(self._carry)
+        if carry:
             self._take_carry(False)
+        self._release_opening(self._sections.take_opening(PAD, 0, 0), self.offset)
+        if self._toolkit.screen.suspects(carry):
+            # The rest of a physical line has no wrapper, so it will come in the section's own stream.
+            self._sections.stream.sent_start = carry[-MAX_SENT_START_BYTES:]
         self._cut_stream = None
         self._cut_by_file = False
         self._intake.end_all_pieces(self._root)
@@ -90,7 +101,7 @@ class Converter:
         """Let go of what is unfinished. Held lines and their streams refer to each other, and pin the input."""
         line = self._intake.assembler.head
         while line is not None:
-            line.stream.last = None
+            line.stream.last = line.stream.first = None
             line = line.later
         for begun in self._root.begun_lines():
             begun.stream.begun = None
@@ -102,10 +113,14 @@ class Converter:
             "identity": self._root.identity,
             "path": self._file.path,
             "offset": self.offset,
-            "day": self._calendar.day,
+            "day": self._calendar.sequence.day,
+            "before_leap": self._calendar.sequence.before_leap,
+            "last_day": self._calendar.last_day,
             "previous": self._calendar.previous,
-            "zone_offset": self._calendar.offset,
+            "zones": snapshots.save_zones(self._root),
             "between_logs": self._sections.between_logs,
+            "in_object": self._sections.in_object,
+            "opening": snapshots.save_text(self._sections.opening),
             "section": snapshots.save_place(self._sections.stream),
             "timestamped": wrappers.timestamped,
             "journal": snapshots.save_place(journal),
@@ -116,6 +131,10 @@ class Converter:
             "streams": snapshots.save_streams(self._root),
             "lines": snapshots.save_lines(self._intake.assembler),
         }
+
+    def checkpoint(self) -> dict[str, Any]:
+        """Return a snapshot that may be stored, since it holds no secret."""
+        return without_secrets(self.snapshot(), self._toolkit.screen)
 
     def _restore(self, state: dict[str, Any]) -> None:
         root = self._root
@@ -128,6 +147,8 @@ class Converter:
         self._carry_bytes = len(self._carry[0])
         self._cut_stream = snapshots.load_place(root, state["cut"])
         self._cut_by_file = state["cut_by_file"]
+        self._sections.opening = snapshots.load_text(state.get("opening", ""))
+        snapshots.load_zones(root, state.get("zones", []))
         snapshots.load_streams(root, state["streams"])
         snapshots.load_lines(root, self._intake.assembler, state["lines"])
 
@@ -135,6 +156,11 @@ class Converter:
         carried = self._carry_bytes
         base = self.offset - carried
         self.offset += len(data)
+        if carried and self._carry[-1].endswith(CUT_MASK):
+            data = memoryview(joined_after_cut(b"".join(self._carry), bytes(data)))
+            base = max(self.offset - len(data), 0)
+            self._carry = []
+            carried = self._carry_bytes = 0
         if carried > _SLICE_BYTES // 16 and carried + len(data) < MAX_HELD_BYTES:
             # Joining a long line again for every small read would take quadratic time.
             piece = bytes(data)
@@ -169,7 +195,8 @@ class Converter:
         self._carry_bytes = end - at
 
     def _take_carry(self, partial: bool) -> None:
-        buf = b"".join([*self._carry, PAD])
+        text = b"".join(self._carry)
+        buf = (text if partial else ended_at_cut(text)) + PAD
         self._carry = []
         self._carry_bytes = 0
         self._take(buf, 0, text_end(buf), self.offset - text_end(buf), partial, False)
@@ -189,18 +216,26 @@ class Converter:
             return
         counts.lines += 1
         if not partial and sections.concerns(buf, start, line.end):
+            self._release_opening(sections.take_opening(buf, start, line.end), line.offset)
             text_stop = sections.log_text_end(buf, start, line.end)
             if text_stop < 0:
                 counts.not_log += 1
                 return
             if text_stop == line.end:
                 line.stream = sections.stream
-                sections.between_logs = sections.between_logs and not self._opens_entry(line)
             line.end = text_stop
         self._intake.wrappers.unwrap(line)
         if partial:
             self._cut_stream = line.stream
         self._intake.take(line)
+
+    def _release_opening(self, text: bytes, next_offset: i64) -> None:
+        """Take a line that was held back as the possible start of a dump's API objects, and has proved to be none."""
+        if text:
+            line = Line(text + PAD, 0, len(text), self._root, self._file, max(next_offset - len(text) - 1, 0))
+            line.position = next_offset - 1
+            self._emitter.counts.not_log -= 1
+            self._intake.take(line)
 
     def _continues_cut_line(self, line: Line, stream: Stream) -> bool:
         if self._cut_by_file:

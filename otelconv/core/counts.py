@@ -29,6 +29,8 @@ class Counts:
         self.first_assumed_year: i64 = 0
         self.oldest: i64 = 0  # of the records' times; 0 while there is none
         self.newest: i64 = 0
+        self.newest_printed: i64 = 0  # among the times that a line or its wrapper prints, and that are not yet to come
+        self.unknown_zone = b""  # an abbreviation that did not tell the offset, so that its times were read as UTC
         self.by_dialect = vec[i64]([0] * len(DIALECT_NAMES))
 
     def note_time(self, time: i64) -> None:
@@ -54,6 +56,8 @@ class Counts:
         self.filtered += other.filtered
         self.year_assumed += other.year_assumed
         self.first_assumed_year = self.first_assumed_year or other.first_assumed_year
+        self.newest_printed = max(self.newest_printed, other.newest_printed)
+        self.unknown_zone = self.unknown_zone or other.unknown_zone
         if other.newest:
             self.note_time(other.oldest)
             self.note_time(other.newest)
@@ -69,11 +73,11 @@ class Counts:
 
 _TOTALS: Final = (
     "size lines blank not_log continuing glued entries records spans unparsed damaged split masked filtered "
-    "year_assumed first_assumed_year oldest newest"
+    "year_assumed first_assumed_year oldest newest newest_printed unknown_zone"
 ).split()
 
 
-def _restored(totals: list[int], by_dialect: list[int]) -> Counts:
+def _restored(totals: list[object], by_dialect: list[int]) -> Counts:
     counts = Counts()
     for name, total in zip(_TOTALS, totals, strict=True):
         setattr(counts, name, total)

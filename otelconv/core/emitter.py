@@ -5,17 +5,18 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core import rules
-from otelconv.core.calendar import Calendar
+from otelconv.core.calendar import ZONE_SLACK_DAYS, Calendar
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
-from otelconv.core.dialects.outcome import NO_MATCH, PLAIN
-from otelconv.core.limits import MAX_NAME_BYTES, SPLIT_BYTES
+from otelconv.core.dialects.outcome import JSON, NO_MATCH, PLAIN
+from otelconv.core.dialects.values import read_members
+from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
 from otelconv.core.meaning.header import take_code_and_error, take_header
 from otelconv.core.meaning.request import add_duration, describe_request
-from otelconv.core.record import DAMAGED, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
 from otelconv.core.scan import character_start, padded, starts_with, text_end
-from otelconv.core.times import DAY, YEARLESS, year_of
+from otelconv.core.times import ABSENT, DAY, YEARLESS, ZONELESS, year_of
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.blocks import TraceBlock
 
@@ -44,7 +45,7 @@ class Emitter:
         record = self._record
         names = self._names
         roles = toolkit.roles
-        first.stream.split_severity = 0
+        first.stream.split_severity = first.stream.split_time = 0
         if record.overflowed:
             self.put_split(first, last)
             return
@@ -94,7 +95,7 @@ class Emitter:
         text = joined(first, last)
         if first.shape == shapes.OVERFLOW or first.shape == shapes.LONG_LINE_REST:
             record.clear()
-            record.time = self._calendar.previous
+            record.time = first.stream.split_time or self._calendar.previous
             record.severity = first.stream.split_severity
             record.level = record.keys.unnamed
             self.counts.continuing += 1 if first.shape == shapes.OVERFLOW else 0
@@ -103,6 +104,7 @@ class Emitter:
             self._read_header_only(first)
             self._set_time_and_severity(record, first)
             first.stream.split_severity = record.severity
+            first.stream.split_time = record.time
             self.counts.entries += 1
             self.counts.by_dialect[record.dialect] += 1
         if record.time < self._settings.since or record.time > self._settings.until:
@@ -117,7 +119,7 @@ class Emitter:
         return self._toolkit.output.put_log(record, line, offset)
 
     def time_of(self, record: Record, line: Line) -> i64:
-        return self._calendar.entry_time(record.stamp, line.time, line.time_shows_zone)
+        return self._calendar.entry_time(record.stamp, line)
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)
@@ -145,7 +147,13 @@ class Emitter:
         dialects = self._toolkit.dialects
         start = line.start + line.indent
         end = character_start(line.buf, start, start + _HEADER_BYTES) if line.end - start > _HEADER_BYTES else line.end
-        if dialects.parse(record, dialects.shape_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
+        if line.buf[start] == ord("{"):
+            # JSON can state its time anywhere, and an audit event states it last.
+            record.clear()
+            record.dialect = JSON
+            record.add(record.keys.unnamed, NULL, line.buf, start, start)
+            read_members(record, line.buf, start, line.end, MAX_DEPTH)
+        elif dialects.parse(record, dialects.shape_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
             record.clear()
             record.dialect = PLAIN
         self._toolkit.roles.assign()
@@ -153,11 +161,17 @@ class Emitter:
 
     def _set_time_and_severity(self, record: Record, line: Line) -> None:
         record.time = self.time_of(record, line)
-        if line.year_assumed or (record.stamp.kind == YEARLESS and not line.time):
-            counts = self.counts
+        counts = self.counts
+        kind = record.stamp.kind
+        if line.year_assumed or (kind == YEARLESS and not line.time):
             counts.year_assumed += 1
             if not counts.first_assumed_year:
-                counts.first_assumed_year = year_of(self._calendar.day * DAY)
+                counts.first_assumed_year = year_of(record.time)
+        if kind == ZONELESS and record.stamp.unknown_zone and not line.time_shows_zone and self._settings.zone is None:
+            counts.unknown_zone = record.stamp.unknown_zone
+        if record.time > counts.newest_printed and (kind != ABSENT or line.time):
+            if record.time <= self._settings.until and record.time < self._toolkit.output.now + ZONE_SLACK_DAYS * DAY:
+                counts.newest_printed = record.time
         if not record.severity and line.severity:
             record.severity = line.severity
             record.level = record.keys.unnamed

@@ -21,6 +21,7 @@ from otelconv.core.dialects.stacks import frame_end, next_with_text, stack_end
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
 from otelconv.core.lines import Line
 from otelconv.core.otlp.wire import put
+from otelconv.core.quotations import starts_entry_mid_line
 from otelconv.core.record import DAMAGED, TEXT, UNPARSED, Record
 from otelconv.core.rules import MESSAGE, Rules, role_of
 from otelconv.core.scan import (
@@ -76,19 +77,24 @@ class EntryReader:
 
     def _second_entry(self, line: Line) -> i64:
         at = self.record.glued_at
-        if at > line.start + line.indent:
+        start = line.start + line.indent
+        is_damaged = self.record.flag == DAMAGED
+        if at > start:
             shape = self._dialects.shape_of(line.buf, at, line.end)
-            if shape > shapes.NOTE or (shape == shapes.JSON_DATA and line.shape == shape):
+            if shape == shapes.KLOG and line.shape == shapes.KLOG:
+                if starts_entry_mid_line(line, at, is_damaged):
+                    return at
+            elif shape > shapes.NOTE or (shape == shapes.JSON_DATA and line.shape == shape):
                 return at
-        if self.record.flag != DAMAGED:
+        if not is_damaged:
             return 0
         # A writer that was killed mid-line starts its next entry as it started this one.
-        start = line.start + line.indent
         if line.shape != shapes.KLOG:
             again = find_text(line.buf, start + 1, line.end, line.buf[start : min(line.end, start + 7)])
             if again < line.end and self._opens_like(line, again):
                 return again
-        return find_header(line.buf, start + 1, line.end)
+        header = find_header(line.buf, start + 1, line.end)
+        return header if header and starts_entry_mid_line(line, header, True) else i64(0)
 
     def _opens_like(self, line: Line, at: i64) -> bool:
         """A timestamp or a `time=` inside a value opens nothing; the entry there must be whole by itself."""
@@ -189,6 +195,9 @@ class EntryReader:
         last = line
         follower = next_with_text(line)
         while follower is not None and (in_trace or frame_end(follower) is None):
+            # Lines that seemed quoted by an entry which takes no text are entries, and do not quote each other.
+            if not line.opens and shapes.opens_entry(follower.shape):
+                break
             last = follower
             if in_trace and ends_with_word(last.buf, last.start, last.end, b"] END"):
                 break

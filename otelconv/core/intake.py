@@ -8,11 +8,16 @@ from otelconv.core.assembler import Assembler
 from otelconv.core.calendar import Calendar
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
-from otelconv.core.limits import MAX_HELD_BYTES
+from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
 from otelconv.core.lines import Line, Stream
 from otelconv.core.scan import trim_line_ends
+from otelconv.core.secrets import MASK
+from otelconv.core.stored_text import CUT_MASK, ended_at_cut, joined_after_cut
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.prefixes import Wrappers
+
+# A secret's name stands at most this far before the point where its line was cut.
+MAX_SENT_START_BYTES: Final = 1 << 16
 
 
 @final
@@ -45,7 +50,7 @@ class Intake:
         """Take the pieces so far as a whole line."""
         line = stream.begun
         if line is not None:
-            line.replace(b"".join(stream.pieces))
+            line.replace(ended_at_cut(b"".join(stream.pieces)))
             shape = shapes.LONG_LINE_REST if stream.mid_line else 0
             stream.begun = None
             stream.pieces = []
@@ -54,8 +59,12 @@ class Intake:
             self._pass_on(line, shape)
 
     def end_all_pieces(self, stream: Stream) -> None:
+        """Put out the unfinished lines. The rest of one may still come, and be the rest of a secret."""
         for line in sorted(stream.begun_lines(), key=lambda line: line.position):
+            text = b"".join(line.stream.pieces)
             self.end_pieces(line.stream)
+            if self._screen.suspects(text):
+                line.stream.sent_start = text[-MAX_SENT_START_BYTES:]
 
     def _take_piece(self, piece: Line) -> None:
         stream = piece.stream
@@ -64,13 +73,16 @@ class Intake:
             line = stream.begun = piece
         elif not piece.continues:
             self._emitter.counts.continuing += 1
-        if piece.end > piece.start:
+        if stream.pieces and stream.pieces[-1].endswith(CUT_MASK):
+            stream.pieces = [joined_after_cut(b"".join(stream.pieces), piece.text())]
+            stream.piece_bytes = len(stream.pieces[0])
+        elif piece.end > piece.start:
             stream.pieces.append(piece.text())
             stream.piece_bytes += piece.end - piece.start
         line.position = piece.position
         if not piece.partial:
             self.end_pieces(stream)
-        elif stream.piece_bytes >= MAX_HELD_BYTES:
+        elif stream.piece_bytes >= MAX_HELD_BYTES and stream.piece_bytes >= _most_held(stream):
             text = b"".join(stream.pieces)
             cut = self._screen.safe_cut(text)
             part = line.part(line.start, line.start)
@@ -85,6 +97,8 @@ class Intake:
 
     def _pass_on(self, line: Line, shape: i64) -> None:
         line.end = trim_line_ends(line.buf, line.start, line.end)
+        if line.stream.sent_start:
+            self._mask_rest_of_line(line)
         if shape:
             self._clean(line)
             line.shape = shape
@@ -92,7 +106,26 @@ class Intake:
             self.prepare(line)
         self.assembler.add(line)
 
+    def _mask_rest_of_line(self, line: Line) -> None:
+        """Mask the line as if it were joined to its start, which has gone out already."""
+        start = line.stream.sent_start
+        line.stream.sent_start = b""
+        if self._dialects.shape_of(line.buf, line.start, line.end) > shapes.NOTE:
+            return
+        alone = self._screen.cleaned(line.text())
+        whole = self._screen.cleaned(ended_at_cut(joined_after_cut(start, line.text())))
+        shown = 0
+        while shown < min(len(alone), len(whole)) and alone[-1 - shown] == whole[-1 - shown]:
+            shown += 1
+        if shown < len(alone):
+            line.replace(MASK + alone[len(alone) - shown :])
+            self._emitter.counts.masked += 1
+
     def _clean(self, line: Line) -> bool:
         before = line.buf
         self._emitter.counts.masked += self._screen.clean(line)
         return line.buf is not before
+
+
+def _most_held(stream: Stream) -> i64:
+    return MAX_JSON_LINE_BYTES if stream.pieces[0].startswith(b"{") and not stream.mid_line else MAX_HELD_BYTES

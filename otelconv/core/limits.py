@@ -8,6 +8,8 @@ MAX_RECORD_BYTES: Final = 900_000
 MAX_RESOURCE_BYTES: Final = 8192
 # Text that waits for the end of its line or entry.
 MAX_HELD_BYTES: Final = 1 << 20
+# A line of JSON is held for longer, because its time may come last, as an audit event's does.
+MAX_JSON_LINE_BYTES: Final = 32 << 20
 # Twice this, escaped sixfold as JSON, still fits a record.
 SPLIT_BYTES: Final = 1 << 16
 # How much of other writers' output may lie between two lines of one entry.

@@ -7,6 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
 from otelconv.core.scan import PAD, padded, same, text_end
+from otelconv.core.zones import StreamZone
 
 # What a wrapper's label names: its first byte.
 IOSTREAM: Final = b"i"
@@ -14,7 +15,7 @@ CONTAINER: Final = b"c"  # namespace/pod/container
 UNIT: Final = b"u"  # host and tag, with a space between
 STEP: Final = b"s"  # a CI job and its step, with a tab between
 DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
-ORIGIN: Final = b"o"  # the file that a relayed record came from
+ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
 
 _MAX_CHILDREN: Final = 4096
 
@@ -50,6 +51,12 @@ class Stream:
         self.mid_line = False  # the start of that line has gone out as split records
         self.overflowing = False  # so has the start of the current entry
         self.split_severity: i64 = 0
+        self.split_time: i64 = 0
+        self.first: Line | None = None  # the line that opened the entry which `last` belongs to
+        self.is_separate_log = False  # it is one of several logs that the file holds one after another
+        self.zone = StreamZone()
+        self.wrapper_zone: StreamZone | None = None  # that of the stream in which its wrapper stands
+        self.sent_start = b""  # the start of a line that had to go out before its end came, if it may hold a secret
         self.open_secret: i64 = -1
 
     def is_idle(self) -> bool:
@@ -103,6 +110,8 @@ class Stream:
             attributes += encode_pair(0x32, "docker.attrs", text)
         child.attributes = attributes
         child.mask = self.mask
+        child.is_separate_log = self.is_separate_log or kind == CONTAINER or kind == UNIT
+        child.wrapper_zone = self.zone
         return child
 
 
@@ -126,6 +135,7 @@ class Line:
         self.is_clean = False  # known to be UTF-8 and to hold no secret's clue
         self.shape: i64 = 0
         self.indent: i64 = 0  # spaces before the header, as test runners add
+        self.opens = False  # it cannot continue the entry before it
         self.serial: i64 = 0
         self.used = False  # it went out with an earlier line's entry
         self.follower: Line | None = None  # the stream's next line, unless that opens an entry

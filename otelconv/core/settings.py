@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
-from otelconv.core.times import NEVER
+from otelconv.core.times import LAST_TIME, NEVER
 
 
 @final
@@ -25,6 +25,7 @@ class Settings:
         until: int = 0,
         min_severity: int = 0,
         shift: int = 0,
+        shift_limit: int = LAST_TIME,
         logs: bool = True,
         traces: bool = True,
         request_bytes: int = 900_000,
@@ -39,6 +40,7 @@ class Settings:
         self.until: Final[i64] = until or NEVER
         self.min_severity: Final[i64] = min_severity
         self.shift: Final[i64] = shift
+        self.shift_limit: Final[i64] = shift_limit
         self.logs: Final = logs
         self.traces: Final = traces
         self.request_bytes: Final[i64] = request_bytes

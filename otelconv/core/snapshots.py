@@ -5,6 +5,7 @@ from typing import Any
 from mypy_extensions import i64
 
 from otelconv.core.assembler import Assembler
+from otelconv.core.dialects.shapes import opens_entry
 from otelconv.core.lines import File, Line, Stream
 
 
@@ -27,7 +28,7 @@ def load_place(root: Stream, labels: list[str] | None) -> Stream | None:
 def save_streams(stream: Stream) -> list[dict[str, Any]]:
     saved: list[dict[str, Any]] = []
     begun = stream.begun
-    if begun is not None or stream.overflowing or stream.open_secret >= 0:
+    if begun is not None or stream.overflowing or stream.open_secret >= 0 or stream.sent_start:
         saved.append(
             {
                 "stream": save_place(stream),
@@ -36,6 +37,8 @@ def save_streams(stream: Stream) -> list[dict[str, Any]]:
                 "overflowing": stream.overflowing,
                 "open_secret": stream.open_secret,
                 "split_severity": stream.split_severity,
+                "split_time": stream.split_time,
+                "sent_start": save_text(stream.sent_start),
             }
         )
     for label in sorted(stream.children):
@@ -50,10 +53,23 @@ def load_streams(root: Stream, saved: list[dict[str, Any]]) -> None:
         stream.overflowing = state["overflowing"]
         stream.open_secret = state["open_secret"]
         stream.split_severity = state["split_severity"]
+        stream.split_time = state.get("split_time", 0)
+        stream.sent_start = load_text(state.get("sent_start", ""))
         if state["begun"] is not None:
             line = stream.begun = _load_line(root, state["begun"], {})
             stream.pieces = [line.text()]
             stream.piece_bytes = line.end
+
+
+def save_zones(stream: Stream) -> list[list[Any]]:
+    zone = stream.zone.save()
+    saved = [[save_place(stream), zone]] if zone else []
+    return saved + [row for label in sorted(stream.children) for row in save_zones(stream.children[label])]
+
+
+def load_zones(root: Stream, saved: list[list[Any]]) -> None:
+    for labels, zone in saved:
+        _stream_at(root, labels).zone.load(zone)
 
 
 def save_lines(assembler: Assembler) -> list[dict[str, Any]]:
@@ -64,6 +80,8 @@ def save_lines(assembler: Assembler) -> list[dict[str, Any]]:
             state = _save_line(line, line.text())
             state["closed"] = line.follower is None and line.stream.last is not line
             state["split_severity"] = line.stream.split_severity
+            state["split_time"] = line.stream.split_time
+            state["opens"] = line.opens
             saved.append(state)
         line = line.later
     return saved
@@ -73,7 +91,9 @@ def load_lines(root: Stream, assembler: Assembler, saved: list[dict[str, Any]]) 
     files: dict[str, File] = {}
     for state in saved:
         line = _load_line(root, state, files)
+        line.opens = state.get("opens", opens_entry(line.shape))
         assembler.hold(line)
+        line.stream.split_time = state.get("split_time", 0)
         line.stream.split_severity = state["split_severity"]
         if state["closed"]:
             line.stream.last = None

@@ -1,19 +1,14 @@
 """A first look at a source, from samples of its start and end: its anchor date, its first time, its writer."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.calendar import (
-    MAX_DAYS_BACK,
-    Calendar,
-    day_in_sequence,
-    first_day_from,
-    last_possible_day,
-    nearest_day,
-    year_up_to,
-)
+from otelconv.core.calendar import Calendar, DateSequence
+from otelconv.core.catalogue import SAME_PERIOD, TAIL_BYTES, Catalogue, DateRange
+from otelconv.core.date_evidence import DateEvidence
 from otelconv.core.dialects import shapes
 from otelconv.core.dialects.klog_header import read_klog_time
 from otelconv.core.dialects.outcome import NO_MATCH
@@ -33,23 +28,25 @@ from otelconv.core.scan import (
     word_start,
 )
 from otelconv.core.settings import Settings
-from otelconv.core.times import ABSENT, DAY, FIRST_YEAR, YEARLESS, Stamp, days_since_epoch, is_leap, year_of
+from otelconv.core.times import ABSENT, YEARLESS, Stamp, days_since_epoch
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.prefixes import Wrappers
-from otelconv.core.wrappers.sections import is_dump
+from otelconv.core.wrappers.sections import Sections, is_dump
 
 SAMPLE_BYTES: Final = 1 << 20
 _WRITER_CALLERS: Final = 300
-# Dates without a year are laid on these years first: the first is a leap year, so every date exists.
-_TRIAL_YEAR: Final = 2000
-_PREAMBLES: Final = [b"Log file created at: ", b"-- Logs begin at ", b"-- Journal begins at "]
+# The first or last time of a dated log is looked for in this many lines.
+_EDGE_LINES: Final = 32
+_KLOG_PREAMBLE: Final = b"Log file created at: "
+_JOURNAL_STARTS: Final = [b"-- Logs begin at ", b"-- Journal begins at "]
+_WEEKDAY_BYTES: Final = 4
 
 
 @final
 class Survey:
     def __init__(self, state: dict[str, Any], year_basis: str) -> None:
         self.state: Final = state  # what a Converter starts from
-        self.year_basis: Final = year_basis  # "option", "log", "file time" or "now"
+        self.year_basis: Final = year_basis  # "option", "log", "bundle", "file time" or "now"
 
 
 @final
@@ -59,41 +56,70 @@ class Surveyor:
         self._stamp: Final = Stamp()
         self._file: Final = File("")
         self._no_resource: Final = Resource(b"")
-        self._calendar: Final = Calendar(None, days_since_epoch(_TRIAL_YEAR, 1, 1), 0, 0)
-        self._wrappers: Final = Wrappers(toolkit.dialects, toolkit.json_wrappers, self._calendar)
-        # What the walk through the samples has found.
-        self._first: Final = Stamp()
-        self._first_date: Final = Stamp()  # the first without a year
-        self._last_day: i64 = 0  # of the last date without a year, on the trial years
-        self._last_date: i64 = 0  # its month and day
-        self._leap_day: i64 = 0  # likewise, of a 29 February
-        self._anchor: i64 = 0  # a full date, in days since the epoch
+        # Only whether a wrapper has a time matters here, so any year will do for it.
+        any_day = days_since_epoch(2000, 1, 1)
+        calendar = Calendar(None, DateSequence(any_day), any_day, 0)
+        self._wrappers: Final = Wrappers(toolkit.dialects, toolkit.json_wrappers, calendar)
 
     def survey(
-        self, path: str, identity: Attributes, stem: str, head: bytes, tail: bytes, latest: i64, live: bool
+        self,
+        path: str,
+        identity: Attributes,
+        stem: str,
+        head: bytes,
+        read_tail: Callable[[], bytes],
+        latest: i64,
+        live: bool,
+        catalogue: Catalogue,
     ) -> Survey:
         """`latest` is the file's modification time, or the present for a live stream."""
         settings = self._toolkit.settings
-        self._first.kind = self._first_date.kind = ABSENT
-        self._last_day = self._leap_day = self._anchor = 0
         buf = padded(head)
-        self._walk(buf, 0)
-        if tail and not self._anchor and not settings.year:
-            self._walk(padded(tail), tail.find(b"\n") + 1)
-        day, basis = self._first_day(latest, live)
-        previous = Calendar(settings.zone, day, 0, 0).resolve(self._first, 0, False) if self._first.kind else i64(0)
+        root = self._new_stream()
+        evidence = DateEvidence(root)
+        sections = Sections(root, False)
+        self._collect(evidence, sections, buf, 0)
+        start = evidence.start(settings.year, latest, live, catalogue)
+        if not evidence.has_year() and (start.year_basis == "file time" or start.year_basis == "now"):
+            tail = read_tail()[-TAIL_BYTES:]
+            # The tail of a dump belongs to another pod than the end of the head does.
+            if sections.stream is not root:
+                sections.stream = self._new_stream()
+            self._collect(evidence, sections, padded(tail), tail.find(b"\n") + 1)
+            start = evidence.start(settings.year, latest, live, catalogue)
+
+        root.zone.adopt(evidence.zone_offset())
+        if evidence.first.kind != ABSENT:
+            calendar = Calendar(settings.zone, DateSequence(start.day), start.last_day, 0)
+            latest = calendar.wrapper_time(evidence.first, root) or latest
+        elif catalogue.periods and not catalogue.file_times_kept:
+            latest = min(latest, i64(catalogue.periods[0].last))
         if "service.name" not in identity:
             identity = {"service.name": self._writer(buf) or stem, **identity}
         state = {
             "identity": identity,
             "path": path,
             "offset": 0,
-            "day": day,
-            "previous": previous or max(latest, 1),
-            "zone_offset": 0,
-            "between_logs": not self._opens_with_entry(buf) and is_dump(head),
+            "day": start.day,
+            "last_day": start.last_day,
+            "previous": max(latest, 1),
+            "zone_offset": root.zone.offset,
+            "between_logs": is_dump(head),
+            # A dump that has lost its start opens in the middle of an object.
+            "in_object": head.startswith(b"  ") and is_dump(head),
         }
-        return Survey(state, basis)
+        return Survey(state, start.year_basis)
+
+    def find_dates(self, head: bytes, tail: bytes) -> DateRange | None:
+        """Return the times of a log that shows its year. `tail` is empty if the end of the log has not been seen."""
+        first = self._edge_time(head.split(b"\n", _EDGE_LINES)[:_EDGE_LINES])
+        if first:
+            last = self._edge_time((tail or head[-TAIL_BYTES:]).rsplit(b"\n", _EDGE_LINES)[:0:-1])
+            return DateRange(first, max(first, last), 1, bool(tail))
+        root = self._new_stream()
+        evidence = DateEvidence(root)
+        self._collect(evidence, Sections(root, False), padded(head), 0)
+        return evidence.dated_range()
 
     def count_entries(self, sample: bytes) -> tuple[int, int]:
         """How many lines have a log's header or wrapper, and how many are not blank."""
@@ -110,10 +136,6 @@ class Surveyor:
             if line.time or line.stream is not root or (line.shape > shapes.NOTE and self._has_header(line)):
                 known += 1
         return known, total
-
-    def _opens_with_entry(self, buf: bytes) -> bool:
-        line = self._unwrapped(self._new_stream(), buf, 0, find(buf, 0, text_end(buf), NEWLINE))
-        return line.time != 0 or line.shape > shapes.NOTE
 
     def _has_header(self, line: Line) -> bool:
         record = self._toolkit.reader.record
@@ -144,91 +166,78 @@ class Surveyor:
         toolkit.settings.rules.keys.tidy()
         return True
 
-    def _walk(self, buf: bytes, at: i64) -> None:
-        """Read times until one has a year."""
+    def _edge_time(self, lines: list[bytes]) -> i64:
+        """Return the first full date that the next one agrees with, or the only one; 0 if a yearless one comes."""
         root = self._new_stream()
-        while at < text_end(buf) and not self._anchor:
+        found: i64 = 0
+        for text in lines:
+            line = self._unwrapped(root, padded(text), 0, len(text))
+            time = i64(0) if line.year_assumed else line.time
+            if not line.time and line.shape > shapes.NOTE and self._parse(line):
+                stamp = self._toolkit.reader.record.stamp
+                if stamp.kind == YEARLESS:
+                    return 0
+                time = i64(0) if stamp.kind == ABSENT else stamp.nanos
+            if line.year_assumed:
+                return 0
+            if time > 0:
+                if found and abs(time - found) <= SAME_PERIOD:
+                    return found
+                found = time
+        return found
+
+    def _collect(self, evidence: DateEvidence, sections: Sections, buf: bytes, at: i64) -> None:
+        while at < text_end(buf) and not evidence.is_enough():
+            start = at
             end = find(buf, at, text_end(buf), NEWLINE)
-            line = self._unwrapped(root, buf, at, end)
             at = end + 1
+            if sections.concerns(buf, start, trim_line_ends(buf, start, end)):
+                sections.take_opening(buf, start, trim_line_ends(buf, start, end))
+                if sections.log_text_end(buf, start, trim_line_ends(buf, start, end)) < 0:
+                    continue
+            line = self._unwrapped(sections.stream, buf, start, end)
+            stream = sections.stream if line.time or not line.stream.is_separate_log else line.stream
             if line.time and not line.year_assumed:
                 self._stamp.set_exact(line.time)
-                self._note(self._stamp)
-            elif line.shape == shapes.KLOG:
-                self._read_klog(line)
+                evidence.add_certain(self._stamp, stream)
+                continue
+            if line.time:
+                evidence.add(self._wrappers.stamp, stream)
+            if line.shape == shapes.KLOG:
+                self._collect_klog(evidence, line, stream)
             elif line.shape == shapes.NOTE:
-                self._read_preamble(line)
-            else:
-                if line.time:
-                    self._note(self._wrappers.stamp)
-                if line.shape > shapes.NOTE and self._parse(line):
-                    self._note(self._toolkit.reader.record.stamp)
+                self._collect_preamble(evidence, line, stream)
+            elif line.shape > shapes.NOTE and self._parse(line):
+                evidence.add(self._toolkit.reader.record.stamp, stream)
 
-    def _read_klog(self, line: Line) -> None:
+    def _collect_klog(self, evidence: DateEvidence, line: Line, stream: Stream) -> None:
         buf = line.buf
-        at = read_klog_time(self._stamp, buf, line.start + line.indent, line.end)
+        stamp = self._stamp
+        at = read_klog_time(stamp, buf, line.start + line.indent, line.end)
         if at < 0:
             return
-        self._note(self._stamp)
+        if not line.time or stamp.kind != YEARLESS:
+            evidence.add(stamp, stream)
         if starts_with(buf, find(buf, at, line.end, ord("]")), line.end, b"] Trace[") and self._parse(line):
             block = self._toolkit.block
             if block.read(self._toolkit.reader.record):
-                self._anchor = block.printed_start // DAY
+                stamp.set_zoneless(block.printed_start)
+                evidence.add_certain(stamp, stream)
 
-    def _read_preamble(self, line: Line) -> None:
-        for opening in _PREAMBLES:
-            at = line.start + len(opening) + (0 if opening[0] == ord("L") else len(b"Fri "))
-            if (
-                starts_with(line.buf, line.start, line.end, opening)
-                and self._stamp.read_dated(line.buf, at, line.end) >= 0
-            ):
-                self._anchor = self._stamp.nanos // DAY
-                if self._first.kind == ABSENT:
-                    self._first.copy(self._stamp)
-
-    def _note(self, stamp: Stamp) -> None:
-        if stamp.kind == ABSENT:
-            return
-        if self._first.kind == ABSENT:
-            self._first.copy(stamp)
-        if stamp.kind != YEARLESS:
-            self._anchor = stamp.nanos // DAY
-            return
-        if self._first_date.kind == ABSENT:
-            self._first_date.copy(stamp)
-            self._last_day = days_since_epoch(_TRIAL_YEAR, stamp.month, stamp.day)
-        elif stamp.month * 32 + stamp.day != self._last_date:
-            self._last_day = day_in_sequence(self._last_day, stamp.month, stamp.day)
-        self._last_date = stamp.month * 32 + stamp.day
-        if stamp.month == 2 and stamp.day == 29:
-            self._leap_day = self._last_day
-
-    def _first_day(self, latest: i64, live: bool) -> tuple[i64, str]:
-        """The day of the first date without a year, and what decided it."""
-        year = self._toolkit.settings.year
-        first = self._first_date
-        latest_day = last_possible_day(latest)
-        basis = "option" if year else "log" if self._anchor else "now" if live else "file time"
-        if first.kind == ABSENT:
-            # No such date was seen, so start the sequence where any later one gets its year by the same rules.
-            earliest = (
-                days_since_epoch(year, 1, 1) if year else self._anchor - 183 if self._anchor else year_up_to(latest)
-            )
-            return earliest + MAX_DAYS_BACK, basis
-        if not year:
-            month = self._last_date // 32
-            day = self._last_date % 32
-            last = (
-                nearest_day(self._anchor, month, day) if self._anchor else first_day_from(latest_day - 365, month, day)
-            )
-            if not self._anchor and first_day_from(last + 1, month, day) <= latest_day:
-                last = first_day_from(last + 1, month, day)
-            year = year_of(last * DAY) - (year_of(self._last_day * DAY) - _TRIAL_YEAR)
-            while (
-                self._leap_day and not self._anchor and not is_leap(year + year_of(self._leap_day * DAY) - _TRIAL_YEAR)
-            ):
-                year -= 1
-        return days_since_epoch(max(year, FIRST_YEAR), first.month, first.day), basis
+    def _collect_preamble(self, evidence: DateEvidence, line: Line, stream: Stream) -> None:
+        buf = line.buf
+        stamp = self._stamp
+        if starts_with(buf, line.start, line.end, _KLOG_PREAMBLE):
+            if stamp.read_dated(buf, line.start + len(_KLOG_PREAMBLE), line.end) >= 0:
+                evidence.add(stamp, stream)
+        for opening in _JOURNAL_STARTS:
+            at = line.start + len(opening) + _WEEKDAY_BYTES
+            if starts_with(buf, line.start, line.end, opening) and stamp.read_dated(buf, at, line.end) >= 0:
+                evidence.add_journal_start(stamp)
+                # The end follows as `, end at` or `, ends at`, and a weekday.
+                at = find_text(buf, at, line.end, b" at ") + len(b" at ") + _WEEKDAY_BYTES
+                if at < line.end and stamp.read_dated(buf, at, line.end) >= 0:
+                    evidence.add_journal_end(stamp)
 
     def _writer(self, buf: bytes) -> str:
         """The first program of which the callers name two source files. One name alone could be any program's."""
@@ -261,6 +270,10 @@ class Surveyor:
 
 def count_entries(sample: bytes, rules: Rules) -> tuple[int, int]:
     return _surveyor_for(rules).count_entries(sample)
+
+
+def find_dates(head: bytes, tail: bytes, rules: Rules) -> DateRange | None:
+    return _surveyor_for(rules).find_dates(head, tail)
 
 
 @lru_cache(maxsize=1)

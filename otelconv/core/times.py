@@ -11,6 +11,7 @@ from otelconv.core.scan import (
     SPACE,
     equals,
     is_digit,
+    is_word,
     lanes_between,
     number,
     skip,
@@ -18,6 +19,7 @@ from otelconv.core.scan import (
     skip_letters,
     starts_with,
 )
+from otelconv.core.zone_names import ZONE_MINUTES, is_unknown_zone
 
 MICROSECOND: Final = 1000
 MILLISECOND: Final = 1_000_000
@@ -113,15 +115,23 @@ class Stamp:
         self.month: i64 = 0
         self.day: i64 = 0
         self.fraction_digits: i64 = 0
+        self.zone: i64 = 0  # the printed offset from UTC, when EXACT
+        self.unknown_zone = b""  # a printed abbreviation that does not tell the offset, when ZONELESS
 
     def copy(self, other: "Stamp") -> None:
         self.kind = other.kind
         self.nanos = other.nanos
         self.month = other.month
         self.day = other.day
+        self.zone = other.zone
 
     def set_exact(self, nanos: i64) -> None:
         self.kind = EXACT
+        self.nanos = nanos
+        self.zone = 0
+
+    def set_zoneless(self, nanos: i64) -> None:
+        self.kind = ZONELESS
         self.nanos = nanos
 
     def read_clock(self, buf: bytes, at: i64, end: i64) -> i64:
@@ -218,6 +228,7 @@ class Stamp:
         self.nanos = _scaled(value, 19 - digits)
         self.fraction_digits = max(digits - 10, 0)
         self.kind = EXACT
+        self.zone = 0
         return at
 
     def read_any(self, buf: bytes, at: i64, end: i64) -> i64:
@@ -230,23 +241,48 @@ class Stamp:
 
     def _read_zone(self, buf: bytes, at: i64, end: i64) -> i64:
         if at < end and buf[at] == ord("Z"):
-            self.kind = EXACT
+            self._set_zone(0)
             return at + 1
         spaced = at < end and buf[at] == SPACE
         sign = at + 1 if spaced else at
-        if end - sign >= 5 and (buf[sign] == ord("+") or buf[sign] == ord("-")):
-            minutes_at = sign + 4 if buf[sign + 3] == ord(":") else sign + 3
+        if end - sign >= 3 and (buf[sign] == ord("+") or buf[sign] == ord("-")):
             hours = two_digits(buf, sign + 1)
-            minutes = two_digits(buf, minutes_at)
-            if hours | minutes >= 0 and hours <= 18 and minutes_at + 2 <= end:
+            minutes_at = sign + 4 if buf[sign + 3] == ord(":") else sign + 3
+            minutes = two_digits(buf, minutes_at) if minutes_at + 2 <= end else i64(-1)
+            after = minutes_at + 2
+            # PostgreSQL prints whole hours alone, before the process id in brackets.
+            if minutes < 0 and (starts_with(buf, sign + 3, end, b" [") or (not spaced and sign + 3 == end)):
+                minutes = 0
+                after = sign + 3
+            if hours | minutes >= 0 and hours <= 18:
                 offset = hours * HOUR + minutes * MINUTE
-                self.nanos += offset if buf[sign] == ord("-") else -offset
-                self.kind = EXACT
-                return _skip_zone_name(buf, minutes_at + 2, end) if spaced else minutes_at + 2
-        if starts_with(buf, at, end, b" UTC"):
-            self.kind = EXACT
-            return at + 4
-        return at
+                self._set_zone(-offset if buf[sign] == ord("-") else offset)
+                return _skip_zone_name(buf, after, end) if spaced else after
+        self.unknown_zone = b""
+        return self._read_zone_name(buf, sign, end) if spaced else at
+
+    def _read_zone_name(self, buf: bytes, start: i64, end: i64) -> i64:
+        after = skip_letters(buf, start, min(end, start + 6))
+        last: i64 = buf[after - 1]
+        if (
+            after - start >= 3
+            and last <= ord("Z")
+            and (after == end or not is_word(buf[after]) or buf[after] == ord("."))
+        ):
+            name = buf[start:after]
+            minutes = ZONE_MINUTES.get(name)
+            if minutes is not None:
+                self._set_zone(minutes * MINUTE)
+                return after
+            if last == ord("T") and is_unknown_zone(name):
+                self.unknown_zone = name
+                return after
+        return start - 1
+
+    def _set_zone(self, offset: i64) -> None:
+        self.kind = EXACT
+        self.zone = offset
+        self.nanos -= offset
 
 
 def _skip_zone_name(buf: bytes, at: i64, end: i64) -> i64:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
+from otelconv.core.stored_text import REREAD_FROM
 from otelconv.core.survey import SAMPLE_BYTES
 from otelconv.follow.births import was_copied_from
 from otelconv.follow.directory import Stamp, stamp_of
@@ -94,8 +95,11 @@ class Family:
                 track.converter.finish()
 
     def _resume(self, track: Track) -> None:
-        if track.position.converter is not None:
-            track.converter = self._pipeline.resume(track.position.converter)
+        if (checkpoint := track.position.converter) is not None:
+            if REREAD_FROM in checkpoint and (file := self._file_of(track)):
+                text = file.read_at(checkpoint[REREAD_FROM], checkpoint["offset"] - checkpoint[REREAD_FROM])
+                checkpoint = self._pipeline.reread(checkpoint, self.placement.admission.with_line_feeds(file, text))
+            track.converter = self._pipeline.resume(checkpoint)
             track.position = track.position._replace(converter=None)
 
     def _read(self, track: Track, length: int, now: float) -> int:

@@ -50,7 +50,7 @@ class Track:
         position = self.position
         if not self.restored:
             position = position._replace(gone=self.member is None and not self.unread)
-        return position if self.converter is None else position._replace(converter=self.converter.snapshot())
+        return position if self.converter is None else position._replace(converter=self.converter.checkpoint())
 
     def _measure(self, file: LogFile, stamp: Stamp, now: float) -> None:
         """Take note of a file that holds the position."""

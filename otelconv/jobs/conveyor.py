@@ -7,18 +7,19 @@ from threading import Event
 
 from otelconv.jobs.executors import Executor, InProcess
 from otelconv.jobs.guesses import guess_from, short_warm_up
-from otelconv.jobs.plan import Planned, Planner, Surveying, Work
+from otelconv.jobs.plan import Planned, Planner, Work
 from otelconv.jobs.report import Report
 from otelconv.jobs.tasks import Finished, Result, Settled, State
+from otelconv.pipeline import Pipeline
 
 # Opening a file costs about as much as converting this much text.
 _FILE_WEIGHT = 16 << 10
 
 
 class Conveyor:
-    def __init__(self, here: InProcess, survey: Surveying, report: Report, stop: Event, task_bytes: int) -> None:
+    def __init__(self, here: InProcess, pipeline: Pipeline, report: Report, stop: Event, task_bytes: int) -> None:
         self._here = here
-        self._survey = survey
+        self._pipeline = pipeline
         self._report = report
         self._stop = stop
         self._task_bytes = task_bytes
@@ -47,10 +48,10 @@ class Conveyor:
             yield from under_way.popleft()
 
     def fresh(self) -> "Conveyor":
-        return Conveyor(self._here, self._survey, self._report, self._stop, self._task_bytes)
+        return Conveyor(self._here, self._pipeline, self._report, self._stop, self._task_bytes)
 
     def _tasks(self, works: Iterable[Work], executor: Executor) -> Iterator[Planned]:
-        planner = Planner(self._survey, executor.new_buffer, self._stop, self._report.failures, self._task_bytes)
+        planner = Planner(self._pipeline, executor.new_buffer, self._stop, self._report.failures, self._task_bytes)
         return planner.tasks(works)
 
     def _bundles(self, works: Iterable[Work]) -> Iterator[list[Work]]:

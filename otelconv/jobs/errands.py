@@ -47,7 +47,7 @@ def convert_sources(
         _check_shared(path, signature)
     report = Report()
     with _executor(version, recipe) as here:
-        conveyor = Conveyor(here, Pipeline(here.recipe.reading, Nowhere()).survey, report, Event(), TASK_BYTES)
+        conveyor = Conveyor(here, Pipeline(here.recipe.reading, Nowhere()), report, Event(), TASK_BYTES)
         return _held(conveyor.results(pickle.loads(works), here), limit), report.failures
 
 

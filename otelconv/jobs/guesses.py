@@ -11,7 +11,7 @@ WARM_UP_BYTES = _MARKER_BYTES + _RECENT_BYTES
 # Enough where entries are short, and no other stream's lines come between theirs.
 _SHORT_WARM_UP_BYTES = 12 << 10
 
-_NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": []}
+_NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": [], "opening": ""}
 
 
 def guess_from(older: State, path: str, offset: int) -> State:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from threading import Event
 from typing import NamedTuple, cast
 
-from otelconv.core.survey import SAMPLE_BYTES, Survey
+from otelconv.core.stored_text import REREAD_FROM
+from otelconv.core.survey import SAMPLE_BYTES
 from otelconv.errors import OtelconvError
 from otelconv.jobs.guesses import WARM_UP_BYTES, Trail
 from otelconv.jobs.tasks import SENT_LINE, Opening, Segment, State, Task
-from otelconv.sources.model import Part, Source, Writer
+from otelconv.pipeline import Pipeline
+from otelconv.sources.model import Part, Source
 from otelconv.sources.streams import Stream
 
 TASK_BYTES = 4 << 20
@@ -17,8 +19,6 @@ BUFFER_BYTES = WARM_UP_BYTES + TASK_BYTES
 # A pipe's text is passed on this often, and an entry that it has not continued for as long is taken as whole.
 LIVE_SECONDS = 0.3
 _COMPRESSION_RATIO = 10
-
-Surveying = Callable[[Writer, str, bytes, bytes, int | None], Survey]
 
 
 class Work(NamedTuple):
@@ -48,9 +48,14 @@ class Planned(NamedTuple):
 
 class Planner:
     def __init__(
-        self, survey: Surveying, new_buffer: Callable[[], memoryview], stop: Event, failures: list[str], task_bytes: int
+        self,
+        pipeline: Pipeline,
+        new_buffer: Callable[[], memoryview],
+        stop: Event,
+        failures: list[str],
+        task_bytes: int,
     ) -> None:
-        self._survey = survey
+        self._pipeline = pipeline
         self._new_buffer = new_buffer
         self._stop = stop
         self._failures = failures
@@ -92,7 +97,7 @@ class Planner:
 
     def _read_part(self, work: Work, number: int, stream: Stream) -> Iterator[Planned]:
         part = work.source.parts[number]
-        resumed = _resume(stream, part, work.state) if work.state and number == work.part else None
+        resumed = _resume(self._pipeline, stream, part, work.state) if work.state and number == work.part else None
         while True:
             if self._planned and self._filled == self._limit:
                 yield self._take()
@@ -141,7 +146,7 @@ class Planner:
             part = work.source.parts[segment.part]
             head = bytes(text[:SAMPLE_BYTES])
             head += b"" if work.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
-            survey = self._survey(work.source.writer, part.path, head, _tail(stream, part), part.modified_ns)
+            survey = self._pipeline.survey(work.source, part, head)
             state = survey.state
             segment.opening = Opening(state["identity"]["service.name"], survey.year_basis)
         else:
@@ -177,18 +182,11 @@ def _fill(room: memoryview, stream: Stream, is_pipe: bool) -> tuple[int, bool]:
     return size, False
 
 
-def _tail(stream: Stream, part: Part) -> bytes:
-    if not part.plain or part.size is None or part.size <= SAMPLE_BYTES:
-        return b""
-    here = stream.tell()
-    stream.seek(part.size - SAMPLE_BYTES)
-    tail = stream.peek(SAMPLE_BYTES)
-    stream.seek(here)
-    return tail
-
-
-def _resume(stream: Stream, part: Part, stored: State) -> State:
+def _resume(pipeline: Pipeline, stream: Stream, part: Part, stored: State) -> State:
     """Go to where an earlier run stopped. A line that it sent half-written is sent again, whole."""
-    stream.seek(stored["offset"])
-    goes_on = stored.get(SENT_LINE) and stream.peek(1) not in (b"", b"\n", b"\r")
-    return stored | {"path": part.path} | ({"carry": stored[SENT_LINE]} if goes_on else {})
+    start = stream.seek(stored[REREAD_FROM if REREAD_FROM in stored else "offset"])
+    unfinished = stream.read(stored["offset"] - start)
+    state = stored | {"path": part.path}
+    if stored.get(SENT_LINE) and stream.peek(1) not in (b"", b"\n", b"\r"):
+        state |= {"carry": stored[SENT_LINE], "streams": [each | {"sent_start": ""} for each in stored["streams"]]}
+    return pipeline.reread(state, unfinished) if REREAD_FROM in state else state

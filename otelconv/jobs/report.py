@@ -13,7 +13,7 @@ class SourceReport:
     path: str  # of its newest part
     files: int
     service: str = ""
-    year_basis: str = ""  # "option", "log", "file time" or "now"; empty where a stored state gave it
+    year_basis: str = ""  # "option", "log", "bundle", "file time" or "now"; empty where a stored state gave it
     counts: Counts = field(default_factory=Counts)
     finished: bool = False
     files_done_earlier: int = 0  # by a run with the same state folder

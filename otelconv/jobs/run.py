@@ -11,7 +11,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from otelconv.batch import Batch, Outlet
-from otelconv.core.survey import count_entries
+from otelconv.core.survey import count_entries, find_dates
 from otelconv.jobs.conveyor import Conveyor
 from otelconv.jobs.executors import Executor, InProcess, local_executor
 from otelconv.jobs.plan import TASK_BYTES, Work
@@ -40,9 +40,13 @@ class Job:
     task_bytes: int = TASK_BYTES  # at most the default
 
     def discover(self) -> Inventory:
-        counter = partial(count_entries, rules=self.reading.rules)
         return discover(
-            self.paths, count_entries=counter, include=self.include, exclude=self.exclude, outputs=self.outputs
+            self.paths,
+            count_entries=partial(count_entries, rules=self.reading.rules),
+            find_dates=partial(find_dates, rules=self.reading.rules),
+            include=self.include,
+            exclude=self.exclude,
+            outputs=self.outputs,
         )
 
 
@@ -68,7 +72,7 @@ class Run:
         self._recipe = Recipe(job.reading, outlet.encoding("logs"), outlet.encoding("traces"), positions is not None)
         self._pipeline = Pipeline(job.reading, outlet, positions.reconciles if positions else None)
         self._here = InProcess(self._recipe)
-        self._conveyor = Conveyor(self._here, self._pipeline.survey, report, self._stop, job.task_bytes)
+        self._conveyor = Conveyor(self._here, self._pipeline, report, self._stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0
         self._bytes_elsewhere = 0  # read by an earlier run, or by a cluster

@@ -1,4 +1,4 @@
-"""`--shift-time`: the shift that makes the newest record's time the present. It takes a pass of its own."""
+"""`--shift-time`: the shift that makes the newest printed time the present. It takes a pass of its own."""
 
 import time
 from dataclasses import replace
@@ -21,5 +21,8 @@ def dry_run(job: Job, stop: Event | None = None) -> Report:
 
 
 def shifted_to_now(job: Job, stop: Event | None = None) -> Job:
-    newest = dry_run(job, stop).counts.newest
-    return replace(job, reading=replace(job.reading, shift_ns=time.time_ns() - newest)) if newest else job
+    counts = dry_run(job, stop).counts
+    if not (newest := counts.newest_printed or counts.newest):
+        return job
+    now = time.time_ns()
+    return replace(job, reading=replace(job.reading, shift_ns=now - newest, shift_limit=now))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from otelconv.batch import Batch, Encoding, Signal
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
+from otelconv.core.stored_text import REREAD_FROM
 from otelconv.core.toolkit import Toolkit
 from otelconv.pipeline import FEED_BYTES, encode_requests, toolkit_for
 from otelconv.reading import Reading
@@ -143,8 +144,10 @@ def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> Stat
     ending: State = {}
     if segment.ends_source:
         if checkpoints:
-            ending = {ENDED_AT: segment.ended_at, SENT_LINE: converter.snapshot()["carry"]}
+            before = converter.checkpoint()
+            ending = {ENDED_AT: segment.ended_at, SENT_LINE: before["carry"]}
+            ending |= {REREAD_FROM: before[REREAD_FROM]} if REREAD_FROM in before else {}
         converter.finish()
     elif segment.flush_before is not None:
         converter.flush(segment.flush_before)
-    return converter.snapshot() | ending if checkpoints else None
+    return converter.checkpoint() | ending if checkpoints else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from otelconv.core.catalogue import Catalogue
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
 from otelconv.core.scan import padded
@@ -39,7 +40,7 @@ def run_examples(file: MappingFile, settings: Settings) -> Iterator[Verdict]:
 
 def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Span]]:
     toolkit = Toolkit(settings)
-    survey = Surveyor(toolkit).survey("example.log", {}, "example", text, b"", _FILE_TIME, False)
+    survey = Surveyor(toolkit).survey("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
     converter = Converter(toolkit, survey.state, Counts())
     converter.feed(text)
     converter.finish()

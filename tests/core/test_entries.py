@@ -125,6 +125,61 @@ def test_a_log_line_quoted_in_a_value_is_not_an_entry():
     assert said(one(f'{KLOG}"m" line="{KLOG}inner"')) == KLOG_HEADER | {"line": KLOG + "inner"}
 
 
+EARLIER_FATAL = "F0309 07:39:00.000000       7 helper.go:9] gave up"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "the helper said " + EARLIER_FATAL,
+        "the helper said:\\n" + "F" + KLOG[1:] + "gave up",
+        'the helper said "F' + KLOG[1:] + 'gave up"',
+    ],
+    ids=["out of sequence", "behind an escape", "behind a quote"],
+)
+def test_a_header_quoted_in_a_message_starts_no_entry(message):
+    assert one(KLOG + message).body == message
+
+
+def test_a_header_quoted_in_a_damaged_entry_starts_none_either():
+    assert flag(one('{"level":"info","msg":"it said\\n' + EARLIER_FATAL)) == "damaged"
+
+
+def seen(clock, text):
+    return f"2031-03-09T{clock}Z stderr F {text}"
+
+
+@pytest.mark.parametrize("header", [KLOG, CONSOLE])
+def test_older_lines_in_the_same_write_are_quoted(header):
+    quoted = ["W" + EARLIER_FATAL[1:], "no header", EARLIER_FATAL]
+    text = lines(*(seen("07:41:02.3", line) for line in [header + "its output was", *quoted, header + "next"]))
+    for cuts in [], range(1, len(text), 40):
+        assert convert(text, cuts=cuts, resume=True).messages == ["\n".join(["its output was", *quoted]), "next"]
+
+
+def test_older_lines_that_a_message_announces_are_quoted():
+    assert convert(lines(KLOG + "it said:", EARLIER_FATAL, KLOG + "m")).messages == ["it said:\n" + EARLIER_FATAL, "m"]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        seen("07:41:02.1", KLOG + "m"),
+        seen("07:41:02.3", KLOG + '"m" n=1'),
+        seen("07:41:02.3", KLOG.replace("41:02", "40:00") + "m"),
+    ],
+    ids=["another write", "a structured entry", "a backlog"],
+)
+def test_older_lines_are_entries_where_nothing_quotes_them(before):
+    assert convert(lines(before, *[seen("07:41:02.3", EARLIER_FATAL)] * 2)).messages == ["m", "gave up", "gave up"]
+
+
+def test_a_line_that_comes_more_than_a_second_later_continues_nothing():
+    text = lines(seen("07:41:02.1", KLOG + "m"), seen("07:41:02.9", "more"), seen("09:00:00.5", "later"))
+    records = convert(text).records
+    assert [(record.body, record.time.hour) for record in records] == [("m\nmore", 7), ("later", 9)]
+
+
 def test_invalid_utf8_becomes_the_replacement_character():
     record = one(KLOG.encode() + b'"a\xffb" k\xc3="\xed\xa0\x80"')
     assert (record.body, set(record.attributes["k\ufffd"])) == ("a\ufffdb", {"\ufffd"})

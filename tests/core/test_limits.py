@@ -58,6 +58,22 @@ def test_an_entry_too_large_goes_out_as_split_records_of_its_text(make):
     assert (following.body, flag(following), result.counts.entries) == ("next", None, 2)
 
 
+@compiled_only
+@pytest.mark.parametrize("size", [950_000, 3 << 20])
+def test_a_large_json_entry_has_the_time_that_it_states_last(size):
+    entry = json.dumps({"items": ["x" * 95] * (size // 100), "level": "error", "ts": 1930808470})
+    _, *parts = convert(lines(zap(), entry), head=b"").records
+    assert {(part.severity, part.time_ns) for part in parts} == {(ERROR, at("07:41:10"))}
+    assert "".join(part.body for part in parts) == entry
+
+
+@compiled_only
+def test_the_rest_of_a_large_entry_keeps_its_time_beside_another_stream():
+    other = CRI.replace("stderr", "stdout") + zap(ts=1930808400)
+    text = lines(CRI + FAILED + "start", *[CRI + "x" * 999, other] * 2500)
+    assert {part.time_ns for part in convert(text, head=b"").records if flag(part)} == {at("07:41:02.0001")}
+
+
 def test_a_long_line_in_cri_pieces_is_split_without_its_wrappers():
     piece = "x" * 16_384
     result = convert(lines(*[CRI.replace(" F ", " P ") + piece] * 70, CRI + "end"), head=b"")

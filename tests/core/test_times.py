@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.core.rig import ERROR, FILE_TIME, KLOG, SECOND, WARN, Collected, at, convert, lines, ns, one, zap
-from tests.core.samples import RECONCILE_ID, TRACE_BLOCK, wrapped
+from tests.core.samples import RECONCILE_ID, TRACE_BLOCK, dump_section, wrapped
 
 
 def on(*dates, clock="12:00:00"):
@@ -28,7 +28,7 @@ def days(text, **options):
         (["1231", "0101", "1231"], "2031-01-05 00:00:00", ["2030-12-31", "2031-01-01", "2030-12-31"]),
         (["0530", "0610"], "2031-06-01 00:00:00", ["2030-05-30", "2030-06-10"]),
         (["0309", "0201"], "2031-06-01 00:00:00", ["2031-03-09", "2031-02-01"]),
-        (["0301", "0901", "0301"], "2031-06-01 00:00:00", ["2030-03-01", "2030-09-01", "2031-03-01"]),
+        (["0301", "0901", "0501"], "2031-06-01 00:00:00", ["2030-03-01", "2030-09-01", "2031-05-01"]),
         (["0228", "0229", "0301"], "2031-06-01 00:00:00", ["2028-02-28", "2028-02-29", "2028-03-01"]),
     ],
 )
@@ -116,6 +116,105 @@ def test_the_hour_that_repeats_stays_in_sequence():
 )
 def test_the_zone_from_the_wrapper(prefix, expected):
     assert one(prefix + on("0309")).time_ns == ns(expected)
+
+
+def seen_at(wrapper, printed):
+    return f"2031-03-09T{wrapper}Z stderr F " + on("0309", clock=printed)
+
+
+def clocks(text, **options):
+    return [record.time.strftime("%H:%M:%S") for record in convert(text, **options).records]
+
+
+def test_a_backlog_that_passes_whole_hours_shows_no_zone():
+    printed = [f"{hour:02}:{minute:02}:00" for hour in range(4, 12) for minute in range(60)][7:]
+    assert clocks("".join(seen_at("12:00:00.1", clock) for clock in printed)) == printed
+
+
+def test_a_late_line_keeps_the_zone_that_has_held():
+    text = seen_at("12:00:00.1", "07:00:00") + seen_at("12:01:00.1", "07:01:00") + seen_at("12:09:00.1", "07:02:00")
+    assert clocks(text, cuts=[90, 170], resume=True) == ["12:00:00", "12:01:00", "12:02:00"]
+
+
+def test_a_zone_that_only_the_first_line_of_a_backlog_fits_is_given_up():
+    text = seen_at("12:00:00.1", "07:00:00") + seen_at("12:00:00.2", "07:04:10") + seen_at("12:00:00.3", "08:00:00")
+    assert clocks(text)[1:] == ["07:04:10", "08:00:00"]
+
+
+def test_each_stream_has_its_own_zone():
+    text = "[pod/a/c] " + seen_at("12:00:00.1", "14:00:00") + "[pod/b/c] " + seen_at("12:03:20.1", "12:00:01")
+    assert clocks(text) == ["12:00:00", "12:00:01"]
+
+
+STATED = 'time="2031-03-09T12:00:01+02:00" level=info msg=m\n'
+
+
+def test_entries_take_the_zone_that_their_neighbours_state():
+    assert clocks(on("0309") + STATED + on("0309", clock="12:00:02")) == ["10:00:00", "10:00:01", "10:00:02"]
+    assert clocks("2031/03/09 12:00:00 m\n" + STATED) == ["10:00:00", "10:00:01"]
+
+
+def test_a_neighbour_in_another_zone_moves_nothing():
+    assert clocks(STATED + on("0309", clock="10:00:02")) == ["10:00:01", "10:00:02"]
+
+
+def test_neighbours_in_utc_show_a_zone_by_a_steady_gap():
+    pair = lines(zap(ts="2031-03-09T17:00:00Z")) + on("0309")
+    assert set(clocks(pair * 3)) == {"17:00:00"}
+
+
+def test_a_journal_takes_the_zone_that_its_units_state_also_when_clocks_change():
+    def journal(clock, zone):
+        stated = f'time="2031-03-09T{clock}{zone}" level=info msg=m'
+        return f"Mar 09 {clock} n1 containerd[1]: {stated}\nMar 09 {clock} n1 kubelet[2]: " + on("0309", clock=clock)
+
+    text = journal("01:58:00", "-05:00") * 3 + journal("03:01:00", "-04:00") * 2
+    assert (clocks(text)[:6], clocks(text)[-2:]) == (["06:58:00"] * 6, ["07:01:00"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("zone", "expected"),
+    [("CET", "11:00:00"), ("CEST", "10:00:00"), ("PDT", "19:00:00"), ("GMT", "12:00:00"), ("-03", "15:00:00")],
+)
+def test_a_printed_zone_name_counts(zone, expected):
+    result = convert(f"2031-03-09 12:00:00.250 {zone} [77] it began")
+    assert (result.records[0].time_ns, result.counts.unknown_zone) == (at(expected + ".25"), b"")
+
+
+def test_an_ambiguous_zone_name_is_reported_unless_the_option_settles_it():
+    line = "2031-03-09 12:00:00 IST it began"
+    assert (clocks(line), convert(line).counts.unknown_zone) == (["12:00:00"], b"IST")
+    assert clocks(line, timezone="Asia/Kolkata") == ["06:30:00"]
+    assert not convert(line, timezone="Asia/Kolkata").counts.unknown_zone
+    assert one("2031-03-09 12:00:00 POST /cart").body == "POST /cart"
+
+
+def test_each_pod_of_a_dump_has_its_own_years():
+    pods = [["0110", "0310", "0510"], ["0110", "0510"], ["1220", "0510"], ["0509"]]
+    text = lines(*(dump_section(on(*dates), "c", f"shop/p{number}") for number, dates in enumerate(pods)))
+    expected = [f"{2030 if date == '1220' else 2031}-{date[:2]}-{date[2:]}" for dates in pods for date in dates]
+    assert days(text) == expected
+
+
+@pytest.mark.parametrize("stray", ["2019/09/01 10:00:00 built\n", lines(zap(ts="2001-01-01T00:00:00Z")), on("0901")])
+@pytest.mark.parametrize("place", range(5))
+def test_one_stray_date_moves_no_other(stray, place):
+    entries = [on("0309"), on("0309"), on("0310"), on("0310")]
+    found = days("".join([*entries[:place], stray, *entries[place:]]))
+    del found[place]
+    assert found == ["2031-03-09"] * 2 + ["2031-03-10"] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("-- Logs begin at Fri 2024-01-05 10:00:00 UTC, end at Fri 2024-09-20 13:00:00 UTC. --", "2024-09-20"),
+        ("-- Journal begins at Sun 2020-01-05 10:00:00 UTC, ends at Fri 2024-09-20 13:00:00 UTC. --", "2024-09-20"),
+        ("-- Journal begins at Fri 2024-01-05 10:00:00 UTC. --", "2024-09-20"),
+    ],
+)
+def test_a_journal_lies_within_the_range_of_its_header(header, expected):
+    assert days(lines(header) + "Sep 20 12:00:00 n1 kubelet[1]: " + on("0920")) == [expected] * 2
 
 
 def test_the_machines_zone_never_matters(monkeypatch):

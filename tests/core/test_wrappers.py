@@ -1,6 +1,7 @@
 import pytest
 
 from otelconv.sources.model import Writer
+from tests.core.invariants import check_counts
 from tests.core.rig import CONSOLE, ERROR, KLOG, WARN, at, convert, flag, lines, one, said, zap
 from tests.core.samples import (
     ACTIONS_TIME,
@@ -194,6 +195,21 @@ def test_a_cluster_info_dump_gives_its_logs_and_not_its_objects():
         "k8s.container.name": "db",
     }
     assert result.counts.not_log == 11
+
+
+@pytest.mark.parametrize(
+    "objects",
+    ['{\n    "kind": "NodeList",\n    "items": ["private"]\n}', "apiVersion: v1\nitems:\n- private\nkind: NodeList"],
+    ids=["json", "yaml"],
+)
+def test_the_logs_beside_a_dump_are_kept_and_its_objects_are_not(objects):
+    beside = [zap(msg="json"), '{\n  "level": "info",\n  "msg": "indented"\n}', "--- FAIL: TestCart", "    - the cause"]
+    text = lines(*beside, objects, dump_section(lines(KLOG + "inside")), *beside, objects, "{")
+    expected = ["json", "indented", *beside[2:]]
+    for cuts in [], range(len(text)):
+        result = convert(text, cuts=cuts, resume=True)
+        assert result.messages == [*expected, "inside", *expected, "{"]
+        check_counts(result, text.encode())
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ class Output:
         self.spans: Final = SpanWriter(self._span_packer, settings)
         self.runs: Final = Runs()
         self._shift: Final = settings.shift
+        self._shift_limit: Final = settings.shift_limit
         self._unnamed: Final = settings.rules.keys.unnamed
         self._offset_key: Final = settings.rules.names.record_offset
 
@@ -94,7 +95,7 @@ class Output:
         return out
 
     def _shifted(self, time: i64) -> i64:
-        return max(time + self._shift, 1)
+        return min(max(time + self._shift, 1), self._shift_limit)
 
     def is_too_large(self) -> bool:
         """Discards the record if it is. The limit is the same for every encoding, so all give the same records."""

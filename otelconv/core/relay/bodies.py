@@ -8,7 +8,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.calendar import Calendar
+from otelconv.core.calendar import Calendar, DateSequence
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
@@ -159,7 +159,7 @@ class Relay:
         characters = searchable(buf)
         self._watch_for_blocks(toolkit.screen.block_named_in(buf, characters, len(request)), now)
         records = read_groups(Cursor(buf), characters, toolkit, counts, self._recent_block)
-        calendar = Calendar(toolkit.settings.zone, 0, 0, 0)
+        calendar = Calendar(toolkit.settings.zone, DateSequence(0), 0, 0)
         emitter = _RelayEmitter(toolkit, calendar, counts)
         intake = Intake(toolkit, calendar, emitter)
         roots: list[Stream] = []

@@ -11,7 +11,6 @@ from typing import Final, final
 
 from mypy_extensions import i64, u64
 
-from otelconv.core.calendar import whole_zone_steps
 from otelconv.core.dialects.quoting import read_quoted
 from otelconv.core.keys import KeyTable
 from otelconv.core.record import TEXT, Field, Record
@@ -38,6 +37,7 @@ from otelconv.core.scan import (
 from otelconv.core.times import DAY, EXACT, MAX_DURATION, MILLISECOND, SECOND, Stamp, read_duration
 from otelconv.core.traces.ids import related_span
 from otelconv.core.traces.spans import INTERNAL, SpanWriter, put_error, put_name, put_span_attributes
+from otelconv.core.zones import nearest_zone_step
 
 # Values are not escaped. These can hold `,word:` themselves, so only a key that Kubernetes prints ends them.
 _OPEN_ENDED: Final = frozenset(b"accept audit-id err error key name url user-agent".split())
@@ -107,7 +107,7 @@ class TraceBlock:
         """The root's start. It is printed without a zone, but it ended just before it was logged."""
         if self._has_zone:
             return self.printed_start
-        return self.printed_start - whole_zone_steps(self.printed_start + self.duration - logged)
+        return self.printed_start - nearest_zone_step(self.printed_start + self.duration - logged)
 
     def write_children(self, spans: SpanWriter, resource: Resource, record: Record, start: i64) -> i64:
         buf = self._body.buf

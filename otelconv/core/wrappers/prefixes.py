@@ -94,7 +94,7 @@ class Wrappers:
         if stamp.kind != EXACT or buf[line.start + 10] != ord("T") or (after < end and buf[after] != SPACE):
             return False
         if _unwrap_cri(line, after + 1):
-            self._set_time(line, True)
+            self._set_time(line, line.stream, True)
             return False
         digits = stamp.fraction_digits
         if digits < _ACTIONS_DIGITS and self._unwrap_journal(line, line.start, after):
@@ -103,16 +103,17 @@ class Wrappers:
         if digits < _ACTIONS_DIGITS and not (was_timestamped and digits > 3):
             if self._dialects.shape_of(buf, text, end) not in (shapes.KLOG, shapes.JSON, shapes.STAMPED, shapes.LOGFMT):
                 return False
-        self._set_time(line, digits != _ACTIONS_DIGITS)
+        self._set_time(line, line.stream, digits != _ACTIONS_DIGITS)
         line.start = text
         self.timestamped = digits != _ACTIONS_DIGITS
         # Only a CI runner passes on other wrappers; kubectl's timestamp is the runtime's.
         return digits == _ACTIONS_DIGITS
 
     def _unwrap_journal(self, line: Line, start: i64, after_time: i64) -> bool:
+        stream = line.stream
         if after_time < 0 or not read_journal_prefix(line, after_time, self._dialects):
             return False
-        self._set_time(line, self.stamp.kind == EXACT)
+        self._set_time(line, stream, self.stamp.kind == EXACT or stream.zone.offset != 0)
         self.journal_stream = line.stream
         self.journal_indent = line.start - start
         restore_controls(line)
@@ -129,7 +130,7 @@ class Wrappers:
             if not read_rfc5424(line, after if after >= 0 else at + 3):
                 return False
             if after >= 0:
-                self._set_time(line, True)
+                self._set_time(line, line.stream, True)
         elif not self._unwrap_journal(line, start, self.stamp.read_any(buf, at, line.end)):
             return False
         line.severity = severity
@@ -153,8 +154,9 @@ class Wrappers:
         line.start = at
         return True
 
-    def _set_time(self, line: Line, shows_zone: bool) -> None:
-        line.time = self._calendar.resolve(self.stamp, 0, False)
+    def _set_time(self, line: Line, stream: Stream, shows_zone: bool) -> None:
+        """`stream` is the one that the line was in before this wrapper was taken off."""
+        line.time = self._calendar.wrapper_time(self.stamp, stream)
         line.time_shows_zone = shows_zone
         line.year_assumed = self.stamp.kind == YEARLESS
 

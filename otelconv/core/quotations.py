@@ -1,0 +1,102 @@
+"""Tells a header that starts a new entry from one that a message quotes.
+
+Operators copy other programs' log lines into their own messages. Taking such a line for an entry would invent a
+record, often a fatal one, so a header inside a message needs evidence that it is new.
+"""
+
+from typing import Final
+
+from librt.strings import read_u64_be
+from mypy_extensions import i64
+
+from otelconv.core.dialects import shapes
+from otelconv.core.dialects.klog_header import read_klog_time
+from otelconv.core.lines import Line
+from otelconv.core.scan import BACKSLASH, QUOTE, ends_with_word, find_either, find_text
+from otelconv.core.times import DAY, EXACT, HOUR, MILLISECOND, SECOND, YEARLESS, Stamp, days_since_epoch
+from otelconv.core.zones import nearest_zone_step
+
+# A wrapper gives the lines of one write times that lie at most this far apart.
+_SAME_WRITE: Final = 50 * MILLISECOND
+# Threads print their lines a little out of order, and a wrapper sees a line a little after it was printed.
+_JITTER: Final = 2 * SECOND
+
+_stamp: Final = Stamp()
+
+
+def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
+    """Tell whether the klog header at `at` starts a second entry, which a writer printed without a newline before it.
+
+    The line's first entry was cut short if it `is_damaged`, so that it may well end inside a quote.
+    """
+    start = line.start + line.indent
+    if find_text(line.buf, start, at, b"\\n") < at or (not is_damaged and _has_open_quote(line.buf, start, at)):
+        return False
+    outer = _printed_time(line.buf, line.shape, start, line.end)
+    step = _printed_time(line.buf, shapes.KLOG, at, line.end) - outer
+    return outer < 0 or (step >= 0 and step < HOUR)
+
+
+def is_quoted_by(first: Line, before: Line, line: Line) -> bool:
+    """Tell whether `line`, which has a header, is part of the message that runs from `first` to `before`.
+
+    It is if its time is out of sequence, and either it came in the same write or the message announces a quotation.
+    """
+    if line.time - before.time > _SAME_WRITE or (line.shape == first.shape and _sorts_after(first, line)):
+        return False
+    outer = _printed_time(first.buf, first.shape, first.start + first.indent, first.end)
+    inner = _printed_time(line.buf, line.shape, line.start + line.indent, line.end) if outer >= 0 else i64(-1)
+    if inner < 0 or outer - inner < _JITTER or _is_whole_zones(outer - inner):
+        return False
+    if line.time and first.time:
+        # An entry that is late itself is part of a backlog, whose lines can come in any order.
+        return _is_whole_zones(outer - first.time)
+    announces = ends_with_word(first.buf, first.start, first.end, b":")
+    return outer - inner < DAY and (announces or _has_open_quote(first.buf, first.start, first.end))
+
+
+def _sorts_after(first: Line, line: Line) -> bool:
+    """Compare two headers of one dialect as text, which settles nearly every line without reading its time."""
+    one = first.start + first.indent + 1
+    other = line.start + line.indent + 1
+    end = one + (16 if line.shape == shapes.KLOG else 24)
+    while one < end:
+        earlier = read_u64_be(first.buf, one)
+        later = read_u64_be(line.buf, other)
+        if earlier != later:
+            return later > earlier
+        one += 8
+        other += 8
+    return True
+
+
+def _printed_time(buf: bytes, shape: i64, at: i64, end: i64) -> i64:
+    """Return the header's month, day and clock as a time in a leap year, or -1 if it starts with none."""
+    if shape == shapes.KLOG:
+        after = read_klog_time(_stamp, buf, at, end)
+    else:
+        after = _stamp.read_dated(buf, at, end) if shape == shapes.STAMPED else i64(-1)
+    if after < 0:
+        return -1
+    clock = _stamp.nanos
+    if _stamp.kind != YEARLESS:
+        clock = (clock + (_stamp.zone if _stamp.kind == EXACT else i64(0))) % DAY
+    return days_since_epoch(2000, _stamp.month, _stamp.day) * DAY + clock
+
+
+def _is_whole_zones(gap: i64) -> bool:
+    """Tell whether two times that are this far apart can be one moment on two zones' clocks."""
+    return abs(gap - nearest_zone_step(gap)) < _JITTER
+
+
+def _has_open_quote(buf: bytes, at: i64, end: i64) -> bool:
+    is_open = False
+    while True:
+        at = find_either(buf, at, end, QUOTE, BACKSLASH)
+        if at == end:
+            return is_open
+        if buf[at] == QUOTE:
+            is_open = not is_open
+            at += 1
+        else:
+            at += 2
