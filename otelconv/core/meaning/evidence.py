@@ -3,6 +3,9 @@
 import re
 from typing import Final, final
 
+from librt.strings import read_u32_le
+from mypy_extensions import i64
+
 from otelconv.core import rules
 from otelconv.core.dialects.outcome import JSON, KLOG, KLOGR
 from otelconv.core.limits import MAX_NAME_BYTES
@@ -11,16 +14,32 @@ from otelconv.core.otlp.walk import Walk
 from otelconv.core.otlp.wire import sized
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
+from otelconv.core.scan import skip_letters
 
 # These are looked for in the names of programs, loggers and namespaces. `prometheus-k8s` merely runs on Kubernetes,
 # and `shop.controller.CartController` is a web application's class.
 _NAME_WORDS: Final = re.compile(
-    rb"(?:^|[./])(?:kube|k8s|openshift|argocd|calico|cert-manager|cilium|csi-|istiod|karpenter|velero)"
+    rb"(?:^|[./])(?:kube|k8s|openshift|csi-)|argocd|calico|cert-manager|cilium|istiod|karpenter|velero"
     rb"|operator|(?<![a-z_])controller(?!s?\.\w*Controller$)|-system$"
 )
-_MESSAGE_WORDS: Final = re.compile(
-    rb"kube|k8s|openshift|reconcil(?!iation)|\b(?:pod|statefulset|daemonset|configmap|pvc|crd|finalizer)s?\b"
-)
+_MAX_CACHED_NAMES: Final = 1024
+_MAX_KNOWN_NAMES: Final = 1024
+# Words that show a message to be about Kubernetes. One that ends in a space must be whole.
+_MESSAGE_WORDS: Final = (
+    b"kube,k8s,openshift,reconcile,reconciling,statefulset,daemonset,configmap,finalizer,pod ,pods ,pvc ,crd "
+).split(b",")
+_OPENINGS: Final = frozenset(int.from_bytes(word[:3], "little") for word in _MESSAGE_WORDS)
+
+
+def _speaks_of_kubernetes(buf: bytes, at: i64, end: i64) -> bool:
+    """Many lines of an application come here, and a regular expression would triple their cost."""
+    while at < end:
+        after = skip_letters(buf, at + 2 if buf[at + 1] == ord("8") else at, end)
+        opening = i64(read_u32_le(buf, at)) & 0xFFFFFF | 0x202020
+        if opening in _OPENINGS and (buf[at:after].lower() + b" ").startswith(tuple(_MESSAGE_WORDS)):
+            return True
+        at = after + 1
+    return False
 
 
 @final
@@ -30,6 +49,7 @@ class Evidence:
         self._roles: Final = roles
         self._writer: Resource | None = None
         self._writer_is_kubernetes = False
+        self._known_names: Final[dict[bytes, bool]] = {}
 
     def in_form(self) -> bool:
         """Whether the entry is in one of Kubernetes' own formats, or has a key that only Kubernetes software uses."""
@@ -49,11 +69,19 @@ class Evidence:
             walk = Walk(sized(0x0A, writer.encoded))
             name = walk.content() if walk.next_resource() and walk.find_resource_attribute(b"service.name") else b""
             self._writer = writer
-            self._writer_is_kubernetes = _NAME_WORDS.search(name) is not None
-        if self._writer_is_kubernetes or _NAME_WORDS.search(record.logger.name):
+            self._writer_is_kubernetes = self._is_kubernetes_name(name)
+        if self._writer_is_kubernetes or self._is_kubernetes_name(record.logger.name):
             return True
-        if namespace is not None and _NAME_WORDS.search(namespace.text()):
+        if namespace is not None and self._is_kubernetes_name(namespace.text()):
             return True
         body = record.body
-        start = body.buf[body.start : min(body.end, body.start + MAX_NAME_BYTES)] if body.kind == TEXT else b""
-        return _MESSAGE_WORDS.search(start.lower()) is not None
+        end = min(body.end, body.start + MAX_NAME_BYTES)
+        return body.kind == TEXT and _speaks_of_kubernetes(body.buf, body.start, end)
+
+    def _is_kubernetes_name(self, name: bytes) -> bool:
+        known = self._known_names.get(name)
+        if known is None:
+            known = _NAME_WORDS.search(name) is not None
+            if len(self._known_names) < _MAX_KNOWN_NAMES and len(name) <= MAX_NAME_BYTES:
+                self._known_names[name] = known
+        return known
