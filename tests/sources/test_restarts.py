@@ -46,10 +46,12 @@ def test_a_containers_files_go_oldest_first_however_they_are_stored(tmp_path, na
         assert [record.body for record in otelconv.records(path)] == [str(age) for age in range(len(names))]
 
 
-def test_a_pod_that_was_made_again_comes_after_its_namesake(tmp_path):
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_pod_that_was_made_again_comes_after_its_namesake(tmp_path, dated):
     names = f"{POD}/4.log", f"{POD.replace('_7d0f', '_0d0f')}/0.log"
-    lay_out(tmp_path, {name: klog(age) for age, name in enumerate(names)})
-    os.utime(tmp_path / names[0], (1_780_000_000, 1_780_000_000))
+    lay_out(tmp_path, {name: cri(age, age) if dated else klog(age) for age, name in enumerate(names)})
+    # Where the logs print their dates, a file's time that contradicts them does not count.
+    os.utime(tmp_path / names[1 if dated else 0], (1_780_000_000, 1_780_000_000))
     assert [record.body for record in otelconv.records(tmp_path)] == ["0", "1"]
 
 
