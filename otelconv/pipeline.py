@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from typing import Any, Protocol
 
 from otelconv.batch import Batch, Encoding, Outlet, Signal
@@ -9,7 +10,7 @@ from otelconv.core.catalogue import Catalogue
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
 from otelconv.core.otlp.requests import Request
-from otelconv.core.stored_text import REREAD_FROM, with_real_text
+from otelconv.core.stored_text import REREAD_FROM, restore_text
 from otelconv.core.survey import SAMPLE_BYTES, Survey, Surveyor
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.traces.reconciles import Reconciles
@@ -88,7 +89,8 @@ class Pipeline:
         }
         converter = Converter(toolkit, checkpoint | start, Counts())
         converter.feed(text)
-        return with_real_text(checkpoint, converter.snapshot(), toolkit.screen)
+        restore_text(restored := deepcopy(checkpoint), converter.snapshot())
+        return restored
 
     def feed(self, converter: Converter, data: bytes) -> None:
         """Submits requests as they fill, so it blocks while the outlet is full."""

@@ -13,12 +13,12 @@ from otelconv.core.calendar import Calendar, DateSequence
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
-from otelconv.core.intake import MAX_SENT_START_BYTES, Intake
+from otelconv.core.intake import Intake
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import File, Line, Stream
 from otelconv.core.resource import resource_of
 from otelconv.core.scan import PAD, searchable, skip, text_end, trim_line_ends
-from otelconv.core.stored_text import CUT_MASK, ended_at_cut, joined_after_cut, without_secrets
+from otelconv.core.stored_text import CUT_MASK, ended_at_cut, without_secrets
 from otelconv.core.times import DAY, NEVER
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.sections import Sections
@@ -85,13 +85,15 @@ class Converter:
         self._intake.assembler.flush(before)
 
     def finish(self) -> None:
-        carry = b"".join(self._carry)
-        if carry:
-            self._take_carry(False)
-        self._release_opening(self._sections.take_opening(PAD, 0, 0), self.offset)
-        if self._toolkit.screen.suspects(carry):
+        if self._carry_bytes:
             # The rest of a physical line has no wrapper, so it will come in the section's own stream.
-            self._sections.stream.sent_start = carry[-MAX_SENT_START_BYTES:]
+            stream = self._sections.stream
+            start = self._intake.start_to_remember(b"".join(self._carry), self._root.is_inside_secret())
+            offset = self.offset - self._carry_bytes
+            self._take_carry(False)
+            stream.sent_start = start
+            stream.sent_offset = offset
+        self._release_opening(self._sections.take_opening(PAD, 0, 0), self.offset)
         self._cut_stream = None
         self._cut_by_file = False
         self._intake.end_all_pieces(self._root)
@@ -157,10 +159,13 @@ class Converter:
         base = self.offset - carried
         self.offset += len(data)
         if carried and self._carry[-1].endswith(CUT_MASK):
-            data = memoryview(joined_after_cut(b"".join(self._carry), bytes(data)))
-            base = max(self.offset - len(data), 0)
-            self._carry = []
-            carried = self._carry_bytes = 0
+            # A checkpoint has left out part of this line, so the rest of it cannot be checked for secrets.
+            _, line_end, following = bytes(data).partition(b"\n")
+            if not line_end:
+                return
+            self._carry = [ended_at_cut(b"".join(self._carry))]
+            data = memoryview(line_end + following)
+            base = max(self.offset - len(data) - len(self._carry[0]), 0)
         if carried > _SLICE_BYTES // 16 and carried + len(data) < MAX_HELD_BYTES:
             # Joining a long line again for every small read would take quadratic time.
             piece = bytes(data)

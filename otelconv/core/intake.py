@@ -12,12 +12,9 @@ from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
 from otelconv.core.lines import Line, Stream
 from otelconv.core.scan import trim_line_ends
 from otelconv.core.secrets import MASK
-from otelconv.core.stored_text import CUT_MASK, ended_at_cut, joined_after_cut
+from otelconv.core.stored_text import CUT_MASK, ended_at_cut
 from otelconv.core.toolkit import Toolkit
 from otelconv.core.wrappers.prefixes import Wrappers
-
-# A secret's name stands at most this far before the point where its line was cut.
-MAX_SENT_START_BYTES: Final = 1 << 16
 
 
 @final
@@ -61,10 +58,16 @@ class Intake:
     def end_all_pieces(self, stream: Stream) -> None:
         """Put out the unfinished lines. The rest of one may still come, and be the rest of a secret."""
         for line in sorted(stream.begun_lines(), key=lambda line: line.position):
-            text = b"".join(line.stream.pieces)
+            start = self.start_to_remember(b"".join(line.stream.pieces), line.stream.open_secret >= 0)
             self.end_pieces(line.stream)
-            if self._screen.suspects(text):
-                line.stream.sent_start = text[-MAX_SENT_START_BYTES:]
+            line.stream.sent_start = start
+            line.stream.sent_offset = line.offset
+
+    def start_to_remember(self, start_of_line: bytes, is_inside_secret: bool) -> bytes:
+        """Return what is needed to mask the rest of a line whose start is about to go out."""
+        if is_inside_secret:
+            return CUT_MASK
+        return start_of_line if self._screen.harmless_length(start_of_line) < len(start_of_line) else b""
 
     def _take_piece(self, piece: Line) -> None:
         stream = piece.stream
@@ -73,10 +76,7 @@ class Intake:
             line = stream.begun = piece
         elif not piece.continues:
             self._emitter.counts.continuing += 1
-        if stream.pieces and stream.pieces[-1].endswith(CUT_MASK):
-            stream.pieces = [joined_after_cut(b"".join(stream.pieces), piece.text())]
-            stream.piece_bytes = len(stream.pieces[0])
-        elif piece.end > piece.start:
+        if piece.end > piece.start and not (stream.pieces and stream.pieces[-1].endswith(CUT_MASK)):
             stream.pieces.append(piece.text())
             stream.piece_bytes += piece.end - piece.start
         line.position = piece.position
@@ -113,7 +113,7 @@ class Intake:
         if self._dialects.shape_of(line.buf, line.start, line.end) > shapes.NOTE:
             return
         alone = self._screen.cleaned(line.text())
-        whole = self._screen.cleaned(ended_at_cut(joined_after_cut(start, line.text())))
+        whole = b"" if start.endswith(CUT_MASK) else self._screen.cleaned(start + line.text())
         shown = 0
         while shown < min(len(alone), len(whole)) and alone[-1 - shown] == whole[-1 - shown]:
             shown += 1

@@ -57,11 +57,16 @@ class Stream:
         self.zone = StreamZone()
         self.wrapper_zone: StreamZone | None = None  # that of the stream in which its wrapper stands
         self.sent_start = b""  # the start of a line that had to go out before its end came, if it may hold a secret
+        self.sent_offset: i64 = 0  # of that line in its file
         self.open_secret: i64 = -1
 
     def is_idle(self) -> bool:
         busy = self.last is not None or self.begun is not None or self.overflowing or self.open_secret >= 0
         return not busy and all(child.is_idle() for child in self.children.values())
+
+    def is_inside_secret(self) -> bool:
+        """Tell whether a secret of several lines is open here or in a stream below."""
+        return self.open_secret >= 0 or any(child.is_inside_secret() for child in self.children.values())
 
     def begun_lines(self) -> "list[Line]":
         """Here and in the streams below."""

@@ -18,8 +18,10 @@ from otelconv.core.zones import nearest_zone_step
 
 # A wrapper gives the lines of one write times that lie at most this far apart.
 _SAME_WRITE: Final = 50 * MILLISECOND
-# Threads print their lines a little out of order, and a wrapper sees a line a little after it was printed.
-_JITTER: Final = 2 * SECOND
+# Threads print their lines up to this far out of order.
+_MAX_DISORDER: Final = 500 * MILLISECOND
+# A wrapper sees a line up to this long after it was printed.
+_MAX_DELAY: Final = 2 * SECOND
 
 _stamp: Final = Stamp()
 
@@ -46,7 +48,10 @@ def is_quoted_by(first: Line, before: Line, line: Line) -> bool:
         return False
     outer = _printed_time(first.buf, first.shape, first.start + first.indent, first.end)
     inner = _printed_time(line.buf, line.shape, line.start + line.indent, line.end) if outer >= 0 else i64(-1)
-    if inner < 0 or outer - inner < _JITTER or _is_whole_zones(outer - inner):
+    is_in_quotation = before is not first and shapes.opens_entry(before.shape)
+    if inner < 0 or outer - inner <= (0 if is_in_quotation else _MAX_DISORDER):
+        return False
+    if outer - inner > _MAX_DELAY and _is_whole_zones(outer - inner):
         return False
     if line.time and first.time:
         # An entry that is late itself is part of a backlog, whose lines can come in any order.
@@ -86,7 +91,7 @@ def _printed_time(buf: bytes, shape: i64, at: i64, end: i64) -> i64:
 
 def _is_whole_zones(gap: i64) -> bool:
     """Tell whether two times that are this far apart can be one moment on two zones' clocks."""
-    return abs(gap - nearest_zone_step(gap)) < _JITTER
+    return abs(gap - nearest_zone_step(gap)) < _MAX_DELAY
 
 
 def _has_open_quote(buf: bytes, at: i64, end: i64) -> bool:

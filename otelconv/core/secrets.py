@@ -1,5 +1,6 @@
 """Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it."""
 
+import re
 from functools import lru_cache
 from typing import Final, final
 
@@ -40,6 +41,8 @@ _OBJECT: Final = 1
 _STRING_DATA: Final = 2
 _DATA: Final = 3
 _QUOTED_DATA: Final = 4
+# A secret can stand before the clue that shows it to be one: in a URL, in a MySQL address, or before a variable's name.
+_BEFORE_ITS_CLUE: Final = re.compile(rb'://|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
 
 
 def lone_stream() -> Stream:
@@ -108,6 +111,17 @@ class Screen:
         """Whether the text, which may be protobuf, can hold a secret."""
         buf = padded(text)
         return bool(self._places(buf, searchable(buf), len(text), True))
+
+    def harmless_length(self, start_of_line: bytes) -> i64:
+        """Return how much of an unfinished line holds no part of a secret, however the line goes on."""
+        buf = padded(start_of_line)
+        length = i64(len(start_of_line))
+        if self.is_on:
+            for match in self._clues.matches(buf, searchable(buf), length)[:1]:
+                length = word_start(buf, 0, match >> CLUE_BITS)
+            if early := _BEFORE_ITS_CLUE.search(start_of_line, 0, length):
+                length = early.start()
+        return length
 
     def doubtful_places(self, buf: bytes, characters: str, end: i64) -> list[int]:
         """Where a slice of lines or of protobuf may hold a secret, last first, after `end`. Other lines are clean."""

@@ -39,6 +39,7 @@ def save_streams(stream: Stream) -> list[dict[str, Any]]:
                 "split_severity": stream.split_severity,
                 "split_time": stream.split_time,
                 "sent_start": save_text(stream.sent_start),
+                "sent_offset": stream.sent_offset,
             }
         )
     for label in sorted(stream.children):
@@ -55,6 +56,7 @@ def load_streams(root: Stream, saved: list[dict[str, Any]]) -> None:
         stream.split_severity = state["split_severity"]
         stream.split_time = state.get("split_time", 0)
         stream.sent_start = load_text(state.get("sent_start", ""))
+        stream.sent_offset = state.get("sent_offset", 0)
         if state["begun"] is not None:
             line = stream.begun = _load_line(root, state["begun"], {})
             stream.pieces = [line.text()]

@@ -1,12 +1,11 @@
 """Keeps secrets out of checkpoints.
 
 Whole lines are masked before anything holds them. An unfinished line is not, because a secret that is cut off may not
-be recognised. So a checkpoint stores an unfinished line that may hold a secret in masked form, without its last word,
-and says where the file has the real text. A resumed run reads that text again. Only if the file is gone does it go on
-from the masked form, and then the rest of the last word is left out too.
+be recognised. So of an unfinished line that may hold a secret, a checkpoint stores only what comes before the first
+doubtful place, and where the file has the whole text. A resumed run reads that text again. Only if the file is gone
+does it go on from the stored start, and then the rest of that line is masked.
 """
 
-import re
 from typing import Any, Final
 
 from otelconv.core.limits import MAX_JSON_LINE_BYTES
@@ -14,66 +13,55 @@ from otelconv.core.secrets import MASK, Screen
 
 # The key of the offset from which a resumed run reads again.
 REREAD_FROM: Final = "reread_from"
-# It ends a stored text in place of the word that was cut off. The control character keeps any log from printing it.
+# It stands for the rest of a line. The control character keeps any log from printing it.
 CUT_MASK: Final = MASK + b"\x01"
 
-_WORD: Final = re.compile(rb'[^\s"\\]*')
+_MAX_REREAD_BYTES: Final = 2 * MAX_JSON_LINE_BYTES
 
 
 def without_secrets(snapshot: dict[str, Any], screen: Screen) -> dict[str, Any]:
-    """Mask the unfinished lines of a converter's snapshot, in place."""
+    """Cut the unfinished lines of a converter's snapshot short, in place."""
     offset: int = snapshot["offset"]
     starts: list[int] = []
-    carry: str = snapshot["carry"]
-    if _mask(snapshot, "carry", screen):
-        starts.append(offset - len(carry))
-    for stream in snapshot["streams"]:
-        _mask(stream, "sent_start", screen)
-        if stream["begun"] and _mask(stream["begun"], "text", screen):
-            starts.append(stream["begun"]["offset"])
-    starts = [start for start in starts if 0 <= offset - start <= 2 * MAX_JSON_LINE_BYTES and start >= 0]
+    for holder, key, start in _unfinished_lines(snapshot):
+        text: str = holder[key]
+        holder[key] = _harmless_start(text, screen, _is_inside_secret(snapshot))
+        if holder[key] != text and 0 <= start <= offset <= start + _MAX_REREAD_BYTES:
+            starts.append(start)
     if starts:
         snapshot[REREAD_FROM] = min(starts)
     return snapshot
 
 
-def with_real_text(stored: dict[str, Any], reread: dict[str, Any], screen: Screen) -> dict[str, Any]:
-    """Put back each unfinished line that the snapshot `reread` has too."""
-    real = [reread["carry"], *[stream["begun"]["text"] for stream in reread["streams"] if stream["begun"]]]
-    by_masked = {_masked(text, screen): text for text in real}
-    streams = [dict(stream) for stream in stored["streams"]]
-    for stream in streams:
-        if stream["begun"]:
-            text = stream["begun"]["text"]
-            stream["begun"] = stream["begun"] | {"text": by_masked.get(text, text)}
-    restored = stored | {"carry": by_masked.get(stored["carry"], stored["carry"]), "streams": streams}
-    del restored[REREAD_FROM]
-    return restored
-
-
-def joined_after_cut(start: bytes, rest: bytes) -> bytes:
-    """Join the halves of a line. If the first lacks its last word, the second loses the end of that word."""
-    if not start.endswith(CUT_MASK):
-        return start + rest
-    word = _WORD.match(rest)
-    end = word.end() if word else 0
-    return start[:-1] + rest[end:] if end < len(rest) else start
+def restore_text(checkpoint: dict[str, Any], reread: dict[str, Any]) -> None:
+    """Put back, in place, each unfinished line that the snapshot `reread` has at the same offset."""
+    texts = {start: holder[key] for holder, key, start in _unfinished_lines(reread)}
+    for holder, key, start in _unfinished_lines(checkpoint):
+        start = checkpoint["offset"] - len(reread["carry"]) if key == "carry" else start
+        if start in texts and texts[start].startswith(holder[key].removesuffix(CUT_MASK.decode())):
+            holder[key] = texts[start]
+    del checkpoint[REREAD_FROM]
 
 
 def ended_at_cut(text: bytes) -> bytes:
     return text[:-1] if text.endswith(CUT_MASK) else text
 
 
-def _mask(holder: dict[str, Any], key: str, screen: Screen) -> bool:
-    text: str = holder[key]
-    holder[key] = _masked(text, screen)
-    return bool(holder[key] != text)
+def _unfinished_lines(snapshot: dict[str, Any]) -> list[tuple[dict[str, Any], str, int]]:
+    """Return for each the map that holds it, its key there, and its offset in the file."""
+    lines = [(snapshot, "carry", snapshot["offset"] - len(snapshot["carry"]))]
+    for stream in snapshot["streams"]:
+        lines.append((stream, "sent_start", stream["sent_offset"]))
+        if stream["begun"]:
+            lines.append((stream["begun"], "text", stream["begun"]["offset"]))
+    return [line for line in lines if line[0][line[1]]]
 
 
-def _masked(saved: str, screen: Screen) -> str:
+def _is_inside_secret(snapshot: dict[str, Any]) -> bool:
+    return any(stream["open_secret"] >= 0 for stream in snapshot["streams"])
+
+
+def _harmless_start(saved: str, screen: Screen, is_inside_secret: bool) -> str:
     text = saved.encode("latin-1")
-    if not screen.suspects(text):
-        return saved
-    cleaned = screen.cleaned(ended_at_cut(text))
-    word = _WORD.match(cleaned[::-1])
-    return (cleaned[: len(cleaned) - (word.end() if word else 0)] + CUT_MASK).decode("latin-1")
+    length = 0 if is_inside_secret else screen.harmless_length(text)
+    return saved if length == len(text) or text.endswith(CUT_MASK) else (text[:length] + CUT_MASK).decode("latin-1")

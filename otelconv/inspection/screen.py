@@ -28,7 +28,13 @@ MIN_WIDTH = 72
 MAX_WIDTH = 160
 _SOURCES = 12
 _ROWS = 5
-_YEAR_BASES = {"option": "--year", "log": "a date in the log", "file time": "the file's time", "now": "today's date"}
+_YEAR_BASES = {
+    "option": "--year",
+    "log": "a date in the log",
+    "bundle": "the logs beside it",
+    "file time": "the file's time",
+    "now": "today's date",
+}
 
 
 class Screen:

@@ -2,7 +2,7 @@
 just before the cut. A wrong guess is noticed, and costs a second conversion."""
 
 from otelconv.core.limits import MAX_GAP_BYTES
-from otelconv.jobs.tasks import ENDED_AT, SENT_LINE, State
+from otelconv.jobs.tasks import BEFORE_END, ENDED_AT, SENT_LINE, State
 
 # Enough to see every line that the entries open at a cut can reach back to.
 _RECENT_BYTES = MAX_GAP_BYTES + (32 << 10)
@@ -15,7 +15,7 @@ _NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "l
 
 
 def guess_from(older: State, path: str, offset: int) -> State:
-    guess = {key: value for key, value in older.items() if key not in (ENDED_AT, SENT_LINE)}
+    guess = {key: value for key, value in older.items() if key not in (ENDED_AT, SENT_LINE, BEFORE_END)}
     if "lines" in older:
         # A line whose pieces stopped long ago is likely to stay unfinished, and no warm-up would come across it.
         long_ago = older["offset"] - _RECENT_BYTES

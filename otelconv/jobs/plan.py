@@ -9,7 +9,7 @@ from otelconv.core.stored_text import REREAD_FROM
 from otelconv.core.survey import SAMPLE_BYTES
 from otelconv.errors import OtelconvError
 from otelconv.jobs.guesses import WARM_UP_BYTES, Trail
-from otelconv.jobs.tasks import SENT_LINE, Opening, Segment, State, Task
+from otelconv.jobs.tasks import BEFORE_END, SENT_LINE, Opening, Segment, State, Task
 from otelconv.pipeline import Pipeline
 from otelconv.sources.model import Part, Source
 from otelconv.sources.streams import Stream
@@ -187,6 +187,6 @@ def _resume(pipeline: Pipeline, stream: Stream, part: Part, stored: State) -> St
     start = stream.seek(stored[REREAD_FROM if REREAD_FROM in stored else "offset"])
     unfinished = stream.read(stored["offset"] - start)
     state = stored | {"path": part.path}
-    if stored.get(SENT_LINE) and stream.peek(1) not in (b"", b"\n", b"\r"):
-        state |= {"carry": stored[SENT_LINE], "streams": [each | {"sent_start": ""} for each in stored["streams"]]}
+    if stream.peek(1) not in ((b"", b"\n", b"\r") if stored.get(SENT_LINE) else (b"",)) and SENT_LINE in stored:
+        state |= {"carry": stored[SENT_LINE], **stored.get(BEFORE_END, {})}
     return pipeline.reread(state, unfinished) if REREAD_FROM in state else state

@@ -15,9 +15,10 @@ from otelconv.reading import Reading
 
 State = dict[str, Any]
 
-# Two keys that a stored state has beyond a converter's snapshot, once its source has been read to the end.
+# The keys that a stored state has beyond a converter's snapshot, once its source has been read to the end.
 ENDED_AT = "ended_at"  # the stored size of the last part
 SENT_LINE = "sent_line"  # a last line that went out without its newline
+BEFORE_END = "before_end"  # the rest of the state from which that line, or one that lacks a piece, can be sent again
 
 
 class Opening(NamedTuple):
@@ -146,6 +147,8 @@ def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> Stat
         if checkpoints:
             before = converter.checkpoint()
             ending = {ENDED_AT: segment.ended_at, SENT_LINE: before["carry"]}
+            if before["carry"] or any(stream["begun"] for stream in before["streams"]):
+                ending[BEFORE_END] = {"streams": before["streams"], "cut": before["cut"]}
             ending |= {REREAD_FROM: before[REREAD_FROM]} if REREAD_FROM in before else {}
         converter.finish()
     elif segment.flush_before is not None:

@@ -14,7 +14,6 @@ from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start
 from otelconv.core.settings import Settings
-from otelconv.core.times import LAST_TIME
 
 INTERNAL: Final = 1
 SERVER: Final = 2
@@ -89,6 +88,7 @@ class SpanWriter:
         self.details: Final = BytesWriter()
         self._packer: Final = packer
         self._shift: Final = settings.shift
+        self._shift_limit: Final = settings.shift_limit
         self._unnamed: Final = settings.rules.keys.unnamed
         self._scope: Final = settings.rules.keys.declare(b"otelconv")
 
@@ -102,8 +102,8 @@ class SpanWriter:
     ) -> None:
         packer = self._packer
         out = packer.out
-        start = min(max(start + self._shift, 1), LAST_TIME)
-        end = max(end + self._shift, start)
+        start = min(max(start + self._shift, 1), self._shift_limit)
+        end = max(min(end + self._shift, self._shift_limit), start)
         while True:
             packer.begin(resource, self._scope, self._unnamed)
             write_u16_le(out, _TRACE_ID | 16 << 8)
