@@ -23,8 +23,8 @@ secrets:
            shpat_, hvs., hvb., ya29., GOCSPX-, AGE-SECRET-KEY-1, tskey-]
     pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|glsa_|xox[bpas]-|xapp-|[sr]k_(?:live|test)_|whsec_|sk-(?:proj|ant|svcacct)-|npm_(?=[A-Za-z0-9]{36})|pypi-AgE|dckr_pat_|do[po]_v1_|shpat_|hv[sb]\.|ya29\.|GOCSPX-|AGE-SECRET-KEY-1|tskey-)(?=[\w.-]{0,64}[A-Z0-9])[\w.-]{15,}[\w]'
   cloud access key:
-    clue: [AKIA, ASIA, AIza, Q~]
-    pattern: '(?:(?<![A-Za-z0-9+/])|(?<=\\[nrt]))(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|[\w~.]{3}\dQ~[\w~.-]{31,34})(?![A-Za-z0-9+])'
+    clue: [AKIA, ASIA, AIza]
+    pattern: '(?:(?<![A-Za-z0-9+/])|(?<=\\[nrt]))(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35})(?![A-Za-z0-9+])'
   OpenAI, Hugging Face or SendGrid key:
     clue: [T3BlbkFJ, ' hf_', '"hf_', =hf_, ' SG.', '"SG.', =SG.]
     pattern: '\b(?:sk-[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20}|hf_[A-Za-z0-9]{34}\b|SG\.[\w-]{22}\.[\w-]{43})'
@@ -48,7 +48,7 @@ secrets:
     clue: horization
     name: '(?i)(?:^\??|_)authorization$'
     after: '(?i:bearer|basic|token|digest|negotiate|ntlm|oauth|aws4-hmac-sha256|api-?key)(?:[ \t]++(?:(?:\x1b|\\u001b)\[[\d;]{0,16}m)?|%20|\+)'
-    unless: '(?i)b[aeirs]{0,4}|[a-z]++_[a-z]++|bearer|basic|webhook|rbac|node|alwaysallow|allow(?:ed)?|den(?:y|ied)|forbid(?:den)?|required|failed|unauthorized'
+    unless: '(?i)b[aeirs]{0,4}|[a-z]++_[a-z]++|name|bearer|basic|webhook|rbac|node|alwaysallow|allow(?:ed)?|den(?:y|ied)|forbid(?:den)?|required|failed|unauthorized'
   password:
     clue: [pass, _pwd, -pwd, ;pwd, ' pwd', '"pwd', '&pwd', '?pwd', dbpwd, minpwd, serpwd, ootpwd]
     name: '(?!^PASS$)(?i:(?:pass_?(?:word|wd|phrase|code)s?(?:_?(?:\d++|hash|value|b64|base64))?|(?:^\?|_)(?<!first_)(?<!second_)(?<!single_)(?<!proxy_)pass|^pass|(?:require|store|key|db)pass|(?:^\??|_)pwd))$'
@@ -63,13 +63,13 @@ secrets:
     unless: '[a-z0-9-]++/[a-z0-9.-]++'
   key:
     clue: [_key, -key, .key, apikey, esskey, retkey, atekey, rivkey, uthkey, untkey, entkey, appkey, ionkey, nsekey, terkey,
-           ingkey, redkey, tlskey, sshkey, mackey, minkey, ealkey]
-    name: '(?i:(?:api|access|secret|private|priv|auth|account|client|app|application|license|master|encryption|signing|session|shared|subscription|certificate|tls|ssh|hmac|admin|unseal)_?key(?:_?(?:data|base|base64))?)$|^(?!.*(?:PUBLIC|PUB|LABEL|ANNOTATION|TOPOLOGY|TAINT|CACHE|PARTITION|SORT|PRIMARY|ROUTING|OBJECT|CONFIG|CONFIGMAP|GPG|LOCK|TAG)_KEY)[A-Z0-9_]++(?<=_KEY)$'
+           ingkey, redkey, tlskey, sshkey, mackey, minkey, ealkey, '?key=', '&key=']
+    name: '(?i:(?:api|access|secret|private|priv|auth|account|client|app|application|license|master|encryption|signing|session|shared|subscription|certificate|tls|ssh|hmac|admin|unseal)_?key(?:_?(?:data|base|base64))?|^\?key)$|^(?!.*(?:PUBLIC|PUB|LABEL|ANNOTATION|TOPOLOGY|TAINT|CACHE|PARTITION|SORT|PRIMARY|ROUTING|OBJECT|CONFIG|CONFIGMAP|GPG|LOCK|TAG)_KEY)[A-Z0-9_]++(?<=_KEY)$'
     # These are a file, and the name of a Secret or of one of its keys.
     unless: '[\w./-]+\.(?:key|pem|crt|json)|[a-z0-9-]++/[a-z0-9.-]++|[0-9]{1,4}'
   value that is secret only if it looks generated:
-    clue: [secret, credential, '?key=', '&key=', --key, '"auth":', '"auth\"', '"auth\\', '?sig=', '&sig=', signature=, .dockerc]
-    name: '(?i)(?:secret|credentials?|^\?key|^__key|^auth|^\?sig|(?:amz|goog)_signature|^\?signature|dockerc(?:onfigjson|fg))$'
+    clue: [secret, credential, --key, '"auth":', '"auth\"', '"auth\\', '?sig=', '&sig=', signature=, .dockerc]
+    name: '(?i)(?:secret|credentials?|^__key|^auth|^\?sig|(?:amz|goog)_signature|^\?signature|dockerc(?:onfigjson|fg))$'
     # These are names of objects, with or without a namespace, files, words, and a Go struct with a name.
     unless: '(?![a-z]*+\d[a-z0-9]{15,}$)[a-z0-9][a-z0-9./:_,-]*+|[A-Za-z]{1,23}|[A-Z_]++|.* .*|.{0,8}|[\w./-]+\.(?:key|pem|json)'
 

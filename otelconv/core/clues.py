@@ -77,11 +77,16 @@ class Clues:
             second = read_i64_le(buf, at + 6)
             third = read_i64_le(buf, at + 12)
             fourth = read_i64_le(buf, at + 18)
-            hits = i64(table[_slot(first)]) | i64(table[_slot(first >> 24)]) << 4
-            hits |= i64(table[_slot(second)]) << 8 | i64(table[_slot(second >> 24)]) << 12
-            hits |= i64(table[_slot(third)]) << 16 | i64(table[_slot(third >> 24)]) << 20
-            hits |= i64(table[_slot(fourth)]) << 24 | i64(table[_slot(fourth >> 24)]) << 28
-            if hits:
+            a: i64 = table[_slot(first)]
+            b: i64 = table[_slot(first >> 24)]
+            c: i64 = table[_slot(second)]
+            d: i64 = table[_slot(second >> 24)]
+            e: i64 = table[_slot(third)]
+            f: i64 = table[_slot(third >> 24)]
+            g: i64 = table[_slot(fourth)]
+            h: i64 = table[_slot(fourth >> 24)]
+            if a | b | c | d | e | f | g | h:
+                hits = a | b << 4 | c << 8 | d << 12 | e << 16 | f << 20 | g << 24 | h << 28
                 self._verify(buf, at, end, hits, found)
             at += 24
         for clue in self._short:

@@ -59,8 +59,11 @@ class Screen:
     def __init__(self, secrets: list[Secret]) -> None:
         own = _OWN_CLUES if secrets else []
         self.is_on: Final = bool(secrets)
-        self._clues: Final[Clues] = _shared_clues((*own, *[clue for secret in secrets for clue in secret.clues]))
-        self._rules: Final = [secret for secret in secrets for _ in secret.clues]  # by clue, after the own ones
+        # A name is tried against all rules, so a clue that several rules for names share is needed once.
+        pairs = [(clue, secret) for secret in secrets if secret.name is None for clue in secret.clues]
+        pairs += {clue: secret for secret in secrets if secret.name is not None for clue in secret.clues}.items()
+        self._clues: Final[Clues] = _shared_clues((*own, *[clue for clue, _ in pairs]))
+        self._rules: Final = [secret for _, secret in pairs]  # by clue, after the own ones
         self._blocks: Final = [secret for secret in secrets if secret.until is not None]
         self._names: Final = names.Names(secrets)
         self._no_stream: Final = lone_stream()
@@ -164,6 +167,8 @@ class Screen:
         if secret.name is None or is_protobuf:
             return True
         stop = names.name_end(buf, at + 1, end)
+        if buf[stop] == ord("/"):
+            return False
         start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
         return names.may_have_value(buf, start, stop, end) and self._rule_at(buf, start, stop) is not None
 

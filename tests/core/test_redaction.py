@@ -33,7 +33,8 @@ MARKED = [
     "host=db;Pwd=«abc»;Uid=till",
     "(password=«abc»), retrying",
     "GET /a?token=«abc»&b=1 and /a?b=1\\u0026api_key=«abc»\\u0026c=1",
-    "GET /maps?key=«N0tReal0N0tReal»&z=1",
+    "GET /maps?key=«abc»&z=1",
+    "curl -H 'Authorization: ApiKey «YQ==»' https://db",
     "next=%2Fa%3Fpassword%3D«abc»%26b%3D1",
     "password = «abc»",
     "{'password': '«a b»', 'user': 'till'}",
@@ -86,6 +87,8 @@ def test_the_secret_is_masked_and_nothing_else(marked):
         '{"kind":"ConfigMap","apiVersion":"v1","metadata":{"ownerReferences":[{"kind":"Secret"}]},"data":{"a":"b"}}',
         'apiVersion: v1\ndata:\n  level: info\n  on: "true"\n  port: "8080"\nkind: ConfigMap',
         '{"msg":"give --token=","a":"b"}',
+        "    DB_PASSWORD:  <set to the key 'password' in secret 'till'>  Optional: false",
+        "AutomountServiceAccountToken:*false,Tolerations:[] --initial-cluster-token=etcd-1",
         "--- PASS: TestTill (0.01s)",
     ],
 )

@@ -38,7 +38,8 @@ _WORD_BOUNDARY: Final = LazyPattern(rb"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=
 _COLOUR: Final = LazyPattern(rb"(?:(?:\x1b|\\++(?:u001b|x1b))\[[\d;]{0,16}m)*+")
 _HARMLESS: Final = LazyPattern(
     rb"(?i:\*?true|\*?false|yes|no|on|off|null|nil|none|unset|empty|enabled|disabled|redacted|masked|hidden|omitted|x{3,})"
-    rb"|\W*+(?:REDACTED|DATA\+OMITTED)\W*+|\*++|\.{3}|-|(?:<|\\++u003c)[A-Za-z][A-Za-z _'-]*+(?:>|\\++u003e)?|%[svq]"
+    rb"|\W*+(?:REDACTED|DATA\+OMITTED)\W*+|<set to the key .*"
+    rb"|\*++|\.{3}|-|(?:<|\\++u003c)[A-Za-z][A-Za-z _'-]*+(?:>|\\++u003e)?|%[svq]"
     rb"|\$\(\w++\)?|\$\{\w++\}?|\$[A-Z_]++|\{\{.*|\(?0xc[0-9a-f]{9}\)?|-----BEGIN.*"
     rb"|(?:file://|~|\.\.?)?/(?:[a-z][a-z.-]*+|Users)(?:/[\w.@:~-]*+)*+|https?://[^@?\s]*+"
 )
@@ -58,7 +59,7 @@ _VARIABLE_VALUE: Final = LazyPattern(rb"""(?:[ \t,"']|\\++[nt"]|\n){1,200}+[Vv]a
 _VARIABLE_END: Final = LazyPattern(rb"([^\n\"]{0,512}?)[, ]ValueFrom:")
 _VALUE_FIRST: Final = LazyPattern(rb'value(\\*+)": ?\1"((?:(?!\1").|\\\1\1")*)\1", ?\1"name\1": ?\1"$')
 _UNKNOWN_SCHEME: Final = LazyPattern(rb"[A-Za-z][\w-]{1,31}+ (?=[A-Za-z]{0,15}+[\d=+/_-]|[A-Za-z]{16}|[a-z]++[:.]\w)")
-_PARAMETERS: Final = LazyPattern(rb'(?:[\w-]++=(?:(\\*+)"[^"\n]*?\1"|[^\s,"\\\]]++)(?:, ?(?=[\w-]++=))?)++')
+_PARAMETERS: Final = LazyPattern(rb'(?:[\w-]++=(?:(\\*+)"[^"\n]*?\1"|[^\s,"\x27\\\])}]++)(?:, ?(?=[\w-]++=))?)++')
 
 
 @final
@@ -110,7 +111,8 @@ def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
     """A quick test of the name at `start:stop` that rules out most, also in text that a wrapper has escaped."""
     at = skip_among(buf, stop, end, b"\\\"' ]")
     if buf[at] == ord(":") or buf[at] == ord("="):
-        return not starts_with(buf, at + 1, end, b"nil,") and buf[at + 1] != ord("{")
+        is_struct = starts_with(buf, at, end, b":&") and buf[name_end(buf, at + 2, end)] == ord("{")
+        return not is_struct and not starts_with(buf, at + 1, end, b"nil,") and buf[at + 1] != ord("{")
     if buf[start] == ord("-") or buf[stop] == ord("%") or buf[stop] == ESCAPE or buf[at - 1] == BACKSLASH:
         return True
     return (start > 0 and buf[start - 1] == ord("{")) or is_variable_name(buf, start)

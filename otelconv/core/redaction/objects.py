@@ -38,7 +38,8 @@ def names_a_secret(buf: bytes, at: i64, end: i64) -> bool:
         return True
     key_end = skip_back(buf, at, b"\\\"' :=")
     if buf[stop] == ord("s"):
-        return ends_with(buf, 0, key_end, b"esource") and not is_word(buf[stop + 1])
+        # Only JSON counts. The API server's own log has resource="secrets" on many lines, and no object beside it.
+        return ends_with(buf, 0, key_end, b"esource") and buf[key_end] != ord("=") and not is_word(buf[stop + 1])
     return ends_with(buf, 0, key_end, b"ind") and buf[at] == ord("S") and not is_word(buf[stop])
 
 
