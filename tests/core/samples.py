@@ -101,7 +101,7 @@ STRUCTURED_ENTRIES = [
     CONSOLE + "Reconciling\t{" + RECONCILE + "}",
     "2031-03-09T07:41:03Z\tERROR\tReconciler error\t{" + RECONCILE + ', "error": "refused"}\n' + ZAP_STACK,
     '1.93080846225e+09\t\x1b[31mLevel(-2)\x1b[0m\tcontroller.queue\tq/run.go:3\tq.Run\ttwo\nlines\t{"n": 1e3}',
-    "2031-03-09T07:41:02.250417Z\tinfo\tads\tpushed\tnode=a size=3",
+    "2031-03-09T07:41:02.250417Z\tinfo\tads\tpushed\tpeer=a size=3",
     '2031-03-09T07:41:02Z        INFO        setup        starting        {"port": 8080}',
     'time="2031-03-09T07:41:02Z" level=warning msg="low disk" free=3 empty= "odd key"=1',
     'ts=2031-03-09T07:41:02.25Z caller=a.go:9 level=warn msg="x y" path=C:\\tmp owner=null',
