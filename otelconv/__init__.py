@@ -22,7 +22,7 @@ __all__ = [
 if TYPE_CHECKING:
     from otelconv.api import Options, Summary, convert, emit, read, records, send, spans
     from otelconv.errors import OtelconvError, UsageError
-    from otelconv.otlp.plain import LogRecord, Span
+    from otelconv.formats.plain import LogRecord, Span
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
 from otelconv.arguments import check_types
-from otelconv.batch import Batch, Outlet, Signal
+from otelconv.batch import Batch, Exporter, Signal
 from otelconv.errors import UsageError
+from otelconv.export.file import FileExporter, Format
+from otelconv.formats.encodings import RequestEncoding
+from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import Job, Run
+from otelconv.jobs.run import BatchRun, Job
 from otelconv.jobs.shift import shifted_to_now
-from otelconv.otlp.encodings import RequestEncoding
-from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
-from otelconv.reading import Reading, time_bound, zone_named
-from otelconv.sinks.file import FileOutlet, Format
+from otelconv.options import ParseOptions, time_bound, zone_named
 from otelconv.values import SEVERITIES, nanos_since_epoch, seconds
 
 if TYPE_CHECKING:
@@ -64,12 +64,12 @@ class Summary:
 
 def records(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord, None, None]:
     """Yield the log records of files, folders, archives, patterns or URLs, in input order."""
-    return _items(_Call(paths, options).requests("logs"), lambda request: read_records(request.content))
+    return _items(_ApiCall(paths, options).requests("logs"), lambda request: read_records(request.content))
 
 
 def spans(*paths: StrPath, **options: Unpack[Options]) -> Generator[Span, None, None]:
     """Yield the spans. A reconcile's comes some time after its last line, at the latest when the input ends."""
-    return _items(_Call(paths, options).requests("traces"), lambda request: read_spans(request.content))
+    return _items(_ApiCall(paths, options).requests("traces"), lambda request: read_spans(request.content))
 
 
 def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | Span, None, None]:
@@ -78,7 +78,7 @@ def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | S
     def decode(request: Batch) -> Iterator[LogRecord | Span]:
         return read_records(request.content) if request.signal == "logs" else read_spans(request.content)
 
-    return _items(_Call(paths, options).requests("logs", "traces"), decode)
+    return _items(_ApiCall(paths, options).requests("logs", "traces"), decode)
 
 
 def convert(
@@ -87,8 +87,8 @@ def convert(
     """Write OTLP files, as `otelconv convert` does."""
     check_types({"logs": logs, "traces": traces, "format": format}, convert.__annotations__)
     outputs = [Path(path) for path in (logs, traces) if path]
-    outlet = FileOutlet(Path(logs), Path(traces) if traces else None, format)
-    summary = _Call(paths, options, outputs).complete(outlet)
+    exporter = FileExporter(Path(logs), Path(traces) if traces else None, format)
+    summary = _ApiCall(paths, options, outputs).complete(exporter)
     return summary if traces else replace(summary, spans=0)
 
 
@@ -111,8 +111,8 @@ def send(
     check_types(
         {name: value for name, value in locals().items() if name not in ("paths", "options")}, send.__annotations__
     )
-    from otelconv.delivery.outlet import NetworkOutlet
-    from otelconv.sinks.destination import resolve
+    from otelconv.export.otlp import OtlpExporter
+    from otelconv.transport.destination import resolve
 
     if not logs and not traces:
         raise UsageError("logs=False with traces=False leaves nothing to send")
@@ -124,25 +124,25 @@ def send(
         raise UsageError("retry_for cannot be negative")
     if rate is not None and not rate > 0:
         raise UsageError("rate must be more than 0")
-    call = _Call(paths, options)
+    call = _ApiCall(paths, options)
     destination = resolve(
         endpoint, protocol, headers or {}, compression, ca_file=ca_file, cert_file=cert_file, key_file=key_file
     )
-    outlet = NetworkOutlet(
+    exporter = OtlpExporter(
         destination, logs=logs, traces=traces, retry_for=retry_for, rate=rate, notify=_logger.warning
     )
-    summary = call.complete(outlet)
-    return replace(summary, records=outlet.tally.delivered["logs"], spans=outlet.tally.delivered["traces"])
+    summary = call.complete(exporter)
+    return replace(summary, records=exporter.tally.delivered["logs"], spans=exporter.tally.delivered["traces"])
 
 
 def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]) -> Summary:
     """Pass the records, each under its writer's resource, through an SDK provider's processors."""
     from opentelemetry.sdk.logs import LoggerProvider
 
-    from otelconv.otlp.sdk import Bridge
+    from otelconv.formats.sdk import Bridge
 
     check_types({"provider": provider}, {"provider": LoggerProvider})
-    call = _Call(paths, options)
+    call = _ApiCall(paths, options)
     bridge = Bridge(provider)
     with closing(call.requests("logs")) as requests:
         for request in requests:
@@ -158,7 +158,7 @@ def _items(
             yield from decode(request)
 
 
-class _Call:
+class _ApiCall:
     """Checks its arguments at once, and reads only when asked."""
 
     def __init__(self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = ()) -> None:
@@ -175,7 +175,7 @@ class _Call:
             raise UsageError("a number in resource must fit in 64 bits")
         timezone = options.get("timezone") or None
         zone = zone_named(timezone) if timezone else None
-        reading = Reading(
+        parse_options = ParseOptions(
             year=options.get("year"),
             timezone=timezone,
             resource=dict(options.get("resource", {})),
@@ -188,7 +188,7 @@ class _Call:
         )
         self._job = Job(
             [os.fspath(path) for path in paths],
-            reading,
+            parse_options,
             include=options.get("include", ()),
             exclude=options.get("exclude", ()),
             workers=options.get("workers", 1),
@@ -197,16 +197,16 @@ class _Call:
         self._shifts = options.get("shift_time", False)
         self._report = Report()
 
-    def complete(self, outlet: AbstractContextManager[Outlet]) -> Summary:
-        deque(self._steps(outlet), maxlen=0)
+    def complete(self, exporter: AbstractContextManager[Exporter]) -> Summary:
+        deque(self._steps(exporter), maxlen=0)
         return self.summary()
 
     def requests(self, *signals: Signal) -> Generator[Batch, None, None]:
-        outlet = _Tray(signals)
-        with closing(self._steps(nullcontext(outlet))) as steps:
+        exporter = _BufferExporter(signals)
+        with closing(self._steps(nullcontext(exporter))) as steps:
             for _ in steps:
-                while outlet.batches:
-                    yield outlet.batches.popleft()
+                while exporter.batches:
+                    yield exporter.batches.popleft()
 
     def summary(self) -> Summary:
         counts = self._report.counts
@@ -221,18 +221,18 @@ class _Call:
             skipped={item.path: item.reason for item in self._report.skipped},
         )
 
-    def _steps(self, outlet: AbstractContextManager[Outlet]) -> Generator[None, None, None]:
+    def _steps(self, exporter: AbstractContextManager[Exporter]) -> Generator[None, None, None]:
         report = self._report
         job = shifted_to_now(self._job) if self._shifts else self._job
-        with job.discover() as inventory, outlet as opened:
-            yield from Run(job, inventory, opened, report).steps()
+        with job.discover() as inventory, exporter as opened:
+            yield from BatchRun(job, inventory, opened, report).steps()
         # What the run's end has submitted is given out before any failure is raised.
         yield
         report.raise_if_incomplete()
 
 
-class _Tray:
-    """An Outlet that holds plain requests until they are taken, which is after each task."""
+class _BufferExporter:
+    """An Exporter that holds plain requests until they are taken, which is after each task."""
 
     # Requests are decoded whole, and small ones stay in the processor's cache.
     _ENCODING = RequestEncoding(max_bytes=1 << 16)
@@ -250,7 +250,7 @@ class _Tray:
     def mark(self, reached: Callable[[], None]) -> None:
         reached()
 
-    def drain(self) -> None:
+    def flush(self) -> None:
         pass
 
 

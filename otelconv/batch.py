@@ -35,7 +35,7 @@ class Encoding(Protocol):
         """Return `request` in its final form: nearly always one batch, more if one would be too large."""
 
 
-class Outlet(Protocol):
+class Exporter(Protocol):
     """Takes batches in order. A method raises OtelconvError once any batch has failed for good."""
 
     def encoding(self, signal: Signal) -> Encoding | None:
@@ -47,5 +47,5 @@ class Outlet(Protocol):
     def mark(self, reached: Callable[[], None]) -> None:
         """Call `reached` once all batches so far are acknowledged. Marks are reached in order, one at a time."""
 
-    def drain(self) -> None:
+    def flush(self) -> None:
         """Wait until all batches are acknowledged and all marks reached."""

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any, Protocol
 
-from otelconv.batch import Batch, Encoding, Outlet, Signal
+from otelconv.batch import Batch, Encoding, Exporter, Signal
 from otelconv.core.catalogue import Catalogue
+from otelconv.core.context import ParserContext
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
-from otelconv.core.otlp.requests import Request
-from otelconv.core.stored_text import REREAD_FROM, restore_text
-from otelconv.core.survey import SAMPLE_BYTES, Survey, Surveyor
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.probe import SAMPLE_BYTES, ProbeResult, SourceProbe
+from otelconv.core.redaction.checkpoints import REREAD_FROM, restore_text
 from otelconv.core.traces.reconciles import Reconciles
-from otelconv.reading import Reading
-from otelconv.sources.model import Part, Source, Writer
+from otelconv.core.wire.requests import EncodedRequest
+from otelconv.options import ParseOptions
+from otelconv.sources.model import Part, ResourceHint, Source
 
-__all__ = ["Converter", "Pipeline", "encode_requests", "toolkit_for"]
+__all__ = ["Converter", "Pipeline", "context_for", "encode_requests"]
 
 # Between two looks at the finished requests. Lines of one letter give some fifty times their size.
 FEED_BYTES = 1 << 18
@@ -29,15 +29,17 @@ class Encodings(Protocol):
     def encoding(self, signal: Signal) -> Encoding | None: ...
 
 
-def toolkit_for(reading: Reading, encodings: Encodings) -> Toolkit:
+def context_for(parse_options: ParseOptions, encodings: Encodings) -> ParserContext:
     # Having freed a block this large, glibc reuses the memory of requests instead of faulting it in for each one.
     bytes(12 << 20)
     logs, traces = encodings.encoding("logs"), encodings.encoding("traces")
     request_bytes = min((encoding.request_bytes for encoding in (logs, traces) if encoding), default=1 << 16)
-    return Toolkit(reading.settings(request_bytes=request_bytes, logs=logs is not None, traces=traces is not None))
+    return ParserContext(
+        parse_options.settings(request_bytes=request_bytes, logs=logs is not None, traces=traces is not None)
+    )
 
 
-def encode_requests(requests: Iterable[Request], encodings: Encodings) -> list[Batch]:
+def encode_requests(requests: Iterable[EncodedRequest], encodings: Encodings) -> list[Batch]:
     batches = []
     for request in requests:
         signal: Signal = "traces" if request.traces else "logs"
@@ -51,35 +53,37 @@ def encode_requests(requests: Iterable[Request], encodings: Encodings) -> list[B
 class Pipeline:
     """Serves one thread. A checkpoint is: `ship`, take the snapshots, and save them at the outlet's next mark."""
 
-    def __init__(self, reading: Reading, outlet: Outlet, reconciles: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, parse_options: ParseOptions, exporter: Exporter, reconciles: dict[str, Any] | None = None
+    ) -> None:
         self.counts = Counts()
-        self.toolkit = toolkit_for(reading, outlet)
-        self._reading = reading
-        self._outlet = outlet
-        self._output = self.toolkit.output
-        self._surveyor = Surveyor(self.toolkit)
+        self.context = context_for(parse_options, exporter)
+        self._parse_options = parse_options
+        self._exporter = exporter
+        self._output = self.context.output
+        self._probe = SourceProbe(self.context)
         self._reconciles = Reconciles(self._output.spans)
         if reconciles:
             self._reconciles.restore(reconciles, time.monotonic_ns())
 
-    def survey(self, source: Source, part: Part, head: bytes) -> Survey:
+    def survey(self, source: Source, part: Part, head: bytes) -> ProbeResult:
         """`head` is up to the first MiB of the part in which the source starts."""
         read_tail = part.read_tail if len(head) == SAMPLE_BYTES else bytes
         return self._survey(source.writer, part.path, head, read_tail, part.modified_ns, source.catalogue)
 
     def start(
-        self, writer: Writer, path: str, head: bytes, tail: bytes = b"", modified_ns: int | None = None
+        self, writer: ResourceHint, path: str, head: bytes, tail: bytes = b"", modified_ns: int | None = None
     ) -> Converter:
         """The samples are only looked at; `head` must be fed too. A live stream has no `modified_ns`."""
         return self.resume(self._survey(writer, path, head, lambda: tail, modified_ns, Catalogue()).state)
 
     def resume(self, snapshot: dict[str, Any]) -> Converter:
         self._output.now = time.time_ns()
-        return Converter(self.toolkit, snapshot, self.counts)
+        return Converter(self.context, snapshot, self.counts)
 
     def reread(self, checkpoint: dict[str, Any], text: bytes) -> dict[str, Any]:
         """Put back the unfinished lines that a checkpoint has masked. `text` is the file's, from REREAD_FROM on."""
-        toolkit = Toolkit(self._reading.settings(logs=False, traces=False))
+        context = ParserContext(self._parse_options.settings(logs=False, traces=False))
         start: dict[str, Any] = {
             "offset": checkpoint[REREAD_FROM],
             "carry": "",
@@ -87,7 +91,7 @@ class Pipeline:
             "streams": [],
             "lines": [],
         }
-        converter = Converter(toolkit, checkpoint | start, Counts())
+        converter = Converter(context, checkpoint | start, Counts())
         converter.feed(text)
         restore_text(restored := deepcopy(checkpoint), converter.snapshot())
         return restored
@@ -98,18 +102,18 @@ class Pipeline:
         for at in range(0, len(view), FEED_BYTES):
             self._output.now = time.time_ns()
             converter.feed(view[at : at + FEED_BYTES])
-            self.merge(self._output.runs.take())
+            self.merge(self._output.fragments.take())
 
-    def merge(self, runs: bytes) -> None:
+    def merge(self, fragments: bytes) -> None:
         """Take runs of reconciles, in input order."""
         written = self._reconciles.written
-        self._reconciles.merge(runs, time.monotonic_ns())
+        self._reconciles.merge(fragments, time.monotonic_ns())
         self.counts.spans += self._reconciles.written - written
         self._submit()
 
     def ship(self, close_idle_reconciles: float | None = None) -> None:
         """Submit all that is converted, and the reconciles that have been idle for that many seconds."""
-        self.merge(self._output.runs.take())
+        self.merge(self._output.fragments.take())
         if close_idle_reconciles is not None:
             written = self._reconciles.written
             self._reconciles.close(time.monotonic_ns() - int(close_idle_reconciles * 1e9))
@@ -123,17 +127,17 @@ class Pipeline:
 
     def _survey(
         self,
-        writer: Writer,
+        writer: ResourceHint,
         path: str,
         head: bytes,
         read_tail: Callable[[], bytes],
         modified_ns: int | None,
         catalogue: Catalogue,
-    ) -> Survey:
+    ) -> ProbeResult:
         latest = time.time_ns() if modified_ns is None else min(max(modified_ns, 0), 1 << 62)
         identity, is_live = dict(writer.resource), modified_ns is None
-        return self._surveyor.survey(path, identity, writer.stem, head, read_tail, latest, is_live, catalogue)
+        return self._probe.survey(path, identity, writer.stem, head, read_tail, latest, is_live, catalogue)
 
     def _submit(self) -> None:
-        for batch in encode_requests(self._output.take(), self._outlet):
-            self._outlet.submit(batch)
+        for batch in encode_requests(self._output.take(), self._exporter):
+            self._exporter.submit(batch)

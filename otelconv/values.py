@@ -5,9 +5,9 @@ import time
 from datetime import UTC, datetime, tzinfo
 
 from otelconv.core.scan import padded
-from otelconv.core.times import DAY, read_duration
+from otelconv.core.time.timestamps import DAY, read_duration
 from otelconv.errors import UsageError
-from otelconv.reading import time_bound
+from otelconv.options import time_bound
 
 SEVERITIES = {"trace": 1, "debug": 5, "info": 9, "warn": 13, "warning": 13, "error": 17, "fatal": 21}
 

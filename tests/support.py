@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from otelconv.otlp.decode import from_json
-from otelconv.otlp.plain import read_records, read_spans
+from otelconv.formats.from_json import from_json
+from otelconv.formats.plain import read_records, read_spans
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE_LOGS = ROOT / "examples" / "logs"

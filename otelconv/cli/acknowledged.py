@@ -7,12 +7,12 @@ from otelconv.batch import Signal
 from otelconv.terminal import printable, quantity
 
 if TYPE_CHECKING:
-    from otelconv.delivery.outcome import Tally
+    from otelconv.export.stats import DeliveryStats
 
 _NOUNS: dict[Signal, str] = {"logs": "record", "traces": "span"}
 
 
-def describe_delivery(tally: "Tally", backend: str) -> str:
+def describe_delivery(tally: "DeliveryStats", backend: str) -> str:
     text = f"{backend} acknowledged {_both(tally.delivered)}"
     if any(tally.refused.values()):
         text += f", and refused {_both(tally.refused)}"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from otelconv.batch import Outlet
+from otelconv.batch import Exporter
 from otelconv.cli.progress import ProgressBar
 from otelconv.cli.signals import stop_on_signal
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import Job, Run
+from otelconv.jobs.run import BatchRun, Job
 from otelconv.summary import describe_progress
 from otelconv.terminal import point_at_null
 
@@ -32,7 +32,7 @@ def say(lines: Iterable[str]) -> None:
 
 def run_job(
     job: Job,
-    outlet: AbstractContextManager[Outlet],
+    exporter: AbstractContextManager[Exporter],
     report: Report,
     summary: Callable[[], Iterable[str]],
     *,
@@ -46,8 +46,8 @@ def run_job(
         job = _shifted(job)
     with job.discover() as inventory, stop_on_signal(_GRACE_SECONDS) as stop:
         try:
-            with outlet as opened, ProgressBar(report, shows_progress) as bar:
-                Run(job, inventory, opened, report, positions=positions, stop=stop).complete(bar.update)
+            with exporter as opened, ProgressBar(report, shows_progress) as bar:
+                BatchRun(job, inventory, opened, report, positions=positions, stop=stop).complete(bar.update)
                 if stop.is_set() and (report.interrupted or not drains or stop.signal_number != signal.SIGTERM):
                     raise KeyboardInterrupt
         except KeyboardInterrupt:

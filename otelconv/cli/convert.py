@@ -7,9 +7,9 @@ import click
 
 from otelconv.cli.batch_run import quiet_on_closed_pipe, run_job
 from otelconv.cli.options import job_options, shift_option, verbose_option
+from otelconv.export.file import FileExporter, Format
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
-from otelconv.sinks.file import FileOutlet, Format
 from otelconv.summary import describe
 
 _FILE = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
@@ -51,7 +51,7 @@ def convert(
         shows_progress = output is not None or not sys.stdout.isatty()
         run_job(
             job,
-            FileOutlet(output, traces, format),
+            FileExporter(output, traces, format),
             report,
             summary,
             shift_time=shift_time,

@@ -28,20 +28,20 @@ def inspect(job: Job, as_json: bool, verbose: bool) -> None:
       otelconv inspect logs/ --since 2031-03-09T07:40Z --until 2031-03-09T07:45Z -v
       otelconv inspect logs/ --json | jq -r '.errors[0].trace_id'
     """
+    from otelconv.inspection.exporter import DigestExporter
     from otelconv.inspection.findings import gather, to_json
-    from otelconv.inspection.outlet import DigestOutlet
 
     report = Report()
-    digests = DigestOutlet()
+    digests = DigestExporter()
 
     def show() -> Iterable[str]:
         """A run that fails or is interrupted shows its findings too."""
         if as_json:
             text = to_json(gather(report, digests, _JSON_TIMELINE_COLUMNS)) + "\n"
         else:
-            from otelconv.inspection.screen import Screen
+            from otelconv.inspection.screen import TerminalReport
 
-            screen = Screen(verbose)
+            screen = TerminalReport(verbose)
             text = screen.draw(gather(report, digests, screen.timeline_columns))
         with quiet_on_closed_pipe():
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))

@@ -6,7 +6,7 @@ from otelconv.cli.options import mapping_option
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.mapping.document import MappingFile, built_in_files
 from otelconv.mapping.loader import SECTIONS
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 from otelconv.terminal import printable, quantity
 
 
@@ -23,7 +23,7 @@ def mappings() -> None:
 
 
 def _all_files(own: Sequence[str]) -> list[MappingFile]:
-    return [*built_in_files(), *Reading(mappings=own).own_mappings]
+    return [*built_in_files(), *ParseOptions(mappings=own).own_mappings]
 
 
 @mappings.command("list")
@@ -58,11 +58,11 @@ def test(paths: Sequence[str]) -> None:
     """Run the examples of these mappings, or of the built-in ones."""
     from otelconv.mapping.examples import run_examples
 
-    reading = Reading(mappings=paths)
+    parse_options = ParseOptions(mappings=paths)
     verdicts = [
         verdict
-        for file in reading.own_mappings or built_in_files()
-        for verdict in run_examples(file, reading.settings())
+        for file in parse_options.own_mappings or built_in_files()
+        for verdict in run_examples(file, parse_options.settings())
     ]
     failed = [verdict for verdict in verdicts if verdict.faults]
     for verdict in failed:

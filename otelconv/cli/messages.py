@@ -18,7 +18,7 @@ class Messages:
 
     def tell(self, text: str) -> None:
         if self.marked:
-            from otelconv.operations.own_log import announce
+            from otelconv.telemetry.own_log import announce
 
             announce(text)
         else:

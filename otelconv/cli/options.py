@@ -8,7 +8,7 @@ import click
 
 from otelconv.cli.messages import Command, tell
 from otelconv.jobs.run import Job
-from otelconv.reading import Reading, resource_from_environment, zone_named
+from otelconv.options import ParseOptions, resource_from_environment, zone_named
 from otelconv.values import SEVERITIES, key_and_value, nanos_since_epoch
 
 Decorator = Callable[[Command], Command]
@@ -29,7 +29,7 @@ def _group(name: str, settle: Callable[..., object], takes: Sequence[str], optio
     return decorate
 
 
-def _reading(
+def _parse_options(
     *,
     timezone: str | None,
     resource: Sequence[tuple[str, str]],
@@ -38,9 +38,9 @@ def _reading(
     until: str | None = None,
     min_severity: str | None = None,
     **plain: Any,
-) -> Reading:
+) -> ParseOptions:
     zone = zone_named(timezone) if timezone else None
-    return Reading(
+    return ParseOptions(
         timezone=timezone or None,
         resource=resource_from_environment(tell) | dict(resource),
         redact=not no_redact,
@@ -58,7 +58,7 @@ def _job(**values: Any) -> Job:
 
 
 def _destination(**values: Any) -> object:
-    from otelconv.sinks.destination import resolve
+    from otelconv.transport.destination import resolve
 
     return resolve(**values)
 
@@ -100,8 +100,8 @@ _OF_FILES = [
 _READING_KEYS = "timezone resource mappings original no_redact year since until min_severity".split()
 
 # Gives `reading`, for records that another program has read.
-parsing_options = _group("reading", _reading, _READING_KEYS, _PARSING)
-_reading_options = _group("reading", _reading, _READING_KEYS, _PARSING + _OF_FILES)
+parsing_options = _group("reading", _parse_options, _READING_KEYS, _PARSING)
+_reading_options = _group("reading", _parse_options, _READING_KEYS, _PARSING + _OF_FILES)
 _input_options = _group(
     "job",
     _job,

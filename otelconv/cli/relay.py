@@ -7,11 +7,11 @@ from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, no_traces_option, parsing_options
 from otelconv.cli.signals import stop_on_signal
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 from otelconv.summary import describe_relayed
 
 if TYPE_CHECKING:
-    from otelconv.sinks.destination import Destination
+    from otelconv.transport.destination import Destination
 
 PEM_FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -32,7 +32,7 @@ def relay(
     listen_http: str | None,
     destination: "Destination",
     no_traces: bool,
-    reading: Reading,
+    parse_options: ParseOptions,
     **others: Any,
 ) -> None:
     """Take OTLP logs, parse their bodies, and forward logs and traces.
@@ -47,10 +47,10 @@ def relay(
       otelconv relay --listen-grpc 0.0.0.0:4317 --tls-cert tls.crt --tls-key tls.key --tls-client-ca ca.crt \\
           --endpoint https://otlp.example.com
     """
-    from otelconv.operations.address import parse_address
-    from otelconv.operations.own_log import announce, notify
     from otelconv.relay import RelaySettings, serve
     from otelconv.relay.tuning import tune_process
+    from otelconv.telemetry.address import parse_address
+    from otelconv.telemetry.own_log import announce, notify
 
     if listen_grpc is not None or listen_http is not None:
         others["grpc"] = None if listen_grpc is None else parse_address(listen_grpc)
@@ -58,6 +58,6 @@ def relay(
     settings = RelaySettings(traces=not no_traces, **others)
     tune_process()
     with stop_on_signal() as stop:
-        counts, tally = serve(settings, reading, destination, stop=stop, notify=notify)
+        counts, tally = serve(settings, parse_options, destination, stop=stop, notify=notify)
     announce(describe_relayed(counts))
     announce(describe_delivery(tally, destination.identity))

@@ -17,8 +17,8 @@ from otelconv.terminal import printable
 from otelconv.values import seconds
 
 if TYPE_CHECKING:
-    from otelconv.sinks.destination import Destination
     from otelconv.state.folder import StateFolder
+    from otelconv.transport.destination import Destination
 
 DEFAULT_RETRY_SECONDS = 30.0
 
@@ -94,27 +94,27 @@ def send(
         raise click.UsageError("--health goes with --follow, for files and folders")
     if follow and job.dask:
         raise click.UsageError("--dask converts whole sources, so it does not go with --follow")
-    outlet_options = {"logs": not no_logs, "traces": not no_traces, **pace}
+    exporter_options = {"logs": not no_logs, "traces": not no_traces, **pace}
     if follows_files:
-        _follow(job, destination, state, health, retry_for=retry_for, **outlet_options)
+        _follow(job, destination, state, health, retry_for=retry_for, **exporter_options)
     else:
         # A pipe is streamed in any case; --follow only makes it patient.
         retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
-        _send_once(job, destination, state, shift_time, verbose, retry_for=retry_for, **outlet_options)
+        _send_once(job, destination, state, shift_time, verbose, retry_for=retry_for, **exporter_options)
 
 
 def _send_once(
     job: Job, destination: "Destination", state: Path | None, shift_time: bool, verbose: bool, **options: Any
 ) -> None:
-    from otelconv.delivery.outlet import NetworkOutlet
+    from otelconv.export.otlp import OtlpExporter
 
     report, notify = Report(), Messages().tell
-    outlet = NetworkOutlet(destination, notify=notify, **options)
+    exporter = OtlpExporter(destination, notify=notify, **options)
 
     def summary() -> Iterator[str]:
         yield from describe(report, verbose)
-        yield describe_delivery(outlet.tally, destination.identity)
-        if any(outlet.tally.delivered.values()):
+        yield describe_delivery(exporter.tally, destination.identity)
+        if any(exporter.tally.delivered.values()):
             yield from describe_age(report)
 
     with ExitStack() as stack:
@@ -123,23 +123,23 @@ def _send_once(
             from otelconv.state.resume import BatchPositions
 
             positions = BatchPositions(stack.enter_context(_state_folder(state, job, destination, options, notify)))
-        run_job(job, outlet, report, summary, shift_time=shift_time, positions=positions, drains=True)
+        run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 
 def _follow(job: Job, destination: "Destination", state: Path | None, health: str | None, **options: Any) -> None:
-    from otelconv.delivery.outlet import NetworkOutlet
+    from otelconv.export.otlp import OtlpExporter
     from otelconv.follow import follow
-    from otelconv.operations.own_log import announce, notify
+    from otelconv.telemetry.own_log import announce, notify
 
     with ExitStack() as stack:
         folder = stack.enter_context(_state_folder(state, job, destination, options, notify)) if state else None
         keep_refused = folder.keep_refused if folder else None
-        outlet = stack.enter_context(NetworkOutlet(destination, notify=notify, keep_refused=keep_refused, **options))
-        stop = stack.enter_context(stop_on_signal(give_up=outlet.abort))
+        exporter = stack.enter_context(OtlpExporter(destination, notify=notify, keep_refused=keep_refused, **options))
+        stop = stack.enter_context(stop_on_signal(give_up=exporter.abort))
         counts = follow(
             job.paths,
-            job.reading,
-            outlet,
+            job.parse_options,
+            exporter,
             state=folder,
             include=job.include,
             exclude=job.exclude,
@@ -147,8 +147,8 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
             stop=stop,
             notify=notify,
         )
-    lines = [*describe_counts(counts), describe_delivery(outlet.tally, destination.identity)]
-    if folder and any(outlet.tally.refused.values()):
+    lines = [*describe_counts(counts), describe_delivery(exporter.tally, destination.identity)]
+    if folder and any(exporter.tally.refused.values()):
         lines.append(f"What was refused is kept. To try it again: otelconv send {printable(str(folder.refused_path))}")
     announce("\n".join(lines))
 
@@ -160,5 +160,5 @@ def _state_folder(
 
     # A run that sends both signals must not skip what an earlier one sent only half of.
     halved = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
-    filters = Filters(job.reading.since, job.reading.until, job.reading.min_severity)
+    filters = Filters(job.parse_options.since, job.parse_options.until, job.parse_options.min_severity)
     return StateFolder(path, destination.identity + halved, notify, filters=filters)

@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from otelconv.core.times import DAY, HOUR
+from otelconv.core.time.timestamps import DAY, HOUR
 
 # The length of the sample that is taken from the end of a log.
 TAIL_BYTES: Final = 8192

@@ -9,18 +9,18 @@ from typing import Any, Final, final
 from mypy_extensions import i64
 
 from otelconv.core import snapshots
-from otelconv.core.calendar import Calendar, DateSequence
+from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
-from otelconv.core.intake import Intake
 from otelconv.core.limits import MAX_HELD_BYTES
-from otelconv.core.lines import File, Line, Stream
+from otelconv.core.lines import Line, LogStream, SourceFile
+from otelconv.core.preprocessor import LinePreprocessor
+from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut, without_secrets
 from otelconv.core.resource import resource_of
 from otelconv.core.scan import PAD, searchable, skip, text_end, trim_line_ends
-from otelconv.core.stored_text import CUT_MASK, ended_at_cut, without_secrets
-from otelconv.core.times import DAY, NEVER
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.time.resolver import DateSequence, TimestampResolver
+from otelconv.core.time.timestamps import DAY, NEVER
 from otelconv.core.wrappers.sections import Sections
 
 # Small enough to stay in the processor's cache and out of the allocator's slow path.
@@ -29,37 +29,37 @@ _SLICE_BYTES: Final = 1 << 16
 
 @final
 class Converter:
-    def __init__(self, toolkit: Toolkit, state: dict[str, Any], counts: Counts) -> None:
-        """`state` comes from `snapshot`, or from `survey.Survey.state` for a source's start."""
-        settings = toolkit.settings
+    def __init__(self, context: ParserContext, state: dict[str, Any], counts: Counts) -> None:
+        """`state` comes from `snapshot`, or from `survey.ProbeResult.state` for a source's start."""
+        settings = context.settings
         identity = state["identity"]
         self.offset: i64 = state["offset"]
-        self._toolkit: Final = toolkit
-        self._file = File(state["path"])
-        self._root: Final = Stream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
-        self._root.mask = toolkit.screen.cleaned
+        self._context: Final = context
+        self._file = SourceFile(state["path"])
+        self._root: Final = LogStream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
+        self._root.mask = context.redactor.cleaned
         sequence = DateSequence(state["day"], state.get("before_leap", 0))
         # The first release stored neither a last day nor each stream's zone.
         last_day = state.get("last_day", state["day"] + 183)
-        self._calendar: Final = Calendar(settings.zone, sequence, last_day, state["previous"])
+        self._resolver: Final = TimestampResolver(settings.zone, sequence, last_day, state["previous"])
         self._root.zone.adopt(state.get("zone_offset", 0))
-        self._calendar.year_is_given = settings.year != 0
-        self._emitter: Final = Emitter(toolkit, self._calendar, counts)
-        self._intake: Final = Intake(toolkit, self._calendar, self._emitter)
+        self._resolver.year_is_given = settings.year != 0
+        self._emitter: Final = Emitter(context, self._resolver, counts)
+        self._preprocessor: Final = LinePreprocessor(context, self._resolver, self._emitter)
         self._sections: Final = Sections(self._root, state["between_logs"])
         self._sections.in_object = state.get("in_object", state["between_logs"])
         # The start of a line whose newline has not come.
         self._carry: list[bytes] = []
         self._carry_bytes: i64 = 0
         # Set while a physical line is taken in pieces: it is very long, or its file ended inside it.
-        self._cut_stream: Stream | None = None
+        self._cut_stream: LogStream | None = None
         self._cut_by_file = False
         if "lines" in state:
             self._restore(state)
 
     @property
     def unfinished(self) -> bool:
-        return self._intake.assembler.head is not None or self._carry_bytes > 0 or not self._root.is_idle()
+        return self._preprocessor.aggregator.head is not None or self._carry_bytes > 0 or not self._root.is_idle()
 
     def count_into(self, counts: Counts) -> None:
         self._emitter.counts = counts
@@ -67,7 +67,7 @@ class Converter:
     def feed(self, data: bytes | memoryview) -> None:
         view = memoryview(data)
         self._emitter.counts.size += len(view)
-        self._calendar.today = self._toolkit.output.now // DAY
+        self._resolver.today = self._context.output.now // DAY
         for at in range(0, len(view), _SLICE_BYTES):
             self._feed_slice(view[at : at + _SLICE_BYTES])
 
@@ -76,19 +76,19 @@ class Converter:
         if self._carry_bytes:
             self._take_carry(True)
             self._cut_by_file = self._cut_stream is not None
-        snapshots.shift_positions(self._root, self._intake.assembler, -self.offset)
-        self._file = File(path)
+        snapshots.shift_positions(self._root, self._preprocessor.aggregator, -self.offset)
+        self._file = SourceFile(path)
         self.offset = 0
 
     def flush(self, before: i64) -> None:
         """Put out the entries whose last line ended at or before this offset."""
-        self._intake.assembler.flush(before)
+        self._preprocessor.aggregator.flush(before)
 
     def finish(self) -> None:
         if self._carry_bytes:
             # The rest of a physical line has no wrapper, so it will come in the section's own stream.
             stream = self._sections.stream
-            start = self._intake.start_to_remember(b"".join(self._carry), self._root.is_inside_secret())
+            start = self._preprocessor.start_to_remember(b"".join(self._carry), self._root.is_inside_secret())
             offset = self.offset - self._carry_bytes
             self._take_carry(False)
             stream.sent_start = start
@@ -96,29 +96,29 @@ class Converter:
         self._release_opening(self._sections.take_opening(PAD, 0, 0), self.offset)
         self._cut_stream = None
         self._cut_by_file = False
-        self._intake.end_all_pieces(self._root)
-        self._intake.assembler.flush(NEVER)
+        self._preprocessor.end_all_pieces(self._root)
+        self._preprocessor.aggregator.flush(NEVER)
 
     def discard(self) -> None:
         """Let go of what is unfinished. Held lines and their streams refer to each other, and pin the input."""
-        line = self._intake.assembler.head
+        line = self._preprocessor.aggregator.head
         while line is not None:
             line.stream.last = line.stream.first = None
-            line = line.later
+            line = line.next_in_input
         for begun in self._root.begun_lines():
             begun.stream.begun = None
 
     def snapshot(self) -> dict[str, Any]:
-        wrappers = self._intake.wrappers
+        wrappers = self._preprocessor.wrappers
         journal = wrappers.journal_stream if wrappers.journal_indent else None
         return {
             "identity": self._root.identity,
             "path": self._file.path,
             "offset": self.offset,
-            "day": self._calendar.sequence.day,
-            "before_leap": self._calendar.sequence.before_leap,
-            "last_day": self._calendar.last_day,
-            "previous": self._calendar.previous,
+            "day": self._resolver.sequence.day,
+            "before_leap": self._resolver.sequence.before_leap,
+            "last_day": self._resolver.last_day,
+            "previous": self._resolver.previous,
             "zones": snapshots.save_zones(self._root),
             "between_logs": self._sections.between_logs,
             "in_object": self._sections.in_object,
@@ -131,16 +131,16 @@ class Converter:
             "cut": snapshots.save_place(self._cut_stream),
             "cut_by_file": self._cut_by_file,
             "streams": snapshots.save_streams(self._root),
-            "lines": snapshots.save_lines(self._intake.assembler),
+            "lines": snapshots.save_lines(self._preprocessor.aggregator),
         }
 
     def checkpoint(self) -> dict[str, Any]:
         """Return a snapshot that may be stored, since it holds no secret."""
-        return without_secrets(self.snapshot(), self._toolkit.screen)
+        return without_secrets(self.snapshot(), self._context.redactor)
 
     def _restore(self, state: dict[str, Any]) -> None:
         root = self._root
-        wrappers = self._intake.wrappers
+        wrappers = self._preprocessor.wrappers
         self._sections.stream = snapshots.load_place(root, state["section"]) or root
         wrappers.timestamped = state["timestamped"]
         wrappers.journal_stream = snapshots.load_place(root, state["journal"])
@@ -152,7 +152,7 @@ class Converter:
         self._sections.opening = snapshots.load_text(state.get("opening", ""))
         snapshots.load_zones(root, state.get("zones", []))
         snapshots.load_streams(root, state["streams"])
-        snapshots.load_lines(root, self._intake.assembler, state["lines"])
+        snapshots.load_lines(root, self._preprocessor.aggregator, state["lines"])
 
     def _feed_slice(self, data: memoryview) -> None:
         carried = self._carry_bytes
@@ -178,7 +178,7 @@ class Converter:
         end = text_end(buf)
         characters = searchable(buf)
         is_text = characters.isascii() or _is_utf8_slice(buf)
-        places = self._toolkit.screen.doubtful_places(buf, characters, end)
+        places = self._context.redactor.keyword_offsets(buf, characters, end)
         doubtful: i64 = places.pop()
         at: i64 = 0
         newline: i64 = -1
@@ -217,7 +217,7 @@ class Converter:
         counts = self._emitter.counts
         if self._cut_stream is not None and self._continues_cut_line(line, self._cut_stream):
             self._cut_stream = line.stream if partial else None
-            self._intake.take(line)
+            self._preprocessor.take(line)
             return
         counts.lines += 1
         if not partial and sections.concerns(buf, start, line.end):
@@ -229,10 +229,10 @@ class Converter:
             if text_stop == line.end:
                 line.stream = sections.stream
             line.end = text_stop
-        self._intake.wrappers.unwrap(line)
+        self._preprocessor.wrappers.unwrap(line)
         if partial:
             self._cut_stream = line.stream
-        self._intake.take(line)
+        self._preprocessor.take(line)
 
     def _release_opening(self, text: bytes, next_offset: i64) -> None:
         """Take a line that was held back as the possible start of a dump's API objects, and has proved to be none."""
@@ -240,25 +240,25 @@ class Converter:
             line = Line(text + PAD, 0, len(text), self._root, self._file, max(next_offset - len(text) - 1, 0))
             line.position = next_offset - 1
             self._emitter.counts.not_log -= 1
-            self._intake.take(line)
+            self._preprocessor.take(line)
 
-    def _continues_cut_line(self, line: Line, stream: Stream) -> bool:
+    def _continues_cut_line(self, line: Line, stream: LogStream) -> bool:
         if self._cut_by_file:
             self._cut_by_file = False
             # A file that only lacks its last newline is followed by a line of its own.
             if self._opens_entry(line) or stream.begun is None or not self._began_entry(stream):
                 self._cut_stream = None
-                self._intake.end_pieces(stream)
+                self._preprocessor.end_pieces(stream)
                 return False
         line.stream = stream
         line.continues = True
         return True
 
     def _opens_entry(self, line: Line) -> bool:
-        shape = self._toolkit.dialects.shape_of(line.buf, line.start, line.end)
+        shape = self._context.dialects.shape_of(line.buf, line.start, line.end)
         return shape > shapes.NOTE or shape == shapes.JSON_DATA
 
-    def _began_entry(self, stream: Stream) -> bool:
+    def _began_entry(self, stream: LogStream) -> bool:
         text = b"".join([*stream.pieces, PAD])
         return self._opens_entry(Line(text, 0, text_end(text), stream, self._file, 0))
 

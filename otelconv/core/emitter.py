@@ -5,19 +5,19 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core import rules
-from otelconv.core.calendar import ZONE_SLACK_DAYS, Calendar
+from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.dialects.outcome import JSON, NO_MATCH, PLAIN
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
-from otelconv.core.meaning.header import take_code_and_error, take_header
-from otelconv.core.meaning.request import add_duration, describe_request
 from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
 from otelconv.core.scan import character_start, padded, starts_with, text_end
-from otelconv.core.times import ABSENT, DAY, YEARLESS, ZONELESS, year_of
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.semantics.header import take_code_and_error, take_header
+from otelconv.core.semantics.request import add_duration, describe_request
+from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
+from otelconv.core.time.timestamps import ABSENT, DAY, YEARLESS, ZONELESS, year_of
 from otelconv.core.traces.blocks import TraceBlock
 
 _FLAGS: Final = [b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split")]
@@ -28,23 +28,23 @@ _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 class Emitter:
     """One per source. The relay overrides how a record is written."""
 
-    def __init__(self, toolkit: Toolkit, calendar: Calendar, counts: Counts) -> None:
+    def __init__(self, context: ParserContext, resolver: TimestampResolver, counts: Counts) -> None:
         self.counts = counts
-        self._toolkit: Final = toolkit
-        self._settings: Final = toolkit.settings
-        self._names: Final = toolkit.settings.rules.names
-        self._record: Final = toolkit.reader.record
-        self._calendar: Final = calendar
+        self._context: Final = context
+        self._settings: Final = context.settings
+        self._names: Final = context.settings.rules.names
+        self._record: Final = context.reader.record
+        self._resolver: Final = resolver
 
     def put_blank(self, line: Line) -> None:
         self.counts.blank += 1
 
     def put(self, first: Line, last: Line) -> None:
         """Put out the entry that the reader has just read."""
-        toolkit = self._toolkit
+        context = self._context
         record = self._record
         names = self._names
-        roles = toolkit.roles
+        roles = context.roles
         first.stream.split_severity = first.stream.split_time = 0
         if record.overflowed:
             self.put_split(first, last)
@@ -58,7 +58,7 @@ class Emitter:
             take_code_and_error(record, roles, names)
             added = record.count
         if roles.has_any(rules.CONTROLLER, rules.URL) or record.has_maps:
-            toolkit.subject.describe(first.stream.resource)
+            context.subject.describe(first.stream.resource)
         if roles.has_any(rules.URL, rules.REQUEST_START):
             describe_request(record, roles, names)
         if block is not None:
@@ -95,7 +95,7 @@ class Emitter:
         text = joined(first, last)
         if first.shape == shapes.OVERFLOW or first.shape == shapes.LONG_LINE_REST:
             record.clear()
-            record.time = first.stream.split_time or self._calendar.previous
+            record.time = first.stream.split_time or self._resolver.previous
             record.severity = first.stream.split_severity
             record.level = record.keys.unnamed
             self.counts.continuing += 1 if first.shape == shapes.OVERFLOW else 0
@@ -113,21 +113,21 @@ class Emitter:
             self._write_parts(record, first, text)
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
-        return self._toolkit.tracer.trace(record, line.stream.resource, block, first_field)
+        return self._context.tracer.trace(record, line.stream.resource, block, first_field)
 
     def write(self, record: Record, line: Line, offset: i64) -> bool:
-        return self._toolkit.output.put_log(record, line, offset)
+        return self._context.output.put_log(record, line, offset)
 
     def time_of(self, record: Record, line: Line) -> i64:
-        return self._calendar.entry_time(record.stamp, line)
+        return self._resolver.entry_time(record.timestamp, line)
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)
 
     def _read_block(self, record: Record) -> TraceBlock | None:
         """Assign the roles. A Trace block's fields are among them, and in JSON its text is itself a field."""
-        roles = self._toolkit.roles
-        block = self._toolkit.block
+        roles = self._context.roles
+        block = self._context.block
         roles.assign()
         take_header(record, roles)
         body = record.body
@@ -139,12 +139,12 @@ class Emitter:
             return None
         if not block.read(record):
             return None
-        roles.assign_added(self._settings.rules.trace_block_meets)
+        roles.assign_added(self._settings.rules.trace_block_provides)
         return block
 
     def _read_header_only(self, line: Line) -> None:
         record = self._record
-        dialects = self._toolkit.dialects
+        dialects = self._context.dialects
         start = line.start + line.indent
         end = character_start(line.buf, start, start + _HEADER_BYTES) if line.end - start > _HEADER_BYTES else line.end
         if line.buf[start] == ord("{"):
@@ -156,21 +156,26 @@ class Emitter:
         elif dialects.parse(record, dialects.shape_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
             record.clear()
             record.dialect = PLAIN
-        self._toolkit.roles.assign()
-        take_header(record, self._toolkit.roles)
+        self._context.roles.assign()
+        take_header(record, self._context.roles)
 
     def _set_time_and_severity(self, record: Record, line: Line) -> None:
         record.time = self.time_of(record, line)
         counts = self.counts
-        kind = record.stamp.kind
+        kind = record.timestamp.kind
         if line.year_assumed or (kind == YEARLESS and not line.time):
             counts.year_assumed += 1
             if not counts.first_assumed_year:
                 counts.first_assumed_year = year_of(record.time)
-        if kind == ZONELESS and record.stamp.unknown_zone and not line.time_shows_zone and self._settings.zone is None:
-            counts.unknown_zone = record.stamp.unknown_zone
+        if (
+            kind == ZONELESS
+            and record.timestamp.unknown_zone
+            and not line.time_shows_zone
+            and self._settings.zone is None
+        ):
+            counts.unknown_zone = record.timestamp.unknown_zone
         if record.time > counts.newest_printed and (kind != ABSENT or line.time):
-            if record.time <= self._settings.until and record.time < self._toolkit.output.now + ZONE_SLACK_DAYS * DAY:
+            if record.time <= self._settings.until and record.time < self._context.output.now + ZONE_SLACK_DAYS * DAY:
                 counts.newest_printed = record.time
         if not record.severity and line.severity:
             record.severity = line.severity

@@ -20,9 +20,9 @@ from otelconv.core.dialects.shapes import Dialects
 from otelconv.core.dialects.stacks import frame_end, next_with_text, stack_end
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
 from otelconv.core.lines import Line
-from otelconv.core.otlp.wire import put
 from otelconv.core.quotations import starts_entry_mid_line
 from otelconv.core.record import DAMAGED, TEXT, UNPARSED, Record
+from otelconv.core.redaction.redactor import MASK, Redactor, joined_across_wrap
 from otelconv.core.rules import MESSAGE, Rules, role_of
 from otelconv.core.scan import (
     NEWLINE,
@@ -38,14 +38,14 @@ from otelconv.core.scan import (
     starts_with,
     text_end,
 )
-from otelconv.core.secrets import MASK, Screen, joined_across_wrap
+from otelconv.core.wire.protobuf import put
 
 
 @final
 class EntryReader:
-    def __init__(self, rules: Rules, dialects: Dialects, screen: Screen) -> None:
+    def __init__(self, rules: Rules, dialects: Dialects, redactor: Redactor) -> None:
         self.record: Final = Record(rules.keys)
-        self._screen: Final = screen
+        self._redactor: Final = redactor
         self._other: Final = Record(rules.keys)
         self._names: Final = rules.names
         self._dialects: Final = dialects
@@ -54,7 +54,7 @@ class EntryReader:
     def read(self, line: Line) -> Line:
         """Fill the record and return the entry's last line. If `record.glued_at` is set, cut the line there first."""
         record = self.record
-        record.keys.tidy()
+        record.keys.evict_if_full()
         result = self._dialects.parse(record, line.shape, line.buf, line.start + line.indent, line.end)
         if record.glued_at or record.flag == DAMAGED:
             record.glued_at = self._second_entry(line)
@@ -69,7 +69,7 @@ class EntryReader:
             if line.shape == shapes.INDENTED_JSON or not (record.count or record.severity):
                 return self._read_unknown(line)
             result = outcome.BROKEN if record.flag == DAMAGED else outcome.FREE_TEXT
-        if line.follower is None:
+        if line.next_in_stream is None:
             return line
         if result == outcome.IN_BLOCK:
             return self._take_stack(self._take_block(line))
@@ -157,7 +157,7 @@ class EntryReader:
     def _mask_across_wraps(self, line: Line, text: bytes) -> None:
         """A secret may be whole only now. If so, the original is the joined text, since its lines would show it."""
         masks = text.count(MASK)
-        text = self._screen.cleaned(text)
+        text = self._redactor.cleaned(text)
         self._dialects.parse(self.record, line.shape, padded(text), 0, len(text))
         self.record.glued_at = 0
         if MASK in text:
@@ -168,23 +168,23 @@ class EntryReader:
         record = self.record
         index: i64 = 0
         while index < record.count and not record.overflowed:
-            if role_of(record.fields[index].key) == MESSAGE or record.fields[index].key.meets:
+            if role_of(record.fields[index].key) == MESSAGE or record.fields[index].key.provides:
                 return True
             index = record.fields[index].after
         return False
 
     def _take_block(self, line: Line) -> Line:
         last = line
-        follower = next_with_text(line)
-        while follower is not None:
-            start = skip(follower.buf, follower.start, follower.start + line.indent, SPACE)
-            closes = block_end(follower.buf, start, follower.end) >= 0
-            if not closes and not is_blank(follower.buf[start]):
+        next_in_stream = next_with_text(line)
+        while next_in_stream is not None:
+            start = skip(next_in_stream.buf, next_in_stream.start, next_in_stream.start + line.indent, SPACE)
+            closes = block_end(next_in_stream.buf, start, next_in_stream.end) >= 0
+            if not closes and not is_blank(next_in_stream.buf[start]):
                 break
-            last = follower
+            last = next_in_stream
             if closes and not ends_with_word(last.buf, start, last.end, b"=<"):
                 break
-            follower = next_with_text(last)
+            next_in_stream = next_with_text(last)
         self._parse_joined(line, last)
         return last
 
@@ -193,18 +193,18 @@ class EntryReader:
         body = record.body
         in_trace = starts_with(body.buf, body.start, body.end, b"Trace[")
         last = line
-        follower = next_with_text(line)
-        while follower is not None and (in_trace or frame_end(follower) is None):
+        next_in_stream = next_with_text(line)
+        while next_in_stream is not None and (in_trace or frame_end(next_in_stream) is None):
             # Lines that seemed quoted by an entry which takes no text are entries, and do not quote each other.
-            if not line.opens and shapes.opens_entry(follower.shape):
+            if not line.opens and shapes.opens_entry(next_in_stream.shape):
                 break
-            last = follower
+            last = next_in_stream
             if in_trace and ends_with_word(last.buf, last.start, last.end, b"] END"):
                 break
             if record.dialect == outcome.CONSOLE and _ends_in_fields(last):
                 self._parse_joined(line, last)
                 return self._take_stack(last)
-            follower = next_with_text(last)
+            next_in_stream = next_with_text(last)
         if last is not line:
             put(self._text, body.buf, body.start, body.end)
             text = self._joined_after(line, last, line.indent, not in_trace)
@@ -214,15 +214,15 @@ class EntryReader:
     def _take_stacks(self, line: Line, before: Line) -> Line:
         """Wrapped errors print several stacks with text between them."""
         last = stack_end(before)
-        follower = next_with_text(last)
-        while follower is not None and last is not before:
-            if self.record.dialect == outcome.CONSOLE and _ends_in_fields(follower):
-                self._parse_joined(line, follower)
-                return self._take_stack(follower)
-            end = frame_end(follower)
+        next_in_stream = next_with_text(last)
+        while next_in_stream is not None and last is not before:
+            if self.record.dialect == outcome.CONSOLE and _ends_in_fields(next_in_stream):
+                self._parse_joined(line, next_in_stream)
+                return self._take_stack(next_in_stream)
+            end = frame_end(next_in_stream)
             if end is not None:
-                last = follower = stack_end(end)
-            follower = next_with_text(follower)
+                last = next_in_stream = stack_end(end)
+            next_in_stream = next_with_text(next_in_stream)
         return self._add_stack_after(before, last)
 
     def _take_stack(self, before: Line) -> Line:
@@ -249,9 +249,9 @@ class EntryReader:
         """Add the followers up to `last` to the text begun in the buffer, and take it out."""
         out = self._text
         while line is not last:
-            follower = line.follower
-            assert follower is not None
-            line = follower
+            next_in_stream = line.next_in_stream
+            assert next_in_stream is not None
+            line = next_in_stream
             if keep_blanks or skip_blanks(line.buf, line.start, line.end) < line.end:
                 out.append(NEWLINE)
                 put(out, line.buf, skip(line.buf, line.start, min(line.end, line.start + indent), SPACE), line.end)

@@ -9,8 +9,8 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.otlp.wire import sized
 from otelconv.core.scan import hash_of, low_bytes, padded, same, short_word
+from otelconv.core.wire.protobuf import sized
 
 _SLOTS: Final = 4096
 # Keys that no mapping names are forgotten once they take about this much memory.
@@ -62,12 +62,12 @@ class Key:
         self.encoded: Final = sized(0x0A, name)  # KeyValue.key
         self.has_alphanumeric: Final = _ALPHANUMERIC.search(name) is not None
         # What came after this key's value last time, and after its opening brace.
-        self.next_member: Lead | None = None
-        self.first_member: Lead | None = None
-        self.next_pair: Lead | None = None
+        self.next_member: KeyPrediction | None = None
+        self.first_member: KeyPrediction | None = None
+        self.next_pair: KeyPrediction | None = None
         self.has_recurred = False
         self.rule: Rule | None = None
-        self.meets: i64 = 0  # the conditions that this key's presence meets
+        self.provides: i64 = 0  # the conditions that this key's presence meets
         self.wording: i64 = 0  # how much it looks like an unquoted key, once that was asked
         self.severity: i64 = 0  # when the word is a level's name
         self.kind = b""  # padded; when it is an API resource
@@ -83,11 +83,11 @@ class Key:
 
 
 @final
-class Lead:
+class KeyPrediction:
     """The bytes between two values: separators and a key. Writers repeat their keys' order, so the bytes that came
     after a key last time mostly come again, and comparing them is several times cheaper than scanning them."""
 
-    def __init__(self, key: Key, buf: bytes, at: i64, end: i64, other: "Lead | None") -> None:
+    def __init__(self, key: Key, buf: bytes, at: i64, end: i64, other: "KeyPrediction | None") -> None:
         self.key: Final = key
         self.size: Final = end - at
         self.other = other  # the lead that this one has displaced
@@ -100,7 +100,7 @@ class Lead:
         return (one ^ words[0]) & masks[0] | (two ^ words[1]) & masks[1] | (three ^ words[2]) & masks[2] == 0
 
 
-def expected(lead: Lead | None, buf: bytes, at: i64, end: i64) -> Lead | None:
+def expected(lead: KeyPrediction | None, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
     """The one of the remembered leads that is at `at`."""
     three = read_u64_le(buf, at + 16)
     two = read_u64_le(buf, at + 8)
@@ -110,7 +110,7 @@ def expected(lead: Lead | None, buf: bytes, at: i64, end: i64) -> Lead | None:
     return lead
 
 
-def remembered(leads: Lead | None, key: Key, buf: bytes, at: i64, end: i64) -> Lead | None:
+def remembered(leads: KeyPrediction | None, key: Key, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
     """`leads` with the one at `at:end` in front."""
     if end - at > _MAX_LEAD_BYTES or not key.has_recurred:
         key.has_recurred = True
@@ -122,7 +122,7 @@ def remembered(leads: Lead | None, key: Key, buf: bytes, at: i64, end: i64) -> L
         kept += 1
     if last is not None:
         last.other = None
-    return Lead(key, buf, at, end, leads)
+    return KeyPrediction(key, buf, at, end, leads)
 
 
 @final
@@ -154,7 +154,7 @@ class KeyTable:
     def named(self, name: bytes) -> Key:
         return self.intern(padded(name), 0, len(name))
 
-    def tidy(self) -> None:
+    def evict_if_full(self) -> None:
         """Call between entries: within one, equal names must be the same object."""
         if self._learned_bytes > _MAX_LEARNED_BYTES:
             for keys in self._declared, self._learned:

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
 from otelconv.core.scan import PAD, padded, same, text_end
-from otelconv.core.zones import StreamZone
+from otelconv.core.time.zones import StreamZone
 
 # What a wrapper's label names: its first byte.
 IOSTREAM: Final = b"i"
@@ -21,7 +21,7 @@ _MAX_CHILDREN: Final = 4096
 
 
 @final
-class File:
+class SourceFile:
     def __init__(self, path: str) -> None:
         self.path: Final = path
         name = path.replace("\\", "/").rpartition("/")[2]
@@ -30,7 +30,7 @@ class File:
 
 
 @final
-class Stream:
+class LogStream:
     """Lines that continue each other: a whole source, or the share of it that a wrapper's labels set apart."""
 
     def __init__(self, labels: list[bytes], identity: Attributes, overrides: Attributes, resource: Resource) -> None:
@@ -40,8 +40,8 @@ class Stream:
         self.resource: Final = resource
         self.attributes = b""
         self.mask: Callable[[bytes], bytes] = bytes  # for the labels, which are log text too
-        self.children: dict[bytes, Stream] = {}
-        self._recent: Stream | None = None
+        self.children: dict[bytes, LogStream] = {}
+        self._recent: LogStream | None = None
         self._recent_label = PAD
         self.last: Line | None = None  # while another line may still continue it
         self.open_since: i64 = 0  # the serial of the first line that leads to `last`
@@ -61,7 +61,7 @@ class Stream:
         self.open_secret: i64 = -1
 
     def is_idle(self) -> bool:
-        busy = self.last is not None or self.begun is not None or self.overflowing or self.open_secret >= 0
+        busy = self.last is not None or self.begun is not None or self.overflowing
         return not busy and all(child.is_idle() for child in self.children.values())
 
     def is_inside_secret(self) -> bool:
@@ -73,7 +73,7 @@ class Stream:
         lines = [] if self.begun is None else [self.begun]
         return lines + [line for child in self.children.values() for line in child.begun_lines()]
 
-    def child(self, kind: bytes, buf: bytes, start: i64, end: i64) -> "Stream":
+    def child(self, kind: bytes, buf: bytes, start: i64, end: i64) -> "LogStream":
         recent = self._recent
         label = self._recent_label
         size = end - start
@@ -83,7 +83,7 @@ class Stream:
             self._recent_label = padded(name)
         return recent
 
-    def labelled(self, label: bytes) -> "Stream":
+    def labelled(self, label: bytes) -> "LogStream":
         child = self.children.get(label)
         if child is None:
             if len(self.children) % _MAX_CHILDREN == _MAX_CHILDREN - 1:
@@ -92,7 +92,7 @@ class Stream:
             child = self.children[label] = self._make_child(label)
         return child
 
-    def _make_child(self, label: bytes) -> "Stream":
+    def _make_child(self, label: bytes) -> "LogStream":
         kind = label[:1]
         parts = label[1:].split(b"/") if kind == CONTAINER else [label[1:]]
         names = [self.mask(part).decode("utf-8", "replace") for part in parts]
@@ -105,7 +105,7 @@ class Stream:
             host, _, tag = text.partition(" ")
             identity = {**identity, **unit_identity(host, tag)}
         resource = self.resource if identity is self.identity else resource_of({**identity, **self.overrides})
-        child = Stream([*self.labels, label], identity, self.overrides, resource)
+        child = LogStream([*self.labels, label], identity, self.overrides, resource)
         attributes = self.attributes
         if kind == IOSTREAM and b"log.iostream" not in attributes:
             attributes += encode_pair(0x32, "log.iostream", text)
@@ -123,7 +123,7 @@ class Stream:
 @final
 @mypyc_attr(free_list_len=1)
 class Line:
-    def __init__(self, buf: bytes, start: i64, end: i64, stream: Stream, file: File, offset: i64) -> None:
+    def __init__(self, buf: bytes, start: i64, end: i64, stream: LogStream, file: SourceFile, offset: i64) -> None:
         self.buf = buf
         self.start = start
         self.end = end
@@ -143,8 +143,8 @@ class Line:
         self.opens = False  # it cannot continue the entry before it
         self.serial: i64 = 0
         self.used = False  # it went out with an earlier line's entry
-        self.follower: Line | None = None  # the stream's next line, unless that opens an entry
-        self.later: Line | None = None  # the next line of any stream
+        self.next_in_stream: Line | None = None  # the stream's next line, unless that opens an entry
+        self.next_in_input: Line | None = None  # the next line of any stream
 
     def text(self) -> bytes:
         return self.buf[self.start : self.end]
@@ -171,8 +171,8 @@ def joined(first: Line, last: Line) -> bytes:
     texts = [first.text()]
     line = first
     while line is not last:
-        follower = line.follower
-        assert follower is not None
-        line = follower
+        next_in_stream = line.next_in_stream
+        assert next_in_stream is not None
+        line = next_in_stream
         texts.append(line.text())
     return b"\n".join(texts)

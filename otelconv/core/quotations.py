@@ -13,8 +13,17 @@ from otelconv.core.dialects import shapes
 from otelconv.core.dialects.klog_header import read_klog_time
 from otelconv.core.lines import Line
 from otelconv.core.scan import BACKSLASH, QUOTE, ends_with_word, find_either, find_text
-from otelconv.core.times import DAY, EXACT, HOUR, MILLISECOND, SECOND, YEARLESS, Stamp, days_since_epoch
-from otelconv.core.zones import nearest_zone_step
+from otelconv.core.time.timestamps import (
+    DAY,
+    EXACT,
+    HOUR,
+    MILLISECOND,
+    SECOND,
+    YEARLESS,
+    ParsedTimestamp,
+    days_since_epoch,
+)
+from otelconv.core.time.zones import nearest_zone_step
 
 # A wrapper gives the lines of one write times that lie at most this far apart.
 _SAME_WRITE: Final = 50 * MILLISECOND
@@ -23,7 +32,7 @@ _MAX_DISORDER: Final = 500 * MILLISECOND
 # A wrapper sees a line up to this long after it was printed.
 _MAX_DELAY: Final = 2 * SECOND
 
-_stamp: Final = Stamp()
+_timestamp: Final = ParsedTimestamp()
 
 
 def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
@@ -78,15 +87,15 @@ def _sorts_after(first: Line, line: Line) -> bool:
 def _printed_time(buf: bytes, shape: i64, at: i64, end: i64) -> i64:
     """Return the header's month, day and clock as a time in a leap year, or -1 if it starts with none."""
     if shape == shapes.KLOG:
-        after = read_klog_time(_stamp, buf, at, end)
+        after = read_klog_time(_timestamp, buf, at, end)
     else:
-        after = _stamp.read_dated(buf, at, end) if shape == shapes.STAMPED else i64(-1)
+        after = _timestamp.read_dated(buf, at, end) if shape == shapes.STAMPED else i64(-1)
     if after < 0:
         return -1
-    clock = _stamp.nanos
-    if _stamp.kind != YEARLESS:
-        clock = (clock + (_stamp.zone if _stamp.kind == EXACT else i64(0))) % DAY
-    return days_since_epoch(2000, _stamp.month, _stamp.day) * DAY + clock
+    clock = _timestamp.nanos
+    if _timestamp.kind != YEARLESS:
+        clock = (clock + (_timestamp.zone if _timestamp.kind == EXACT else i64(0))) % DAY
+    return days_since_epoch(2000, _timestamp.month, _timestamp.day) * DAY + clock
 
 
 def _is_whole_zones(gap: i64) -> bool:

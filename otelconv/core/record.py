@@ -12,7 +12,7 @@ from mypy_extensions import i64, u64
 from otelconv.core.keys import Key, KeyTable
 from otelconv.core.limits import MAX_FIELDS, MAX_NAME_BYTES
 from otelconv.core.scan import PAD, padded, same, text_end, trim_line_ends
-from otelconv.core.times import ABSENT, Stamp
+from otelconv.core.time.timestamps import ABSENT, ParsedTimestamp
 
 TEXT: Final = 0
 INTEGER: Final = 1
@@ -80,7 +80,7 @@ class Record:
         self.conditions: i64 = 0  # that the top level's keys meet
         self.has_maps = False
         self.dialect: i64 = 0
-        self.stamp: Final = Stamp()
+        self.timestamp: Final = ParsedTimestamp()
         self.time: i64 = 0
         self.severity: i64 = 0
         self.level: Key = keys.unnamed  # the severity as it was spelled
@@ -98,7 +98,7 @@ class Record:
         self.count = 0
         self.overflowed = False
         self.has_maps = False
-        self.stamp.kind = ABSENT
+        self.timestamp.kind = ABSENT
         self.severity = 0
         self.logger = self.keys.unnamed
         self.body.kind = NULL
@@ -199,7 +199,7 @@ class Record:
             if self.holds(numbered):
                 self.fields[numbered.field_index].dropped = True
 
-    def step_aside(self, index: i64) -> None:
+    def rename_with_suffix(self, index: i64) -> None:
         """Give a top-level field the first numbered name that is free."""
         key = self.fields[index].key
         repeat = key.repeats
@@ -232,7 +232,7 @@ class Record:
                 field.key.map_serial = serial
                 field.key.field_index = index
                 field.key.repeats = 0
-                self.conditions |= field.key.meets
+                self.conditions |= field.key.provides
             index = field.after
 
     def _settle_repeat(self, field: Field, serial: i64) -> None:

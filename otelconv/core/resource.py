@@ -7,7 +7,7 @@ from zlib import crc32
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.otlp.wire import put_varint, sized
+from otelconv.core.wire.protobuf import put_varint, sized
 
 Attributes = dict[str, str | int]
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.dialects.templates import Templates
 from otelconv.core.keys import Derivation, Key, KeyTable, Rule
-from otelconv.core.secrets import Secret
+from otelconv.core.redaction.rules import SecretRule
 
 # The roles that a mapping can give a key. The first three make a line's header.
 TIME: Final = 1
@@ -90,7 +90,7 @@ class LineFormat:
 
 
 @final
-class Names:
+class KnownKeys:
     """The keys that the core itself reads or writes."""
 
     def __init__(self, keys: KeyTable) -> None:
@@ -137,12 +137,12 @@ class Rules:
 
     def __init__(self) -> None:
         self.keys: Final = KeyTable()
-        self.names: Final = Names(self.keys)
-        self.trace_block_meets: i64 = 0
+        self.names: Final = KnownKeys(self.keys)
+        self.trace_block_provides: i64 = 0
         self.from_message: Final[list[Derivation]] = []
         self.from_logger: Final[list[Derivation]] = []
         self.formats: Final[list[LineFormat]] = []
-        self.secrets: Final[list[Secret]] = []
+        self.secrets: Final[list[SecretRule]] = []
 
 
 def role_of(key: Key) -> i64:

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
-from otelconv.core.times import LAST_TIME, NEVER
+from otelconv.core.time.timestamps import LAST_TIME, NEVER
 
 
 @final

@@ -4,9 +4,9 @@ from typing import Any
 
 from mypy_extensions import i64
 
-from otelconv.core.assembler import Assembler
 from otelconv.core.dialects.shapes import opens_entry
-from otelconv.core.lines import File, Line, Stream
+from otelconv.core.lines import Line, LogStream, SourceFile
+from otelconv.core.multiline import MultilineAggregator
 
 
 def save_text(text: bytes) -> str:
@@ -17,15 +17,15 @@ def load_text(text: str) -> bytes:
     return text.encode("latin-1")
 
 
-def save_place(stream: Stream | None) -> list[str] | None:
+def save_place(stream: LogStream | None) -> list[str] | None:
     return None if stream is None else [save_text(label) for label in stream.labels]
 
 
-def load_place(root: Stream, labels: list[str] | None) -> Stream | None:
+def load_place(root: LogStream, labels: list[str] | None) -> LogStream | None:
     return None if labels is None else _stream_at(root, labels)
 
 
-def save_streams(stream: Stream) -> list[dict[str, Any]]:
+def save_streams(stream: LogStream) -> list[dict[str, Any]]:
     saved: list[dict[str, Any]] = []
     begun = stream.begun
     if begun is not None or stream.overflowing or stream.open_secret >= 0 or stream.sent_start:
@@ -47,7 +47,7 @@ def save_streams(stream: Stream) -> list[dict[str, Any]]:
     return saved
 
 
-def load_streams(root: Stream, saved: list[dict[str, Any]]) -> None:
+def load_streams(root: LogStream, saved: list[dict[str, Any]]) -> None:
     for state in saved:
         stream = _stream_at(root, state["stream"])
         stream.mid_line = state["mid_line"]
@@ -63,54 +63,54 @@ def load_streams(root: Stream, saved: list[dict[str, Any]]) -> None:
             stream.piece_bytes = line.end
 
 
-def save_zones(stream: Stream) -> list[list[Any]]:
+def save_zones(stream: LogStream) -> list[list[Any]]:
     zone = stream.zone.save()
     saved = [[save_place(stream), zone]] if zone else []
     return saved + [row for label in sorted(stream.children) for row in save_zones(stream.children[label])]
 
 
-def load_zones(root: Stream, saved: list[list[Any]]) -> None:
+def load_zones(root: LogStream, saved: list[list[Any]]) -> None:
     for labels, zone in saved:
         _stream_at(root, labels).zone.load(zone)
 
 
-def save_lines(assembler: Assembler) -> list[dict[str, Any]]:
+def save_lines(aggregator: MultilineAggregator) -> list[dict[str, Any]]:
     saved: list[dict[str, Any]] = []
-    line = assembler.head
+    line = aggregator.head
     while line is not None:
         if not line.used:
             state = _save_line(line, line.text())
-            state["closed"] = line.follower is None and line.stream.last is not line
+            state["closed"] = line.next_in_stream is None and line.stream.last is not line
             state["split_severity"] = line.stream.split_severity
             state["split_time"] = line.stream.split_time
             state["opens"] = line.opens
             saved.append(state)
-        line = line.later
+        line = line.next_in_input
     return saved
 
 
-def load_lines(root: Stream, assembler: Assembler, saved: list[dict[str, Any]]) -> None:
-    files: dict[str, File] = {}
+def load_lines(root: LogStream, aggregator: MultilineAggregator, saved: list[dict[str, Any]]) -> None:
+    files: dict[str, SourceFile] = {}
     for state in saved:
         line = _load_line(root, state, files)
         line.opens = state.get("opens", opens_entry(line.shape))
-        assembler.hold(line)
+        aggregator.hold(line)
         line.stream.split_time = state.get("split_time", 0)
         line.stream.split_severity = state["split_severity"]
         if state["closed"]:
             line.stream.last = None
 
 
-def shift_positions(root: Stream, assembler: Assembler, by: i64) -> None:
-    line = assembler.head
+def shift_positions(root: LogStream, aggregator: MultilineAggregator, by: i64) -> None:
+    line = aggregator.head
     while line is not None:
         line.position += by
-        line = line.later
+        line = line.next_in_input
     for line in root.begun_lines():
         line.position += by
 
 
-def _stream_at(stream: Stream, labels: list[str]) -> Stream:
+def _stream_at(stream: LogStream, labels: list[str]) -> LogStream:
     for label in labels:
         stream = stream.labelled(load_text(label))
     return stream
@@ -132,10 +132,10 @@ def _save_line(line: Line, text: bytes) -> dict[str, Any]:
     }
 
 
-def _load_line(root: Stream, state: dict[str, Any], files: dict[str, File]) -> Line:
+def _load_line(root: LogStream, state: dict[str, Any], files: dict[str, SourceFile]) -> Line:
     path: str = state["path"]
     if path not in files:
-        files[path] = File(path)
+        files[path] = SourceFile(path)
     line = Line(b"", 0, 0, _stream_at(root, state["stream"]), files[path], state["offset"])
     line.replace(load_text(state["text"]))
     line.position = state["position"]

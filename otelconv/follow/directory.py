@@ -10,24 +10,24 @@ from typing import Final, Literal, NamedTuple
 from otelconv.sources.rotation import Rotation, is_unfinished, rotation_of
 
 Kind = Literal["file", "folder", "link"]
-Stamp = tuple[int, int, int]
+FileVersion = tuple[int, int, int]
 
 # A change that falls in the same tick of the file system's clock as the one before leaves no trace in the folder's
 # time. So a listing is repeated after each of these: a kernel's tick, and the coarsest file system's.
 _TICKS_NS: Final = (20_000_000, 2_100_000_000)
 
 
-def stamp_of(status: os.stat_result) -> Stamp:
+def stamp_of(status: os.stat_result) -> FileVersion:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-class Member(NamedTuple):
+class FileStat(NamedTuple):
     """One of a log's files, as it was at one look."""
 
     name: str
     path: str
     rotation: Rotation
-    stamp: Stamp
+    stamp: FileVersion
 
     @property
     def inode(self) -> int:
@@ -51,7 +51,7 @@ class Directory:
         self.entries: set[tuple[str, Kind]] = set()
         self._on_change = on_change
         self._names: dict[str, list[tuple[Rotation, str]]] = {}
-        self._stamp: Stamp | None = None
+        self._stamp: FileVersion | None = None
         self._changed_ns = 0
         self._ticks_ns: list[int] = []  # those that had not passed at the last listing
 
@@ -82,7 +82,7 @@ class Directory:
     def names_of(self, live_name: str) -> list[str]:
         return [name for _, name in self._names.get(live_name, ())]
 
-    def members_of(self, live_name: str) -> list[Member]:
+    def members_of(self, live_name: str) -> list[FileStat]:
         """A log's files, oldest first. They are measured newest first, so no older one is short of a newer one."""
         members = []
         for rotation, name in reversed(self._names.get(live_name, ())):
@@ -92,7 +92,7 @@ class Directory:
             except FileNotFoundError:
                 continue
             if stat.S_ISREG(status.st_mode):
-                members.append(Member(name, path, rotation, stamp_of(status)))
+                members.append(FileStat(name, path, rotation, stamp_of(status)))
         return members[::-1]
 
     def path_of(self, inode: int) -> str | None:

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from otelconv.errors import UsageError
-from otelconv.follow.admission import Route
-from otelconv.follow.directory import Directory, Kind, Stamp, stamp_of
-from otelconv.follow.family import Family
-from otelconv.follow.track import Track
+from otelconv.follow.directory import Directory, FileVersion, Kind, stamp_of
+from otelconv.follow.file_filter import MatchedPath
+from otelconv.follow.rotation_group import RotationGroup
+from otelconv.follow.tracked_file import TrackedFile
 from otelconv.sources.local import has_wildcard, names_files
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.text import shown
@@ -61,11 +61,11 @@ def _goals_for(name: str, goal: _Goal, kind: Kind) -> Iterator[_Goal]:
         yield goal._replace(pattern=rest)
 
 
-class Finder:
+class PathWatcher:
     def __init__(
         self,
         arguments: Sequence[str],
-        new_family: Callable[[Directory, str, Route], Family],
+        new_family: Callable[[Directory, str, MatchedPath], RotationGroup],
         is_excluded: Callable[[str], bool],
         state_folder: str | None,
         notify: Callable[[str], None],
@@ -75,14 +75,14 @@ class Finder:
         self._state_folder = state_folder and os.path.realpath(state_folder)
         self._notify = notify
         # The arguments and every link among what they lead to, each with its target when last looked at.
-        self._pointers: dict[tuple[str, _Goal], Stamp | None] = dict.fromkeys(map(_split, arguments))
+        self._pointers: dict[tuple[str, _Goal], FileVersion | None] = dict.fromkeys(map(_split, arguments))
         self._arguments = set(self._pointers)
         self._directories: dict[str, Directory] = {}
         self._walks: defaultdict[Directory, dict[_Goal, _Walk]] = defaultdict(dict)
-        self._families: defaultdict[Directory, dict[str, Family]] = defaultdict(dict)
+        self._families: defaultdict[Directory, dict[str, RotationGroup]] = defaultdict(dict)
         self._changed: dict[Directory, None] = {}
         self._unreadable: set[Directory] = set()
-        self._woken: list[Family] = []
+        self._woken: list[RotationGroup] = []
         for path, _ in self._pointers:
             if not os.path.exists(path or "."):
                 notify(f"{shown(path)} does not exist; waiting for it")
@@ -90,14 +90,14 @@ class Finder:
                 raise UsageError(f"--follow reads local files and folders; run without it for {shown(path)}")
 
     @property
-    def families(self) -> list[Family]:
+    def families(self) -> list[RotationGroup]:
         return [family for families in self._families.values() for family in families.values()]
 
     @property
     def scan_cost(self) -> int:
         return len(self._pointers) + len(self._directories)
 
-    def tracks_of(self, directory: Directory, live_name: str) -> list[Track]:
+    def tracks_of(self, directory: Directory, live_name: str) -> list[TrackedFile]:
         family = self._families[directory].get(live_name)
         return family.tracks if family else []
 
@@ -109,10 +109,10 @@ class Finder:
                 folder, name = os.path.split(position.path)
                 rotation = rotation_of(name)
                 is_link = os.path.join(os.path.realpath(folder), rotation.live_name) != position.family
-                route = Route(position.origin, position.path, is_link)
+                route = MatchedPath(position.origin, position.path, is_link)
                 self._family(position.family, route).placement.route.later_files |= is_link or not rotation.rotated
 
-    def scan(self) -> list[Family]:
+    def scan(self) -> list[RotationGroup]:
         """Return the families that are new, or whose files have other names now."""
         for directory in list(self._directories.values()):
             self._refresh(directory)
@@ -129,7 +129,7 @@ class Finder:
         woken, self._woken = self._woken, []
         return woken
 
-    def prune(self) -> list[Family]:
+    def prune(self) -> list[RotationGroup]:
         """Right after a scan: forget what no longer exists. Return the families among that."""
         ended = []
         for path, directory in list(self._directories.items()):
@@ -214,7 +214,9 @@ class Finder:
             return
         folder, name = os.path.split(target)
         rotation = rotation_of(name)
-        placement = self._family(os.path.join(folder, rotation.live_name), Route(goal.origin, path, is_link)).placement
+        placement = self._family(
+            os.path.join(folder, rotation.live_name), MatchedPath(goal.origin, path, is_link)
+        ).placement
         route = placement.route
         before = route.named, route.every_file, route.later_files, len(route.names)
         if route.is_link and not is_link:
@@ -228,7 +230,7 @@ class Finder:
         if before != (route.named, route.every_file, route.later_files, len(route.names)):
             placement.rejections.clear()
 
-    def _family(self, path: str, route: Route) -> Family:
+    def _family(self, path: str, route: MatchedPath) -> RotationGroup:
         folder, live_name = os.path.split(path)
         directory = self._directory(folder)
         families = self._families[directory]

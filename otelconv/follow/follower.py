@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Final
 
-from otelconv.core.survey import count_entries
-from otelconv.follow.admission import Admission, Route
+from otelconv.core.probe import count_entries
+from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.directory import Directory
-from otelconv.follow.family import Family
-from otelconv.follow.finder import Finder
-from otelconv.follow.placement import Placement
+from otelconv.follow.file_filter import FileFilter, MatchedPath
+from otelconv.follow.finder import PathWatcher
 from otelconv.follow.repeats import Repeats
-from otelconv.follow.rounds import Rounds
-from otelconv.follow.track import Tracks
+from otelconv.follow.rotation_group import RotationGroup
+from otelconv.follow.rotation_matcher import RotationMatcher
+from otelconv.follow.tracked_file import FileRegistry
+from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
-from otelconv.reading import Reading
 from otelconv.state import StateFolder
 
 TICK_SECONDS: Final = 0.19  # between visits to a log that is being written
@@ -35,8 +35,8 @@ class Follower:
     def __init__(
         self,
         paths: Sequence[str],
-        reading: Reading,
-        rounds: Rounds,
+        parse_options: ParseOptions,
+        rounds: CheckpointedBatches,
         *,
         state: StateFolder | None,
         include: Collection[str] = (),
@@ -47,7 +47,7 @@ class Follower:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         positions = state.positions if state else {}
-        self.pipeline = Pipeline(reading, rounds, state.reconciles if state else None)
+        self.pipeline = Pipeline(parse_options, rounds, state.reconciles if state else None)
         self.next_tick = self._next_poll = self._next_scan = self._next_prune = -math.inf
         self._rounds = rounds
         self._state = state
@@ -55,15 +55,15 @@ class Follower:
         self._round_bytes = round_bytes
         self._reconcile_idle = RECONCILE_IDLE_SECONDS
         self._clock = clock
-        self._register = Tracks(positions, max_open)
+        self._register = FileRegistry(positions, max_open)
         since_ns = state.created_ns if state else time.time_ns()
-        self._admission = Admission(partial(count_entries, rules=reading.rules), include, exclude, since_ns)
+        self._admission = FileFilter(partial(count_entries, rules=parse_options.rules), include, exclude, since_ns)
         state_path = str(state.path) if state else None
-        self._finder = Finder(paths, self._new_family, self._admission.is_excluded, state_path, notify)
+        self._finder = PathWatcher(paths, self._new_family, self._admission.is_excluded, state_path, notify)
         self._finder.restore(list(positions.values()))
-        self._watchful: dict[Family, None] = {}
-        self._turns: dict[Family, None] = {}  # in the order in which they are due
-        self._failing: set[Family] = set()
+        self._watchful: dict[RotationGroup, None] = {}
+        self._turns: dict[RotationGroup, None] = {}  # in the order in which they are due
+        self._failing: set[RotationGroup] = set()
 
     @property
     def behind(self) -> bool:
@@ -107,10 +107,10 @@ class Follower:
     def close(self) -> None:
         self._register.close_all()
 
-    def _new_family(self, directory: Directory, live_name: str, route: Route) -> Family:
-        placement = Placement(directory, live_name, route, self._register, self._admission, self._notify)
+    def _new_family(self, directory: Directory, live_name: str, route: MatchedPath) -> RotationGroup:
+        placement = RotationMatcher(directory, live_name, route, self._register, self._admission, self._notify)
         repeats = Repeats(live_name, partial(self._finder.tracks_of, directory))
-        return Family(placement, repeats, self._register, self.pipeline, self._notify)
+        return RotationGroup(placement, repeats, self._register, self.pipeline, self._notify)
 
     def _wake(self, now: float) -> None:
         if now >= self._next_scan:
@@ -128,7 +128,7 @@ class Follower:
             self._watch([each for each in self._finder.families if each not in watchful and each.needs_visit(now)])
             self._next_poll = now + POLL_SECONDS
 
-    def _watch(self, families: Iterable[Family]) -> None:
+    def _watch(self, families: Iterable[RotationGroup]) -> None:
         self._watchful.update(dict.fromkeys(families))
 
     def _take_turns(self) -> int:
@@ -145,7 +145,7 @@ class Follower:
                 del self._watchful[family]
         return self._round_bytes - left
 
-    def _visit(self, family: Family, share: int, most: int) -> int:
+    def _visit(self, family: RotationGroup, share: int, most: int) -> int:
         try:
             taken = family.visit(share, most, self._clock())
         except OSError as error:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final
 
-from otelconv.follow.track import Track
+from otelconv.follow.tracked_file import TrackedFile
 from otelconv.sources.rotation import KLOG_LEVELS, KLOG_PREAMBLE, klog_file_of
 from otelconv.state.logfile import LogFile
 
@@ -25,7 +25,7 @@ _SEARCH_BYTES: Final = 1 << 20
 
 @dataclass(slots=True)
 class _Stretch:
-    track: Track
+    track: TrackedFile
     start: int
     end: int
     unseen: list[bytes]  # of its first and last entry
@@ -36,7 +36,7 @@ class _Stretch:
 class Repeats:
     """Judges the files of one log. `tracks_of` gives the tracks of another in its folder, by its live name."""
 
-    def __init__(self, live_name: str, tracks_of: Callable[[str], list[Track]]) -> None:
+    def __init__(self, live_name: str, tracks_of: Callable[[str], list[TrackedFile]]) -> None:
         _, rank = klog_file_of(live_name) or ("", 0)
         stem = live_name.rpartition(".")[0]
         self._lesser_names = [f"{stem}.{level}" for level in reversed(KLOG_LEVELS[:rank])]  # smallest files first
@@ -44,7 +44,7 @@ class Repeats:
         self._stretch: _Stretch | None = None
         self._last_found = "", 0  # entries keep their order, so the next search starts there
 
-    def repeated_bytes(self, track: Track, file: LogFile, now: float) -> int | None:
+    def repeated_bytes(self, track: TrackedFile, file: LogFile, now: float) -> int | None:
         """How much of the track's next text is sent from another file. None if it is too early to tell."""
         if not self._lesser_names or track.converter is not None:
             return 0
@@ -68,7 +68,7 @@ class Repeats:
                 return 0
         return None if stretch.unseen else stretch.end - track.offset
 
-    def _is_elsewhere(self, track: Track, entry: bytes) -> bool:
+    def _is_elsewhere(self, track: TrackedFile, entry: bytes) -> bool:
         last_path, last_offset = self._last_found
         for path in self._paths_to_search(track, last_path):
             if (offset := _find(path, entry, last_offset if path == last_path else 0)) >= 0:
@@ -76,7 +76,7 @@ class Repeats:
                 return True
         return False
 
-    def _paths_to_search(self, track: Track, last_path: str) -> list[str]:
+    def _paths_to_search(self, track: TrackedFile, last_path: str) -> list[str]:
         """A log that had the last entry will have the next, so waiting for its flush reads no old text."""
         logs = [_written_since(track, self._tracks_of(name)) for name in self._lesser_names]
         for paths in logs:
@@ -85,7 +85,7 @@ class Repeats:
         return [path for paths in logs for path in paths]
 
 
-def _new_text(track: Track, file: LogFile, head: bytes, now: float) -> _Stretch | None:
+def _new_text(track: TrackedFile, file: LogFile, head: bytes, now: float) -> _Stretch | None:
     """The whole lines after the track's position, or else the unfinished one: its writer may have been killed."""
     size = file.text_size()
     tail_start = max(track.offset, size - _END_BYTES)
@@ -99,7 +99,7 @@ def _new_text(track: Track, file: LogFile, head: bytes, now: float) -> _Stretch 
     return _Stretch(track, track.offset, tail_start + len(tail), unseen, now, now)
 
 
-def _written_since(track: Track, others: list[Track]) -> list[str]:
+def _written_since(track: TrackedFile, others: list[TrackedFile]) -> list[str]:
     """Newest first, the paths back to that of the file that was being written when the track's was created."""
     members = [other.member for other in others if other.member]
     earlier = sum(member.rotation.age <= track.member.rotation.age for member in members) if track.member else 0

@@ -9,15 +9,15 @@ from contextlib import closing, suppress
 from typing import Final
 
 from otelconv.core.counts import Counts
-from otelconv.delivery.outlet import NetworkOutlet
 from otelconv.errors import OtelconvError
-from otelconv.follow.family import IDLE_SECONDS
+from otelconv.export.otlp import OtlpExporter
+from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.follower import TICK_SECONDS, Follower
-from otelconv.follow.rounds import Rounds
-from otelconv.operations.monitor import monitor
-from otelconv.operations.readings import Readings
-from otelconv.reading import Reading
+from otelconv.follow.rotation_group import IDLE_SECONDS
+from otelconv.options import ParseOptions
 from otelconv.state import StateFolder
+from otelconv.telemetry.monitor import monitor
+from otelconv.telemetry.status import StatusSnapshot
 
 DRAIN_SECONDS: Final = 25.0  # Kubernetes allows 30 by default
 STALL_SECONDS: Final = 120.0  # without a step, after which the liveness probe fails
@@ -27,8 +27,8 @@ _SPARE_DESCRIPTORS: Final = 128
 
 def follow(
     paths: Sequence[str],
-    reading: Reading,
-    outlet: NetworkOutlet,
+    parse_options: ParseOptions,
+    exporter: OtlpExporter,
     *,
     state: StateFolder | None,
     include: Collection[str] = (),
@@ -40,18 +40,18 @@ def follow(
 ) -> Counts:
     """Send what is and will be written to `paths`. Once `stop` is set, send what has been written, and return."""
     executor = ThreadPoolExecutor(1, "otelconv-rounds")
-    rounds = Rounds(outlet, executor)
+    rounds = CheckpointedBatches(exporter, executor)
     follower = Follower(
-        paths, reading, rounds, state=state, include=include, exclude=exclude, notify=notify, max_open=_max_open()
+        paths, parse_options, rounds, state=state, include=include, exclude=exclude, notify=notify, max_open=_max_open()
     )
-    driver = _Driver(follower, rounds, outlet, stop)
+    driver = _Driver(follower, rounds, exporter, stop)
     try:
         with closing(follower), monitor(health, driver.readings, notify):
             while not stop.is_set():
                 driver.advance()
-            unread = driver.drain(drain_seconds, for_good=state is None)
+            unread = driver.flush(drain_seconds, for_good=state is None)
     except BaseException:
-        outlet.abort()
+        exporter.abort()
         raise
     finally:
         executor.shutdown()
@@ -74,10 +74,12 @@ def _max_open() -> int:
 
 
 class _Driver:
-    def __init__(self, follower: Follower, rounds: Rounds, outlet: NetworkOutlet, stop: threading.Event) -> None:
+    def __init__(
+        self, follower: Follower, rounds: CheckpointedBatches, exporter: OtlpExporter, stop: threading.Event
+    ) -> None:
         self._follower = follower
         self._rounds = rounds
-        self._outlet = outlet
+        self._exporter = exporter
         self._stop = stop
         self._ticked_at = time.monotonic()
         self._lag: tuple[int, float | None] = 0, None  # bytes, and since when; other threads read it
@@ -96,7 +98,7 @@ class _Driver:
             self._ticked_at = now
             self._lag = follower.unread_bytes + rounds.pending_bytes, min(since, default=None)
 
-    def drain(self, seconds: float, *, for_good: bool) -> int:
+    def flush(self, seconds: float, *, for_good: bool) -> int:
         """Return the number of bytes that there was no time to read."""
         began = time.monotonic()
         follower = self._follower
@@ -111,7 +113,7 @@ class _Driver:
             if now >= began + seconds * 0.8:
                 break
         follower.finish(for_good=for_good)
-        self._rounds.drain(began + seconds - time.monotonic())
+        self._rounds.flush(began + seconds - time.monotonic())
         if self._rounds.pending_since is not None:
             rest = "are not sent, as there is no --state" if for_good else "will be sent by the next run"
             raise OtelconvError(
@@ -119,13 +121,13 @@ class _Driver:
             )
         return 0 if caught_up_at is not None else follower.unread_bytes
 
-    def readings(self) -> Readings:
+    def readings(self) -> StatusSnapshot:
         now = time.monotonic()
-        counts, tally = self._follower.pipeline.counts, self._outlet.tally
+        counts, tally = self._follower.pipeline.counts, self._exporter.tally
         lag_bytes, since = self._lag
-        return Readings(
+        return StatusSnapshot(
             lag_bytes=lag_bytes,
             lag_seconds=0.0 if since is None else now - since,
             alive=now - self._ticked_at < STALL_SECONDS,
-            ready=tally.failing_since is None and not self._outlet.is_waiting_for_room and not self._stop.is_set(),
+            ready=tally.failing_since is None and not self._exporter.is_waiting_for_room and not self._stop.is_set(),
         ).with_totals(counts, tally)

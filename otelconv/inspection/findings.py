@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from otelconv.core.digests.digest import Step
-from otelconv.core.digests.ranking import Ranking, Tally
-from otelconv.inspection.outlet import DigestOutlet, longest_root
+from otelconv.core.digests.ranking import Occurrences, Ranking
+from otelconv.inspection.exporter import DigestExporter, longest_root
 from otelconv.jobs.report import Report, SourceReport
 
 VERSION = 1
@@ -115,7 +115,7 @@ class Findings:
     slowest_traces: list[Trace]
 
 
-def gather(report: Report, digests: DigestOutlet, timeline_columns: int) -> Findings:
+def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Findings:
     step, columns = digests.timeline.columns(timeline_columns)
     rankings = digests.errors, digests.failed, digests.controllers, digests.namespaces
     return Findings(
@@ -153,7 +153,7 @@ def _rfc3339(nanos: int) -> str | None:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}.{fraction:09}Z" if nanos else None
 
 
-def _source_facts(source: SourceReport, digests: DigestOutlet) -> SourceFacts:
+def _source_facts(source: SourceReport, digests: DigestExporter) -> SourceFacts:
     counts = source.counts
     return SourceFacts(
         path=source.path,
@@ -173,12 +173,12 @@ def _source_facts(source: SourceReport, digests: DigestOutlet) -> SourceFacts:
     )
 
 
-def _error_group(tally: Tally) -> ErrorGroup:
+def _error_group(tally: Occurrences) -> ErrorGroup:
     service, message, error, path = tally.example
     return ErrorGroup(tally.total, tally.first, tally.last, service, message, error, tally.trace_id, path)
 
 
-def _failed_reconciles(key: tuple[str, str], tally: Tally) -> FailedReconciles:
+def _failed_reconciles(key: tuple[str, str], tally: Occurrences) -> FailedReconciles:
     service, error = tally.example
     return FailedReconciles(tally.total, tally.first, tally.last, service, *key, error, tally.trace_id)
 

@@ -37,7 +37,7 @@ _YEAR_BASES = {
 }
 
 
-class Screen:
+class TerminalReport:
     def __init__(self, verbose: bool) -> None:
         self._console = Console()
         self._width = min(max(self._console.width, MIN_WIDTH), MAX_WIDTH)

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from otelconv.jobs.plan import BUFFER_BYTES, Planned, Work
-from otelconv.jobs.tasks import Recipe, Result, convert_task
+from otelconv.jobs.plan import BUFFER_BYTES, SourceCursor, TaskWithData
+from otelconv.jobs.tasks import Result, WorkerConfig, convert_task
 
 # Below this much text, starting workers takes longer than they save.
 POOL_BYTES = 16 << 20
@@ -23,41 +23,41 @@ class Executor(Protocol):
     def new_buffer(self) -> memoryview:
         """For the next task's text. It stays valid until that task's results have been read."""
 
-    def start(self, planned: Planned) -> Iterator[Result]: ...
+    def start(self, planned: TaskWithData) -> Iterator[Result]: ...
 
-    def takes_whole(self, work: Work) -> bool:
+    def takes_whole(self, work: SourceCursor) -> bool:
         """Whether it would rather open this source itself."""
         return False
 
-    def start_whole(self, works: Sequence[Work]) -> Iterator[Result]:
+    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
         raise AssertionError("it takes no source whole")
 
     def close(self) -> None:
         return
 
 
-class InProcess(Executor):
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self._toolkit = recipe.toolkit()
+class LocalExecutor(Executor):
+    def __init__(self, config: WorkerConfig) -> None:
+        self.config = config
+        self._context = config.context()
         # Pages of a mapping cost nothing until they are touched, which a small log never does.
         self._buffer = memoryview(mmap.mmap(-1, BUFFER_BYTES))
 
     def new_buffer(self) -> memoryview:
         return self._buffer
 
-    def start(self, planned: Planned) -> Iterator[Result]:
-        return convert_task(self.recipe, self._toolkit, planned.task, planned.data)
+    def start(self, planned: TaskWithData) -> Iterator[Result]:
+        return convert_task(self.config, self._context, planned.task, planned.data)
 
     def forget(self) -> None:
         """Drop what a task has left behind whose results were not all read."""
-        self._toolkit.output.discard()
+        self._context.output.discard()
 
 
-class Growing(Executor):
+class LazyPoolExecutor(Executor):
     """Starts workers once the text has proved to be large, which that of a pipe or a compressed file may."""
 
-    def __init__(self, here: InProcess) -> None:
+    def __init__(self, here: LocalExecutor) -> None:
         self._here = here
         self._current: Executor = here
         self._unbroken_bytes = 0  # since the input last made us wait
@@ -71,7 +71,7 @@ class Growing(Executor):
             self._current, self._unbroken_bytes = _pool(self._here, None), 0
         return self._current.new_buffer()
 
-    def start(self, planned: Planned) -> Iterator[Result]:
+    def start(self, planned: TaskWithData) -> Iterator[Result]:
         self._unbroken_bytes = 0 if planned.task.is_live else self._unbroken_bytes + planned.task.segments[-1].end
         return self._current.start(planned)
 
@@ -79,18 +79,18 @@ class Growing(Executor):
         self._current.close()
 
 
-def local_executor(here: InProcess, workers: int | None, text_bytes: int) -> Executor:
-    return Growing(here) if workers is None and text_bytes < POOL_BYTES else _pool(here, workers)
+def local_executor(here: LocalExecutor, workers: int | None, text_bytes: int) -> Executor:
+    return LazyPoolExecutor(here) if workers is None and text_bytes < POOL_BYTES else _pool(here, workers)
 
 
-def _pool(here: InProcess, workers: int | None) -> Executor:
+def _pool(here: LocalExecutor, workers: int | None) -> Executor:
     workers = workers or min(usable_cores(), MAX_DEFAULT_WORKERS)
     if workers == 1:
         return here
     from otelconv.jobs.pool import Pool
 
     try:
-        return Pool(here.recipe, workers)
+        return Pool(here.config, workers)
     except OSError:  # no more processes or memory are allowed
         return here
 

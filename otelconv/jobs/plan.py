@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from threading import Event
 from typing import NamedTuple, cast
 
-from otelconv.core.stored_text import REREAD_FROM
-from otelconv.core.survey import SAMPLE_BYTES
+from otelconv.core.probe import SAMPLE_BYTES
+from otelconv.core.redaction.checkpoints import REREAD_FROM
 from otelconv.errors import OtelconvError
-from otelconv.jobs.guesses import WARM_UP_BYTES, Trail
-from otelconv.jobs.tasks import BEFORE_END, SENT_LINE, Opening, Segment, State, Task
+from otelconv.jobs.speculation import WARM_UP_BYTES, LookbackBuffer
+from otelconv.jobs.tasks import BEFORE_END, SENT_LINE, Segment, SourceSummary, State, Task
 from otelconv.pipeline import Pipeline
 from otelconv.sources.model import Part, Source
-from otelconv.sources.streams import Stream
+from otelconv.sources.streams import ByteStream
 
 TASK_BYTES = 4 << 20
 BUFFER_BYTES = WARM_UP_BYTES + TASK_BYTES
@@ -21,7 +21,7 @@ LIVE_SECONDS = 0.3
 _COMPRESSION_RATIO = 10
 
 
-class Work(NamedTuple):
+class SourceCursor(NamedTuple):
     """A source, and where an earlier run left it."""
 
     number: int
@@ -38,7 +38,7 @@ class Work(NamedTuple):
         return sum((part.size or 0) * (1 if part.plain else _COMPRESSION_RATIO) for part in parts)
 
 
-class Planned(NamedTuple):
+class TaskWithData(NamedTuple):
     task: Task
     data: memoryview
     # Where the text before the first segment comes from, if that goes on with a source.
@@ -60,14 +60,14 @@ class Planner:
         self._stop = stop
         self._failures = failures
         self._task_bytes = task_bytes
-        self._planned: Planned | None = None
+        self._planned: TaskWithData | None = None
         self._filled = self._limit = 0
         # Of the source that is being read.
-        self._trail = Trail()
+        self._trail = LookbackBuffer()
         self._last: Segment | None = None
         self._failed = False
 
-    def tasks(self, works: Iterable[Work]) -> Iterator[Planned]:
+    def tasks(self, works: Iterable[SourceCursor]) -> Iterator[TaskWithData]:
         for work in works:
             if self._stop.is_set():
                 break
@@ -78,11 +78,11 @@ class Planner:
         if self._planned:
             yield self._take()
 
-    def _read_source(self, work: Work) -> Iterator[Planned]:
-        self._trail, self._last, self._failed = Trail(), None, False
+    def _read_source(self, work: SourceCursor) -> Iterator[TaskWithData]:
+        self._trail, self._last, self._failed = LookbackBuffer(), None, False
         for number in range(work.part, len(work.source.parts)):
             try:
-                with cast(Stream, work.source.parts[number].open()) as stream:
+                with cast(ByteStream, work.source.parts[number].open()) as stream:
                     yield from self._read_part(work, number, stream)
             except OtelconvError as error:
                 self._failures.append(str(error))
@@ -95,7 +95,7 @@ class Planner:
             last.ends_source = True
             last.ended_at = None if self._failed else work.source.parts[-1].size
 
-    def _read_part(self, work: Work, number: int, stream: Stream) -> Iterator[Planned]:
+    def _read_part(self, work: SourceCursor, number: int, stream: ByteStream) -> Iterator[TaskWithData]:
         part = work.source.parts[number]
         resumed = _resume(self._pipeline, stream, part, work.state) if work.state and number == work.part else None
         while True:
@@ -129,10 +129,10 @@ class Planner:
                 segment.flush_before = offset if self._trail.text.endswith(b"\n") else None
                 yield self._take()
 
-    def _add_segment(self, work: Work, part: int) -> Segment:
+    def _add_segment(self, work: SourceCursor, part: int) -> Segment:
         if self._planned is None:
             warm_up = self._trail.text
-            self._planned = Planned(Task(), self._new_buffer(), self._trail.path, self._trail.end - len(warm_up))
+            self._planned = TaskWithData(Task(), self._new_buffer(), self._trail.path, self._trail.end - len(warm_up))
             self._planned.data[: len(warm_up)] = warm_up
             self._filled, self._limit = len(warm_up), len(warm_up) + self._task_bytes
         path = work.source.parts[part].path
@@ -141,20 +141,22 @@ class Planner:
         self._planned.task.segments.append(self._last)
         return self._last
 
-    def _begin(self, work: Work, segment: Segment, state: State | None, text: memoryview, stream: Stream) -> None:
+    def _begin(
+        self, work: SourceCursor, segment: Segment, state: State | None, text: memoryview, stream: ByteStream
+    ) -> None:
         if state is None:
             part = work.source.parts[segment.part]
             head = bytes(text[:SAMPLE_BYTES])
             head += b"" if work.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
             survey = self._pipeline.survey(work.source, part, head)
             state = survey.state
-            segment.opening = Opening(state["identity"]["service.name"], survey.year_basis)
+            segment.opening = SourceSummary(state["identity"]["service.name"], survey.year_basis)
         else:
-            segment.opening = Opening(state["identity"]["service.name"])
+            segment.opening = SourceSummary(state["identity"]["service.name"])
         segment.state = state
-        self._trail = Trail(is_dump=bool(state["between_logs"] or state.get("section")))
+        self._trail = LookbackBuffer(is_dump=bool(state["between_logs"] or state.get("section")))
 
-    def _take(self) -> Planned:
+    def _take(self) -> TaskWithData:
         planned, self._planned = self._planned, None
         assert planned is not None
         return planned
@@ -164,12 +166,12 @@ class _CutOff(Exception):
     """A stop has left text unread."""
 
 
-def _fill(room: memoryview, stream: Stream, is_pipe: bool) -> tuple[int, bool]:
+def _fill(room: memoryview, stream: ByteStream, is_pipe: bool) -> tuple[int, bool]:
     """How much was read, and whether the stream has ended or failed."""
     size = 0
     deadline = time.monotonic() + LIVE_SECONDS
     while size < len(room):
-        # Opening a pipe has waited for its first line, so the survey has something to look at.
+        # SourceSummary a pipe has waited for its first line, so the survey has something to look at.
         if is_pipe and not stream.wait(max(deadline - time.monotonic(), 0)):
             break
         try:
@@ -182,7 +184,7 @@ def _fill(room: memoryview, stream: Stream, is_pipe: bool) -> tuple[int, bool]:
     return size, False
 
 
-def _resume(pipeline: Pipeline, stream: Stream, part: Part, stored: State) -> State:
+def _resume(pipeline: Pipeline, stream: ByteStream, part: Part, stored: State) -> State:
     """Go to where an earlier run stopped. A line that it sent half-written is sent again, whole."""
     start = stream.seek(stored[REREAD_FROM if REREAD_FROM in stored else "offset"])
     unfinished = stream.read(stored["offset"] - start)

@@ -19,9 +19,9 @@ from typing import NamedTuple
 from otelconv.batch import Batch, Signal
 from otelconv.errors import OtelconvError
 from otelconv.jobs.executors import Executor
-from otelconv.jobs.plan import BUFFER_BYTES, Planned
+from otelconv.jobs.plan import BUFFER_BYTES, TaskWithData
 from otelconv.jobs.slots import SLOT_BYTES, Slots
-from otelconv.jobs.tasks import Finished, Recipe, Result, Runs, Task, convert_task
+from otelconv.jobs.tasks import PackedFragments, Result, Task, TaskDone, WorkerConfig, convert_task
 
 # Each worker has a second task at hand, so that it never waits for the reading.
 _TASKS_EACH = 2
@@ -45,12 +45,12 @@ class _RunsInSlot(NamedTuple):
 
 
 class Pool(Executor):
-    def __init__(self, recipe: Recipe, workers: int) -> None:
+    def __init__(self, config: WorkerConfig, workers: int) -> None:
         self._started = 0
         self._workers: list[_Worker] = []
         try:
             for number in range(workers):
-                self._workers.append(_Worker(recipe, keep_mapped=number < _RESIDENT_WORKERS))
+                self._workers.append(_Worker(config, keep_mapped=number < _RESIDENT_WORKERS))
         except BaseException:
             self.close()
             raise
@@ -62,7 +62,7 @@ class Pool(Executor):
     def new_buffer(self) -> memoryview:
         return memoryview(self._workers[self._started % len(self._workers)].texts[0])
 
-    def start(self, planned: Planned) -> Iterator[Result]:
+    def start(self, planned: TaskWithData) -> Iterator[Result]:
         worker = self._workers[self._started % len(self._workers)]
         self._started += 1
         return worker.start(planned.task)
@@ -73,7 +73,7 @@ class Pool(Executor):
 
 
 class _Worker:
-    def __init__(self, recipe: Recipe, keep_mapped: bool) -> None:
+    def __init__(self, config: WorkerConfig, keep_mapped: bool) -> None:
         self.texts = [mmap.mmap(-1, BUFFER_BYTES) for _ in range(_TASKS_EACH)]  # the next task's comes first
         self._slots = Slots(keep_mapped)
         self._keep_mapped = keep_mapped
@@ -85,7 +85,7 @@ class _Worker:
             self._pid = os.fork()
         if self._pid == 0:
             try:
-                _work(recipe, self.texts, self._slots, theirs)
+                _work(config, self.texts, self._slots, theirs)
             finally:
                 os._exit(1)
         theirs.close()
@@ -120,9 +120,9 @@ class _Worker:
                 body = self._slots.body(result.slot, result.size)
                 result = Batch(result.signal, body, result.records, result.streams)
             elif isinstance(result, _RunsInSlot):
-                result = Runs(bytes(self._slots.body(result.slot, result.size)))
+                result = PackedFragments(bytes(self._slots.body(result.slot, result.size)))
             yield result
-            if isinstance(result, Finished):
+            if isinstance(result, TaskDone):
                 return
 
     def _death(self) -> OtelconvError:
@@ -131,7 +131,7 @@ class _Worker:
         return OtelconvError(f"a worker process {cause}; if memory ran out, run again with fewer --workers")
 
 
-def _work(recipe: Recipe, texts: list[mmap.mmap], slots: Slots, connection: Connection) -> None:
+def _work(config: WorkerConfig, texts: list[mmap.mmap], slots: Slots, connection: Connection) -> None:
     # The parent decides how a run ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -145,9 +145,9 @@ def _work(recipe: Recipe, texts: list[mmap.mmap], slots: Slots, connection: Conn
     listener = Thread(target=_listen, args=(connection, tasks), daemon=True)
     listener.start()
     try:
-        toolkit = recipe.toolkit()
+        context = config.context()
         for text in cycle(texts):
-            for result in convert_task(recipe, toolkit, tasks.get(), memoryview(text)):
+            for result in convert_task(config, context, tasks.get(), memoryview(text)):
                 connection.send(_slotted(result, slots))
     except Exception as error:
         connection.send(error)
@@ -157,7 +157,7 @@ def _work(recipe: Recipe, texts: list[mmap.mmap], slots: Slots, connection: Conn
 def _slotted(result: Result, slots: Slots) -> Result | _BatchInSlot | _RunsInSlot:
     if isinstance(result, Batch) and len(result.body) <= SLOT_BYTES:
         return _BatchInSlot(result.signal, slots.fill(result.body), len(result.body), result.count, result.streams)
-    if isinstance(result, Runs) and 0 < len(result.packed) <= SLOT_BYTES:
+    if isinstance(result, PackedFragments) and 0 < len(result.packed) <= SLOT_BYTES:
         return _RunsInSlot(slots.fill(result.packed), len(result.packed))
     return result
 

@@ -8,26 +8,28 @@ from typing import Any
 
 from otelconv.batch import Batch
 from otelconv.core.counts import Counts
-from otelconv.core.otlp.masking import LOGS_REQUEST, TRACES_REQUEST, Masker
-from otelconv.core.secrets import Screen
-from otelconv.core.times import LAST_TIME
+from otelconv.core.redaction.redactor import Redactor
+from otelconv.core.time.timestamps import LAST_TIME
+from otelconv.core.wire.redaction import LOGS_REQUEST, TRACES_REQUEST, MessageRedactor
 from otelconv.errors import OtelconvError
-from otelconv.jobs.plan import Work
-from otelconv.jobs.tasks import ENDED_AT, Advance, Finished, Result, State
-from otelconv.otlp.files import read_requests
-from otelconv.otlp.messages import LEVELS, REQUEST_TYPES, record_lists
-from otelconv.otlp.stored import batch_of
+from otelconv.formats.files import read_requests
+from otelconv.formats.messages import LEVELS, REQUEST_TYPES, record_lists
+from otelconv.formats.stored import batch_of
+from otelconv.jobs.plan import SourceCursor
+from otelconv.jobs.tasks import ENDED_AT, Result, SegmentProgress, State, TaskDone
+from otelconv.options import SHIFT_ATTRIBUTE, ParseOptions
 from otelconv.pipeline import Encodings
-from otelconv.reading import SHIFT_ATTRIBUTE, Reading
 
 
-def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failures: list[str]) -> Iterator[Result]:
+def replay(
+    work: SourceCursor, parse_options: ParseOptions, exporter: Encodings, stop: Event, failures: list[str]
+) -> Iterator[Result]:
     (part,) = work.source.parts
-    settings = reading.settings()
+    settings = parse_options.settings()
     resource = settings.resource
-    masker = Masker(Screen(settings.secrets), Counts(), takes_lines=True)
-    adjusts = resource or reading.since or reading.until or reading.min_severity
-    span_filter = _SpanFilter(reading)
+    masker = MessageRedactor(Redactor(settings.secrets), Counts(), takes_lines=True)
+    adjusts = resource or parse_options.since or parse_options.until or parse_options.min_severity
+    span_filter = _SpanFilter(parse_options)
     place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
@@ -38,21 +40,21 @@ def replay(work: Work, reading: Reading, outlet: Encodings, stop: Event, failure
                 # What an earlier run has sent is read too, since a private key or a trace may go on from there.
                 body = masker.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
                 batch = replace(stored, body=body)
-                batch = _adjusted(batch, reading, resource, span_filter) if adjusts else batch
+                batch = _adjusted(batch, parse_options, resource, span_filter) if adjusts else batch
                 if number < place["requests"]:
                     continue
-                if batch.count and (encoding := outlet.encoding(batch.signal)):
+                if batch.count and (encoding := exporter.encoding(batch.signal)):
                     yield from encoding.encode(batch)
                 place = {"offset": stream.tell(), "requests": place["requests"] + 1}
-                _count(counts, stored, batch, reading)
-                yield Finished([Advance(work.number, 0, counts, None, False, place)])
+                _count(counts, stored, batch, parse_options)
+                yield TaskDone([SegmentProgress(work.number, 0, counts, None, False, place)])
         place = place | {ENDED_AT: part.size}
     except OtelconvError as error:
         failures.append(str(error) if part.path in str(error) else f"{part.path}: {error}")
-    yield Finished([Advance(work.number, 0, Counts(), None, True, place)])
+    yield TaskDone([SegmentProgress(work.number, 0, Counts(), None, True, place)])
 
 
-def _count(counts: Counts, stored: Batch, batch: Batch, reading: Reading) -> None:
+def _count(counts: Counts, stored: Batch, batch: Batch, parse_options: ParseOptions) -> None:
     if batch.signal == "traces":
         counts.spans = batch.count
         request = REQUEST_TYPES["traces"].FromString(batch.content)
@@ -62,14 +64,14 @@ def _count(counts: Counts, stored: Batch, batch: Batch, reading: Reading) -> Non
         counts.filtered = stored.count - batch.count
         times = [time for ends in batch.streams.values() for time in ends]
     for time in filter(None, times):
-        counts.note_time(min(time - reading.shift_ns, LAST_TIME))
+        counts.note_time(min(time - parse_options.shift_ns, LAST_TIME))
 
 
 class _SpanFilter:
     """Keeps the spans of the records that `since` and `until` keep, as far as the spans' own times tell."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, parse_options: ParseOptions) -> None:
+        self._parse_options = parse_options
         self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
 
     def judge(self, spans: list[Any]) -> None:
@@ -93,22 +95,24 @@ class _SpanFilter:
         # A reconcile has records from its start to its end. Any other span is logged once, when it ends.
         end: int = span.end_time_unix_nano
         first: int = span.start_time_unix_nano if span.name.partition(" ")[0] == "Reconcile" else end
-        return end >= (self._reading.since or 0) and first <= (self._reading.until or first)
+        return end >= (self._parse_options.since or 0) and first <= (self._parse_options.until or first)
 
 
-def _adjusted(batch: Batch, reading: Reading, resource: dict[str, str | int], span_filter: _SpanFilter) -> Batch:
+def _adjusted(
+    batch: Batch, parse_options: ParseOptions, resource: dict[str, str | int], span_filter: _SpanFilter
+) -> Batch:
     request = REQUEST_TYPES[batch.signal].FromString(batch.content)
     if batch.signal == "traces":
         span_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
-    passes = span_filter.passes if batch.signal == "traces" else partial(_record_passes, reading=reading)
+    passes = span_filter.passes if batch.signal == "traces" else partial(_record_passes, parse_options=parse_options)
     for items in record_lists(request, batch.signal):
         for index in reversed(range(len(items))):
             if not passes(items[index]):
                 del items[index]
-        for item in items if reading.shift_ns else ():
+        for item in items if parse_options.shift_ns else ():
             for holder, name in _times_of(item, batch):
                 if time := getattr(holder, name):
-                    setattr(holder, name, min(max(time + reading.shift_ns, 1), LAST_TIME))
+                    setattr(holder, name, min(max(time + parse_options.shift_ns, 1), LAST_TIME))
     for group in getattr(request, LEVELS[batch.signal][0]):
         pairs = {pair.key: pair for pair in group.resource.attributes}
         for key, value in resource.items():
@@ -127,7 +131,7 @@ def _times_of(item: Any, batch: Batch) -> list[tuple[Any, str]]:
     return [(item, "start_time_unix_nano"), (item, "end_time_unix_nano"), *events]
 
 
-def _record_passes(record: Any, reading: Reading) -> bool:
+def _record_passes(record: Any, parse_options: ParseOptions) -> bool:
     time: int = record.time_unix_nano or record.observed_time_unix_nano
-    severe_enough = not record.severity_number or record.severity_number >= reading.min_severity
-    return severe_enough and (reading.since or 0) <= time <= (reading.until or time)
+    severe_enough = not record.severity_number or record.severity_number >= parse_options.min_severity
+    return severe_enough and (parse_options.since or 0) <= time <= (parse_options.until or time)

@@ -10,15 +10,15 @@ from os import PathLike
 from threading import Event
 from typing import TYPE_CHECKING
 
-from otelconv.batch import Batch, Outlet
-from otelconv.core.survey import count_entries, find_dates
-from otelconv.jobs.conveyor import Conveyor
-from otelconv.jobs.executors import Executor, InProcess, local_executor
-from otelconv.jobs.plan import TASK_BYTES, Work
+from otelconv.batch import Batch, Exporter
+from otelconv.core.probe import count_entries, find_dates
+from otelconv.jobs.executors import Executor, LocalExecutor, local_executor
+from otelconv.jobs.plan import TASK_BYTES, SourceCursor
 from otelconv.jobs.report import Report, SourceReport
-from otelconv.jobs.tasks import ENDED_AT, Advance, Finished, Recipe, Result, Runs, State
+from otelconv.jobs.scheduler import OrderedScheduler
+from otelconv.jobs.tasks import ENDED_AT, PackedFragments, Result, SegmentProgress, State, TaskDone, WorkerConfig
+from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
-from otelconv.reading import Reading
 from otelconv.sources.discover import Inventory, discover
 from otelconv.sources.model import Source
 
@@ -31,7 +31,7 @@ CHECKPOINT_SECONDS = 0.25
 @dataclass(frozen=True)
 class Job:
     paths: Sequence[str]
-    reading: Reading = field(default_factory=Reading)
+    parse_options: ParseOptions = field(default_factory=ParseOptions)
     include: Collection[str] = ()
     exclude: Collection[str] = ()
     workers: int | None = None  # None: by the size of the job and the cores at hand
@@ -42,22 +42,22 @@ class Job:
     def discover(self) -> Inventory:
         return discover(
             self.paths,
-            count_entries=partial(count_entries, rules=self.reading.rules),
-            find_dates=partial(find_dates, rules=self.reading.rules),
+            count_entries=partial(count_entries, rules=self.parse_options.rules),
+            find_dates=partial(find_dates, rules=self.parse_options.rules),
             include=self.include,
             exclude=self.exclude,
             outputs=self.outputs,
         )
 
 
-class Run:
+class BatchRun:
     """`report` is kept current, so it also tells how far a run got that failed."""
 
     def __init__(
         self,
         job: Job,
         inventory: Inventory,
-        outlet: Outlet,
+        exporter: Exporter,
         report: Report,
         *,
         positions: "BatchPositions | None" = None,
@@ -65,19 +65,21 @@ class Run:
     ) -> None:
         self._job = job
         self._inventory = inventory
-        self._outlet = outlet
+        self._exporter = exporter
         self._report = report
         self._positions = positions
         self._stop = stop or Event()
-        self._recipe = Recipe(job.reading, outlet.encoding("logs"), outlet.encoding("traces"), positions is not None)
-        self._pipeline = Pipeline(job.reading, outlet, positions.reconciles if positions else None)
-        self._here = InProcess(self._recipe)
-        self._conveyor = Conveyor(self._here, self._pipeline, report, self._stop, job.task_bytes)
+        self._config = WorkerConfig(
+            job.parse_options, exporter.encoding("logs"), exporter.encoding("traces"), positions is not None
+        )
+        self._pipeline = Pipeline(job.parse_options, exporter, positions.reconciles if positions else None)
+        self._here = LocalExecutor(self._config)
+        self._scheduler = OrderedScheduler(self._here, self._pipeline, report, self._stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0
         self._bytes_elsewhere = 0  # read by an earlier run, or by a cluster
         report.counts = self._pipeline.counts
-        report.shift_ns = job.reading.shift_ns
+        report.shift_ns = job.parse_options.shift_ns
         report.bytes_in_all = inventory.progress()[1]
         report.skipped = inventory.skipped
         report.failures += (f"{item.path}: {item.reason}" for item in inventory.skipped if item.failed)
@@ -88,20 +90,20 @@ class Run:
         works = list(self._works())
         with closing(self._executor(works)) as executor:
             for converted, stretch in groupby(works, lambda work: work.source.converted):
-                for result in self._replayed(stretch) if converted else self._conveyor.results(stretch, executor):
+                for result in self._replayed(stretch) if converted else self._scheduler.results(stretch, executor):
                     self._take(result, converted)
                     yield
         self._report.interrupted = self._stop.is_set() and not all(source.finished for source in self._report.sources)
         # With a state folder, an interrupted run leaves its open reconciles for the next one.
         self._pipeline.ship(None if self._report.interrupted and self._positions else 0)
         self._checkpoint()
-        self._outlet.drain()
+        self._exporter.flush()
 
     def complete(self, on_step: Callable[[], None] = lambda: None) -> None:
         for _ in self.steps():
             on_step()
 
-    def _works(self) -> Iterator[Work]:
+    def _works(self) -> Iterator[SourceCursor]:
         for number, source in enumerate(self._inventory.sources):
             part, state = (self._positions and self._positions.find(source)) or (0, None)
             if state and part == len(source.parts) - 1 and state.get(ENDED_AT, -1) == source.parts[part].size:
@@ -112,29 +114,29 @@ class Run:
                 self._report.sources[number].finished = True
                 continue
             self._bytes_elsewhere += state["offset"] if state and source.parts[part].plain else 0
-            yield Work(number, source, part, state)
+            yield SourceCursor(number, source, part, state)
 
-    def _executor(self, works: Sequence[Work]) -> Executor:
+    def _executor(self, works: Sequence[SourceCursor]) -> Executor:
         if self._job.dask:
-            from otelconv.jobs.cluster import Cluster
+            from otelconv.jobs.dask_executor import DaskExecutor
 
-            return Cluster(self._job.dask, self._recipe, self._conveyor, self._report.failures)
+            return DaskExecutor(self._job.dask, self._config, self._scheduler, self._report.failures)
         text_bytes = sum(work.likely_text_bytes() for work in works if not work.source.converted)
         return local_executor(self._here, self._job.workers, text_bytes)
 
-    def _replayed(self, works: Iterator[Work]) -> Iterator[Result]:
+    def _replayed(self, works: Iterator[SourceCursor]) -> Iterator[Result]:
         from otelconv.jobs.replay import replay
 
         for work in works:
-            yield from replay(work, self._job.reading, self._outlet, self._stop, self._report.failures)
+            yield from replay(work, self._job.parse_options, self._exporter, self._stop, self._report.failures)
 
     def _take(self, result: Result, converted: bool) -> None:
         if isinstance(result, Batch):
             self._report.requests += 1
-            self._outlet.submit(result)
-        elif isinstance(result, Runs):
+            self._exporter.submit(result)
+        elif isinstance(result, PackedFragments):
             self._pipeline.merge(result.packed)
-        elif isinstance(result, Finished):
+        elif isinstance(result, TaskDone):
             for advance in result.advances:
                 self._account(advance, converted)
             self._bytes_elsewhere += result.bytes_read
@@ -146,7 +148,7 @@ class Run:
                 self._pipeline.ship()
                 self._checkpoint()
 
-    def _account(self, advance: Advance, converted: bool) -> None:
+    def _account(self, advance: SegmentProgress, converted: bool) -> None:
         source = self._report.sources[advance.source]
         source.counts.add(advance.counts)
         source.finished = advance.ends_source
@@ -165,4 +167,4 @@ class Run:
             self._unsaved.clear()
             # Thousands of open reconciles make a checkpoint slow; then there are fewer.
             self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - started))
-            self._outlet.mark(commit)
+            self._exporter.mark(commit)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from threading import Event
 
 from otelconv.errors import UsageError
-from otelconv.jobs.nowhere import Nowhere
+from otelconv.export.null import NullExporter
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import Job, Run
+from otelconv.jobs.run import BatchRun, Job
 
 
 def dry_run(job: Job, stop: Event | None = None) -> Report:
@@ -16,7 +16,7 @@ def dry_run(job: Job, stop: Event | None = None) -> Report:
     with job.discover() as inventory:
         if any(part.modified_ns is None for source in inventory.sources for part in source.parts):
             raise UsageError("--shift-time reads its input twice, which a pipe does not allow; save it to a file first")
-        Run(job, inventory, Nowhere(), report, stop=stop).complete()
+        BatchRun(job, inventory, NullExporter(), report, stop=stop).complete()
     return report
 
 
@@ -25,4 +25,4 @@ def shifted_to_now(job: Job, stop: Event | None = None) -> Job:
     if not (newest := counts.newest_printed or counts.newest):
         return job
     now = time.time_ns()
-    return replace(job, reading=replace(job.reading, shift_ns=now - newest, shift_limit=now))
+    return replace(job, parse_options=replace(job.parse_options, shift_ns=now - newest, shift_limit=now))

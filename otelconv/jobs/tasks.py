@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from otelconv.batch import Batch, Encoding, Signal
+from otelconv.core.context import ParserContext
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
-from otelconv.core.stored_text import REREAD_FROM
-from otelconv.core.toolkit import Toolkit
-from otelconv.pipeline import FEED_BYTES, encode_requests, toolkit_for
-from otelconv.reading import Reading
+from otelconv.core.redaction.checkpoints import REREAD_FROM
+from otelconv.options import ParseOptions
+from otelconv.pipeline import FEED_BYTES, context_for, encode_requests
 
 State = dict[str, Any]
 
@@ -21,7 +21,7 @@ SENT_LINE = "sent_line"  # a last line that went out without its newline
 BEFORE_END = "before_end"  # the rest of the state from which that line, or one that lacks a piece, can be sent again
 
 
-class Opening(NamedTuple):
+class SourceSummary(NamedTuple):
     """What is known of a source from its start; see SourceReport."""
 
     service: str
@@ -38,7 +38,7 @@ class Segment:
     start: int
     end: int
     state: State | None = None  # None: the state in which the segment before it ended
-    opening: Opening | None = None
+    opening: SourceSummary | None = None
     opens_file: bool = False
     ends_source: bool = False
     ended_at: int | None = None  # with `ends_source`, if nothing failed
@@ -60,43 +60,43 @@ class Task:
     is_live: bool = False  # its stream had no more to give
 
 
-class Settled(NamedTuple):
+class WarmupState(NamedTuple):
     """The state that a guess led to. It is the first of such a task's results."""
 
     state: State
 
 
-class Runs(NamedTuple):
+class PackedFragments(NamedTuple):
     packed: bytes
 
 
-class Advance(NamedTuple):
+class SegmentProgress(NamedTuple):
     """How far a segment has brought its source."""
 
     source: int
     part: int
     counts: Counts
-    opening: Opening | None
+    opening: SourceSummary | None
     ends_source: bool
     checkpoint: State | None
 
 
-class Finished(NamedTuple):
+class TaskDone(NamedTuple):
     """The last of a task's results."""
 
-    advances: Sequence[Advance]
+    advances: Sequence[SegmentProgress]
     state: State | None = None  # where its last source goes on
     is_live: bool = False
     bytes_read: int = 0  # by another process than the one that drives the run
 
 
-Result = Settled | Batch | Runs | Finished
+Result = WarmupState | Batch | PackedFragments | TaskDone
 
 
-class Recipe(NamedTuple):
+class WorkerConfig(NamedTuple):
     """All that converting needs besides the text. It pickles."""
 
-    reading: Reading
+    parse_options: ParseOptions
     logs: Encoding | None
     traces: Encoding | None
     keeps_states: bool
@@ -104,41 +104,43 @@ class Recipe(NamedTuple):
     def encoding(self, signal: Signal) -> Encoding | None:
         return self.logs if signal == "logs" else self.traces
 
-    def toolkit(self) -> Toolkit:
-        return toolkit_for(self.reading, self)
+    def context(self) -> ParserContext:
+        return context_for(self.parse_options, self)
 
 
-def convert_task(recipe: Recipe, toolkit: Toolkit, task: Task, data: memoryview) -> Iterator[Result]:
-    output = toolkit.output
+def convert_task(config: WorkerConfig, context: ParserContext, task: Task, data: memoryview) -> Iterator[Result]:
+    output = context.output
     output.now = time.time_ns()
     converter = None
     if task.guess is not None:
-        converter = Converter(toolkit, task.guess, Counts())
+        converter = Converter(context, task.guess, Counts())
         converter.feed(data[task.guessed_at : task.segments[0].start])
         output.discard()
-        yield Settled(converter.snapshot())
+        yield WarmupState(converter.snapshot())
 
     advances = []
     for segment in task.segments:
         counts = Counts()
         if segment.state is not None:
-            converter = Converter(toolkit, segment.state, counts)
+            converter = Converter(context, segment.state, counts)
         assert converter is not None
         converter.count_into(counts)
         if segment.opens_file:
             converter.open_file(segment.path)
         for at in range(segment.start, segment.end, FEED_BYTES):
             converter.feed(data[at : min(at + FEED_BYTES, segment.end)])
-            yield from encode_requests(output.take(), recipe)
-        checkpoint = _conclude(converter, segment, recipe.keeps_states and segment.resumable)
-        advances.append(Advance(segment.source, segment.part, counts, segment.opening, segment.ends_source, checkpoint))
+            yield from encode_requests(output.take(), config)
+        checkpoint = _conclude(converter, segment, config.keeps_states and segment.resumable)
+        advances.append(
+            SegmentProgress(segment.source, segment.part, counts, segment.opening, segment.ends_source, checkpoint)
+        )
     output.cut()
-    yield from encode_requests(output.take(), recipe)
-    yield Runs(output.runs.take())
+    yield from encode_requests(output.take(), config)
+    yield PackedFragments(output.fragments.take())
     assert converter is not None
     state = converter.snapshot()
     converter.discard()
-    yield Finished(advances, state, task.is_live)
+    yield TaskDone(advances, state, task.is_live)
 
 
 def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> State | None:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from otelconv.core.catalogue import Catalogue
+from otelconv.core.context import ParserContext
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
+from otelconv.core.probe import SourceProbe
 from otelconv.core.scan import padded
 from otelconv.core.settings import Settings
-from otelconv.core.survey import Surveyor
-from otelconv.core.times import DAY, EXACT, Stamp, days_since_epoch
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.time.timestamps import DAY, EXACT, ParsedTimestamp, days_since_epoch
 from otelconv.core.traces.reconciles import Reconciles
+from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.loader import SECTIONS
-from otelconv.otlp.plain import LogRecord, Span, read_records, read_spans
 
 _EXPECTATIONS = "body severity scope time trace_id attributes absent resource spans".split()
 # Dates without a year fall in 2031, so that an example does not depend on the day on which it runs.
@@ -23,32 +23,34 @@ _FILE_TIME = days_since_epoch(2031, 12, 29) * DAY
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class ExampleResult:
     place: str
     faults: list[str]
 
 
-def run_examples(file: MappingFile, settings: Settings) -> Iterator[Verdict]:
+def run_examples(file: MappingFile, settings: Settings) -> Iterator[ExampleResult]:
     sections = file.root().fields(SECTIONS)
     for example in sections["examples"].items() if "examples" in sections else ():
         fields = example.fields(["line", *_EXPECTATIONS], ["line"])
         if len(fields) == 1:
             example.fail(f"the example expects nothing; add one of {', '.join(_EXPECTATIONS)}")
         records, spans = _convert(fields.pop("line").text().encode(), settings)
-        yield Verdict(example.place, list(_faults(fields, records[0], spans)) if records else ["it gives no record"])
+        yield ExampleResult(
+            example.place, list(_faults(fields, records[0], spans)) if records else ["it gives no record"]
+        )
 
 
 def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Span]]:
-    toolkit = Toolkit(settings)
-    survey = Surveyor(toolkit).survey("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
-    converter = Converter(toolkit, survey.state, Counts())
+    context = ParserContext(settings)
+    survey = SourceProbe(context).survey("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
+    converter = Converter(context, survey.state, Counts())
     converter.feed(text)
     converter.finish()
-    reconciles = Reconciles(toolkit.output.spans)
-    reconciles.merge(toolkit.output.runs.take(), 0)
+    reconciles = Reconciles(context.output.spans)
+    reconciles.merge(context.output.fragments.take(), 0)
     reconciles.close(0)
-    toolkit.output.cut()
-    requests = toolkit.output.take()
+    context.output.cut()
+    requests = context.output.take()
     records = [record for request in requests if not request.traces for record in read_records(request.body)]
     return records, [span for request in requests if request.traces for span in read_spans(request.body)]
 
@@ -81,7 +83,7 @@ def _compare(what: str, expected: Any, found: Any) -> Iterator[str]:
 
 
 def _nanos(node: Node) -> int:
-    text, stamp = node.text().encode(), Stamp()
+    text, stamp = node.text().encode(), ParsedTimestamp()
     if stamp.read_dated(padded(text), 0, len(text)) != len(text) or stamp.kind != EXACT:
         node.fail("expected a time such as 2031-03-09T07:41:02.25Z")
     return stamp.nanos

@@ -8,7 +8,7 @@ from itertools import count
 from typing import AnyStr
 
 from otelconv.core.keys import Derivation, Key, Rule
-from otelconv.core.redaction.rules import LazyPattern, Secret
+from otelconv.core.redaction.rules import LazyPattern, SecretRule
 from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, RESERVED, ROLES, LineFormat, Rules, role_of
 from otelconv.core.scan import padded
 from otelconv.mapping.document import MappingFile, Node
@@ -79,9 +79,9 @@ class _FileLoader:
             node.fail(f"more than {MAX_CONDITIONS} mappings have a `when`")
         self._needs = 1 << number
         if "trace_block" in fields and fields["trace_block"].flag():
-            self._rules.trace_block_meets |= self._needs
+            self._rules.trace_block_provides |= self._needs
         for name in fields["keys"].items():
-            self._declare(name).meets |= self._needs
+            self._declare(name).provides |= self._needs
         if "json" in fields and fields["json"].flag():
             self._needs |= IN_JSON
 
@@ -167,7 +167,7 @@ class _FileLoader:
                 _compile(field, field.text().encode())
         clues = [item.text().encode() for item in (clue.items() if isinstance(clue.node.value, list) else [clue])]
         patterns = {setting: LazyPattern(field.text().encode()) for setting, field in fields.items()}
-        self._rules.secrets.append(Secret(clues, patterns))
+        self._rules.secrets.append(SecretRule(clues, patterns))
 
 
 def _compile(node: Node, pattern: AnyStr) -> re.Pattern[AnyStr]:

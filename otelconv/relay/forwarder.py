@@ -10,13 +10,13 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 
 from otelconv.batch import Batch
 from otelconv.core.relay.bodies import Relay
-from otelconv.delivery.courier import Courier
-from otelconv.delivery.outcome import Outcome
-from otelconv.operations.readings import Readings
+from otelconv.export.retry import RetryingSender
+from otelconv.export.stats import Outcome
 from otelconv.pipeline import encode_requests
+from otelconv.relay.admission import STOPPING, AdmissionController, Reservation
 from otelconv.relay.rejections import Rejection, TryLater
-from otelconv.relay.room import STOPPING, Place, Room
 from otelconv.relay.settings import Limits
+from otelconv.telemetry.status import StatusSnapshot
 
 MAX_REASON_CHARACTERS: Final = 300
 
@@ -24,15 +24,17 @@ MAX_REASON_CHARACTERS: Final = 300
 class Forwarder:
     """Thread-safe. Requests are converted one at a time and delivered side by side."""
 
-    def __init__(self, core: Relay, courier: Courier, limits: Limits) -> None:
+    def __init__(self, core: Relay, sender: RetryingSender, limits: Limits) -> None:
         self.limits = limits
-        self.room = Room(limits)
+        self.room = AdmissionController(limits)
         self._core = core
-        self._courier = courier
+        self._sender = sender
         self._converting = threading.Lock()
         self._given_up = False
 
-    def forward(self, place: Place, body: bytes, unpack: Callable[[bytes], bytes] = bytes) -> ExportLogsServiceResponse:
+    def forward(
+        self, place: Reservation, body: bytes, unpack: Callable[[bytes], bytes] = bytes
+    ) -> ExportLogsServiceResponse:
         """Return once the backend has answered for good, or raise Rejection. `unpack` gives plain protobuf."""
         self.room.settle(place, len(body))
         batches = self._convert(place, body, unpack)
@@ -46,36 +48,36 @@ class Forwarder:
         response = _respond(logs, spans)
         if problem := response.partial_success.error_message:
             # Many senders ignore a partial success, so this may be the only report of the loss.
-            self._courier.notices.tell("partial success", problem)
+            self._sender.notices.tell("partial success", problem)
         return response
 
     def report(self, rejection: Rejection) -> None:
-        self._courier.notices.tell(type(rejection).__name__, f"turned a request away: {rejection}")
+        self._sender.notices.tell(type(rejection).__name__, f"turned a request away: {rejection}")
 
-    def drain(self) -> None:
+    def flush(self) -> None:
         """Take nothing new, and give what is in hand some time to finish."""
         self.room.close()
         self.room.wait_until_empty(self.limits.drain_seconds)
         self._given_up = True
-        self._courier.close()
+        self._sender.close()
 
-    def readings(self) -> Readings:
-        counts, tally = self._core.counts, self._courier.tally
+    def readings(self) -> StatusSnapshot:
+        counts, tally = self._core.counts, self._sender.tally
         held_bytes, oldest_seconds = self.room.load()
         failing_since = tally.failing_since
-        return Readings(
+        return StatusSnapshot(
             lag_bytes=held_bytes,
             lag_seconds=max(oldest_seconds, time.monotonic() - failing_since if failing_since else 0.0),
             # Not tied to the backend: only a request shows that it is back, and an unready relay gets none.
             ready=self.room.is_open,
         ).with_totals(counts, tally)
 
-    def _convert(self, place: Place, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
+    def _convert(self, place: Reservation, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
         # Unpacking is inside the lock, so that only one request at a time can swell.
         with self._converting:
             self.room.check_overdraft()
             try:
-                batches = encode_requests(self._core.convert(unpack(body), time.time_ns()), self._courier)
+                batches = encode_requests(self._core.convert(unpack(body), time.time_ns()), self._sender)
             except (ValueError, DecodeError) as error:
                 raise Rejection(f"cannot take this as OTLP logs: {str(error)[:MAX_REASON_CHARACTERS]}") from None
             except Rejection:
@@ -86,14 +88,14 @@ class Forwarder:
         return batches
 
     def _deliver(self, batch: Batch, patience: float) -> Outcome:
-        outcome = Outcome(batch.signal, self._courier.fit(batch))
+        outcome = Outcome(batch.signal, self._sender.fit(batch))
         deadline = time.monotonic() + patience
         # The deadline ends the retries. A first attempt gets its whole timeout, or a slow backend would get nothing.
         while outcome.pending and not outcome.failures:
             if self._given_up:
                 raise TryLater(STOPPING)
-            self._courier.attempt(outcome, None)
-        self._courier.persist(outcome, deadline)
+            self._sender.attempt(outcome, None)
+        self._sender.persist(outcome, deadline)
         # The sender must keep its records unless they are at fault themselves, so this includes 401, 404 and 500.
         if outcome.pending:
             raise TryLater(outcome.problem, outcome.retry_after)

@@ -11,11 +11,11 @@ from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untype
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from otelconv.errors import OtelconvError
-from otelconv.operations.address import address_of, listen
 from otelconv.relay.forwarder import Forwarder
 from otelconv.relay.rejections import Rejection, TryLater
 from otelconv.relay.tls import ServerTls
-from otelconv.sinks.target import Address
+from otelconv.telemetry.address import address_of, listen
+from otelconv.transport.target import Address
 
 # Read on import. gRPC would log every failed handshake, without the mark and without a limit.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")

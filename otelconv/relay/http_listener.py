@@ -11,23 +11,23 @@ from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
-from otelconv.operations.http_server import Request, Response
-from otelconv.otlp.decode import from_json
+from otelconv.formats.from_json import from_json
 from otelconv.relay.forwarder import Forwarder
 from otelconv.relay.rejections import Rejection, TooLarge, TryLater
+from otelconv.telemetry.http_server import HttpRequest, HttpResponse
 
 PROTOBUF: Final = "application/x-protobuf"
 JSON: Final = "application/json"
 
 
-def handle(forwarder: Forwarder, request: Request) -> Response:
+def handle(forwarder: Forwarder, request: HttpRequest) -> HttpResponse:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     encoding = request.headers.get("content-encoding", "").lower() or "identity"
     is_json = media_type == JSON
 
-    def respond(status: int, message: Message, headers: dict[str, str] | None = None) -> Response:
+    def respond(status: int, message: Message, headers: dict[str, str] | None = None) -> HttpResponse:
         body = MessageToJson(message, indent=None).encode() if is_json else message.SerializeToString()
-        return Response(status, body, JSON if is_json else PROTOBUF, headers or {})
+        return HttpResponse(status, body, JSON if is_json else PROTOBUF, headers or {})
 
     if request.path != "/v1/logs":
         return respond(404, Status(message="the relay takes only logs, at /v1/logs"))
@@ -46,7 +46,7 @@ def handle(forwarder: Forwarder, request: Request) -> Response:
         return respond(rejection.http_status, status, {"Retry-After": str(math.ceil(pause))} if pause else None)
 
 
-def _export(forwarder: Forwarder, request: Request, is_gzip: bool, is_json: bool) -> Message:
+def _export(forwarder: Forwarder, request: HttpRequest, is_gzip: bool, is_json: bool) -> Message:
     limit = forwarder.limits.request_bytes
     size = limit if request.length is None else request.length
     if size > limit:

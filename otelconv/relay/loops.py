@@ -4,7 +4,7 @@ import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from otelconv.errors import UsageError
-from otelconv.sinks.target import Address, Target
+from otelconv.transport.target import Address, Target
 
 
 def refuse_loop(listener: Address, target: Target) -> None:

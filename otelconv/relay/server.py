@@ -8,28 +8,28 @@ from functools import partial
 
 from otelconv.core.counts import Counts
 from otelconv.core.relay.bodies import Relay
-from otelconv.delivery.courier import Courier
-from otelconv.delivery.outcome import Tally
-from otelconv.operations.http_server import serve_http
-from otelconv.operations.monitor import monitor
-from otelconv.reading import Reading
+from otelconv.export.retry import RetryingSender
+from otelconv.export.stats import DeliveryStats
+from otelconv.options import ParseOptions
 from otelconv.relay.forwarder import Forwarder
 from otelconv.relay.http_listener import handle
 from otelconv.relay.identity import identity_from_path
 from otelconv.relay.loops import refuse_loop
 from otelconv.relay.settings import RelaySettings
 from otelconv.relay.tls import load_tls
-from otelconv.sinks.destination import Destination
+from otelconv.telemetry.http_server import serve_http
+from otelconv.telemetry.monitor import monitor
+from otelconv.transport.destination import Destination
 
 
 def serve(
     settings: RelaySettings,
-    reading: Reading,
+    parse_options: ParseOptions,
     destination: Destination,
     *,
     stop: threading.Event,
     notify: Callable[[str], None],
-) -> tuple[Counts, Tally]:
+) -> tuple[Counts, DeliveryStats]:
     """Relay until `stop` is set. Then answer the requests in hand, and return what was converted and delivered."""
     targets = [destination.logs, destination.traces] if settings.traces else [destination.logs]
     for listener in filter(None, (settings.http, settings.grpc)):
@@ -38,11 +38,11 @@ def serve(
     tls = load_tls(settings)
 
     with ExitStack() as stack:
-        courier = Courier(destination, traces=settings.traces, lasting=True, relaying=True, notify=notify)
-        stack.enter_context(courier)
-        request_bytes = min(each.request_bytes for target in targets if (each := courier.encoding(target.signal)))
-        core = Relay(reading.settings(request_bytes=request_bytes, traces=settings.traces), identity_from_path)
-        forwarder = Forwarder(core, courier, settings.limits)
+        sender = RetryingSender(destination, traces=settings.traces, long_running=True, relaying=True, notify=notify)
+        stack.enter_context(sender)
+        request_bytes = min(each.request_bytes for target in targets if (each := sender.encoding(target.signal)))
+        core = Relay(parse_options.settings(request_bytes=request_bytes, traces=settings.traces), identity_from_path)
+        forwarder = Forwarder(core, sender, settings.limits)
 
         listening = []
         if settings.grpc:
@@ -54,8 +54,8 @@ def serve(
             listening.append(f"HTTP on {stack.enter_context(server)}")
         # The probes answer only once the listeners do, and go on answering through the drain.
         stack.enter_context(monitor(settings.health, forwarder.readings, notify))
-        stack.callback(forwarder.drain)
+        stack.callback(forwarder.flush)
         notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
         while not stop.is_set():
             time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.
-    return core.counts, courier.tally
+    return core.counts, sender.tally

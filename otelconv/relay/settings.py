@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from otelconv.errors import UsageError
-from otelconv.sinks.target import Address
+from otelconv.transport.target import Address
 
 MIB: Final = 1024 * 1024
 DEFAULT_GRPC: Final = Address("127.0.0.1", 4317)

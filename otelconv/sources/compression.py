@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from otelconv.sources.streams import CUT_SHORT, Layer, ReadError, Stream
+from otelconv.sources.streams import CUT_SHORT, ByteStream, Layer, ReadError
 
 SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 MAGIC = {
@@ -41,7 +41,7 @@ def new_decompressor(codec: str) -> tuple[_Decompressor, type[Exception]]:
         flag = igzip_lib.DECOMP_GZIP if codec == "gzip" else igzip_lib.DECOMP_DEFLATE
         return igzip_lib.IgzipDecompressor(flag), igzip_lib.IsalError  # type: ignore[return-value]
     if codec == "zstd":
-        from otelconv.otlp.zstd import zstd
+        from otelconv.formats.zstd import zstd
 
         return zstd.ZstdDecompressor(), zstd.ZstdError
     if codec == "bzip2":
@@ -60,7 +60,7 @@ class Decompressed(Layer):
     once more, with the input of the failed call fed byte by byte.
     """
 
-    def __init__(self, source: Stream, codec: str, reopen: Callable[[], Stream] | None = None) -> None:
+    def __init__(self, source: ByteStream, codec: str, reopen: Callable[[], ByteStream] | None = None) -> None:
         super().__init__(source)
         self._codec = codec
         self._reopen = reopen
@@ -117,7 +117,7 @@ class Decompressed(Layer):
         self._repeated -= repeated
         return output[repeated:]
 
-    def _start_over(self, reopen: Callable[[], Stream]) -> None:
+    def _start_over(self, reopen: Callable[[], ByteStream]) -> None:
         self._bytewise = range(self._fed_from, self._source.tell())
         self._source.close()
         self._source, self._reopen = reopen(), None

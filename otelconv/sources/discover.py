@@ -11,14 +11,14 @@ from typing import BinaryIO, Self, cast
 
 from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.sources import local, overlaps
+from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
 from otelconv.sources.found import Found, Log, text_of
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.restarts import oldest_run_first
 from otelconv.sources.samples import FindDates, open_tail
-from otelconv.sources.storage import Extent, Stored
+from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import Meter
-from otelconv.sources.survey import Survey
 from otelconv.sources.triage import CONVERTED, CountEntries
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
@@ -61,8 +61,8 @@ def discover(
         for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
-        survey = Survey(count_entries, find_dates, include, exclude, outputs, cleanup)
-        finder = local.Finder(survey.is_excluded)
+        survey = FileClassifier(count_entries, find_dates, include, exclude, outputs, cleanup)
+        finder = local.FileFinder(survey.is_excluded)
         found_by_path = []
         # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
         listings = [
@@ -136,12 +136,12 @@ def _part(log: Log, meter: Meter) -> Part:
     found, stored = log.found, log.found.stored
     stored.reserve()
     opener = partial(_open, stored, found.path, log.plain, meter)
-    plain = log.plain and isinstance(stored, Extent)
+    plain = log.plain and isinstance(stored, ByteRange)
     read_tail = partial(open_tail, stored, found.path) if stored.independent else partial(bytes, log.tail)
     return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail, stored.file)
 
 
-def _open(stored: Stored, name: str, plain: bool, meter: Meter) -> BinaryIO:
+def _open(stored: Blob, name: str, plain: bool, meter: Meter) -> BinaryIO:
     stream = stored.open(name)
     stream.count_on(meter, 1 << 62 if stored.size is None else stored.size)
     return cast(BinaryIO, stream if plain else text_of(stored, name, stream))

@@ -4,7 +4,7 @@ import os
 import re
 
 from otelconv.core.resource import RANDOM_CHARACTER, UNIT_ATTRIBUTE, Attributes, container_identity, unit_identity
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from otelconv.sources.rotation import klog_file_of, rotation_of
 from otelconv.sources.text import shown
 
@@ -94,7 +94,7 @@ _ATTRIBUTES = {
 }
 
 
-def writer_of(path: str, head: bytes = b"") -> Writer:
+def writer_of(path: str, head: bytes = b"") -> ResourceHint:
     """Read a path, relative ones from the working folder. The file's first bytes settle what the path leaves open."""
     if not path.startswith("/") and "://" not in path:
         path = os.path.abspath(path)
@@ -107,7 +107,7 @@ def writer_of(path: str, head: bytes = b"") -> Writer:
             return _writer(fields, live_name)
     if _CLUSTER_DUMP.hint in path and (fields := _CLUSTER_DUMP.match(names)) and _is_dump(fields, names, head):
         return _writer(fields, live_name)
-    return Writer(_stem(live_name))
+    return ResourceHint(_stem(live_name))
 
 
 def _is_dump(fields: dict[str, str], names: list[str], head: bytes) -> bool:
@@ -127,7 +127,7 @@ def _stem(live_name: str) -> str:
     return live_name.rpartition(".")[0] or live_name
 
 
-def _writer(fields: dict[str, str], live_name: str) -> Writer:
+def _writer(fields: dict[str, str], live_name: str) -> ResourceHint:
     resource: Attributes = {key: fields[field] for field, key in _ATTRIBUTES.items() if fields.get(field)}
     if "restarts" in fields:
         resource["k8s.container.restart_count"] = int(fields["restarts"])
@@ -142,7 +142,7 @@ def _writer(fields: dict[str, str], live_name: str) -> Writer:
         resource["service.name"] = container
     else:
         resource |= _host_identity(fields)
-    return Writer(str(resource.get("service.name") or pod or fields.get("stem") or _stem(live_name)), resource)
+    return ResourceHint(str(resource.get("service.name") or pod or fields.get("stem") or _stem(live_name)), resource)
 
 
 def _host_identity(fields: dict[str, str]) -> Attributes:

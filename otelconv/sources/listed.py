@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from otelconv.sources.compression import SUFFIXES
 from otelconv.sources.rotation import rotation_of
-from otelconv.sources.storage import Descriptor, Extent, Spool
+from otelconv.sources.storage import ByteRange, Descriptor, Spool
 from otelconv.sources.streams import ReadError
 from otelconv.sources.text import open_text
 
@@ -135,7 +135,7 @@ class ListedFile:
 
 
 @dataclass(slots=True)
-class WholeFile(Extent):
+class WholeFile(ByteRange):
     medium: ListedFile
 
     @property

@@ -12,7 +12,7 @@ from otelconv.errors import UsageError
 from otelconv.sources.found import Found
 from otelconv.sources.listed import ListedFile, WholeFile
 from otelconv.sources.model import Skipped
-from otelconv.sources.storage import Descriptor, Extent
+from otelconv.sources.storage import ByteRange, Descriptor
 from otelconv.sources.streams import cause_of
 from otelconv.sources.text import shown
 
@@ -35,7 +35,7 @@ def names_files(pattern: str) -> bool:
     return bool(pattern.rpartition("/")[2].strip("*"))
 
 
-class Finder:
+class FileFinder:
     """Walks each folder once, however many ways lead to it."""
 
     def __init__(self, is_excluded: Callable[[str], bool]) -> None:
@@ -183,6 +183,6 @@ def _standard_input() -> Found:
     path, position = os.path.realpath("/dev/stdin"), os.lseek(0, 0, os.SEEK_CUR)
     has_name = not path.startswith("/dev/") and os.path.exists(path) and os.path.samestat(os.stat(path), status)
     stretch = position, status.st_size - position, True
-    stored = WholeFile(ListedFile.of(path, status), *stretch) if has_name else Extent(Descriptor(0), *stretch)
+    stored = WholeFile(ListedFile.of(path, status), *stretch) if has_name else ByteRange(Descriptor(0), *stretch)
     name, location = (shown(path), path) if has_name else (STANDARD_INPUT, f"/{STANDARD_INPUT}")
     return Found(name, location, stored, status.st_mtime_ns, identity_of(status), named=True)

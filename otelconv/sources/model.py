@@ -23,7 +23,7 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Writer:
+class ResourceHint:
     """Who wrote a log, as far as its path tells."""
 
     stem: str  # `service.name` when neither the path nor the content gives one
@@ -34,7 +34,7 @@ class Writer:
 class Source:
     """One writer's log: a single part, or rotated parts, oldest first."""
 
-    writer: Writer
+    writer: ResourceHint
     parts: Sequence[Part]
     converted: bool = False  # holds OTLP that `otelconv convert` wrote, not log text
     catalogue: Catalogue = field(default_factory=Catalogue)  # of the folder or archive that it was found in

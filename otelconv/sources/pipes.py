@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from otelconv.sources.archives import ZIP_MAGIC, is_tar
-from otelconv.sources.storage import Stored
-from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.storage import Blob
+from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import as_text
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, SAMPLE_BYTES
 
@@ -17,7 +17,7 @@ _PIPE_READ_BYTES = 1 << 16  # what a pipe holds
 _TAR_HEADER_BYTES = 512
 
 
-class Pipe(Stream):
+class Pipe(ByteStream):
     """Owns its descriptor."""
 
     def __init__(self, name: str, descriptor: int) -> None:
@@ -41,23 +41,23 @@ class Pipe(Stream):
 
 
 @dataclass(slots=True)
-class Piped(Stored):
-    stream: Stream
+class Piped(Blob):
+    stream: ByteStream
     size = None
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         return self.stream
 
 
 @dataclass(slots=True)
-class LatePipe(Stored):
+class LatePipe(Blob):
     """A pipe that was silent when the others were looked at, and is judged when its turn comes."""
 
-    stream: Stream
+    stream: ByteStream
     judge: _Judge
     size = None
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         text = as_text(self.stream)
         head = live_head(text, self.judge)
         verdict = self.judge(head)
@@ -68,7 +68,7 @@ class LatePipe(Stored):
         return text
 
 
-def live_head(text: Stream, judge: _Judge) -> bytes:
+def live_head(text: ByteStream, judge: _Judge) -> bytes:
     """Wait for a first line. Wait for more only while it may be an archive or a credential, which are never live."""
     head = text.at_hand(SAMPLE_BYTES)
     while len(head) < SAMPLE_BYTES:

@@ -10,7 +10,7 @@ from typing import Any
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.sources.found import Found
 from otelconv.sources.local import has_wildcard, names_files
-from otelconv.sources.storage import Extent
+from otelconv.sources.storage import ByteRange
 from otelconv.sources.streams import cause_of
 from otelconv.sources.triage import SAMPLE_BYTES
 
@@ -156,7 +156,7 @@ def find(url: str, member: str = "") -> Iterator[Found]:
         for (details, matched), head in zip(batch, _heads(filesystem, [file for file, _ in batch]), strict=True):
             name = details["name"]
             location = _without_secrets(name if "://" in name else f"{scheme}://{name}")
-            stored = Extent(RemoteFile(filesystem, name, _version(filesystem, details)), 0, details["size"])
+            stored = ByteRange(RemoteFile(filesystem, name, _version(filesystem, details)), 0, details["size"])
             opened = stored.open(location)
             if isinstance(head, bytes):
                 opened.preload(head)

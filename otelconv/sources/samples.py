@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from otelconv.core.catalogue import TAIL_BYTES, DateRange
 from otelconv.sources.found import text_of
-from otelconv.sources.storage import Extent, Stored
-from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.storage import Blob, ByteRange
+from otelconv.sources.streams import ByteStream, ReadError
 
 FindDates = Callable[[bytes, bytes], DateRange | None]
 
 
-def read_to_tail(text: Stream) -> bytes:
+def read_to_tail(text: ByteStream) -> bytes:
     """Return the last TAIL_BYTES of the text. A failure to read is reported later, when the log is converted."""
     if text.seekable():
         text.seek(-TAIL_BYTES, 2)
@@ -20,7 +20,7 @@ def read_to_tail(text: Stream) -> bytes:
     return tail
 
 
-def open_tail(stored: Stored, name: str) -> bytes:
+def open_tail(stored: Blob, name: str) -> bytes:
     try:
         with text_of(stored, name) as text:
             return read_to_tail(text)
@@ -28,9 +28,9 @@ def open_tail(stored: Stored, name: str) -> bytes:
         return b""
 
 
-def sample_while_listing(stored: Stored, text: Stream, head: bytes) -> bytes:
+def sample_while_listing(stored: Blob, text: ByteStream, head: bytes) -> bytes:
     """Return the tail if it comes cheaply now, or cannot be had later; else nothing."""
-    is_local = text.seekable() and isinstance(stored, Extent) and not stored.medium.read_ahead
+    is_local = text.seekable() and isinstance(stored, ByteRange) and not stored.medium.read_ahead
     if text.tell() == 0 and len(text.peek(len(head) + 1)) == len(head):
         return head[-TAIL_BYTES:]
     return read_to_tail(text) if is_local or not stored.independent else b""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Protocol
 
 from otelconv.errors import OtelconvError
-from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ReadError, Stream, cause_of
+from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ByteStream, ReadError, cause_of
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -30,7 +30,7 @@ class Handle(Protocol):
     def close(self) -> None: ...
 
 
-class Medium(Protocol):
+class Backend(Protocol):
     """Something that can be read at any offset."""
 
     @property
@@ -78,7 +78,7 @@ class LocalFile:
         return Descriptor(os.open(self.path, os.O_RDONLY), owned=True)
 
 
-class Stored:
+class Blob:
     """A file or an archive's member, as it is stored: perhaps compressed, perhaps in UTF-16."""
 
     __slots__ = ()
@@ -98,7 +98,7 @@ class Stored:
         """The local file, if this is the whole of one."""
         return None
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         raise NotImplementedError
 
     def reserve(self) -> None:
@@ -106,10 +106,10 @@ class Stored:
 
 
 @dataclass(slots=True)
-class Extent(Stored):
+class ByteRange(Blob):
     """A stretch of a medium."""
 
-    medium: Medium
+    medium: Backend
     start: int
     size: int
     open_ended: bool = False  # a whole file, which may have grown or shrunk since it was measured
@@ -123,23 +123,23 @@ class Extent(Stored):
     def independent(self) -> bool:
         return True
 
-    def open(self, name: str) -> "Window":
+    def open(self, name: str) -> "RangeReader":
         try:
-            return Window(name, self, self.medium.connect())
+            return RangeReader(name, self, self.medium.connect())
         except OSError as error:
             raise ReadError(name, cause_of(error)) from error
 
-    def within(self, start: int, size: int) -> "Extent":
+    def within(self, start: int, size: int) -> "ByteRange":
         """What a cut archive promises beyond its end would be another file's bytes, so it is a failure instead."""
         room = self.size - start if 0 <= start <= self.size else 0
         failure = None if size <= room else self.failure or CUT_SHORT
-        return Extent(self.medium, self.start + start, min(size, room), failure=failure)
+        return ByteRange(self.medium, self.start + start, min(size, room), failure=failure)
 
 
-class Window(Stream):
+class RangeReader(ByteStream):
     """An open extent, which can seek."""
 
-    def __init__(self, name: str, extent: Extent, handle: Handle) -> None:
+    def __init__(self, name: str, extent: ByteRange, handle: Handle) -> None:
         super().__init__(name)
         self._extent = extent
         self._handle = handle
@@ -226,11 +226,11 @@ class Spool:
     def descriptor(self) -> int:
         return self._file.fileno() if self._file else -1
 
-    def since(self, start: int, failure: str | None = None) -> Extent:
+    def since(self, start: int, failure: str | None = None) -> ByteRange:
         """What was appended since the spool had the size `start`."""
-        return Extent(Descriptor(self.descriptor), start, self.size - start, failure=failure)
+        return ByteRange(Descriptor(self.descriptor), start, self.size - start, failure=failure)
 
-    def keep(self, stream: Stream) -> Extent:
+    def keep(self, stream: ByteStream) -> ByteRange:
         """Copy the rest of `stream`. Reading the copy fails where reading the stream did."""
         start = self.size
         while stream.peek():

@@ -36,7 +36,7 @@ class Meter:
     count: int = 0
 
 
-class Stream(io.BufferedIOBase):
+class ByteStream(io.BufferedIOBase):
     """A reader over `_produce`. After a failure it gives the bytes it holds, and only then raises ReadError.
 
     io.BufferedReader will not do: it drops what one call has gathered when a later part of that call fails.
@@ -166,10 +166,10 @@ class Stream(io.BufferedIOBase):
         return self.tell()
 
 
-class Layer(Stream):
+class Layer(ByteStream):
     """A stream computed from another, which it owns."""
 
-    def __init__(self, source: Stream) -> None:
+    def __init__(self, source: ByteStream) -> None:
         super().__init__(source.name)
         self._source = source
 
@@ -181,10 +181,10 @@ class Layer(Stream):
         super().close()
 
 
-class Section(Stream):
+class Section(ByteStream):
     """The next `size` bytes of a stream that stays open."""
 
-    def __init__(self, name: str, source: Stream, size: int) -> None:
+    def __init__(self, name: str, source: ByteStream, size: int) -> None:
         super().__init__(name)
         self._source = source
         self._size = size

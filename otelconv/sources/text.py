@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from otelconv.sources import compression
 from otelconv.sources.compression import Decompressed
-from otelconv.sources.storage import Descriptor, Extent, LocalFile
-from otelconv.sources.streams import STEP_BYTES, Layer, Stream
+from otelconv.sources.storage import ByteRange, Descriptor, LocalFile
+from otelconv.sources.streams import STEP_BYTES, ByteStream, Layer
 
 _MAX_COMPRESSION_LAYERS = 3
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -17,7 +17,7 @@ _PARTIAL_SIGNATURES = frozenset(signature[:end] for signature in _SIGNATURES for
 
 
 class _FromUtf16(Layer):
-    def __init__(self, source: Stream) -> None:
+    def __init__(self, source: ByteStream) -> None:
         super().__init__(source)
         self._decoder = codecs.getincrementaldecoder("utf-16")("replace")
 
@@ -28,7 +28,7 @@ class _FromUtf16(Layer):
 
 
 class _WithoutMark(Layer):
-    def __init__(self, source: Stream) -> None:
+    def __init__(self, source: ByteStream) -> None:
         super().__init__(source)
         source.read(len(codecs.BOM_UTF8))
 
@@ -36,7 +36,7 @@ class _WithoutMark(Layer):
         return self._source.read1(wanted) or None
 
 
-def _signature(stream: Stream) -> bytes:
+def _signature(stream: ByteStream) -> bytes:
     """The first bytes. A live stream is waited for only while they could still become a signature."""
     head = stream.at_hand(_LONGEST_SIGNATURE)
     while head in _PARTIAL_SIGNATURES and (longer := stream.peek(len(head) + 1)) != head:
@@ -49,7 +49,7 @@ def is_plain(head: bytes) -> bool:
     return not head.startswith(_SIGNATURES)
 
 
-def as_text(stream: Stream, reopen: Callable[[], Stream] | None = None) -> Stream:
+def as_text(stream: ByteStream, reopen: Callable[[], ByteStream] | None = None) -> ByteStream:
     """Return `stream` itself if it is plain. `reopen` lets more be recovered from damaged compressed data."""
     head = _signature(stream)
     if is_plain(head):
@@ -65,10 +65,10 @@ def as_text(stream: Stream, reopen: Callable[[], Stream] | None = None) -> Strea
     return _WithoutMark(stream) if head.startswith(codecs.BOM_UTF8) else stream
 
 
-def open_text(path: str, descriptor: int | None = None) -> Stream:
+def open_text(path: str, descriptor: int | None = None) -> ByteStream:
     """Open a local file, or read the one that is open as `descriptor`, which stays open and keeps its position."""
     medium = LocalFile(path) if descriptor is None else Descriptor(descriptor)
-    extent = Extent(medium, 0, os.stat(path if descriptor is None else descriptor).st_size, open_ended=True)
+    extent = ByteRange(medium, 0, os.stat(path if descriptor is None else descriptor).st_size, open_ended=True)
     name = shown(path)
     return as_text(extent.open(name), lambda: extent.open(name))
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from otelconv.otlp.files import is_converted
+from otelconv.formats.files import is_converted
 from otelconv.sources import credentials
 from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.rotation import KLOG_LEVELS, rotation_of
@@ -44,7 +44,7 @@ _API_OBJECT = rb"""(?m)^[ \t-]*"?api_?[vV]ersion"?: """
 _CUT_API_OBJECT = rb"""\[?\{"(?:kind|apiVersion|items|metadata)":(?!.{0,40}audit\.k8s\.io)"""
 
 
-class Doubt(NamedTuple):
+class DeepScanRule(NamedTuple):
     """A verdict that the rest of the file can overturn."""
 
     pattern: bytes
@@ -120,18 +120,18 @@ def _belies_its_name(path: str, head: bytes, count_entries: CountEntries) -> boo
     return known * 2 > lines or (known > 1 and known * 50 >= lines)
 
 
-def doubt_about(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> Doubt | None:
+def doubt_about(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> DeepScanRule | None:
     """What to look for beyond the head. `wanted` says that the user asked for this file whatever it is."""
     if verdict not in (MANIFEST, OTHER, CREDENTIAL):
         return None
     if b"NodeList" in head or b"kubeletVersion" in head:
         # A cluster-info dump in one file lists the nodes and much else before its first log.
-        return Doubt(b"\n" + DUMP_MARKER, None)
+        return DeepScanRule(b"\n" + DUMP_MARKER, None)
     if verdict == MANIFEST and wanted:
-        return Doubt(credentials.SECRET_OBJECT, CREDENTIAL)
+        return DeepScanRule(credentials.SECRET_OBJECT, CREDENTIAL)
     if len(head) >= SAMPLE_BYTES and has_log_name(path):
         # A script may print a long document before its first entry.
-        return Doubt(rb"\n(?:%b)" % _PLAINLY_LOG.pattern, None)
+        return DeepScanRule(rb"\n(?:%b)" % _PLAINLY_LOG.pattern, None)
     return None
 
 

@@ -13,8 +13,8 @@ from typing import Final, Self
 
 from otelconv.batch import Batch
 from otelconv.errors import OtelconvError, UsageError
+from otelconv.state.checkpoint_log import CheckpointLog, open_private
 from otelconv.state.filters import NO_FILTERS, Filters
-from otelconv.state.journal import Journal, open_private
 from otelconv.state.position import Position, Snapshot
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
 
@@ -105,7 +105,7 @@ class StateFolder:
             self._lock = None
 
     def _load(self) -> None:
-        self._journal = Journal(self.path)
+        self._journal = CheckpointLog(self.path)
         values = self._journal.loaded
         if values.get("destination", self._destination) != self._destination:
             raise UsageError(

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import Final, Self
 
-from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import is_plain, open_text
 from otelconv.state.position import WINDOW, Fingerprint, Position
 
@@ -21,7 +21,7 @@ class LogFile:
         self.path = path
         self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe put in its place must not block.
         self.failure: str | None = None  # why the text ended early
-        self._stream: Stream | None = None
+        self._stream: ByteStream | None = None
         self._head: bytes | None = None
         self._recent = b""
         try:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Final
 
 from otelconv.batch import Batch
-from otelconv.otlp.encodings import LENGTH_BYTES
-from otelconv.state.journal import open_private, sync_folder, write_at
+from otelconv.formats.encodings import LENGTH_BYTES
+from otelconv.state.checkpoint_log import open_private, sync_folder, write_at
 
 MAX_REFUSED_BYTES: Final = 512 << 20
 _BLOCK_BYTES: Final = 4096  # What even a tiny file takes; counting it bounds the number of files too.

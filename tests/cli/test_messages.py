@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from otelconv.operations.own_log import OWN_LOG_MARK
+from otelconv.telemetry.own_log import OWN_LOG_MARK
 from tests.receiver import Receiver
 from tests.support import COMMAND, EXAMPLE_LOGS, clean_environment, decode_logs, run_cli
 

@@ -11,8 +11,8 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from otelconv.core.limits import MAX_REQUEST_BYTES
-from otelconv.core.otlp.json import to_json
 from otelconv.core.relay.bodies import Relay
+from otelconv.core.wire.to_json import to_json
 from tests.core.rig import FILE_TIME, Collected, convert, reading
 from tests.core.samples import TOKEN, TOKEN_SIGNATURE
 

@@ -10,11 +10,11 @@ import pytest
 
 from otelconv.core import converter as converter_module
 from otelconv.core.counts import Counts
-from otelconv.otlp.encodings import RequestEncoding
-from otelconv.otlp.plain import read_records, read_spans
+from otelconv.formats.encodings import RequestEncoding
+from otelconv.formats.plain import read_records, read_spans
+from otelconv.options import ParseOptions
 from otelconv.pipeline import Pipeline
-from otelconv.reading import Reading
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 
 COMPILED = not converter_module.__file__.endswith(".py")
 compiled_only = pytest.mark.skipif(not COMPILED, reason="too large for the uncompiled core")
@@ -108,12 +108,12 @@ class _AsWritten(RequestEncoding):
 
 @lru_cache(maxsize=64)
 def _reading(options):
-    return Reading(**json.loads(options))
+    return ParseOptions(**json.loads(options))
 
 
 def reading(**options):
     """Loading the mappings takes longer than most tests, so equal options share them."""
-    return Reading(**options) if "mappings" in options else _reading(json.dumps(options))
+    return ParseOptions(**options) if "mappings" in options else _reading(json.dumps(options))
 
 
 def convert(text, *, cuts=(), resume=False, modified=FILE_TIME, head=None, tail=b"", writer=None, into=None, **options):
@@ -123,7 +123,7 @@ def convert(text, *, cuts=(), resume=False, modified=FILE_TIME, head=None, tail=
     settings = reading(**options)
     pipeline = Pipeline(settings, result)
     head = data[: 1 << 20] if head is None else head
-    converter = pipeline.start(writer or Writer("app"), "logs/app.log", head, tail, modified)
+    converter = pipeline.start(writer or ResourceHint("app"), "logs/app.log", head, tail, modified)
     for start, end in pairwise([0, *sorted(cuts), len(data)]):
         pipeline.feed(converter, data[start:end])
         if resume:

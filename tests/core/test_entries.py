@@ -3,7 +3,7 @@
 import pytest
 
 from otelconv.pipeline import Pipeline
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from tests.core.rig import (
     CONSOLE,
     FILE_TIME,
@@ -195,9 +195,9 @@ class Live:
     """A source that is still being written."""
 
     def __init__(self):
-        self._outlet = Collected()
-        self._pipeline = Pipeline(reading(), self._outlet)
-        self.converter = self._pipeline.start(Writer("app"), "0.log.1", b"", b"", FILE_TIME)
+        self._exporter = Collected()
+        self._pipeline = Pipeline(reading(), self._exporter)
+        self.converter = self._pipeline.start(ResourceHint("app"), "0.log.1", b"", b"", FILE_TIME)
 
     def write(self, text):
         self._pipeline.feed(self.converter, text.encode())
@@ -205,7 +205,7 @@ class Live:
     def shipped(self):
         self._pipeline.ship()
         taken = Collected()
-        taken.batches, self._outlet.batches = self._outlet.batches, []
+        taken.batches, self._exporter.batches = self._exporter.batches, []
         return taken
 
 

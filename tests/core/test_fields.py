@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from tests.core.rig import CONSOLE, KLOG, KLOG_HEADER, convert, lines, one, said, typed, zap
 from tests.core.samples import AUDIT_EVENT
 
@@ -172,7 +172,7 @@ def test_an_empty_message_leaves_the_text_as_the_body(line):
 
 @pytest.mark.parametrize(("writer", "namespace"), [("cart-operator", "shop"), ("cart", None), ("metrics-k8s", None)])
 def test_a_namespace_counts_in_the_log_of_an_operator(writer, namespace):
-    assert one(zap(namespace="shop"), writer=Writer(writer)).attributes.get("k8s.namespace.name") == namespace
+    assert one(zap(namespace="shop"), writer=ResourceHint(writer)).attributes.get("k8s.namespace.name") == namespace
 
 
 def test_keys_stay_distinct_and_valid_as_loki_normalises_them():

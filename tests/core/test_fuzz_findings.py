@@ -2,8 +2,8 @@
 
 import pytest
 
-from otelconv.core.otlp.json import to_json
-from otelconv.core.otlp.wire import sized
+from otelconv.core.wire.protobuf import sized
+from otelconv.core.wire.to_json import to_json
 from tests.core.invariants import check_log, strict_json
 from tests.core.rig import KLOG, convert, lines, zap
 from tests.core.samples import ACTIONS_TIME, CRI, KEY_LINES, TOKEN, TOKEN_SIGNATURE, journal_json

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otelconv.core.otlp.json import to_json
+from otelconv.core.wire.to_json import to_json
 from tests.core.invariants import MESSAGES, check_log, check_protobuf, official_json, strict_json
 from tests.core.rig import CONSOLE, KLOG, KLOG_HEADER, Collected, convert, lines, one, said, typed, zap
 from tests.core.samples import ALL_ENTRIES, TOKEN, TOKEN_SIGNATURE, WRAPPERS, wrapped

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from otelconv.core.clues import CLUE_BITS, Clues
+from otelconv.core.redaction.keywords import KEYWORD_BITS, KeywordSearch
+from otelconv.core.redaction.redactor import Redactor, lone_stream
 from otelconv.core.scan import padded, searchable
-from otelconv.core.secrets import Screen, lone_stream
 from tests.core.rig import KLOG, convert, one, reading, said, zap
 from tests.core.samples import KEY_LINES
 from tests.core.senders import request_of, sent
@@ -18,7 +18,7 @@ MASK = "[REDACTED]"
 
 
 def screen():
-    return Screen(reading().settings().secrets)
+    return Redactor(reading().settings().secrets)
 
 
 def cleaned(text):
@@ -145,12 +145,12 @@ def test_every_clue_is_found_once_wherever_it_stands(seed):
     clues = [bytes(chance.choices(b"abA_", k=size)) for size in range(1, 9)]
     text = b"".join(chance.choices([*clues, b"a", b"B", b"\xff", b" "], k=100))
     expected = [
-        at << CLUE_BITS | index
+        at << KEYWORD_BITS | index
         for at in range(len(text))
         for index, clue in enumerate(clues)
         if (text.lower() if len(clue) >= 4 and clue == clue.lower() else text).startswith(clue, at)
     ]
-    assert Clues(clues).matches(padded(text), searchable(padded(text)), len(text)) == expected
+    assert KeywordSearch(clues).matches(padded(text), searchable(padded(text)), len(text)) == expected
 
 
 PIECES = [

@@ -6,7 +6,7 @@ import pytest
 from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
 from otelconv.core.traces.older import OlderIds
 from otelconv.pipeline import Pipeline
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from tests.core.invariants import check_output
 from tests.core.rig import FILE_TIME, KLOG, MS, Collected, at, convert, lines, ns, one, reading, said, zap
 from tests.core.samples import AUDIT_EVENT, AUDIT_ID, ETCD_TRACE, HTTP_LINE, OLD_TRACE_BLOCK, RECONCILE_ID, TRACE_BLOCK
@@ -149,7 +149,7 @@ def test_blocks_with_one_number_are_different_traces():
     first = '"Op" (09-Mar-2031 07:41:01.000) (total time: 1000ms):'
     result = convert(lines(block(first), block(first.replace("01.000", "01.001"))))
     assert len({span.trace_id for span in result.spans}) == 2
-    assert convert(block(first), writer=Writer("other")).spans[0].trace_id == result.spans[0].trace_id
+    assert convert(block(first), writer=ResourceHint("other")).spans[0].trace_id == result.spans[0].trace_id
 
 
 @pytest.mark.parametrize("audit_id", [AUDIT_ID, "r-17", "00000000-0000-0000-0000-000000000000", "x" * 80])
@@ -298,17 +298,17 @@ def test_the_last_of_the_older_ids_are_kept():
 
 
 def test_a_live_run_closes_only_idle_reconciles():
-    outlet = Collected()
-    pipeline = Pipeline(reading(), outlet)
-    converter = pipeline.start(Writer("app"), "app.log", b"", b"", FILE_TIME)
+    exporter = Collected()
+    pipeline = Pipeline(reading(), exporter)
+    converter = pipeline.start(ResourceHint("app"), "app.log", b"", b"", FILE_TIME)
     for _ in range(2):
         pipeline.feed(converter, lines(step("a")).encode())
         converter.finish()
-        before = len(outlet.bodies("traces"))
+        before = len(exporter.bodies("traces"))
         pipeline.ship(close_idle_reconciles=3600)
-        assert len(outlet.bodies("traces")) == before
+        assert len(exporter.bodies("traces")) == before
         pipeline.ship(close_idle_reconciles=0)
-    assert len({span.span_id for span in outlet.spans}) == 2
+    assert len({span.span_id for span in exporter.spans}) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from tests.core.invariants import check_counts
 from tests.core.rig import CONSOLE, ERROR, KLOG, WARN, at, convert, flag, lines, one, said, zap
 from tests.core.samples import (
@@ -215,12 +215,12 @@ def test_the_logs_beside_a_dump_are_kept_and_its_objects_are_not(objects):
 @pytest.mark.parametrize(
     ("text", "writer", "options", "service"),
     [
-        (KLOG + "m", Writer("stem"), {}, "stem"),
-        (AUDIT_EVENT, Writer("stem"), {}, "kube-apiserver"),
-        (KUBELET_LINES[0], Writer("stem"), {}, "stem"),
-        (lines(*KUBELET_LINES), Writer("stem"), {}, "kubelet"),
-        (lines(*KUBELET_LINES), Writer("stem", {"service.name": "path"}), {}, "path"),
-        (JOURNAL + "m", Writer("stem", {"service.name": "path"}), {"resource": {"service.name": "mine"}}, "mine"),
+        (KLOG + "m", ResourceHint("stem"), {}, "stem"),
+        (AUDIT_EVENT, ResourceHint("stem"), {}, "kube-apiserver"),
+        (KUBELET_LINES[0], ResourceHint("stem"), {}, "stem"),
+        (lines(*KUBELET_LINES), ResourceHint("stem"), {}, "kubelet"),
+        (lines(*KUBELET_LINES), ResourceHint("stem", {"service.name": "path"}), {}, "path"),
+        (JOURNAL + "m", ResourceHint("stem", {"service.name": "path"}), {"resource": {"service.name": "mine"}}, "mine"),
     ],
 )
 def test_who_names_the_service(text, writer, options, service):

@@ -4,13 +4,13 @@ from collections import deque
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, closing, suppress
 
+from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.follower import TICK_SECONDS, Follower
-from otelconv.follow.rounds import Rounds
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 from otelconv.state import StateFolder
 from tests.receiver import REQUESTS
 
-READING = Reading()
+READING = ParseOptions()
 
 
 def entry(message):
@@ -53,7 +53,7 @@ class Backend:
     def submit(self, batch):
         self.requests.append(REQUESTS["logs"].FromString(batch.body))
 
-    def drain(self):
+    def flush(self):
         if self.kills_before_answering:
             raise Killed
 
@@ -106,7 +106,7 @@ class Rig:
     def start(self):
         state = self._cleanup.enter_context(StateFolder(self._state_path, "backend", self.notices.append))
         self._deliveries = Deliveries(self.backend)
-        rounds = Rounds(self.backend, self._deliveries)
+        rounds = CheckpointedBatches(self.backend, self._deliveries)
         self.follower = Follower(
             self._paths,
             READING,

@@ -7,9 +7,9 @@ import pytest
 
 from otelconv.errors import UsageError
 from otelconv.follow.births import _born_ns
-from otelconv.follow.family import PATIENCE_SECONDS
-from otelconv.operations.own_log import OWN_LOG_MARK
+from otelconv.follow.rotation_group import PATIENCE_SECONDS
 from otelconv.state import StateFolder
+from otelconv.telemetry.own_log import OWN_LOG_MARK
 from tests.follow.rig import Rig, append, entries, entry, numbered
 
 POD = "kube-system_etcd-node1_0123456789abcdef0123456789abcdef"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from otelconv.follow.family import PATIENCE_SECONDS
+from otelconv.follow.rotation_group import PATIENCE_SECONDS
 from tests.follow.rig import Rig, append, entries, entry, numbered
 
 PREAMBLE = b"Log file created at: 2026/03/04 09:00:00\nRunning on machine: node1\n"

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import pytest
 import urllib3
 
-from otelconv.delivery.outlet import NetworkOutlet
 from otelconv.errors import OtelconvError
+from otelconv.export.otlp import OtlpExporter
 from otelconv.follow import follow
-from otelconv.otlp.files import read_requests
-from otelconv.sinks.destination import resolve
+from otelconv.formats.files import read_requests
 from otelconv.state import StateFolder
+from otelconv.transport.destination import resolve
 from tests.follow.rig import READING, append, entries, entry, numbered
 from tests.peers import free_addresses, wait_until
 from tests.receiver import Receiver
@@ -25,11 +25,11 @@ def following(log, receiver, state=None, **options):
     destination = resolve(receiver.url, environ={})
     keep = state and state.keep_refused
     with (
-        NetworkOutlet(destination, retry_for=None, in_flight=1, notify=notices.append, keep_refused=keep) as outlet,
+        OtlpExporter(destination, retry_for=None, in_flight=1, notify=notices.append, keep_refused=keep) as exporter,
         ThreadPoolExecutor() as threads,
     ):
         run = threads.submit(
-            follow, [str(log)], READING, outlet, state=state, stop=stop, notify=notices.append, **options
+            follow, [str(log)], READING, exporter, state=state, stop=stop, notify=notices.append, **options
         )
         try:
             yield

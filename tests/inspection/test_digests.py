@@ -5,22 +5,22 @@ import pytest
 
 import otelconv
 from otelconv.core.digests.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS
+from otelconv.core.digests.fingerprint import hash_wording
 from otelconv.core.digests.ranking import MAX_TALLIES, Ranking
-from otelconv.core.digests.wording import hash_wording
 from otelconv.core.scan import padded
+from otelconv.inspection.exporter import DigestEncoding, DigestExporter
 from otelconv.inspection.findings import gather
-from otelconv.inspection.outlet import Digesting, DigestOutlet
 from otelconv.inspection.timeline import Timeline
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import Job, Run
+from otelconv.jobs.run import BatchRun, Job
 from tests.support import EXAMPLE_LOGS
 
 
-def findings_of(path, outlet):
+def findings_of(path, exporter):
     job, report = Job([str(path)]), Report()
     with job.discover() as inventory:
-        Run(job, inventory, outlet, report).complete()
-    return gather(report, outlet, 100)
+        BatchRun(job, inventory, exporter, report).complete()
+    return gather(report, exporter, 100)
 
 
 def wording(text):
@@ -57,7 +57,7 @@ def test_other_words_are_another_error(one, other):
 
 
 def test_findings_agree_with_the_records_and_spans():
-    findings = findings_of(EXAMPLE_LOGS, DigestOutlet())
+    findings = findings_of(EXAMPLE_LOGS, DigestExporter())
     records, spans = list(otelconv.records(EXAMPLE_LOGS)), list(otelconv.spans(EXAMPLE_LOGS))
     step = findings.timeline_step_seconds * 10**9
     cells = {(column.start, name): count for column in findings.timeline for name, count in column.records.items()}
@@ -81,11 +81,11 @@ def test_findings_agree_with_the_records_and_spans():
 
 @pytest.mark.parametrize("request_bytes", [1, 1500])
 def test_findings_do_not_depend_on_where_requests_end(request_bytes):
-    class SmallRequests(DigestOutlet):
+    class SmallRequests(DigestExporter):
         def encoding(self, signal):
-            return Digesting(request_bytes)
+            return DigestEncoding(request_bytes)
 
-    whole, cut = findings_of(EXAMPLE_LOGS, DigestOutlet()), findings_of(EXAMPLE_LOGS, SmallRequests())
+    whole, cut = findings_of(EXAMPLE_LOGS, DigestExporter()), findings_of(EXAMPLE_LOGS, SmallRequests())
     assert cut == whole
 
 

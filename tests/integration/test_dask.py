@@ -11,7 +11,7 @@ import pytest
 from benchmarks import inputs
 from benchmarks.inputs.scene import Scene
 from otelconv.errors import OtelconvError
-from otelconv.jobs.cluster import RESULT_BYTES
+from otelconv.jobs.dask_executor import RESULT_BYTES
 from tests.jobs.support import Kept, assert_same, converted, steps
 from tests.peers import free_addresses, wait_until
 from tests.support import EXAMPLE_LOGS, clean_environment, run_cli

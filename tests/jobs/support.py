@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from otelconv.formats.encodings import RequestEncoding
+from otelconv.formats.messages import LEVELS, REQUEST_TYPES
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import Job, Run
-from otelconv.otlp.encodings import RequestEncoding
-from otelconv.otlp.messages import LEVELS, REQUEST_TYPES
+from otelconv.jobs.run import BatchRun, Job
 
 
 @dataclass
@@ -32,14 +32,14 @@ class Kept:
     def mark(self, reached):
         reached()
 
-    def drain(self):
+    def flush(self):
         pass
 
 
 def steps(kept, *paths, **options):
     job = Job(list(map(str, paths)), **options)
     with job.discover() as inventory:
-        yield from Run(job, inventory, kept, kept.report).steps()
+        yield from BatchRun(job, inventory, kept, kept.report).steps()
 
 
 def converted(*paths, **options):

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
-from otelconv.jobs.run import Job, Run
+from otelconv.jobs.run import BatchRun, Job
 from otelconv.state import StateFolder
 from otelconv.state.resume import BatchPositions
 from tests.jobs.support import Kept
@@ -75,7 +75,7 @@ def run(log, change=None, *, after_steps=0, workers=1, state=None):
     job, kept = Job([str(log.parent)], workers=workers, task_bytes=TASK_BYTES), Kept()
     with job.discover() as inventory, ExitStack() as cleanup:
         positions = state and BatchPositions(cleanup.enter_context(StateFolder(state, "backend", pytest.fail)))
-        steps = Run(job, inventory, kept, kept.report, positions=positions).steps()
+        steps = BatchRun(job, inventory, kept, kept.report, positions=positions).steps()
         for _ in range(after_steps):
             next(steps)
         if change:

@@ -3,7 +3,7 @@ import tracemalloc
 
 from otelconv.jobs.run import Job
 from otelconv.jobs.shift import dry_run
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 
 LINE = b"2031-03-09T07:41:02.1Z stderr F I0309 07:41:02.000100       1 sync.go:51] " + b"x" * 400 + b"\n"
 UNENDED = b"2031-03-09T07:41:02.1Z stdout P never ends\n"
@@ -33,7 +33,7 @@ def test_keys_of_entries_that_a_filter_leaves_out_are_forgotten(tmp_path):
         log.write_text("".join(f'{{"level":"info","ts":1930808462,"msg":"m","key{n}":1}}\n' for n in range(keys)))
         tracemalloc.start()
         try:
-            assert dry_run(Job([str(log)], Reading(until=1), workers=1)).counts.filtered == keys
+            assert dry_run(Job([str(log)], ParseOptions(until=1), workers=1)).counts.filtered == keys
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

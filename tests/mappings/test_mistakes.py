@@ -6,7 +6,7 @@ import pytest
 
 from otelconv.errors import UsageError
 from otelconv.mapping.examples import run_examples
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 
 BROKEN = sorted((Path(__file__).parent / "broken").glob("*.yaml"))
 MARK = "# error: "
@@ -14,7 +14,7 @@ MARK = "# error: "
 
 def refusal(path):
     with pytest.raises(UsageError) as caught:
-        reading = Reading(mappings=[str(path)])
+        reading = ParseOptions(mappings=[str(path)])
         list(run_examples(reading.own_mappings[0], reading.settings()))
     return str(caught.value)
 

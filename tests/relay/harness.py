@@ -15,10 +15,10 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest, ExportLogsServiceResponse
 
-from otelconv.reading import Reading
+from otelconv.options import ParseOptions
 from otelconv.relay import Limits, RelaySettings, serve
-from otelconv.sinks.destination import resolve
-from otelconv.sinks.target import Address
+from otelconv.transport.destination import resolve
+from otelconv.transport.target import Address
 
 ANY_PORT = Address("127.0.0.1", 0)
 EXPORT = "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
@@ -135,7 +135,7 @@ def relay_to(backend, protocol=None, *, limits=None, **settings):
 
     destination = resolve(backend.url, protocol, environ={})
     with ThreadPoolExecutor(1) as thread:
-        serving = thread.submit(serve, settings, Reading(), destination, stop=relay.stop, notify=notify)
+        serving = thread.submit(serve, settings, ParseOptions(), destination, stop=relay.stop, notify=notify)
         serving.add_done_callback(started.put)
         try:
             if started.get(timeout=60) is None:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from otelconv.operations.own_log import OWN_LOG_MARK
+from otelconv.telemetry.own_log import OWN_LOG_MARK
 from tests.relay.harness import LINE, Answer, RunningRelay, attributes, request_of
 from tests.support import COMMAND, clean_environment, run_cli
 

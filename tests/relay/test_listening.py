@@ -8,10 +8,10 @@ import grpc
 import pytest
 
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.operations.address import parse_address
 from otelconv.relay import RelaySettings
 from otelconv.relay.loops import refuse_loop
-from otelconv.sinks.destination import resolve
+from otelconv.telemetry.address import parse_address
+from otelconv.transport.destination import resolve
 from tests.receiver import Certificates
 from tests.relay.harness import LINE, Answer, relay_to, request_of
 

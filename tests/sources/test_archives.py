@@ -10,11 +10,11 @@ from contextlib import closing
 import pytest
 
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.otlp.zstd import zstd
+from otelconv.formats.zstd import zstd
 from otelconv.sources.archives import OpenArchives
-from otelconv.sources.archives.tar import Tape
-from otelconv.sources.storage import Extent, LocalFile, Spool
-from otelconv.sources.survey import MAX_ARCHIVE_DEPTH
+from otelconv.sources.archives.tar import SequentialTar
+from otelconv.sources.classifier import MAX_ARCHIVE_DEPTH
+from otelconv.sources.storage import ByteRange, LocalFile, Spool
 from tests.sources.support import CONTAINER_LOG, POD_LOG, UID, klog, lay_out, numbered, read, read_part, tar_of, zip_of
 from tests.sources.test_triage import DUMP, SECRET
 
@@ -170,11 +170,11 @@ def test_members_that_can_be_reached_directly_are_portable(tmp_path, kind, porta
 
 def test_reserved_members_are_read_in_any_order_in_one_pass(tmp_path):
     content = random.Random(4).randbytes(10_000)
-    extent = Extent(LocalFile(str(lay_out(tmp_path, {"tape": content}) / "tape")), 0, len(content))
+    extent = ByteRange(LocalFile(str(lay_out(tmp_path, {"tape": content}) / "tape")), 0, len(content))
     passes = []
     starts = random.Random(5).sample(range(0, len(content), 100), 100)
     with closing(Spool()) as spool, closing(OpenArchives()) as open_archives:
-        tape = Tape(lambda: passes.append(1) or extent.open("tape"), spool, open_archives)
+        tape = SequentialTar(lambda: passes.append(1) or extent.open("tape"), spool, open_archives)
         for start in starts:
             tape.reserve(start, 60)
         assert [tape.open("member", start, 60).read() for start in starts] == [content[s : s + 60] for s in starts]

@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from otelconv.otlp.zstd import zstd
+from otelconv.formats.zstd import zstd
 from otelconv.sources.text import open_text
 from tests.sources.support import klog, lay_out, numbered, read, read_part, tar_of
 

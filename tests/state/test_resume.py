@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from otelconv.sources.listed import ListedFile
-from otelconv.sources.model import Part, Source, Writer
+from otelconv.sources.model import Part, ResourceHint, Source
 from otelconv.sources.text import open_text
 from otelconv.state import StateFolder
 from otelconv.state.resume import BatchPositions
@@ -23,7 +23,7 @@ def part_of(path):
 
 
 def source_of(*paths):
-    return Source(Writer("app"), [part_of(path) for path in paths])
+    return Source(ResourceHint("app"), [part_of(path) for path in paths])
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_a_file_replaced_during_the_run_gets_no_position(tmp_path, run):
 
 def test_a_member_is_known_while_its_archive_is_the_same(tmp_path):
     archive = tmp_path / "logs.tar"
-    source = Source(Writer("app"), [Part(f"{archive}!/pods/app.log", 500, 0, open)])
+    source = Source(ResourceHint("app"), [Part(f"{archive}!/pods/app.log", 500, 0, open)])
 
     def found(content):
         archive.write_bytes(content)

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from otelconv.core.stored_text import REREAD_FROM
+from otelconv.core.redaction.checkpoints import REREAD_FROM
 from otelconv.pipeline import Pipeline
-from otelconv.sources.model import Writer
+from otelconv.sources.model import ResourceHint
 from tests.core.rig import FILE_TIME, Collected, convert, reading
 from tests.core.samples import CRI, wrapped
 from tests.follow.rig import Rig
@@ -45,7 +45,7 @@ def test_a_checkpoint_holds_no_secret_and_loses_nothing(wrapper):
         start, rest = halves(entry, wrapper)
         for file_is_there in True, False:
             pipeline = Pipeline(reading(), result := Collected())
-            converter = pipeline.start(Writer("app"), "logs/app.log", start + rest, b"", FILE_TIME)
+            converter = pipeline.start(ResourceHint("app"), "logs/app.log", start + rest, b"", FILE_TIME)
             pipeline.feed(converter, start)
             checkpoint = converter.checkpoint()
             assert not shows(entry, json.dumps(checkpoint).encode()), entry.place

@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from otelconv.core.record import TEXT, Record
-from otelconv.core.rules import Names
+from otelconv.core.rules import KnownKeys
 from otelconv.core.scan import SPACE, find, is_digit, is_letter, number
 
 
@@ -23,6 +23,6 @@ def caller_colon(buf: bytes, start: i64, end: i64) -> i64:
     return colon if find(buf, start, colon, SPACE) == colon else i64(-1)
 
 
-def add_caller(record: Record, names: Names, buf: bytes, start: i64, colon: i64, end: i64) -> None:
+def add_caller(record: Record, names: KnownKeys, buf: bytes, start: i64, colon: i64, end: i64) -> None:
     record.add(names.file_path, TEXT, buf, start, colon)
     record.add_integer(names.line_number, number(buf, colon + 1, end))

@@ -11,7 +11,7 @@ from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CONSOLE, CUT_SHORT,
 from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.values import read_members
 from otelconv.core.record import DAMAGED, TEXT, Record
-from otelconv.core.rules import Names
+from otelconv.core.rules import KnownKeys
 from otelconv.core.scan import (
     NEWLINE,
     QUOTE,
@@ -27,16 +27,16 @@ from otelconv.core.scan import (
     starts_with,
     text_end,
 )
-from otelconv.core.times import Stamp
+from otelconv.core.time.timestamps import ParsedTimestamp
 
 # A message can hold tabs and JSON too; each try at reading fields may run to the end of the line.
 _MAX_TRIES: Final = 4
 _MIN_TAB_WIDTH: Final = 4
 _SPACES: Final = re.compile(rb" +")
-_scratch: Final = Stamp()
+_scratch: Final = ParsedTimestamp()
 
 
-def parse_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+def parse_console(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
     """`at` is the start of the level."""
     level_end = find(buf, at, end, TAB)
     if not read_level(record, buf, at, level_end):
@@ -61,7 +61,7 @@ def parse_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -
     return outcome
 
 
-def parse_spaced_console(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+def parse_spaced_console(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
     """The same after the journal, a terminal or an editor turned the tabs into spaces.
 
     A copy with tabs is parsed, and the body is then taken from the line as it was printed.
@@ -84,18 +84,18 @@ def parse_spaced_console(record: Record, names: Names, buf: bytes, at: i64, end:
 def _column_gaps(line: bytes) -> list[tuple[int, int]]:
     """The runs of spaces that were tabs: those as wide as the one after the level, or that end at a tab stop."""
     fields = line.find(b' {"') + 1
-    runs = [run.span() for run in _SPACES.finditer(line, 0, fields or len(line))]
-    if not runs:
+    fragments = [run.span() for run in _SPACES.finditer(line, 0, fields or len(line))]
+    if not fragments:
         return []
-    level_end, first_column = runs[0]
+    level_end, first_column = fragments[0]
     width = first_column - level_end
     if width == 1 and not fields and line[:level_end].isupper():
         return []
     # Other loggers pad their levels with a space or two, and their messages have no columns.
     has_columns = width >= _MIN_TAB_WIDTH or fields > 0 or b".go:" in line
     has_stops = first_column % _MIN_TAB_WIDTH == 0
-    gaps = runs[:1]
-    for before, after in runs[1:]:
+    gaps = fragments[:1]
+    for before, after in fragments[1:]:
         was_tab = after - before == width or (has_stops and after % _MIN_TAB_WIDTH == 0)
         if after == fields or (has_columns and after - before > 1 and was_tab):
             gaps.append((before, after))
@@ -148,7 +148,7 @@ def _read_istio_labels(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     return end
 
 
-def _read_columns(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> None:
+def _read_columns(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> None:
     """An absent column leaves no gap, so only its look tells a logger from a caller or a message."""
     has_logger = False
     while True:
@@ -177,7 +177,7 @@ def _is_logger(buf: bytes, at: i64, end: i64) -> bool:
     )
 
 
-def _read_function(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+def _read_function(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
     tab = find_either(buf, at, end, TAB, SPACE)
     if tab == end or buf[tab] != TAB or find(buf, at, tab, ord(".")) >= tab - 1:
         return at

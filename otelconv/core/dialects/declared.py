@@ -12,7 +12,16 @@ from otelconv.core.dialects.values import add_bare, read_members
 from otelconv.core.record import Record
 from otelconv.core.rules import LineFormat
 from otelconv.core.scan import padded, text_end
-from otelconv.core.times import DAY, EXACT, FIRST_YEAR, LAST_YEAR, MICROSECOND, YEARLESS, ZONELESS, Stamp
+from otelconv.core.time.timestamps import (
+    DAY,
+    EXACT,
+    FIRST_YEAR,
+    LAST_YEAR,
+    MICROSECOND,
+    YEARLESS,
+    ZONELESS,
+    ParsedTimestamp,
+)
 
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -39,7 +48,7 @@ def parse_declared(record: Record, formats: list[LineFormat], buf: bytes, start:
         if value is None or name == "message":
             continue
         text = padded(value.encode())
-        if name == "time" and line_format.time_format and _read_time(record.stamp, value, line_format.time_format):
+        if name == "time" and line_format.time_format and _read_time(record.timestamp, value, line_format.time_format):
             continue
         if name == "fields" and _read_fields(record, text):
             outcome = i64(COMPLETE) if record.count and value else outcome
@@ -63,7 +72,7 @@ def _read_fields(record: Record, text: bytes) -> bool:
     return whole
 
 
-def _read_time(stamp: Stamp, text: str, time_format: str) -> bool:
+def _read_time(timestamp: ParsedTimestamp, text: str, time_format: str) -> bool:
     yearless = "%Y" not in time_format and "%y" not in time_format
     if "%d" not in time_format and "%j" not in time_format:
         return False  # a time of day alone stays a field
@@ -74,12 +83,12 @@ def _read_time(stamp: Stamp, text: str, time_format: str) -> bool:
         return False
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
         return False
-    stamp.kind = YEARLESS if yearless else ZONELESS if moment.tzinfo is None else EXACT
-    since_epoch = (moment if stamp.kind == EXACT else moment.replace(tzinfo=UTC)) - _EPOCH
-    stamp.nanos = since_epoch // timedelta(microseconds=1) * MICROSECOND
+    timestamp.kind = YEARLESS if yearless else ZONELESS if moment.tzinfo is None else EXACT
+    since_epoch = (moment if timestamp.kind == EXACT else moment.replace(tzinfo=UTC)) - _EPOCH
+    timestamp.nanos = since_epoch // timedelta(microseconds=1) * MICROSECOND
     if yearless:
-        stamp.nanos %= DAY
-    stamp.month = moment.month
-    stamp.day = moment.day
-    stamp.fraction_digits = 6 if "%f" in time_format else 0
+        timestamp.nanos %= DAY
+    timestamp.month = moment.month
+    timestamp.day = moment.day
+    timestamp.fraction_digits = 6 if "%f" in time_format else 0
     return True

@@ -18,7 +18,7 @@ from otelconv.core.dialects.quoting import read_quoted
 from otelconv.core.dialects.templates import Templates
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.record import DAMAGED, Record
-from otelconv.core.rules import Names
+from otelconv.core.rules import KnownKeys
 from otelconv.core.scan import (
     QUOTE,
     SPACE,
@@ -33,11 +33,11 @@ from otelconv.core.scan import (
     starts_with,
     trim_blanks,
 )
-from otelconv.core.times import YEARLESS
+from otelconv.core.time.timestamps import YEARLESS
 
 
-def parse_klog(record: Record, names: Names, buf: bytes, start: i64, end: i64) -> i64:
-    at = read_klog_time(record.stamp, buf, start, end)
+def parse_klog(record: Record, names: KnownKeys, buf: bytes, start: i64, end: i64) -> i64:
+    at = read_klog_time(record.timestamp, buf, start, end)
     if at < 0:
         return NO_MATCH
     record.dialect = KLOG
@@ -52,7 +52,7 @@ def parse_klog(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
     bracket = find_either(buf, at, min(end, at + MAX_CALLER_BYTES), ord("]"), SPACE)
     colon = find_last(buf, at, bracket, ord(":"))
     if id_end > id_start:
-        key = names.pid if record.stamp.kind == YEARLESS else names.thread
+        key = names.pid if record.timestamp.kind == YEARLESS else names.thread
         record.add_integer(key, number(buf, id_start, id_end))
     if bracket == end or buf[bracket] != ord("]") or colon < 0 or number(buf, colon + 1, bracket) < 0:
         record.set_body(buf, at, end)

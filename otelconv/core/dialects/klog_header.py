@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.scan import SPACE, find, is_digit, number, skip_digits
-from otelconv.core.times import Stamp, two_digits
+from otelconv.core.time.timestamps import ParsedTimestamp, two_digits
 
 MAX_CALLER_BYTES: Final = 256
 
@@ -26,14 +26,14 @@ def opens_klog(buf: bytes, at: i64, end: i64) -> bool:
     return buf[clock + 2] == ord(":") and buf[clock + 5] == ord(":") and buf[clock + 8] == ord(".")
 
 
-def read_klog_time(stamp: Stamp, buf: bytes, at: i64, end: i64) -> i64:
+def read_klog_time(timestamp: ParsedTimestamp, buf: bytes, at: i64, end: i64) -> i64:
     if is_severity(buf[at]):
         at += 1
     year: i64 = 0
     if buf[at + 4] != SPACE:
         year = number(buf, at, at + 4)
         at += 4
-    return stamp.read_on(year, two_digits(buf, at), two_digits(buf, at + 2), buf, at + 5, end)
+    return timestamp.read_on(year, two_digits(buf, at), two_digits(buf, at + 2), buf, at + 5, end)
 
 
 def find_header(buf: bytes, start: i64, end: i64) -> i64:

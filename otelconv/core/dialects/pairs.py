@@ -10,7 +10,6 @@ from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK
 from otelconv.core.dialects.quoting import add_quoted, closing_quote, quoted_key
 from otelconv.core.dialects.values import add_bare, read_value, skip_brackets
 from otelconv.core.keys import Key, expected, remembered
-from otelconv.core.otlp.wire import put
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     NEWLINE,
@@ -27,6 +26,7 @@ from otelconv.core.scan import (
     trim_blanks,
     word_start,
 )
+from otelconv.core.wire.protobuf import put
 
 _MAX_KEY_BYTES: Final = 200
 

@@ -7,7 +7,6 @@ from mypy_extensions import i64, u8
 
 from otelconv.core.dialects.outcome import RAN_OUT
 from otelconv.core.keys import Key, KeyTable
-from otelconv.core.otlp.wire import size_of
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     BACKSLASH,
@@ -23,6 +22,7 @@ from otelconv.core.scan import (
     repaired_utf8,
     text_end,
 )
+from otelconv.core.wire.protobuf import size_of
 
 _LETTER_ESCAPES: Final = bytes(
     [dict(zip(b"abfnrtv\"\\/'", b"\a\b\f\n\r\t\v\"\\/'", strict=True)).get(byte, 0) for byte in range(256)]

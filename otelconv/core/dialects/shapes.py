@@ -34,7 +34,7 @@ from otelconv.core.scan import (
     text_end,
     without_colours,
 )
-from otelconv.core.times import Stamp, looks_dated
+from otelconv.core.time.timestamps import ParsedTimestamp, looks_dated
 
 # These can continue an entry. On their own, the first two are whole at once.
 PLAIN: Final = 0
@@ -88,7 +88,7 @@ class Dialects:
         self._keys: Final = rules.keys
         self._names: Final = rules.names
         self._has_formats: Final = bool(rules.formats)
-        self._stamp: Final = Stamp()
+        self._timestamp: Final = ParsedTimestamp()
         self._scratch: Final = Record(rules.keys)
 
     def classify(self, line: Line) -> None:
@@ -141,7 +141,7 @@ class Dialects:
     def _is_stamped(self, buf: bytes, at: i64, end: i64) -> bool:
         if looks_dated(buf, at, end):
             return True
-        after = self._stamp.read_epoch(buf, at, end)
+        after = self._timestamp.read_epoch(buf, at, end)
         if after < 0 or after == end or (buf[after] != TAB and buf[after] != SPACE):
             return False
         # A bare number is a time only if a level follows.
@@ -154,15 +154,15 @@ class Dialects:
     def _rarer_shape(self, buf: bytes, at: i64, end: i64) -> i64:
         if opens_logfmt(self._keys, buf, at, end):
             return LOGFMT
-        if opens_text(self._keys, self._stamp, buf, at, end):
+        if opens_text(self._keys, self._timestamp, buf, at, end):
             return TEXT
-        if opens_access(self._stamp, buf, at, end):
+        if opens_access(self._timestamp, buf, at, end):
             return ACCESS
         if opens_panic(buf, at, end):
             return PANIC
         if opens_goroutine(buf, at, end):
             return GOROUTINE
-        if is_letter(buf[at]) and self._stamp.read_month_first(buf, at, end) >= 0:
+        if is_letter(buf[at]) and self._timestamp.read_month_first(buf, at, end) >= 0:
             return STAMPED
         for opening in _NOTES:
             if starts_with(buf, at, end, opening) and (opening != b"-- " or buf[end - 1] == ord("-")):
@@ -215,7 +215,7 @@ class Dialects:
         return _GAP_BEFORE_FIELDS.sub(b" ", repaired) if b" " in text else plain[:end]
 
     def _parse_columns(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
-        after = record.stamp.read_any(buf, start, end)
+        after = record.timestamp.read_any(buf, start, end)
         result: i64 = outcome.NO_MATCH
         if after < 0:
             blank = find_either(buf, start, end, TAB, SPACE)

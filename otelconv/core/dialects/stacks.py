@@ -31,10 +31,13 @@ def opens_goroutine(buf: bytes, at: i64, end: i64) -> bool:
 
 def next_with_text(line: Line) -> Line | None:
     """The next follower that is not blank."""
-    follower = line.follower
-    while follower is not None and skip_blanks(follower.buf, follower.start, follower.end) == follower.end:
-        follower = follower.follower
-    return follower
+    next_in_stream = line.next_in_stream
+    while (
+        next_in_stream is not None
+        and skip_blanks(next_in_stream.buf, next_in_stream.start, next_in_stream.end) == next_in_stream.end
+    ):
+        next_in_stream = next_in_stream.next_in_stream
+    return next_in_stream
 
 
 def frame_end(line: Line) -> Line | None:

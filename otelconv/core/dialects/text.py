@@ -16,7 +16,7 @@ from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.record import Record
-from otelconv.core.rules import Names
+from otelconv.core.rules import KnownKeys
 from otelconv.core.scan import (
     QUOTE,
     SPACE,
@@ -34,22 +34,22 @@ from otelconv.core.scan import (
     starts_with,
     trim_blanks,
 )
-from otelconv.core.times import ABSENT, Stamp
+from otelconv.core.time.timestamps import ABSENT, ParsedTimestamp
 
 _MAX_PARTS: Final = 6
 _NO_LOGGER_NOTICE: Final = b"[controller-runtime] log.SetLogger("
 _MAX_PREFIX_BYTES: Final = 40
 
 
-def opens_text(keys: KeyTable, stamp: Stamp, buf: bytes, at: i64, end: i64) -> bool:
+def opens_text(keys: KeyTable, timestamp: ParsedTimestamp, buf: bytes, at: i64, end: i64) -> bool:
     """A level or a prefix first; `[INFO] `, `WARN[0012] `, `INFO<tab>`, `##[error]`, `[app] 2031/03/09 07:41:02`."""
     if starts_with(buf, at, end, b"##["):
         at += 2
     if buf[at] == ord("["):
         close = find(buf, at, min(end, at + _MAX_PREFIX_BYTES), ord("]"))
-        if stamp.read_dated(buf, at + 1, end) >= 0 or (close - at > 3 and keys.known(buf, at + 1, close).severity):
+        if timestamp.read_dated(buf, at + 1, end) >= 0 or (close - at > 3 and keys.known(buf, at + 1, close).severity):
             return True
-        return stamp.read_dated(buf, close + 2, end) >= 0 or starts_with(buf, at, end, _NO_LOGGER_NOTICE)
+        return timestamp.read_dated(buf, close + 2, end) >= 0 or starts_with(buf, at, end, _NO_LOGGER_NOTICE)
     if is_digit(buf[at]):
         return _after_kitchen_time(buf, at, end) > at
     after = skip_letters(buf, at, min(end, at + 8))
@@ -57,10 +57,10 @@ def opens_text(keys: KeyTable, stamp: Stamp, buf: bytes, at: i64, end: i64) -> b
         return False
     if buf[after] == ord("["):
         return is_digit(buf[after + 1]) and buf[after - 1] <= ord("Z")
-    return buf[after] == TAB or stamp.read_dated(buf, skip_blanks(buf, after + 1, end), end) >= 0
+    return buf[after] == TAB or timestamp.read_dated(buf, skip_blanks(buf, after + 1, end), end) >= 0
 
 
-def parse_text(record: Record, names: Names, buf: bytes, start: i64, end: i64) -> i64:
+def parse_text(record: Record, names: KnownKeys, buf: bytes, start: i64, end: i64) -> i64:
     record.dialect = TEXT_LOG
     at = start + 2 if starts_with(buf, start, end, b"##[") else start
     has_pairs = False
@@ -80,19 +80,19 @@ def parse_text(record: Record, names: Names, buf: bytes, start: i64, end: i64) -
         if after < 0:
             break
         at = skip_blanks(buf, after, end)
-    if record.stamp.kind == ABSENT and not record.severity and not starts_with(buf, start, end, _NO_LOGGER_NOTICE):
+    if record.timestamp.kind == ABSENT and not record.severity and not starts_with(buf, start, end, _NO_LOGGER_NOTICE):
         return NO_MATCH
     return _read_message(record, names.templates, buf, at, end, has_pairs)
 
 
-def _read_bracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64, may_be_logger: bool) -> i64:
+def _read_bracketed(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64, may_be_logger: bool) -> i64:
     close = find(buf, at, min(end, at + MAX_NAME_BYTES), ord("]"))
     if close == end or buf[close] != ord("]"):
         return -1
     after_word = at > 0 and may_be_logger and record.severity != 0 and buf[at - 1] != ord("]")
     at += 1
-    if record.stamp.kind == ABSENT:
-        after = record.stamp.read_dated(buf, at, close)
+    if record.timestamp.kind == ABSENT:
+        after = record.timestamp.read_dated(buf, at, close)
         if after >= 0:
             return _read_after_time(record, buf, skip_blanks(buf, after, close), close)
     if not record.severity and close - at > 2 and _read_padded_level(record, buf, at, close):
@@ -125,9 +125,9 @@ def _read_after_time(record: Record, buf: bytes, at: i64, close: i64) -> i64:
     return close + 1
 
 
-def _read_unbracketed(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
-    if record.stamp.kind == ABSENT:
-        after = record.stamp.read_any(buf, at, end)
+def _read_unbracketed(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
+    if record.timestamp.kind == ABSENT:
+        after = record.timestamp.read_any(buf, at, end)
         if after >= 0:
             return after + 1 if starts_with(buf, after, end, b": ") else after
         after = _after_kitchen_time(buf, at, end)
@@ -154,7 +154,7 @@ def _read_package(record: Record, buf: bytes, at: i64, end: i64) -> i64:
     return space if ends_with(buf, at, space, b":") and record.set_logger(buf, at, space - 1) else at
 
 
-def _read_caller(record: Record, names: Names, buf: bytes, at: i64, end: i64) -> i64:
+def _read_caller(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
     """`a.go:9:`, `a.go:9 >` or `a.go 9:`."""
     after = find_either(buf, at, min(end, at + MAX_NAME_BYTES), SPACE, TAB)
     if ends_with(buf, at, after, b".go"):

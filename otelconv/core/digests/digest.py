@@ -7,15 +7,15 @@ from librt.strings import read_i64_le, read_u64_be
 from mypy_extensions import i64
 
 from otelconv.core.dialects.levels import ERROR
-from otelconv.core.digests.ranking import Ranking, Tally
-from otelconv.core.digests.wording import hash_wording
+from otelconv.core.digests.fingerprint import hash_wording
+from otelconv.core.digests.ranking import Occurrences, Ranking
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.otlp.decoding import span_error
-from otelconv.core.otlp.walk import NAMESPACE_KEY, Walk
-from otelconv.core.otlp.wire import FIXED64, SIZED
 from otelconv.core.scan import NEWLINE, character_start, find, starts_with
-from otelconv.core.times import SECOND
+from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.ids import reconcile_span
+from otelconv.core.wire.protobuf import FIXED64, SIZED
+from otelconv.core.wire.reader import NAMESPACE_KEY, RequestReader
+from otelconv.core.wire.to_python import span_error
 
 SEVERITY_NAMES: Final = ("unset", "trace", "debug", "info", "warn", "error", "fatal")
 SEVERITY_SLOTS: Final = 8
@@ -68,7 +68,7 @@ def digest_spans(request: bytes) -> SpanDigest:
 @final
 class _Logs:
     def __init__(self, request: bytes) -> None:
-        self._walk: Final = Walk(request)
+        self._walk: Final = RequestReader(request)
         self._timeline: Final[dict[int, int]] = {}
         self._errors: Final = Ranking()
         self._controllers: Final = Ranking()
@@ -101,8 +101,8 @@ class _Logs:
         time: i64 = 0
         severity: i64 = 0
         error_start = error_end = at = start
-        controller: Tally | None = None
-        namespace: Tally | None = None
+        controller: Occurrences | None = None
+        namespace: Occurrences | None = None
         has_trace = False
         while at < end:
             at = cursor.read(at, end)
@@ -142,7 +142,7 @@ class _Logs:
             self._timeline[self._cell] = self._timeline.get(self._cell, 0) + self._run
         self._run = 0
 
-    def _error_tally(self, start: i64, end: i64, error_start: i64, error_end: i64, has_trace: bool) -> Tally:
+    def _error_tally(self, start: i64, end: i64, error_start: i64, error_end: i64, has_trace: bool) -> Occurrences:
         walk = self._walk
         wording = self._service_hash
         if self._find_first_line(start, end):
@@ -187,7 +187,7 @@ class _Spans:
         self._to_beat: i64 = -1
 
     def digest(self) -> SpanDigest:
-        walk = Walk(self._request)
+        walk = RequestReader(self._request)
         traces: dict[bytes, list[Step]] = {}
         while walk.next_resource():
             service = _service(walk)
@@ -203,7 +203,7 @@ class _Spans:
         by_id = {trace.hex(): steps for trace, steps in traces.items()}
         return SpanDigest(self._reconciles, self._failures, self._failed.packed(), by_id)
 
-    def _add_root(self, walk: Walk, start: i64, end: i64, service: str) -> None:
+    def _add_root(self, walk: RequestReader, start: i64, end: i64, service: str) -> None:
         first, last = _times(walk, start, end)
         if last - first > self._to_beat:
             root = (int(last - first), _id(walk, start, end, 1))
@@ -227,7 +227,7 @@ class _Spans:
             tally.note(last, True)
 
     def _collect(self, traces: dict[bytes, list[Step]]) -> None:
-        walk = Walk(self._request)
+        walk = RequestReader(self._request)
         while walk.next_resource():
             service = _service(walk)
             while walk.next_in_resource():
@@ -241,7 +241,7 @@ class _Spans:
                     steps.append(Step(span, parent, name, first, last, error, service, subject))
 
 
-def _is_first_span(walk: Walk, start: i64, end: i64) -> bool:
+def _is_first_span(walk: RequestReader, start: i64, end: i64) -> bool:
     """A reconcile that logs again after its span has gone out gets further spans, with other ids."""
     if not walk.find(start, end, 1):
         return False
@@ -249,39 +249,39 @@ def _is_first_span(walk: Walk, start: i64, end: i64) -> bool:
     return walk.find(start, end, 2) and read_u64_be(walk.buf, walk.start) == span
 
 
-def _named_tally(ranking: Ranking, walk: Walk) -> Tally:
+def _named_tally(ranking: Ranking, walk: RequestReader) -> Occurrences:
     return ranking.tally(walk.buf[walk.start : min(walk.end, walk.start + MAX_NAME_BYTES)])
 
 
-def _text(walk: Walk, limit: i64 = MAX_TEXT_BYTES) -> str:
+def _text(walk: RequestReader, limit: i64 = MAX_TEXT_BYTES) -> str:
     end = walk.end if walk.end - walk.start <= limit else character_start(walk.buf, walk.start, walk.start + limit)
     return walk.buf[walk.start : end].decode()
 
 
-def _service(walk: Walk) -> str:
+def _service(walk: RequestReader) -> str:
     return _text(walk, MAX_NAME_BYTES) if walk.find_resource_attribute(b"service.name") else ""
 
 
-def _attribute(walk: Walk, start: i64, end: i64, number: i64, key: bytes) -> str:
+def _attribute(walk: RequestReader, start: i64, end: i64, number: i64, key: bytes) -> str:
     return _text(walk) if walk.find_attribute(start, end, number, key) else ""
 
 
-def _id(walk: Walk, start: i64, end: i64, number: i64) -> str:
+def _id(walk: RequestReader, start: i64, end: i64, number: i64) -> str:
     return walk.buf[walk.start : min(walk.end, walk.start + 16)].hex() if walk.find(start, end, number) else ""
 
 
-def _subject(walk: Walk, start: i64, end: i64) -> str:
+def _subject(walk: RequestReader, start: i64, end: i64) -> str:
     namespace = _attribute(walk, start, end, _SPAN_ATTRIBUTES, NAMESPACE_KEY)
     name = _attribute(walk, start, end, _SPAN_ATTRIBUTES, b"k8s.object.name")
     return f"{namespace}/{name}" if namespace and name else name or namespace
 
 
-def _error(walk: Walk, start: i64, end: i64) -> str | None:
+def _error(walk: RequestReader, start: i64, end: i64) -> str | None:
     error = span_error(walk, walk.start, walk.end) if walk.find(start, end, 15) else None
     return error[:MAX_TEXT_BYTES] if error else error
 
 
-def _times(walk: Walk, at: i64, end: i64) -> tuple[i64, i64]:
+def _times(walk: RequestReader, at: i64, end: i64) -> tuple[i64, i64]:
     cursor = walk.cursor
     first: i64 = 0
     last: i64 = 0

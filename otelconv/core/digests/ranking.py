@@ -9,7 +9,7 @@ MAX_TALLIES: Final = 10_000
 
 
 @final
-class Tally:
+class Occurrences:
     def __init__(self) -> None:
         self.total: i64 = 0
         self.errors: i64 = 0
@@ -39,13 +39,13 @@ class Ranking:
     """When merging leaves more than MAX_TALLIES, the rarer are forgotten. Totals are then lower bounds."""
 
     def __init__(self) -> None:
-        self.tallies: dict[Any, Tally] = {}
+        self.tallies: dict[Any, Occurrences] = {}
         self.is_exact = True
 
-    def tally(self, key: object) -> Tally:
+    def tally(self, key: object) -> Occurrences:
         tally = self.tallies.get(key)
         if tally is None:
-            tally = self.tallies[key] = Tally()
+            tally = self.tallies[key] = Occurrences()
         return tally
 
     def packed(self) -> bytes:
@@ -66,7 +66,7 @@ class Ranking:
         if len(self.tallies) > MAX_TALLIES:
             self._keep_most_frequent(MAX_TALLIES // 2)
 
-    def top(self, count: int) -> list[tuple[Any, Tally]]:
+    def top(self, count: int) -> list[tuple[Any, Occurrences]]:
         """Among equals, one with a trace to look up comes first."""
         return sorted(self.tallies.items(), key=lambda item: (-item[1].total, not item[1].trace_id))[:count]
 
@@ -74,7 +74,7 @@ class Ranking:
         totals = sorted([tally.total for tally in self.tallies.values()])[-count:]
         least: i64 = totals[0]
         room_for_least: i64 = totals.count(least)
-        kept: dict[Any, Tally] = {}
+        kept: dict[Any, Occurrences] = {}
         for key, tally in self.tallies.items():
             if tally.total == least:
                 room_for_least -= 1

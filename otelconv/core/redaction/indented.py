@@ -8,7 +8,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.redaction.names import Names, secret_part
+from otelconv.core.redaction.names import SecretNames, secret_part
 from otelconv.core.redaction.objects import is_encoded
 from otelconv.core.redaction.rules import LazyPattern
 from otelconv.core.redaction.text import Text, after_quote, is_among, skip_back, string_end
@@ -56,7 +56,7 @@ def is_data_key(buf: bytes, at: i64, end: i64) -> bool:
 
 @final
 class Rows:
-    def __init__(self, names: Names, text: Text, state: i64) -> None:
+    def __init__(self, names: SecretNames, text: Text, state: i64) -> None:
         self._names: Final = names
         self._text: Final = text
         self._mode: i64 = state & 7

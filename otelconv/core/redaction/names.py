@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.redaction.rules import LazyPattern, Secret
+from otelconv.core.redaction.rules import LazyPattern, SecretRule
 from otelconv.core.redaction.text import (
     NO_BREAK_SPACE,
     Text,
@@ -63,24 +63,24 @@ _PARAMETERS: Final = LazyPattern(rb'(?:[\w-]++=(?:(\\*+)"[^"\n]*?\1"|[^\s,"\x27\
 
 
 @final
-class Names:
-    def __init__(self, secrets: list[Secret]) -> None:
+class SecretNames:
+    def __init__(self, secrets: list[SecretRule]) -> None:
         self._secrets: Final = secrets
-        self._known: Final[dict[bytes, Secret | None]] = {}
+        self._known: Final[dict[bytes, SecretRule | None]] = {}
 
-    def rule_for(self, name: bytes) -> Secret | None:
+    def rule_for(self, name: bytes) -> SecretRule | None:
         if name not in self._known:
             if len(self._known) >= _MAX_REMEMBERED_NAMES:
                 self._known.clear()
             self._known[name] = self._first_rule(_WORD_BOUNDARY.get().sub(b"_", name[-_MAX_NAME_BYTES:]))
         return self._known[name]
 
-    def _first_rule(self, words: bytes) -> Secret | None:
+    def _first_rule(self, words: bytes) -> SecretRule | None:
         letters = words.lower().replace(b"_", b"")
         for secret in self._secrets:
             # Testing the clues first spares most runs the compiling of most patterns.
             if secret.name is not None and any(
-                clue.lower().translate(None, _PUNCTUATION) in letters for clue in secret.clues
+                keyword.lower().translate(None, _PUNCTUATION) in letters for keyword in secret.keywords
             ):
                 if secret.name.get().search(words):
                     return secret
@@ -118,7 +118,7 @@ def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
     return (start > 0 and buf[start - 1] == ord("{")) or is_variable_name(buf, start)
 
 
-def secret_part(secret: Secret, value: bytes) -> i64:
+def secret_part(secret: SecretRule, value: bytes) -> i64:
     """Where the secret starts in a value of that rule's name, or -1 if it holds none."""
     start = 0 if secret.after is None else secret.after.end_of(value, 0, len(value))
     if len(value) > _MAX_HARMLESS_BYTES and not value.startswith(b"-----BEGIN"):
@@ -134,7 +134,7 @@ def is_variable_name(buf: bytes, start: i64) -> bool:
     return ends_with(buf, 0, key_end, b"name") or ends_with(buf, 0, key_end, b"Name")
 
 
-def hide_value_of(text: Text, secret: Secret, start: i64, stop: i64) -> i64:
+def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
     """Hide the value of the name at `start:stop`. Returns the end of what was hidden, or else `stop`."""
     buf = text.buf
     end = text.end
@@ -164,7 +164,7 @@ def hide_value_of(text: Text, secret: Secret, start: i64, stop: i64) -> i64:
     return stop
 
 
-def hide_value(text: Text, secret: Secret, at: i64, quote: bytes) -> i64:
+def hide_value(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     """Hide the string, list or word at `at`. Returns the end of what was hidden, or 0."""
     buf = text.buf
     end = text.end
@@ -197,7 +197,7 @@ def _follows_string(buf: bytes, at: i64, end: i64) -> bool:
     return after > at and (after == end or after_quote(buf, after, end) > after)
 
 
-def _hide_if_secret(text: Text, secret: Secret, start: i64, stop: i64, quote: bytes) -> i64:
+def _hide_if_secret(text: Text, secret: SecretRule, start: i64, stop: i64, quote: bytes) -> i64:
     part = secret_part(secret, text.buf[start:stop])
     if part < 0:
         return 0
@@ -205,14 +205,14 @@ def _hide_if_secret(text: Text, secret: Secret, start: i64, stop: i64, quote: by
     return stop
 
 
-def _hide_member(text: Text, secret: Secret, at: i64, quote: bytes) -> i64:
+def _hide_member(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     """Hide the value of a quoted key. Without quotes of its own it is a number, or else prose."""
     if is_letter(text.buf[at]) and text.buf[at - 1] == SPACE and after_quote(text.buf, at + 1, text.end) == at + 1:
         return 0
     return hide_value(text, secret, at, quote)
 
 
-def _hide_list(text: Text, secret: Secret, at: i64, quote: bytes) -> i64:
+def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     buf = text.buf
     end = text.end
     if after_quote(buf, skip(buf, at, end, SPACE), end) == skip(buf, at, end, SPACE):
@@ -232,7 +232,7 @@ def _hide_list(text: Text, secret: Secret, at: i64, quote: bytes) -> i64:
             return at
 
 
-def _hide_after_colon(text: Text, secret: Secret, start: i64, after_colon: i64) -> i64:
+def _hide_after_colon(text: Text, secret: SecretRule, start: i64, after_colon: i64) -> i64:
     """A name without quotes before a colon is a Go struct's field, a header or a YAML key, or it ends a clause."""
     buf = text.buf
     end = text.end
@@ -274,7 +274,7 @@ def _is_indented(buf: bytes, start: i64) -> bool:
     return margin == 0 or buf[margin - 1] == ord("\n") or (margin > 1 and buf[margin - 2 : margin] == b"\\n")
 
 
-def _hide_argument(text: Text, secret: Secret, at: i64, is_quoted: bool) -> i64:
+def _hide_argument(text: Text, secret: SecretRule, at: i64, is_quoted: bool) -> i64:
     """Hide the argument after a flag, in a command line or in a list of strings."""
     buf = text.buf
     if is_quoted:
@@ -290,7 +290,7 @@ def _hide_argument(text: Text, secret: Secret, at: i64, is_quoted: bool) -> i64:
     return hide_value(text, secret, at, b"")
 
 
-def _hide_variable(text: Text, secret: Secret, start: i64, stop: i64) -> i64:
+def _hide_variable(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
     buf = text.buf
     at: i64 = _VARIABLE_VALUE.end_of(buf, stop, text.end)
     if at == stop:

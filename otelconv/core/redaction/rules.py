@@ -26,15 +26,15 @@ class LazyPattern:
 
 
 @final
-class Secret:
+class SecretRule:
     """Has either `pattern`, which is tried on lines that hold a clue, or `name`, which is tried on the word around one.
 
     With `until`, `pattern` opens a block of base64 that may span lines. The values of a name that match `unless` stay,
     and so does the start of a value that matches `after`.
     """
 
-    def __init__(self, clues: list[bytes], patterns: dict[str, LazyPattern]) -> None:
-        self.clues: Final = clues
+    def __init__(self, keywords: list[bytes], patterns: dict[str, LazyPattern]) -> None:
+        self.keywords: Final = keywords
         self.pattern: Final = patterns.get("pattern")
         self.until: Final = patterns.get("until")
         self.name: Final = patterns.get("name")

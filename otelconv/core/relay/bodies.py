@@ -8,25 +8,25 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.calendar import Calendar, DateSequence
+from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.dialects import shapes
 from otelconv.core.emitter import Emitter
-from otelconv.core.intake import Intake
-from otelconv.core.lines import ORIGIN, File, Line, Stream
-from otelconv.core.otlp import output
-from otelconv.core.otlp.requests import Request
-from otelconv.core.otlp.wire import Cursor, put_fixed64, sized
+from otelconv.core.lines import ORIGIN, Line, LogStream, SourceFile
+from otelconv.core.preprocessor import LinePreprocessor
 from otelconv.core.record import SPLIT, UNPARSED, Record
+from otelconv.core.redaction.redactor import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.relay.received import Received, read_groups
 from otelconv.core.resource import Attributes
 from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends
-from otelconv.core.secrets import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.settings import Settings
-from otelconv.core.times import ABSENT, MINUTE, NEVER, SECOND, Stamp
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.time.resolver import DateSequence, TimestampResolver
+from otelconv.core.time.timestamps import ABSENT, MINUTE, NEVER, SECOND, ParsedTimestamp
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
+from otelconv.core.wire import output
+from otelconv.core.wire.protobuf import Cursor, put_fixed64, sized
+from otelconv.core.wire.requests import EncodedRequest
 
 # With its resource. A larger record is passed on as it is, in a request of its own.
 _MAX_RECEIVED_BYTES: Final = 1 << 19
@@ -42,10 +42,10 @@ _MAX_STAMPING_DELAY: Final = SECOND // 10
 
 @final
 class _RelayEmitter(Emitter):
-    def __init__(self, toolkit: Toolkit, calendar: Calendar, counts: Counts) -> None:
-        super().__init__(toolkit, calendar, counts)
+    def __init__(self, context: ParserContext, resolver: TimestampResolver, counts: Counts) -> None:
+        super().__init__(context, resolver, counts)
         self.received: Final[list[Received]] = []
-        self._is_prompt: Final[dict[Stream, bool]] = {}
+        self._is_prompt: Final[dict[LogStream, bool]] = {}
 
     def put_blank(self, line: Line) -> None:
         received = self.origin(line)
@@ -65,34 +65,34 @@ class _RelayEmitter(Emitter):
         received = self.origin(line)
         if received.severity:
             record.severity = received.severity
-        self._calendar.restart(received.time or received.observed or self._toolkit.output.now)
-        if received.time and not line.time and self._has_write_time(received, record.stamp, line.stream):
+        self._resolver.restart(received.time or received.observed or self._context.output.now)
+        if received.time and not line.time and self._has_write_time(received, record.timestamp, line.stream):
             line.time = received.time
             line.time_shows_zone = True
         return super().time_of(record, line)
 
-    def _has_write_time(self, received: Received, stamp: Stamp, stream: Stream) -> bool:
+    def _has_write_time(self, received: Received, timestamp: ParsedTimestamp, stream: LogStream) -> bool:
         """Whether the sender's time is when the line was written, and not when it was read.
 
         A stream's first printed time decides, because some line of a long backlog would fit by chance.
         """
-        if stamp.kind == ABSENT:
+        if timestamp.kind == ABSENT:
             return True
         if stream not in self._is_prompt:
-            rounding = i64(0) if stamp.fraction_digits else SECOND
-            self._is_prompt[stream] = (received.time - stamp.nanos) % _ZONE_STEP < _MAX_STAMPING_DELAY + rounding
+            rounding = i64(0) if timestamp.fraction_digits else SECOND
+            self._is_prompt[stream] = (received.time - timestamp.nanos) % _ZONE_STEP < _MAX_STAMPING_DELAY + rounding
         return self._is_prompt[stream]
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
         received = self.origin(line)
         if received.trace_id:
             return 0
-        return self._toolkit.tracer.trace(record, received.group.completed(line.stream), block, first_field)
+        return self._context.tracer.trace(record, received.group.completed(line.stream), block, first_field)
 
     def write(self, record: Record, line: Line, offset: i64) -> bool:
         received = self.origin(line)
         group = received.group
-        target = self._toolkit.output
+        target = self._context.output
         scope = group.scope
         if record.logger is not record.keys.unnamed:
             if scope is record.keys.unnamed:
@@ -116,7 +116,7 @@ class _RelayEmitter(Emitter):
         return self.received[line.offset >> _NUMBER_SHIFT]
 
     def _pass_on(self, received: Received, line: Line) -> None:
-        target = self._toolkit.output
+        target = self._context.output
         fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
         while True:
             target.logs.begin(received.group.completed(line.stream), received.group.scope, self._record.keys.unnamed)
@@ -133,66 +133,68 @@ class Relay:
     def __init__(self, settings: Settings, identify: Callable[[str], Attributes] = lambda _: {}) -> None:
         self.counts: Final = Counts()
         self._identify: Final = identify
-        self._toolkit = Toolkit(settings)
-        self._file: Final = File("")
+        self._context = ParserContext(settings)
+        self._file: Final = SourceFile("")
         self._recent_block: i64 = -1
         self._recent_until: i64 = 0
-        self._begun: Final[set[Stream]] = set()  # in this request
+        self._begun: Final[set[LogStream]] = set()  # in this request
 
-    def convert(self, request: bytes, now: int) -> list[Request]:
+    def convert(self, request: bytes, now: int) -> list[EncodedRequest]:
         """Raises ValueError, and converts nothing, if `request` is not an ExportLogsServiceRequest."""
         counts = Counts()
         try:
             requests = self._convert(request, now, counts)
         except BaseException:
             # A failure can leave a half-written record in any of the toolkit's buffers.
-            self._toolkit = Toolkit(self._toolkit.settings)
+            self._context = ParserContext(self._context.settings)
             raise
         self.counts.add(counts)
         return requests
 
-    def _convert(self, request: bytes, now: int, counts: Counts) -> list[Request]:
-        toolkit = self._toolkit
-        target = toolkit.output
+    def _convert(self, request: bytes, now: int, counts: Counts) -> list[EncodedRequest]:
+        context = self._context
+        target = context.output
         target.now = now
         buf = padded(request)
         characters = searchable(buf)
-        self._watch_for_blocks(toolkit.screen.block_named_in(buf, characters, len(request)), now)
-        records = read_groups(Cursor(buf), characters, toolkit, counts, self._recent_block)
-        calendar = Calendar(toolkit.settings.zone, DateSequence(0), 0, 0)
-        emitter = _RelayEmitter(toolkit, calendar, counts)
-        intake = Intake(toolkit, calendar, emitter)
-        roots: list[Stream] = []
-        requests: list[Request] = []
+        self._watch_for_blocks(context.redactor.block_named_in(buf, characters, len(request)), now)
+        records = read_groups(Cursor(buf), characters, context, counts, self._recent_block)
+        resolver = TimestampResolver(context.settings.zone, DateSequence(0), 0, 0)
+        emitter = _RelayEmitter(context, resolver, counts)
+        preprocessor = LinePreprocessor(context, resolver, emitter)
+        roots: list[LogStream] = []
+        requests: list[EncodedRequest] = []
         counts.size += len(request)
         for received in records:
             group = received.group
             root = group.files.get(received.file)
             if root is None:
                 from_path = self._identify(received.file.decode("utf-8", "replace"))
-                root = group.files[received.file] = Stream([], group.identity(from_path), {}, group.resource)
-                root.mask = toolkit.screen.cleaned
+                root = group.files[received.file] = LogStream([], group.identity(from_path), {}, group.resource)
+                root.mask = context.redactor.cleaned
                 roots.append(root)
             counts.lines += 1
             if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:
-                intake.assembler.flush(NEVER)
+                preprocessor.aggregator.flush(NEVER)
                 target.cut()
                 requests += [*target.take(), self._alone(received, root, counts)]
                 continue
-            calendar.restart(received.time or received.observed or now)
-            self._take(intake, emitter, received, root)
+            resolver.restart(received.time or received.observed or now)
+            self._take(preprocessor, emitter, received, root)
         for root in roots:
-            intake.end_all_pieces(root)
-        intake.assembler.flush(NEVER)
+            preprocessor.end_all_pieces(root)
+        preprocessor.aggregator.flush(NEVER)
 
         reconciles = Reconciles(target.spans)
-        reconciles.merge(target.runs.take(), 0)
+        reconciles.merge(target.fragments.take(), 0)
         reconciles.close(NEVER)
         counts.spans += reconciles.written
         target.cut()
         return requests + target.take()
 
-    def _take(self, intake: Intake, emitter: _RelayEmitter, received: Received, stream: Stream) -> None:
+    def _take(
+        self, preprocessor: LinePreprocessor, emitter: _RelayEmitter, received: Received, stream: LogStream
+    ) -> None:
         number = i64(len(emitter.received))
         emitter.received.append(received)
         buf = received.buf
@@ -204,7 +206,7 @@ class Relay:
             newline = find(buf, at, end, NEWLINE)
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
             line.is_clean = received.is_clean
-            intake.wrappers.unwrap(line)
+            preprocessor.wrappers.unwrap(line)
             if received.iostream and received.time and not line.time:
                 # The sender has taken off the container runtime's prefix, and kept its time.
                 line.time = received.time
@@ -213,16 +215,16 @@ class Relay:
                 self._resume_block(line)
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
                 # A body of several lines stays whole unless the first is one that a dialect knows.
-                if newline == end or self._toolkit.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
+                if newline == end or self._context.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
                     line.end = end
                     received.whole_line = line
-                    if intake.prepare(line):
+                    if preprocessor.prepare(line):
                         received.cleaned = line.text() + buf[end : received.body_end]
                     if _stands_alone(emitter, received, line):
                         line.shape = shapes.NOTE
-                    intake.assembler.add(line)
+                    preprocessor.aggregator.add(line)
                     return
-            intake.take(line)
+            preprocessor.take(line)
             if newline == end:
                 return
             at = newline + 1
@@ -243,14 +245,14 @@ class Relay:
             if may_be_inside_a_block(line.text()):
                 line.stream.open_secret = self._recent_block
 
-    def _alone(self, received: Received, stream: Stream, counts: Counts) -> Request:
+    def _alone(self, received: Received, stream: LogStream, counts: Counts) -> EncodedRequest:
         group = received.group
         line = Line(received.buf, received.body_start, received.body_end, stream, self._file, 0)
-        counts.masked += self._toolkit.screen.clean(line)
+        counts.masked += self._context.redactor.clean(line)
         counts.records += 1
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
         scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
-        return Request(False, sized(0x0A, group.completed(stream).encoded + scope_group), 1, {})
+        return EncodedRequest(False, sized(0x0A, group.completed(stream).encoded + scope_group), 1, {})
 
 
 def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:

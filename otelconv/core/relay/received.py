@@ -5,16 +5,16 @@ from typing import Final, final
 from librt.strings import BytesWriter
 from mypy_extensions import i64, u8, u64
 
+from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.keys import Key
-from otelconv.core.lines import Line, Stream
-from otelconv.core.otlp.masking import ORIGINAL, RECORD, RESOURCE, SCOPE, Masker
-from otelconv.core.otlp.wire import SIZED, Cursor, put, sized
+from otelconv.core.lines import Line, LogStream
 from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
-from otelconv.core.times import LAST_TIME
-from otelconv.core.toolkit import Toolkit
+from otelconv.core.time.timestamps import LAST_TIME
+from otelconv.core.wire.protobuf import SIZED, Cursor, put, sized
+from otelconv.core.wire.redaction import ORIGINAL, RECORD, RESOURCE, SCOPE, MessageRedactor
 
 # LogRecord
 _TIME: Final = 1
@@ -36,7 +36,7 @@ class Group:
     def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
         self.resource: Final = Resource(sized(0x0A, resource) + schema)
         self.scope: Final = scope
-        self.files: Final[dict[bytes, Stream]] = {}  # by path, which is empty if the sender names none
+        self.files: Final[dict[bytes, LogStream]] = {}  # by path, which is empty if the sender names none
         self._attributes: Final = resource
         self._schema: Final = schema
         self._defaults: Final = overrides
@@ -49,7 +49,7 @@ class Group:
                 pair = _Pair(cursor, cursor.start, at)
                 key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
                 self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
-        self._completed: Final[dict[Stream, Resource]] = {}
+        self._completed: Final[dict[LogStream, Resource]] = {}
 
     def identity(self, from_path: Attributes) -> Attributes:
         """Who wrote a file's lines. The path is ignored if the sender's resource names another pod."""
@@ -64,7 +64,7 @@ class Group:
         container = container or str(from_path.get("k8s.container.name", ""))
         return {**from_path, **container_identity(namespace, pod, container)}
 
-    def completed(self, stream: Stream) -> Resource:
+    def completed(self, stream: LogStream) -> Resource:
         """The sender's resource, with its gaps filled from the stream's identity and from `--resource`."""
         completed = self._completed.get(stream)
         if completed is None:
@@ -219,29 +219,31 @@ class Received:
             self._has_severity_text = True
 
 
-def read_groups(cursor: Cursor, characters: str, toolkit: Toolkit, counts: Counts, recent_block: i64) -> list[Received]:
+def read_groups(
+    cursor: Cursor, characters: str, context: ParserContext, counts: Counts, recent_block: i64
+) -> list[Received]:
     end = text_end(cursor.buf)
     records: list[Received] = []
     groups: dict[tuple[bytes, bytes, bytes], Group] = {}
-    masker = Masker(toolkit.screen, counts, takes_lines=False)
-    masker.recent_block = recent_block
-    places = toolkit.screen.doubtful_places(cursor.buf, characters, end)
+    redactor = MessageRedactor(context.redactor, counts, takes_lines=False)
+    redactor.recent_block = recent_block
+    places = context.redactor.keyword_offsets(cursor.buf, characters, end)
     doubtful: i64 = -1
     for resource_start, resource_end in _members(cursor, 0, end, 1):
-        resource = masker.masked(RESOURCE, _content(cursor, resource_start, resource_end, 1))
+        resource = redactor.masked(RESOURCE, _content(cursor, resource_start, resource_end, 1))
         schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
         for scope_start, scope_end in _members(cursor, resource_start, resource_end, 2):
-            scope = masker.masked(SCOPE, _content(cursor, scope_start, scope_end, 1))
+            scope = redactor.masked(SCOPE, _content(cursor, scope_start, scope_end, 1))
             # Some encoders write out an empty name and version.
             scope = _sized_if_any(0x0A, scope if scope.strip(b"\x0a\x12\x00") else b"")
             scope += _sized_if_any(0x1A, _content(cursor, scope_start, scope_end, 3))
             group = groups.get((resource, schema, scope))
             if group is None:
-                key = toolkit.settings.rules.keys.unnamed
+                key = context.settings.rules.keys.unnamed
                 if scope:
                     key = Key(b"")
                     key.scope = scope
-                group = groups[resource, schema, scope] = Group(resource, schema, key, toolkit.settings.resource)
+                group = groups[resource, schema, scope] = Group(resource, schema, key, context.settings.resource)
             at: i64 = scope_start
             while at < scope_end:
                 at = cursor.read(at, scope_end)
@@ -255,8 +257,8 @@ def read_groups(cursor: Cursor, characters: str, toolkit: Toolkit, counts: Count
                     is_suspect = doubtful < at or (recent_block >= 0 and received.has_attribute(ORIGINAL))
                     if not is_suspect and not received.has_text_body:
                         # The places skip from a clue to the next newline. A text's tag is one, but not that of bytes.
-                        is_suspect = toolkit.screen.suspects(received.fields())
-                    records.append(_masked(masker, received) if is_suspect else received)
+                        is_suspect = context.redactor.suspects(received.fields())
+                    records.append(_masked(redactor, received) if is_suspect else received)
     return records
 
 
@@ -283,7 +285,7 @@ def _sized_if_any(tag: u8, content: bytes) -> bytes:
     return sized(tag, content) if content else b""
 
 
-def _masked(masker: Masker, received: Received) -> Received:
+def _masked(redactor: MessageRedactor, received: Received) -> Received:
     """A body that is text is left alone: it goes the way of any line."""
-    fields = masker.masked(RECORD, received.fields())
+    fields = redactor.masked(RECORD, received.fields())
     return Received(received.group, Cursor(padded(fields)), 0, len(fields))

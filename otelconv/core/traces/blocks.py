@@ -34,10 +34,10 @@ from otelconv.core.scan import (
     starts_with,
     trim_blanks,
 )
-from otelconv.core.times import DAY, EXACT, MAX_DURATION, MILLISECOND, SECOND, Stamp, read_duration
+from otelconv.core.time.timestamps import DAY, EXACT, MAX_DURATION, MILLISECOND, SECOND, ParsedTimestamp, read_duration
+from otelconv.core.time.zones import nearest_zone_step
 from otelconv.core.traces.ids import related_span
 from otelconv.core.traces.spans import INTERNAL, SpanWriter, put_error, put_name, put_span_attributes
-from otelconv.core.zones import nearest_zone_step
 
 # Values are not escaped. These can hold `,word:` themselves, so only a key that Kubernetes prints ends them.
 _OPEN_ENDED: Final = frozenset(b"accept audit-id err error key name url user-agent".split())
@@ -71,7 +71,7 @@ class TraceBlock:
         self.name: Final = Field(keys.unnamed)
         self.duration: i64 = 0
         self._item: Final = Record(keys)
-        self._stamp: Final = Stamp()
+        self._timestamp: Final = ParsedTimestamp()
         self._body = Field(keys.unnamed)
         self._prefix_size: i64 = 0
         self._first_end: i64 = 0
@@ -170,13 +170,13 @@ class TraceBlock:
             at += 1
 
     def _read_start(self, buf: bytes, at: i64, end: i64) -> bool:
-        stamp = self._stamp
+        timestamp = self._timestamp
         if starts_with(buf, at, end, _STARTED):
-            after = stamp.read_dated(buf, at + len(_STARTED), end)
+            after = timestamp.read_dated(buf, at + len(_STARTED), end)
         else:
-            after = stamp.read_day_first(buf, at + 1, end)
-        self.printed_start = stamp.nanos
-        self._has_zone = stamp.kind == EXACT
+            after = timestamp.read_day_first(buf, at + 1, end)
+        self.printed_start = timestamp.nanos
+        self._has_zone = timestamp.kind == EXACT
         return after >= 0
 
     def _move_url_from_name(self, record: Record) -> None:
@@ -198,7 +198,7 @@ class TraceBlock:
 
     def _read_item(self, buf: bytes, at: i64, end: i64, nested: bool, parent: _Parent, root: i64) -> tuple[i64, i64]:
         clock = find_last(buf, at, end, ord("("))
-        if clock < 0 or not ends_with(buf, at, clock, b"ms ") or self._stamp.read_clock(buf, clock + 1, end) < 0:
+        if clock < 0 or not ends_with(buf, at, clock, b"ms ") or self._timestamp.read_clock(buf, clock + 1, end) < 0:
             return 0, 0
         space = find_last(buf, at, clock - 1, SPACE)
         # A step that overlaps a nested trace can have a negative length.
@@ -209,7 +209,7 @@ class TraceBlock:
         _add_fields(self._item, buf, fields, space)
         length = millis * MILLISECOND
         earliest = parent.last_step_end + (i64(0) if nested else length) - _ROUNDING
-        time = root + (self._stamp.nanos - self.printed_start + DAY // 2) % DAY - DAY // 2
+        time = root + (self._timestamp.nanos - self.printed_start + DAY // 2) % DAY - DAY // 2
         # Kubernetes 1.19 to 1.21 print 00 for the seconds.
         if time < earliest and earliest - time < 60 * SECOND and starts_with(buf, clock + 6, end, b":00."):
             time += (earliest - time + SECOND - 1) // SECOND * SECOND

@@ -6,13 +6,13 @@ from librt.strings import BytesWriter, read_i64_be, read_i64_le, read_u64_be, wr
 from mypy_extensions import i64
 
 from otelconv.core.limits import MAX_OLDER_RECONCILES, MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
-from otelconv.core.otlp.wire import Cursor
 from otelconv.core.resource import Resource
 from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
 from otelconv.core.traces.older import OlderIds
 from otelconv.core.traces.recent import RecentIds
 from otelconv.core.traces.spans import SpanWriter
+from otelconv.core.wire.protobuf import Cursor
 
 # A snapshot names the closed ones among this many of the last, since the next run may meet them again.
 _MAX_STORED_CLOSED: Final = 256
@@ -42,31 +42,31 @@ class Reconciles:
         self._open: Final[list[_Open | None]] = []
         self._oldest: i64 = 0  # no reconcile with a lower number is open
 
-    def merge(self, runs: bytes, now: i64) -> None:
-        cursor = Cursor(runs)
+    def merge(self, fragments: bytes, now: i64) -> None:
+        cursor = Cursor(fragments)
         resource = _NO_RESOURCE
-        end = text_end(runs)
+        end = text_end(fragments)
         at: i64 = 0
         while at < end:
             at = cursor.read(at, end)
             if at > cursor.start:
-                resource = Resource(runs[cursor.start : at])
+                resource = Resource(fragments[cursor.start : at])
             at = cursor.read(at, end)
-            high = read_i64_be(runs, cursor.start)
-            low = read_i64_be(runs, cursor.start + 8)
-            first = read_i64_le(runs, at)
+            high = read_i64_be(fragments, cursor.start)
+            low = read_i64_be(fragments, cursor.start + 8)
+            first = read_i64_le(fragments, at)
             number = self._ids.find(high, low)
             reconcile = self._open_one(number)
             if reconcile is None:
                 returned = number >= 0 or self._older.holds(high ^ low | 1)
-                reconcile = _Open(self._ids.count, runs[cursor.start : at], resource, first, returned)
+                reconcile = _Open(self._ids.count, fragments[cursor.start : at], resource, first, returned)
                 self._add(high, low, reconcile)
             reconcile.first = min(reconcile.first, first)
-            reconcile.last = max(reconcile.last, read_i64_le(runs, at + 8))
+            reconcile.last = max(reconcile.last, read_i64_le(fragments, at + 8))
             reconcile.touched = now
             at = cursor.read(at + 16, end)
             if at > cursor.start and not reconcile.status:
-                reconcile.status = runs[cursor.start : at]
+                reconcile.status = fragments[cursor.start : at]
 
     def close(self, idle_since: i64) -> None:
         """Write the spans of the reconciles that no run has touched after `idle_since`."""

@@ -7,13 +7,13 @@ from mypy_extensions import i64, u16, u64
 
 from otelconv.core.keys import Key
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
-from otelconv.core.otlp.attributes import put_attributes, put_text_attribute
-from otelconv.core.otlp.requests import Packer
-from otelconv.core.otlp.wire import close_message, open_message, put_fixed64, put_sized
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start
 from otelconv.core.settings import Settings
+from otelconv.core.wire.attributes import put_attributes, put_text_attribute
+from otelconv.core.wire.protobuf import close_message, open_message, put_fixed64, put_sized
+from otelconv.core.wire.requests import RequestBuilder
 
 INTERNAL: Final = 1
 SERVER: Final = 2
@@ -84,9 +84,9 @@ def _cut(buf: bytes, start: i64, end: i64, limit: i64) -> i64:
 class SpanWriter:
     """A span's name, attributes and status are written to `details` first; `put` adds its ids and times."""
 
-    def __init__(self, packer: Packer, settings: Settings) -> None:
+    def __init__(self, builder: RequestBuilder, settings: Settings) -> None:
         self.details: Final = BytesWriter()
-        self._packer: Final = packer
+        self._builder: Final = builder
         self._shift: Final = settings.shift
         self._shift_limit: Final = settings.shift_limit
         self._unnamed: Final = settings.rules.keys.unnamed
@@ -100,12 +100,12 @@ class SpanWriter:
     def put_with(
         self, details: bytes, resource: Resource, high: u64, low: u64, span: u64, parent: u64, start: i64, end: i64
     ) -> None:
-        packer = self._packer
-        out = packer.out
+        builder = self._builder
+        out = builder.out
         start = min(max(start + self._shift, 1), self._shift_limit)
         end = max(min(end + self._shift, self._shift_limit), start)
         while True:
-            packer.begin(resource, self._scope, self._unnamed)
+            builder.begin(resource, self._scope, self._unnamed)
             write_u16_le(out, _TRACE_ID | 16 << 8)
             write_u64_be(out, high)
             write_u64_be(out, low)
@@ -117,5 +117,5 @@ class SpanWriter:
             put_fixed64(out, _START_TIME, start)
             put_fixed64(out, _END_TIME, end)
             out.write(details)
-            if packer.end(end):
+            if builder.end(end):
                 return

@@ -7,15 +7,13 @@ from mypy_extensions import i64
 from otelconv.core import rules
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.keys import Key
-from otelconv.core.meaning.roles import Roles
-from otelconv.core.meaning.subject import Subject
-from otelconv.core.otlp.output import Output
-from otelconv.core.otlp.wire import close_message
 from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import SPACE, find, padded, starts_with, text_end
+from otelconv.core.semantics.roles import Roles
+from otelconv.core.semantics.subject import K8sObjectResolver
 from otelconv.core.settings import Settings
-from otelconv.core.times import EXACT, Stamp
+from otelconv.core.time.timestamps import EXACT, ParsedTimestamp
 from otelconv.core.traces import ids
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.spans import (
@@ -27,11 +25,13 @@ from otelconv.core.traces.spans import (
     put_span_attributes,
     put_span_text,
 )
+from otelconv.core.wire.output import Output
+from otelconv.core.wire.protobuf import close_message
 
 
 @final
 class Tracer:
-    def __init__(self, settings: Settings, output: Output, roles: Roles, subject: Subject) -> None:
+    def __init__(self, settings: Settings, output: Output, roles: Roles, subject: K8sObjectResolver) -> None:
         self._output: Final = output
         self._roles: Final = roles
         self._subject: Final = subject
@@ -39,7 +39,7 @@ class Tracer:
         names = settings.rules.names
         self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
-        self._stamp: Final = Stamp()
+        self._timestamp: Final = ParsedTimestamp()
         self._controller = Field(settings.rules.keys.unnamed)
         self._reconcile_name = padded(b"Reconcile")
 
@@ -100,31 +100,31 @@ class Tracer:
         return 1 + block.write_children(spans, resource, record, start)
 
     def _extend_reconcile(self, record: Record, resource: Resource) -> None:
-        runs = self._output.runs
-        if not runs.continues(record):
-            details = runs.begin(record, resource)
+        fragments = self._output.fragments
+        if not fragments.continues(record):
+            details = fragments.begin(record, resource)
             name = self._reconcile_span_name()
-            put_name(runs.out, name, 0, text_end(name), INTERNAL)
+            put_name(fragments.out, name, 0, text_end(name), INTERNAL)
             self._put_role(record, rules.CONTROLLER, self._names.controller)
             if self._roles.has(rules.CONTROLLER_KIND):
-                put_span_attribute(runs.out, record, self._roles.index(rules.CONTROLLER_KIND))
+                put_span_attribute(fragments.out, record, self._roles.index(rules.CONTROLLER_KIND))
             self._put_role(record, rules.RECONCILE_ID, self._names.reconcile_id)
             for key in self._subject_keys:
                 if record.holds(key):
-                    put_span_attribute(runs.out, record, key.field_index)
-            close_message(runs.out, details)
+                    put_span_attribute(fragments.out, record, key.field_index)
+            close_message(fragments.out, details)
         error: Field | None = None
         if record.severity >= ERROR:
             error = self._roles.text(rules.ERROR) or record.body
-        runs.extend(record.time, error)
+        fragments.extend(record.time, error)
 
     def _put_role(self, record: Record, role: i64, usual_key: Key) -> None:
         """`inspect` knows a reconcile's span by the usual keys, whichever a mapping has given the roles."""
         field = self._roles.text(role)
         if field is not None:
-            put_span_text(self._output.runs.out, usual_key, field)
+            put_span_text(self._output.fragments.out, usual_key, field)
             if field.key is not usual_key:
-                put_span_attribute(self._output.runs.out, record, self._roles.index(role))
+                put_span_attribute(self._output.fragments.out, record, self._roles.index(role))
 
     def _reconcile_span_name(self) -> bytes:
         controller = self._roles.text(rules.CONTROLLER)
@@ -164,6 +164,6 @@ class Tracer:
 
     def _time_of(self, role: i64) -> i64:
         field = self._roles.text(role)
-        if field is None or self._stamp.read_any(field.buf, field.start, field.end) < 0:
+        if field is None or self._timestamp.read_any(field.buf, field.start, field.end) < 0:
             return 0
-        return self._stamp.nanos if self._stamp.kind == EXACT else i64(0)
+        return self._timestamp.nanos if self._timestamp.kind == EXACT else i64(0)

@@ -10,14 +10,14 @@ from otelconv.core.limits import MAX_NAME_BYTES, MAX_RESOURCE_BYTES
 from otelconv.core.lines import DOCKER_ATTRS, IOSTREAM, UNIT, Line
 from otelconv.core.record import INTEGER, LIST, TEXT, Field, Record
 from otelconv.core.scan import NEWLINE, QUOTE, is_letter, skip_blanks, starts_with
-from otelconv.core.times import EXACT, Stamp
+from otelconv.core.time.timestamps import EXACT, ParsedTimestamp
 
 
 @final
 class JsonWrappers:
     def __init__(self, keys: KeyTable) -> None:
         self._record: Final = Record(keys)
-        self._stamp: Final = Stamp()
+        self._timestamp: Final = ParsedTimestamp()
         self._log: Final = keys.declare(b"log")
         self._stream: Final = keys.declare(b"stream")
         self._time: Final = keys.declare(b"time")
@@ -109,10 +109,10 @@ class JsonWrappers:
 
     def _set_time(self, line: Line, key: Key) -> bool:
         field = self._text(key)
-        if field is None or self._stamp.read_any(field.buf, field.start, field.end) != field.end:
+        if field is None or self._timestamp.read_any(field.buf, field.start, field.end) != field.end:
             return False
-        if self._stamp.kind == EXACT and self._stamp.nanos > 0:
-            line.time = self._stamp.nanos
+        if self._timestamp.kind == EXACT and self._timestamp.nanos > 0:
+            line.time = self._timestamp.nanos
             line.time_shows_zone = True
         return True
 

@@ -8,11 +8,10 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.calendar import Calendar
 from otelconv.core.dialects import shapes
 from otelconv.core.dialects.shapes import Dialects
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.lines import CONTAINER, IOSTREAM, STEP, Line, Stream
+from otelconv.core.lines import CONTAINER, IOSTREAM, STEP, Line, LogStream
 from otelconv.core.scan import (
     SPACE,
     TAB,
@@ -22,7 +21,8 @@ from otelconv.core.scan import (
     skip,
     starts_with,
 )
-from otelconv.core.times import EXACT, YEARLESS, Stamp
+from otelconv.core.time.resolver import TimestampResolver
+from otelconv.core.time.timestamps import EXACT, YEARLESS, ParsedTimestamp
 from otelconv.core.wrappers.json import JsonWrappers
 from otelconv.core.wrappers.syslog import after_priority, read_journal_prefix, read_rfc5424, restore_controls
 
@@ -34,14 +34,14 @@ _ACTIONS_DIGITS: Final = 7
 
 @final
 class Wrappers:
-    def __init__(self, dialects: Dialects, json: JsonWrappers, calendar: Calendar) -> None:
+    def __init__(self, dialects: Dialects, json: JsonWrappers, resolver: TimestampResolver) -> None:
         self._dialects: Final = dialects
         self._json: Final = json
-        self._calendar: Final = calendar
-        self.stamp: Final = Stamp()
+        self._resolver: Final = resolver
+        self.timestamp: Final = ParsedTimestamp()
         self.timestamped = False  # the last line had kubectl's timestamp
         # The journal prefixes only the first line of a message and indents the others as far.
-        self.journal_stream: Stream | None = None
+        self.journal_stream: LogStream | None = None
         self.journal_indent: i64 = 0
 
     def unwrap(self, line: Line) -> None:
@@ -75,28 +75,28 @@ class Wrappers:
             return True
         if is_digit(buf[at + 1]) and is_digit(buf[at + 2]) and buf[at + 5] == SPACE:
             return False  # klog
-        if buf[at + 3] == SPACE and self._unwrap_journal(line, at, self.stamp.read_month_first(buf, at, line.end)):
+        if buf[at + 3] == SPACE and self._unwrap_journal(line, at, self.timestamp.read_month_first(buf, at, line.end)):
             return True
         return self._unwrap_actions_step(line)
 
     def _unwrap_stamped(self, line: Line) -> bool:
         buf = line.buf
         end = line.end
-        stamp = self.stamp
+        timestamp = self.timestamp
         was_timestamped = self.timestamped
         self.timestamped = False
         if buf[find_either(buf, line.start, end, SPACE, TAB)] == TAB:
             return False  # zap's console
-        after = stamp.read_dated(buf, line.start, end)
+        after = timestamp.read_dated(buf, line.start, end)
         if after < 0:
-            after = stamp.read_epoch(buf, line.start, end)
-            return stamp.fraction_digits == 6 and self._unwrap_journal(line, line.start, after)
-        if stamp.kind != EXACT or buf[line.start + 10] != ord("T") or (after < end and buf[after] != SPACE):
+            after = timestamp.read_epoch(buf, line.start, end)
+            return timestamp.fraction_digits == 6 and self._unwrap_journal(line, line.start, after)
+        if timestamp.kind != EXACT or buf[line.start + 10] != ord("T") or (after < end and buf[after] != SPACE):
             return False
         if _unwrap_cri(line, after + 1):
             self._set_time(line, line.stream, True)
             return False
-        digits = stamp.fraction_digits
+        digits = timestamp.fraction_digits
         if digits < _ACTIONS_DIGITS and self._unwrap_journal(line, line.start, after):
             return True
         text = min(after + 1, end)
@@ -113,7 +113,7 @@ class Wrappers:
         stream = line.stream
         if after_time < 0 or not read_journal_prefix(line, after_time, self._dialects):
             return False
-        self._set_time(line, stream, self.stamp.kind == EXACT or stream.zone.offset != 0)
+        self._set_time(line, stream, self.timestamp.kind == EXACT or stream.zone.offset != 0)
         self.journal_stream = line.stream
         self.journal_indent = line.start - start
         restore_controls(line)
@@ -126,12 +126,12 @@ class Wrappers:
         if at < 0:
             return False
         if starts_with(buf, at, line.end, b"1 "):
-            after = self.stamp.read_dated(buf, at + 2, line.end)
+            after = self.timestamp.read_dated(buf, at + 2, line.end)
             if not read_rfc5424(line, after if after >= 0 else at + 3):
                 return False
             if after >= 0:
                 self._set_time(line, line.stream, True)
-        elif not self._unwrap_journal(line, start, self.stamp.read_any(buf, at, line.end)):
+        elif not self._unwrap_journal(line, start, self.timestamp.read_any(buf, at, line.end)):
             return False
         line.severity = severity
         return True
@@ -146,19 +146,19 @@ class Wrappers:
             return False  # a program's own timestamp
         tab = find(buf, find(buf, line.start, limit, TAB) + 1, limit, TAB)
         at = tab + 4 if starts_with(buf, tab + 1, line.end, _BYTE_ORDER_MARK) else tab + 1
-        if tab >= limit or self.stamp.read_dated(buf, at, line.end) < 0:
+        if tab >= limit or self.timestamp.read_dated(buf, at, line.end) < 0:
             return False
-        if self.stamp.fraction_digits != _ACTIONS_DIGITS:
+        if self.timestamp.fraction_digits != _ACTIONS_DIGITS:
             return False
         line.stream = line.stream.child(STEP, buf, line.start, tab)
         line.start = at
         return True
 
-    def _set_time(self, line: Line, stream: Stream, shows_zone: bool) -> None:
+    def _set_time(self, line: Line, stream: LogStream, shows_zone: bool) -> None:
         """`stream` is the one that the line was in before this wrapper was taken off."""
-        line.time = self._calendar.wrapper_time(self.stamp, stream)
+        line.time = self._resolver.wrapper_time(self.timestamp, stream)
         line.time_shows_zone = shows_zone
-        line.year_assumed = self.stamp.kind == YEARLESS
+        line.year_assumed = self.timestamp.kind == YEARLESS
 
 
 def _unwrap_cri(line: Line, at: i64) -> bool:

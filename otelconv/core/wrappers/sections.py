@@ -14,9 +14,9 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.lines import CONTAINER, UNIT, Stream
+from otelconv.core.lines import CONTAINER, UNIT, LogStream
 from otelconv.core.scan import ends_with, starts_with
-from otelconv.core.zones import StreamZone
+from otelconv.core.time.zones import StreamZone
 
 _MARKER: Final = re.compile(
     rb"==== (START|END) logs for container ([^/\s]{1,253}) of pod ([^/\s]{1,63})/([^/\s]{1,253}) ====$"
@@ -37,7 +37,7 @@ def is_dump(head: bytes) -> bool:
 
 @final
 class Sections:
-    def __init__(self, root: Stream, between_logs: bool) -> None:
+    def __init__(self, root: LogStream, between_logs: bool) -> None:
         self._root: Final = root
         self.stream = root
         self.between_logs = between_logs

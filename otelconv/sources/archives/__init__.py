@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from otelconv.sources.storage import Stored
-from otelconv.sources.streams import Stream
+from otelconv.sources.storage import Blob
+from otelconv.sources.streams import ByteStream
 
 ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
 _MAX_OPEN = 4
@@ -30,11 +30,11 @@ class OpenArchives:
             self._closers.pop()()
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     """A file in an archive."""
 
     name: str
     modified_ns: int
     identity: int  # within its archive
-    stored: Stored | None  # None for a symbolic link
-    opened: Stream | None = None  # good until the next member is asked for
+    stored: Blob | None  # None for a symbolic link
+    opened: ByteStream | None = None  # good until the next member is asked for

@@ -3,50 +3,50 @@
 import posixpath
 from collections.abc import Callable, Iterator
 
-from otelconv.sources.archives import Member, OpenArchives
+from otelconv.sources.archives import ArchiveMember, OpenArchives
 from otelconv.sources.found import Found, text_of
 from otelconv.sources.local import GIT
 from otelconv.sources.model import Skipped
-from otelconv.sources.storage import Extent, Spool, Stored
-from otelconv.sources.streams import ReadError, Stream
+from otelconv.sources.storage import Blob, ByteRange, Spool
+from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import shown
 
 LINK = "link or special file"
 _MAX_NAME_CHARACTERS = 4096  # as in a file system; the end of a longer name is kept
 
 
-class Once(Stored):
+class UnseekableMember(Blob):
     """A member of an archive that cannot be opened again."""
 
     size = None
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         raise ReadError(name, "it is a hard link to a file that was passed over; unpack the archive first")
 
 
 def members(
-    archive: Found, text: Stream, spool: Spool, open_archives: OpenArchives, *, is_zip: bool, plain: bool
-) -> Iterator[Member]:
+    archive: Found, text: ByteStream, spool: Spool, open_archives: OpenArchives, *, is_zip: bool, plain: bool
+) -> Iterator[ArchiveMember]:
     stored = archive.stored
-    in_place = stored if plain and isinstance(stored, Extent) else None
+    in_place = stored if plain and isinstance(stored, ByteRange) else None
     if is_zip:
         from otelconv.sources.archives import zip
 
         return zip.members(in_place or spool.keep(text), archive.path)
     from otelconv.sources.archives import tar
 
-    locate: Callable[[int, int], Stored]
+    locate: Callable[[int, int], Blob]
     if in_place:
         locate = in_place.within
     elif stored.independent:
-        tape = tar.Tape(lambda: text_of(stored, archive.path), spool, open_archives)
-        locate = lambda start, size: tar.OnTape(tape, start, size)  # noqa: E731
+        tape = tar.SequentialTar(lambda: text_of(stored, archive.path), spool, open_archives)
+        locate = lambda start, size: tar.TarMember(tape, start, size)  # noqa: E731
     else:
-        locate = lambda start, size: Once()  # noqa: E731
+        locate = lambda start, size: UnseekableMember()  # noqa: E731
     return tar.members(text, locate)
 
 
-def describe(archive: Found, member: Member) -> Found | Skipped | None:
+def describe(archive: Found, member: ArchiveMember) -> Found | Skipped | None:
     """None for a member outside the part of the archive that was asked for."""
     name = _tidied(member.name[-_MAX_NAME_CHARACTERS:])
     wanted = _tidied(archive.member).rstrip("/")

@@ -5,35 +5,35 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, cast
 
-from otelconv.sources.archives import Member, OpenArchives, is_tar
-from otelconv.sources.storage import Extent, Spool, Stored
-from otelconv.sources.streams import CUT_SHORT, ReadError, Section, Stream
+from otelconv.sources.archives import ArchiveMember, OpenArchives, is_tar
+from otelconv.sources.storage import Blob, ByteRange, Spool
+from otelconv.sources.streams import CUT_SHORT, ByteStream, ReadError, Section
 
 _BLOCK = tarfile.BLOCKSIZE
 _MAX_HEADER_BYTES = 1 << 20  # of long names and extended attributes, which tarfile reads whole
 _DAMAGED = "a tar header in it is damaged"
 
 
-class Tape:
+class SequentialTar:
     """A compressed tar, which only runs forward. Reserved members that it passes on its way go to the spool.
 
     Members that are reserved first can therefore be opened in any order, one at a time, in a single pass.
     """
 
-    def __init__(self, open_archive: Callable[[], Stream], spool: Spool, open_archives: OpenArchives) -> None:
+    def __init__(self, open_archive: Callable[[], ByteStream], spool: Spool, open_archives: OpenArchives) -> None:
         self._open_archive = open_archive
         self._spool = spool
         self._open_archives = open_archives
-        self._archive: Stream | None = None
+        self._archive: ByteStream | None = None
         self._reserved: list[tuple[int, int]] = []  # by falling start, so that the next one pops off the end
         self._sorted = True
-        self._kept: dict[int, Extent] = {}
+        self._kept: dict[int, ByteRange] = {}
 
     def reserve(self, start: int, size: int) -> None:
         self._reserved.append((start, size))
         self._sorted = False
 
-    def open(self, name: str, start: int, size: int) -> Stream:
+    def open(self, name: str, start: int, size: int) -> ByteStream:
         if start in self._kept:
             return self._kept[start].open(name)
         self._open_archives.add(self.close)
@@ -58,12 +58,12 @@ class Tape:
 
 
 @dataclass(slots=True)
-class OnTape(Stored):
-    tape: Tape
+class TarMember(Blob):
+    tape: SequentialTar
     start: int
     size: int
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         return self.tape.open(name, self.start, self.size)
 
     def reserve(self) -> None:
@@ -73,7 +73,7 @@ class OnTape(Stored):
 class _HeaderReader:
     """What tarfile reads through. tarfile ends quietly at a bad header, so the last block is kept for a look."""
 
-    def __init__(self, archive: Stream) -> None:
+    def __init__(self, archive: ByteStream) -> None:
         self._archive = archive
         self.last = b""
         self.tell = archive.tell
@@ -86,7 +86,7 @@ class _HeaderReader:
         return self.last
 
 
-def _headers(archive: Stream) -> Iterator[tarfile.TarInfo]:
+def _headers(archive: ByteStream) -> Iterator[tarfile.TarInfo]:
     """Go on past damage and past an end mark, since archives can be joined. Raise ReadError last, if at all."""
     reader = _HeaderReader(archive)
     damaged = False
@@ -110,7 +110,7 @@ def _headers(archive: Stream) -> Iterator[tarfile.TarInfo]:
         raise ReadError(archive.name, archive.failure or _DAMAGED)
 
 
-def members(archive: Stream, locate: Callable[[int, int], Stored]) -> Iterator[Member]:
+def members(archive: ByteStream, locate: Callable[[int, int], Blob]) -> Iterator[ArchiveMember]:
     """`locate` turns a start and a size within `archive` into a way back there."""
     places: dict[str, tuple[int, int]] = {}
     for header in _headers(archive):
@@ -120,9 +120,11 @@ def members(archive: Stream, locate: Callable[[int, int], Stored]) -> Iterator[M
             sparse = cast(list[tuple[int, int]] | None, header.sparse)
             start, size = header.offset_data, sum(length for _, length in sparse) if sparse is not None else header.size
             places[header.name] = start, size
-            yield Member(header.name, modified_ns, start, locate(start, size), Section(header.name, archive, size))
+            yield ArchiveMember(
+                header.name, modified_ns, start, locate(start, size), Section(header.name, archive, size)
+            )
         elif header.islnk() and header.linkname in places:
             start, size = places[header.linkname]
-            yield Member(header.name, modified_ns, start, locate(start, size))
+            yield ArchiveMember(header.name, modified_ns, start, locate(start, size))
         elif not header.isdir():
-            yield Member(header.name, modified_ns, header.offset, None)
+            yield ArchiveMember(header.name, modified_ns, header.offset, None)

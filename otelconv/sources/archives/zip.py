@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 from isal.isal_zlib import crc32
 
-from otelconv.sources.archives import Member
+from otelconv.sources.archives import ArchiveMember
 from otelconv.sources.compression import Decompressed
-from otelconv.sources.storage import Extent, Stored
-from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, Layer, ReadError, Stream
+from otelconv.sources.storage import Blob, ByteRange
+from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ByteStream, Layer, ReadError
 
 _LOCAL_HEADER = struct.Struct("<4s2x4H3L2H")
 _LOCAL_MAGIC = b"PK\3\4"
@@ -28,7 +28,7 @@ _ZIP64_SIZE = 0xFFFFFFFF
 
 
 class _Checked(Layer):
-    def __init__(self, source: Stream, checksum: int) -> None:
+    def __init__(self, source: ByteStream, checksum: int) -> None:
         super().__init__(source)
         self._expected = checksum
         self._checksum = 0
@@ -43,8 +43,8 @@ class _Checked(Layer):
 
 
 @dataclass(slots=True)
-class InZip(Stored):
-    archive: Extent
+class InZip(Blob):
+    archive: ByteRange
     header_start: int
     packed_size: int
     size: int
@@ -58,7 +58,7 @@ class InZip(Stored):
     def independent(self) -> bool:
         return True
 
-    def open(self, name: str) -> Stream:
+    def open(self, name: str) -> ByteStream:
         with self.archive.within(self.header_start, _LOCAL_HEADER.size).open(name) as stream:
             header = stream.read()
         if len(header) < _LOCAL_HEADER.size or not header.startswith(_LOCAL_MAGIC):
@@ -70,7 +70,7 @@ class InZip(Stored):
             raise ReadError(name, f"zip compression method {method} is not supported; unpack the archive first")
         packed = self.archive.within(self.header_start + len(header) + name_size + extra_size, self.packed_size)
 
-        def open_packed() -> Stream:
+        def open_packed() -> ByteStream:
             stream = packed.open(name)
             if method == _LZMA:
                 # Turn zip's preamble into the header of an .lzma file of unknown size.
@@ -90,7 +90,7 @@ def _modified_ns(year: int, month: int, day: int, hour: int, minute: int, second
     return calendar.timegm((year, min(max(month, 1), 12), day, hour, minute, second)) * 10**9
 
 
-def members(archive: Extent, name: str) -> Iterator[Member]:
+def members(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
     try:
         with archive.open(name) as stream, zipfile.ZipFile(stream) as directory:
             entries = sorted(directory.infolist(), key=lambda entry: entry.header_offset)
@@ -106,10 +106,12 @@ def members(archive: Extent, name: str) -> Iterator[Member]:
         if not member.endswith("/"):
             stored = InZip(archive, entry.header_offset, entry.compress_size, entry.file_size, entry.CRC)
             is_link = stat.S_ISLNK(entry.external_attr >> 16)
-            yield Member(member, _modified_ns(*entry.date_time), entry.header_offset, None if is_link else stored)
+            yield ArchiveMember(
+                member, _modified_ns(*entry.date_time), entry.header_offset, None if is_link else stored
+            )
 
 
-def _salvage(archive: Extent, name: str) -> Iterator[Member]:
+def _salvage(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
     """Walk the header in front of each member, for want of the directory at the end."""
     with archive.open(name) as stream:
         while (header := stream.peek(_LOCAL_HEADER.size)).startswith(_LOCAL_MAGIC):
@@ -128,11 +130,11 @@ def _salvage(archive: Extent, name: str) -> Iterator[Member]:
             if not member.endswith("/"):
                 day = (date >> 9) + 1980, date >> 5 & 15, date & 31
                 modified_ns = _modified_ns(*day, time >> 11, time >> 5 & 63, (time & 31) * 2)
-                yield Member(member, modified_ns, start, InZip(archive, start, packed_size, size, crc))
+                yield ArchiveMember(member, modified_ns, start, InZip(archive, start, packed_size, size, crc))
             stream.seek(stream.tell() + max(stream.peek(32).find(_LOCAL_MAGIC), 0))  # past the sizes that follow
 
 
-def _measure(stream: Stream) -> tuple[int, int]:
+def _measure(stream: ByteStream) -> tuple[int, int]:
     """The packed and the full size of the deflated data that comes next."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     start, size = stream.tell(), 0

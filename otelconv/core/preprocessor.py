@@ -1,0 +1,131 @@
+"""Makes a program's lines of physical ones: unwraps them, joins pieces, masks secrets, and tells their shape."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.context import ParserContext
+from otelconv.core.dialects import shapes
+from otelconv.core.emitter import Emitter
+from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
+from otelconv.core.lines import Line, LogStream
+from otelconv.core.multiline import MultilineAggregator
+from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
+from otelconv.core.redaction.redactor import MASK
+from otelconv.core.scan import trim_line_ends
+from otelconv.core.time.resolver import TimestampResolver
+from otelconv.core.wrappers.prefixes import Wrappers
+
+
+@final
+class LinePreprocessor:
+    def __init__(self, context: ParserContext, resolver: TimestampResolver, emitter: Emitter) -> None:
+        self.wrappers: Final = Wrappers(context.dialects, context.json_wrappers, resolver)
+        self.aggregator: Final = MultilineAggregator(context.dialects, context.reader, emitter)
+        self._emitter: Final = emitter
+        self._redactor: Final = context.redactor
+        self._dialects: Final = context.dialects
+
+    def take(self, line: Line) -> None:
+        """Take an unwrapped line, or a piece of one."""
+        if line.partial or line.stream.begun is not None:
+            self._take_piece(line)
+        else:
+            self._pass_on(line, 0)
+
+    def prepare(self, line: Line) -> bool:
+        """Mask a whole line and tell its shape. Returns whether masking, or repairing its UTF-8, has changed it."""
+        changed = self._clean(line)
+        screened = line.buf
+        self._dialects.classify(line)
+        # Without its colours or odd spaces, a secret may show.
+        if line.buf is not screened and line.stream.open_secret < 0:
+            return self._clean(line) or changed
+        return changed
+
+    def end_pieces(self, stream: LogStream) -> None:
+        """Take the pieces so far as a whole line."""
+        line = stream.begun
+        if line is not None:
+            line.replace(ended_at_cut(b"".join(stream.pieces)))
+            shape = shapes.LONG_LINE_REST if stream.mid_line else 0
+            stream.begun = None
+            stream.pieces = []
+            stream.piece_bytes = 0
+            stream.mid_line = False
+            self._pass_on(line, shape)
+
+    def end_all_pieces(self, stream: LogStream) -> None:
+        """Put out the unfinished lines. The rest of one may still come, and be the rest of a secret."""
+        for line in sorted(stream.begun_lines(), key=lambda line: line.position):
+            start = self.start_to_remember(b"".join(line.stream.pieces), line.stream.open_secret >= 0)
+            self.end_pieces(line.stream)
+            line.stream.sent_start = start
+            line.stream.sent_offset = line.offset
+
+    def start_to_remember(self, start_of_line: bytes, is_inside_secret: bool) -> bytes:
+        """Return what is needed to mask the rest of a line whose start is about to go out."""
+        if is_inside_secret:
+            return CUT_MASK
+        return start_of_line if self._redactor.harmless_length(start_of_line) < len(start_of_line) else b""
+
+    def _take_piece(self, piece: Line) -> None:
+        stream = piece.stream
+        line = stream.begun
+        if line is None:
+            line = stream.begun = piece
+        elif not piece.continues:
+            self._emitter.counts.continuing += 1
+        if piece.end > piece.start and not (stream.pieces and stream.pieces[-1].endswith(CUT_MASK)):
+            stream.pieces.append(piece.text())
+            stream.piece_bytes += piece.end - piece.start
+        line.position = piece.position
+        if not piece.partial:
+            self.end_pieces(stream)
+        elif stream.piece_bytes >= MAX_HELD_BYTES and stream.piece_bytes >= _most_held(stream):
+            text = b"".join(stream.pieces)
+            cut = self._redactor.safe_cut(text)
+            part = line.part(line.start, line.start)
+            part.replace(text[:cut])
+            line.offset += cut
+            stream.pieces = [text[cut:]]
+            stream.piece_bytes = len(text) - cut
+            part.shape = shapes.LONG_LINE_REST if stream.mid_line else shapes.LONG_LINE_START
+            stream.mid_line = True
+            self._clean(part)
+            self.aggregator.add(part)
+
+    def _pass_on(self, line: Line, shape: i64) -> None:
+        line.end = trim_line_ends(line.buf, line.start, line.end)
+        if line.stream.sent_start:
+            self._mask_rest_of_line(line)
+        if shape:
+            self._clean(line)
+            line.shape = shape
+        else:
+            self.prepare(line)
+        self.aggregator.add(line)
+
+    def _mask_rest_of_line(self, line: Line) -> None:
+        """Mask the line as if it were joined to its start, which has gone out already."""
+        start = line.stream.sent_start
+        line.stream.sent_start = b""
+        if self._dialects.shape_of(line.buf, line.start, line.end) > shapes.NOTE:
+            return
+        alone = self._redactor.cleaned(line.text())
+        whole = b"" if start.endswith(CUT_MASK) else self._redactor.cleaned(start + line.text())
+        shown = 0
+        while shown < min(len(alone), len(whole)) and alone[-1 - shown] == whole[-1 - shown]:
+            shown += 1
+        if shown < len(alone):
+            line.replace(MASK + alone[len(alone) - shown :])
+            self._emitter.counts.masked += 1
+
+    def _clean(self, line: Line) -> bool:
+        before = line.buf
+        self._emitter.counts.masked += self._redactor.clean(line)
+        return line.buf is not before
+
+
+def _most_held(stream: LogStream) -> i64:
+    return MAX_JSON_LINE_BYTES if stream.pieces[0].startswith(b"{") and not stream.mid_line else MAX_HELD_BYTES

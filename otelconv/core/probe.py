@@ -1,0 +1,281 @@
+"""A first look at a source, from samples of its start and end: its anchor date, its first time, its writer."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.catalogue import SAME_PERIOD, TAIL_BYTES, Catalogue, DateRange
+from otelconv.core.context import ParserContext
+from otelconv.core.dialects import shapes
+from otelconv.core.dialects.klog_header import read_klog_time
+from otelconv.core.dialects.outcome import NO_MATCH
+from otelconv.core.lines import Line, LogStream, SourceFile
+from otelconv.core.resource import Attributes, Resource
+from otelconv.core.rules import Rules
+from otelconv.core.scan import (
+    NEWLINE,
+    find,
+    find_text,
+    padded,
+    skip,
+    starts_with,
+    text_end,
+    trim_line_ends,
+    word_start,
+)
+from otelconv.core.semantics.header import take_header
+from otelconv.core.settings import Settings
+from otelconv.core.time.evidence import DateEvidence
+from otelconv.core.time.resolver import DateSequence, TimestampResolver
+from otelconv.core.time.timestamps import ABSENT, YEARLESS, ParsedTimestamp, days_since_epoch
+from otelconv.core.wrappers.prefixes import Wrappers
+from otelconv.core.wrappers.sections import Sections, is_dump
+
+SAMPLE_BYTES: Final = 1 << 20
+_WRITER_CALLERS: Final = 300
+# The first or last time of a dated log is looked for in this many lines.
+_EDGE_LINES: Final = 32
+_KLOG_PREAMBLE: Final = b"Log file created at: "
+_JOURNAL_STARTS: Final = [b"-- Logs begin at ", b"-- Journal begins at "]
+_WEEKDAY_BYTES: Final = 4
+
+
+@final
+class ProbeResult:
+    def __init__(self, state: dict[str, Any], year_basis: str) -> None:
+        self.state: Final = state  # what a Converter starts from
+        self.year_basis: Final = year_basis  # "option", "log", "bundle", "file time" or "now"
+
+
+@final
+class SourceProbe:
+    def __init__(self, context: ParserContext) -> None:
+        self._context: Final = context
+        self._timestamp: Final = ParsedTimestamp()
+        self._file: Final = SourceFile("")
+        self._no_resource: Final = Resource(b"")
+        # Only whether a wrapper has a time matters here, so any year will do for it.
+        any_day = days_since_epoch(2000, 1, 1)
+        resolver = TimestampResolver(None, DateSequence(any_day), any_day, 0)
+        self._wrappers: Final = Wrappers(context.dialects, context.json_wrappers, resolver)
+
+    def survey(
+        self,
+        path: str,
+        identity: Attributes,
+        stem: str,
+        head: bytes,
+        read_tail: Callable[[], bytes],
+        latest: i64,
+        live: bool,
+        catalogue: Catalogue,
+    ) -> ProbeResult:
+        """`latest` is the file's modification time, or the present for a live stream."""
+        settings = self._context.settings
+        buf = padded(head)
+        root = self._new_stream()
+        evidence = DateEvidence(root)
+        sections = Sections(root, False)
+        self._collect(evidence, sections, buf, 0)
+        start = evidence.start(settings.year, latest, live, catalogue)
+        if not evidence.has_year() and (start.year_basis == "file time" or start.year_basis == "now"):
+            tail = read_tail()[-TAIL_BYTES:]
+            # The tail of a dump belongs to another pod than the end of the head does.
+            if sections.stream is not root:
+                sections.stream = self._new_stream()
+            self._collect(evidence, sections, padded(tail), tail.find(b"\n") + 1)
+            start = evidence.start(settings.year, latest, live, catalogue)
+
+        root.zone.adopt(evidence.zone_offset())
+        if evidence.first.kind != ABSENT:
+            resolver = TimestampResolver(settings.zone, DateSequence(start.day), start.last_day, 0)
+            latest = resolver.wrapper_time(evidence.first, root) or latest
+        elif catalogue.periods and not catalogue.file_times_kept:
+            latest = min(latest, i64(catalogue.periods[0].last))
+        if "service.name" not in identity:
+            identity = {"service.name": self._writer(buf) or stem, **identity}
+        state = {
+            "identity": identity,
+            "path": path,
+            "offset": 0,
+            "day": start.day,
+            "last_day": start.last_day,
+            "previous": max(latest, 1),
+            "zone_offset": root.zone.offset,
+            "between_logs": is_dump(head),
+            # A dump that has lost its start opens in the middle of an object.
+            "in_object": head.startswith(b"  ") and is_dump(head),
+        }
+        return ProbeResult(state, start.year_basis)
+
+    def find_dates(self, head: bytes, tail: bytes) -> DateRange | None:
+        """Return the times of a log that shows its year. `tail` is empty if the end of the log has not been seen."""
+        first = self._edge_time(head.split(b"\n", _EDGE_LINES)[:_EDGE_LINES])
+        if first:
+            last = self._edge_time((tail or head[-TAIL_BYTES:]).rsplit(b"\n", _EDGE_LINES)[:0:-1])
+            return DateRange(first, max(first, last), 1, bool(tail))
+        root = self._new_stream()
+        evidence = DateEvidence(root)
+        self._collect(evidence, Sections(root, False), padded(head), 0)
+        return evidence.dated_range()
+
+    def count_entries(self, sample: bytes) -> tuple[int, int]:
+        """How many lines have a log's header or wrapper, and how many are not blank."""
+        buf = padded(sample)
+        root = self._new_stream()
+        known = total = 0
+        at: i64 = 0
+        while at < text_end(buf):
+            end = find(buf, at, text_end(buf), NEWLINE)
+            line = self._unwrapped(root, buf, at, end)
+            at = end + 1
+            if line.shape != shapes.BLANK or line.time:
+                total += 1
+            if line.time or line.stream is not root or (line.shape > shapes.NOTE and self._has_header(line)):
+                known += 1
+        return known, total
+
+    def _has_header(self, line: Line) -> bool:
+        record = self._context.reader.record
+        return line.shape == shapes.PANIC or (
+            self._parse(line) and (record.severity != 0 or record.timestamp.kind != ABSENT)
+        )
+
+    def _new_stream(self) -> LogStream:
+        self._wrappers.timestamped = False
+        self._wrappers.journal_indent = 0
+        return LogStream([], {}, {}, self._no_resource)
+
+    def _unwrapped(self, root: LogStream, buf: bytes, start: i64, end: i64) -> Line:
+        start = skip(buf, start, end, 0)
+        line = Line(buf, start, trim_line_ends(buf, start, end), root, self._file, 0)
+        self._wrappers.unwrap(line)
+        line.end = trim_line_ends(line.buf, line.start, line.end)
+        self._context.dialects.classify(line)
+        return line
+
+    def _parse(self, line: Line) -> bool:
+        context = self._context
+        record = context.reader.record
+        if context.dialects.parse(record, line.shape, line.buf, line.start + line.indent, line.end) == NO_MATCH:
+            return False
+        context.roles.assign()
+        take_header(record, context.roles)
+        context.settings.rules.keys.evict_if_full()
+        return True
+
+    def _edge_time(self, lines: list[bytes]) -> i64:
+        """Return the first full date that the next one agrees with, or the only one; 0 if a yearless one comes."""
+        root = self._new_stream()
+        found: i64 = 0
+        for text in lines:
+            line = self._unwrapped(root, padded(text), 0, len(text))
+            time = i64(0) if line.year_assumed else line.time
+            if not line.time and line.shape > shapes.NOTE and self._parse(line):
+                timestamp = self._context.reader.record.timestamp
+                if timestamp.kind == YEARLESS:
+                    return 0
+                time = i64(0) if timestamp.kind == ABSENT else timestamp.nanos
+            if line.year_assumed:
+                return 0
+            if time > 0:
+                if found and abs(time - found) <= SAME_PERIOD:
+                    return found
+                found = time
+        return found
+
+    def _collect(self, evidence: DateEvidence, sections: Sections, buf: bytes, at: i64) -> None:
+        while at < text_end(buf) and not evidence.is_enough():
+            start = at
+            end = find(buf, at, text_end(buf), NEWLINE)
+            at = end + 1
+            if sections.concerns(buf, start, trim_line_ends(buf, start, end)):
+                sections.take_opening(buf, start, trim_line_ends(buf, start, end))
+                if sections.log_text_end(buf, start, trim_line_ends(buf, start, end)) < 0:
+                    continue
+            line = self._unwrapped(sections.stream, buf, start, end)
+            stream = sections.stream if line.time or not line.stream.is_separate_log else line.stream
+            if line.time and not line.year_assumed:
+                self._timestamp.set_exact(line.time)
+                evidence.add_certain(self._timestamp, stream)
+                continue
+            if line.time:
+                evidence.add(self._wrappers.timestamp, stream)
+            if line.shape == shapes.KLOG:
+                self._collect_klog(evidence, line, stream)
+            elif line.shape == shapes.NOTE:
+                self._collect_preamble(evidence, line, stream)
+            elif line.shape > shapes.NOTE and self._parse(line):
+                evidence.add(self._context.reader.record.timestamp, stream)
+
+    def _collect_klog(self, evidence: DateEvidence, line: Line, stream: LogStream) -> None:
+        buf = line.buf
+        timestamp = self._timestamp
+        at = read_klog_time(timestamp, buf, line.start + line.indent, line.end)
+        if at < 0:
+            return
+        if not line.time or timestamp.kind != YEARLESS:
+            evidence.add(timestamp, stream)
+        if starts_with(buf, find(buf, at, line.end, ord("]")), line.end, b"] Trace[") and self._parse(line):
+            block = self._context.block
+            if block.read(self._context.reader.record):
+                timestamp.set_zoneless(block.printed_start)
+                evidence.add_certain(timestamp, stream)
+
+    def _collect_preamble(self, evidence: DateEvidence, line: Line, stream: LogStream) -> None:
+        buf = line.buf
+        timestamp = self._timestamp
+        if starts_with(buf, line.start, line.end, _KLOG_PREAMBLE):
+            if timestamp.read_dated(buf, line.start + len(_KLOG_PREAMBLE), line.end) >= 0:
+                evidence.add(timestamp, stream)
+        for opening in _JOURNAL_STARTS:
+            at = line.start + len(opening) + _WEEKDAY_BYTES
+            if starts_with(buf, line.start, line.end, opening) and timestamp.read_dated(buf, at, line.end) >= 0:
+                evidence.add_journal_start(timestamp)
+                # The end follows as `, end at` or `, ends at`, and a weekday.
+                at = find_text(buf, at, line.end, b" at ") + len(b" at ") + _WEEKDAY_BYTES
+                if at < line.end and timestamp.read_dated(buf, at, line.end) >= 0:
+                    evidence.add_journal_end(timestamp)
+
+    def _writer(self, buf: bytes) -> str:
+        """The first program of which the callers name two source files. One name alone could be any program's."""
+        end = text_end(buf)
+        if find_text(buf, 0, min(end, 200), b'"audit.k8s.io/') < min(end, 200):
+            return "kube-apiserver"
+        keys = self._context.settings.rules.keys
+        first_files: dict[str, bytes] = {}
+        previous = b""
+        at: i64 = 0
+        callers: i64 = 0
+        while at < end and callers < _WRITER_CALLERS:
+            line_end = find(buf, at, end, NEWLINE)
+            limit = min(line_end, at + 200)
+            suffix = find_text(buf, at, limit, b".go:")
+            start = word_start(buf, at, suffix)
+            file = buf[start : suffix + 3] if suffix < limit else b""
+            # Hundreds of lines from one file, such as the flags, count once.
+            if file != previous or not file:
+                previous = file
+                callers += 1
+                folder_end = start - 1 if start > at and buf[start - 1] == ord("/") else start
+                folder = keys.known(buf, word_start(buf, at, folder_end), folder_end)
+                sign = folder if folder.writer else keys.known(buf, start, suffix + 3)
+                if file and sign.writer and (sign.is_only_sign or first_files.setdefault(sign.writer, file) != file):
+                    return sign.writer
+            at = line_end + 1
+        return ""
+
+
+def count_entries(sample: bytes, rules: Rules) -> tuple[int, int]:
+    return _probe_for(rules).count_entries(sample)
+
+
+def find_dates(head: bytes, tail: bytes, rules: Rules) -> DateRange | None:
+    return _probe_for(rules).find_dates(head, tail)
+
+
+@lru_cache(maxsize=1)
+def _probe_for(rules: Rules) -> SourceProbe:
+    return SourceProbe(ParserContext(Settings(rules)))

@@ -1,0 +1,265 @@
+"""Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it."""
+
+import re
+from functools import lru_cache
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from otelconv.core.lines import Line, LogStream, SourceFile
+from otelconv.core.redaction import blocks, indented, names, objects, urls
+from otelconv.core.redaction.blocks import joined_across_wrap, may_be_inside_a_block, may_lead_into_a_block
+from otelconv.core.redaction.keywords import KEYWORD_BITS, KEYWORD_MASK, KeywordSearch
+from otelconv.core.redaction.rules import SecretRule
+from otelconv.core.redaction.text import MASK, NO_BREAK_SPACE, Text
+from otelconv.core.resource import Resource
+from otelconv.core.scan import NEWLINE, character_start, is_utf8, is_word, padded, repaired_utf8, searchable, word_start
+
+__all__ = [
+    "MASK",
+    "Redactor",
+    "SecretRule",
+    "joined_across_wrap",
+    "lone_stream",
+    "may_be_inside_a_block",
+    "may_lead_into_a_block",
+]
+
+# The longest secret that a cut in an over-long line is kept clear of.
+_MAX_SECRET_BYTES: Final = 1 << 14
+# A secret can start this far before its clue.
+_KEYWORD_LEAD_BYTES: Final = 256
+
+# `LogStream.open_secret` says what the stream's next line may go on with. It is -1 for nothing, the index of a block
+# below _AFTER_TOKEN, and above that _AFTER_TOKEN plus the state of `indented.Rows`.
+_AFTER_TOKEN: Final = 1 << 16
+
+# The clues to the secrets that code finds, and no mapping describes. They have the first indexes.
+_OWN_KEYWORDS: Final = [b"@", b"secret", b"stringdata", b"data:", b'"data']
+_URL: Final = 0
+_OBJECT: Final = 1
+_STRING_DATA: Final = 2
+_DATA: Final = 3
+_QUOTED_DATA: Final = 4
+# A secret can stand before the clue that shows it to be one: in a URL, in a MySQL address, or before a variable's name.
+_BEFORE_ITS_KEYWORD: Final = re.compile(rb'://|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
+
+
+def lone_stream() -> LogStream:
+    return LogStream([], {}, {}, Resource(b""))
+
+
+@lru_cache(maxsize=8)
+def _shared_keywords(texts: tuple[bytes, ...]) -> KeywordSearch:
+    return KeywordSearch(list(texts))
+
+
+@final
+class Redactor:
+    def __init__(self, secrets: list[SecretRule]) -> None:
+        own = _OWN_KEYWORDS if secrets else []
+        self.is_on: Final = bool(secrets)
+        # A name is tried against all rules, so a clue that several rules for names share is needed once.
+        pairs = [(keyword, secret) for secret in secrets if secret.name is None for keyword in secret.keywords]
+        pairs += {
+            keyword: secret for secret in secrets if secret.name is not None for keyword in secret.keywords
+        }.items()
+        self._keywords: Final[KeywordSearch] = _shared_keywords((*own, *[keyword for keyword, _ in pairs]))
+        self._rules: Final = [secret for _, secret in pairs]  # by clue, after the own ones
+        self._blocks: Final = [secret for secret in secrets if secret.until is not None]
+        self._names: Final = names.SecretNames(secrets)
+        self._no_stream: Final = lone_stream()
+        self._no_file: Final = SourceFile("")
+
+    def clean(self, line: Line) -> i64:
+        """Returns the number of secrets masked."""
+        if line.is_clean and line.stream.open_secret < 0:
+            return 0
+        if not is_utf8(line.buf, line.start, line.end):
+            line.replace(repaired_utf8(line.text()))
+        if not self.is_on:
+            line.stream.open_secret = -1
+            return 0
+        return self._mask(line)
+
+    def cleaned(self, text: bytes) -> bytes:
+        """The same for text that is no line of a stream."""
+        self._no_stream.open_secret = -1
+        return self.cleaned_in(self._no_stream, text)
+
+    def cleaned_in(self, stream: LogStream, text: bytes) -> bytes:
+        line = Line(padded(text), 0, len(text), stream, self._no_file, 0)
+        self.clean(line)
+        return line.text()
+
+    def cleaned_value(self, name: bytes, value: bytes) -> bytes:
+        """The same for the whole value of a key, flag or variable."""
+        secret = self._names.rule_for(name)
+        start = i64(-1) if secret is None else names.secret_part(secret, value)
+        return self.cleaned(value) if start < 0 else value[:start] + MASK
+
+    def is_secret_name(self, name: bytes) -> bool:
+        return self._names.rule_for(name) is not None
+
+    def is_in_block(self, stream: LogStream) -> bool:
+        return stream.open_secret >= 0 and stream.open_secret < _AFTER_TOKEN
+
+    def block_named_in(self, buf: bytes, characters: str, end: i64) -> i64:
+        """The number, as in `LogStream.open_secret`, of a block whose clue is in the text, or -1."""
+        for match in self._keywords.matches(buf, characters, end):
+            index = (match & KEYWORD_MASK) - len(_OWN_KEYWORDS)
+            if index >= 0 and self._rules[index].until is not None:
+                return self._blocks.index(self._rules[index])
+        return -1
+
+    def suspects(self, text: bytes) -> bool:
+        """Whether the text, which may be protobuf, can hold a secret."""
+        buf = padded(text)
+        return bool(self._places(buf, searchable(buf), len(text), True))
+
+    def harmless_length(self, start_of_line: bytes) -> i64:
+        """Return how much of an unfinished line holds no part of a secret, however the line goes on."""
+        buf = padded(start_of_line)
+        length = i64(len(start_of_line))
+        if self.is_on:
+            for match in self._keywords.matches(buf, searchable(buf), length)[:1]:
+                length = word_start(buf, 0, match >> KEYWORD_BITS)
+            if early := _BEFORE_ITS_KEYWORD.search(start_of_line, 0, length):
+                length = early.start()
+        return length
+
+    def keyword_offsets(self, buf: bytes, characters: str, end: i64) -> list[int]:
+        """Where a slice of lines or of protobuf may hold a secret, last first, after `end`. Other lines are clean."""
+        # A request starts with a newline, which is its first tag, and has the second tag before its first record.
+        is_request = buf[0] == NEWLINE and characters.find("\x12", 0, end) >= 0
+        places = self._places(buf, characters, end, is_request)
+        places.append(int(end))
+        places.reverse()
+        return places
+
+    def _places(self, buf: bytes, characters: str, end: i64, is_protobuf: bool) -> list[int]:
+        places: list[int] = []
+        for match in self._keywords.matches(buf, characters, end):
+            if self._is_doubtful(buf, i64(match) >> KEYWORD_BITS, end, i64(match) & KEYWORD_MASK, is_protobuf):
+                places.append(match >> KEYWORD_BITS)
+        return places
+
+    def safe_cut(self, text: bytes) -> i64:
+        """A position near the end of `text` that lies inside no character and no secret."""
+        floor = i64(len(text)) - _MAX_SECRET_BYTES
+        window = padded(text[floor:])
+        places = self.keyword_offsets(window, searchable(window), _MAX_SECRET_BYTES)
+        cut = floor + i64(places[-1]) - _KEYWORD_LEAD_BYTES
+        return character_start(text, 0, word_start(text, cut - _MAX_SECRET_BYTES, cut))
+
+    def _is_doubtful(self, buf: bytes, at: i64, end: i64, keyword: i64, is_protobuf: bool) -> bool:
+        """The quick test of a clue's surroundings. In protobuf, the bytes around a text can be any."""
+        if keyword == _URL:
+            return urls.password_start(buf, at, end) >= 0
+        if keyword == _OBJECT:
+            return objects.names_a_secret(buf, at, end) or (is_protobuf and at > 1 and buf[at - 2] == NEWLINE)
+        if keyword == _STRING_DATA:
+            return True
+        if keyword == _QUOTED_DATA and objects.opens_request_body(buf, at):
+            return True
+        if keyword == _DATA or keyword == _QUOTED_DATA:
+            is_last = is_protobuf and keyword == _DATA and (at == 0 or not is_word(buf[at - 1]))
+            return is_last or indented.is_data_key(buf, at + i64(keyword == _QUOTED_DATA), end)
+        secret = self._rules[keyword - len(_OWN_KEYWORDS)]
+        if secret.name is None or is_protobuf:
+            return True
+        stop = names.name_end(buf, at + 1, end)
+        if buf[stop] == ord("/"):
+            return False
+        start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+        return names.may_have_value(buf, start, stop, end) and self._rule_at(buf, start, stop) is not None
+
+    def _rule_at(self, buf: bytes, start: i64, stop: i64) -> SecretRule | None:
+        """A query parameter's name is looked up with a `?` before it."""
+        is_parameter = start > 0 and (buf[start - 1] == ord("?") or buf[start - 1] == ord("&"))
+        return self._names.rule_for(b"?" + buf[start:stop] if is_parameter else buf[start:stop])
+
+    def _mask(self, line: Line) -> i64:
+        original = line.text()
+        text = Text(original)
+        stream = line.stream
+        before = stream.open_secret
+        stream.open_secret = -1
+        has_rows = self._find(text, stream)
+        if before == _AFTER_TOKEN:
+            text.hide_rest(0)
+        if has_rows or before > _AFTER_TOKEN:
+            rows = indented.Rows(self._names, text, max(before - _AFTER_TOKEN, 0))
+            rows.read_lines()
+            if rows.state():
+                stream.open_secret = _AFTER_TOKEN + rows.state() if stream.open_secret < 0 else stream.open_secret
+            if has_rows:
+                rows.read_escaped()
+        masked = text.masked()
+        if before >= 0 and before < _AFTER_TOKEN and self._blocks:
+            # Version 1 of the state folder counted all secrets, so its index of the private key is past the blocks.
+            block = before if before < len(self._blocks) else i64(0)
+            masked, still_open = blocks.mask_block_line(masked, self._blocks[block].until)
+            if still_open and not self.is_in_block(stream):
+                stream.open_secret = block
+        elif text.ends_in_secret and stream.open_secret < 0:
+            # A line is masked again without its colours and odd spaces, but only if it leaves nothing open.
+            if b"\x1b" not in original and NO_BREAK_SPACE not in original:
+                stream.open_secret = _AFTER_TOKEN
+        if masked != original:
+            # A mapping's pattern may have ended inside a character.
+            line.replace(repaired_utf8(masked))
+        return text.count
+
+    def _find(self, text: Text, stream: LogStream) -> bool:
+        """Hide what the line itself shows to be secret. Returns whether a row of it may say so of the next row."""
+        buf = text.buf
+        end = text.end
+        tried: list[SecretRule] = []
+        has_rows = False
+        has_object = False
+        has_body = False
+        hidden_until: i64 = 0
+        for match in self._keywords.matches(buf, searchable(buf), end):
+            at: i64 = match >> KEYWORD_BITS
+            keyword: i64 = match & KEYWORD_MASK
+            if not self._is_doubtful(buf, at, end, keyword, False):
+                continue
+            if keyword == _URL:
+                text.hide(urls.password_start(buf, at, end), at)
+            elif keyword < len(_OWN_KEYWORDS):
+                has_object = has_object or keyword <= _STRING_DATA
+                has_body = has_body or keyword == _QUOTED_DATA
+                has_rows = has_rows or indented.ends_row(buf, names.name_end(buf, at + 1, end), end)
+            elif (secret := self._rules[keyword - len(_OWN_KEYWORDS)]).name is None:
+                if secret not in tried:
+                    tried.append(secret)
+                    self._hide_matches(text, secret, stream)
+            elif at >= hidden_until:
+                stop = names.name_end(buf, at + 1, end)
+                start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+                if rule := self._rule_at(buf, start, stop):
+                    hidden_until = names.hide_value_of(text, rule, start, stop)
+                    has_rows = has_rows or (hidden_until == stop and indented.ends_row(buf, stop, end))
+        if has_object or has_body:
+            objects.hide_data(text, not has_object)
+        return has_rows
+
+    def _hide_matches(self, text: Text, secret: SecretRule, stream: LogStream) -> None:
+        assert secret.pattern is not None
+        pattern = secret.pattern.get()
+        buf = text.buf
+        end = 0
+        for match in pattern.finditer(buf, 0, text.end):
+            if match.start() < end and secret.until is not None:
+                continue
+            start, end = match.span("secret" if "secret" in pattern.groupindex else 0)
+            if secret.until is not None and start < end:
+                start = end
+                end = blocks.BLOCK_TEXT.end_of(buf, start, text.end)
+                is_closed = secret.until.get().match(buf, end, text.end)
+                stream.open_secret = -1 if is_closed else self._blocks.index(secret)
+                if not is_closed and not blocks.BASE64_RUN.get().search(buf, start, end):
+                    end = start
+                    text.count += 1
+            text.hide(start, end)

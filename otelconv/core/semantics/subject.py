@@ -1,0 +1,247 @@
+"""The Kubernetes object that an entry is about.
+
+In order: the reconciled object, a field that names one, a map of name and namespace, a request's URL, an audit
+event's reference, and only then the node.
+"""
+
+from typing import Final, final
+
+from librt.strings import read_u64_le
+from mypy_extensions import i64
+
+from otelconv.core import rules
+from otelconv.core.dialects.outcome import TEXT_LOG
+from otelconv.core.keys import Key, Rule
+from otelconv.core.record import MAP, NULL, TEXT, Field, Record
+from otelconv.core.resource import Resource
+from otelconv.core.rules import Rules
+from otelconv.core.scan import (
+    HIGHS,
+    SPACE,
+    equals,
+    find,
+    find_either,
+    lanes_between,
+    low_bytes,
+    skip_letters,
+    starts_with,
+    text_end,
+)
+from otelconv.core.semantics.evidence import K8sEvidence
+from otelconv.core.semantics.header import name_controller
+from otelconv.core.semantics.roles import Roles
+
+_SLASH: Final = 47
+_MAX_NAMESPACE_BYTES: Final = 63
+_MAX_OBJECT_NAME_BYTES: Final = 512
+
+
+def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
+    """A DNS label."""
+    if at == end or end - at > _MAX_NAMESPACE_BYTES or buf[at] == ord("-") or buf[end - 1] == ord("-"):
+        return False
+    while at < end:
+        word = read_u64_le(buf, at)
+        allowed = lanes_between(word, ord("a"), ord("z")) | lanes_between(word, ord("0"), ord("9"))
+        if ~(allowed | lanes_between(word, ord("-"), ord("-"))) & HIGHS & low_bytes(end - at):
+            return False
+        at += 8
+    return True
+
+
+@final
+class K8sObjectResolver:
+    def __init__(self, mappings: Rules, record: Record, roles: Roles) -> None:
+        self.api_resource = b""  # of the request, such as `pods`
+        self._record: Final = record
+        self._roles: Final = roles
+        self._evidence: Final = K8sEvidence(record, roles)
+        self._is_evident = False  # the value that names the object has a form that only Kubernetes uses
+        self._keys: Final = mappings.keys
+        self._names: Final = mappings.names
+        self._namespace: Final = Field(mappings.keys.unnamed)
+        self._name: Final = Field(mappings.keys.unnamed)
+        self._kind: Final = Field(mappings.keys.unnamed)
+
+    def describe(self, writer: Resource) -> None:
+        roles = self._roles
+        self._namespace.kind = self._name.kind = self._kind.kind = NULL
+        self.api_resource = b""
+        self._is_evident = False
+        name_controller(self._record, roles, self._names)
+        name_moves = self._find_reconciled()
+        if self._name.kind == NULL and roles.has(rules.OBJECT):
+            self._read_reference(roles.index(rules.OBJECT), roles.rule(rules.OBJECT))
+        if self._name.kind == NULL and self._record.has_maps:
+            self._find_map()
+        # A proxy's access log has any application's paths, which can look like the API's.
+        if roles.has(rules.URL) and (self._record.dialect != TEXT_LOG or roles.has(rules.AUDIT_ID)):
+            self._read_url(roles.field(rules.URL))
+        if self._name.kind == NULL and roles.has(rules.OBJECT_REFERENCE):
+            self._read_audit_reference(roles.index(rules.OBJECT_REFERENCE))
+        if self._name.kind == NULL and self._kind.kind == NULL and roles.has(rules.NODE):
+            self._read_reference(roles.index(rules.NODE), roles.rule(rules.NODE))
+        if self._is_evident or self._evidence.in_form() or self._has_other_evidence(writer):
+            self._add(name_moves)
+
+    def _has_other_evidence(self, writer: Resource) -> bool:
+        roles = self._roles
+        stated = roles.text(rules.NAMESPACE)
+        if self._namespace.kind == NULL:
+            is_named = stated is not None or self._name.kind == TEXT or self._kind.kind == TEXT
+            return is_named and self._evidence.in_words(writer, stated)
+        if roles.has(rules.CONTROLLER) or (stated is not None and stated.equals(self._namespace)):
+            return True
+        return self._evidence.in_words(writer, self._namespace)
+
+    def _add(self, name_moves: bool) -> None:
+        record = self._record
+        roles = self._roles
+        names = self._names
+        stated = roles.text(rules.NAMESPACE)
+        if stated is not None and (self._namespace.kind == NULL or name_moves or stated.equals(self._namespace)):
+            if _is_namespace(stated.buf, stated.start, stated.end):
+                record.move_text(roles.index(rules.NAMESPACE), names.namespace)
+        if name_moves:
+            record.move_text(roles.index(rules.NAME), names.object_name)
+        self._add_missing(names.namespace, self._namespace)
+        self._add_missing(names.object_name, self._name)
+        self._add_missing(names.object_kind, self._kind)
+
+    def _add_missing(self, key: Key, value: Field) -> None:
+        if value.kind == TEXT and not self._record.holds(key):
+            self._record.add(key, TEXT, value.buf, value.start, value.end)
+
+    def _find_reconciled(self) -> bool:
+        """Returns whether the `name` field is the object's name."""
+        roles = self._roles
+        if not roles.has_any(rules.CONTROLLER, rules.RECONCILE_ID):
+            return False
+        name = roles.text(rules.NAME)
+        if name is not None:
+            self._name.set_text(name.buf, name.start, name.end)
+        elif roles.has(rules.RECONCILE_REQUEST):
+            self._read_reference(roles.index(rules.RECONCILE_REQUEST), roles.rule(rules.RECONCILE_REQUEST))
+            # controller-runtime prints a request for an object without a namespace as `/name`.
+            self._is_evident = self._is_evident or (self._name.kind == TEXT and roles.has(rules.CONTROLLER))
+        kind = roles.text(rules.CONTROLLER_KIND)
+        if kind is not None and self._name.kind == TEXT:
+            self._kind.set_text(kind.buf, kind.start, kind.end)
+        return name is not None
+
+    def _read_reference(self, index: i64, rule: Rule) -> None:
+        field = self._record.fields[index]
+        if field.kind == MAP:
+            self._read_map(index, rule.bare)
+        elif self._roles.text(rule.role) is not None and field.end - field.start <= _MAX_OBJECT_NAME_BYTES:
+            buf = field.buf
+            slash = find(buf, field.start, field.end, _SLASH)
+            name = slash + 1 if slash < field.end else field.start
+            if name == field.end or find_either(buf, name, field.end, SPACE, _SLASH) < field.end:
+                return
+            if slash < field.end and slash > field.start:
+                if not _is_namespace(buf, field.start, slash):
+                    return
+                self._namespace.set_text(buf, field.start, slash)
+            elif slash == field.end and not rule.bare:
+                return
+            self._name.set_text(buf, name, field.end)
+        if self._name.kind == TEXT and rule.kind:
+            self._kind.set_text(rule.kind, 0, text_end(rule.kind))
+
+    def _find_map(self) -> None:
+        record = self._record
+        index: i64 = 0
+        while index < record.count:
+            field = record.fields[index]
+            if field.kind == MAP and not field.dropped and field.after - index <= 5 and self._read_map(index, False):
+                # controller-runtime logs the object under its kind.
+                key = field.key
+                if (
+                    self._kind.kind == NULL
+                    and key.text[0] <= ord("Z")
+                    and skip_letters(key.text, 0, key.size) == key.size
+                ):
+                    if key.name != b"Request" and key.name != b"NamespacedName":
+                        self._kind.set_text(key.text, 0, key.size)
+                return
+            index = field.after
+
+    def _read_map(self, index: i64, may_lack_namespace: bool) -> bool:
+        record = self._record
+        names = self._names
+        name = record.member(index, names.name_member)
+        namespace = record.member(index, names.namespace_member)
+        if name is None or not name.has_text() or record.member(index, names.resource_member) is not None:
+            return False
+        if (
+            namespace is not None
+            and namespace.kind == TEXT
+            and _is_namespace(namespace.buf, namespace.start, namespace.end)
+        ):
+            self._namespace.set_text(namespace.buf, namespace.start, namespace.end)
+        elif not may_lack_namespace:
+            return False
+        self._name.set_text(name.buf, name.start, name.end)
+        kind = record.member(index, names.kind_member)
+        if kind is not None and kind.has_text():
+            self._kind.set_text(kind.buf, kind.start, kind.end)
+        # Kubernetes logs a reference as a map of just these two members, or with its kind.
+        if self._namespace.kind == TEXT and (kind is not None or record.fields[index].after == index + 3):
+            self._is_evident = True
+        return True
+
+    def _read_url(self, url: Field) -> None:
+        """`/api/v1[/watch][/namespaces/NS]/RESOURCE[/NAME]`, or the same under `/apis/GROUP/VERSION`."""
+        buf = url.buf
+        end = find(buf, url.start, url.end, ord("?"))
+        has_group = starts_with(buf, url.start, end, b"/apis/")
+        if has_group:
+            at = find(buf, url.start + 6, end, _SLASH) + 1
+        elif starts_with(buf, url.start, end, b"/api/"):
+            at = url.start + 5
+        else:
+            return
+        at = find(buf, at, end, _SLASH) + 1
+        if starts_with(buf, at, end, b"watch/"):
+            at += 6
+        namespace = namespace_end = at
+        if starts_with(buf, at, end, b"namespaces/"):
+            namespace = at + 11
+            namespace_end = find(buf, namespace, end, _SLASH)
+            rest = namespace_end + 1
+            if rest < end and not equals(buf, rest, end, b"status") and not equals(buf, rest, end, b"finalize"):
+                at = rest
+        if at >= end:
+            return
+        resource_end = find(buf, at, end, _SLASH)
+        resource = self._keys.intern(buf, at, resource_end)
+        self.api_resource = resource.name
+        # Many applications serve `/api/v1` too, but Kubernetes has a fixed set of resources there.
+        if self._name.kind == NULL and (has_group or resource.kind):
+            if _is_namespace(buf, namespace, namespace_end):
+                self._namespace.set_text(buf, namespace, namespace_end)
+                self._is_evident = True
+            self._set_kind_of(resource)
+            if resource_end + 1 < end:
+                self._name.set_text(buf, resource_end + 1, find(buf, resource_end + 1, end, _SLASH))
+
+    def _read_audit_reference(self, index: i64) -> None:
+        record = self._record
+        namespace = record.member(index, self._names.namespace_member)
+        name = record.member(index, self._names.name_member)
+        resource = record.member(index, self._names.resource_member)
+        if (
+            namespace is not None
+            and namespace.kind == TEXT
+            and _is_namespace(namespace.buf, namespace.start, namespace.end)
+        ):
+            self._namespace.set_text(namespace.buf, namespace.start, namespace.end)
+        if name is not None and name.has_text():
+            self._name.set_text(name.buf, name.start, name.end)
+        if resource is not None and resource.has_text():
+            self._set_kind_of(self._keys.known(resource.buf, resource.start, resource.end))
+
+    def _set_kind_of(self, resource: Key) -> None:
+        if resource.kind:
+            self._kind.set_text(resource.kind, 0, text_end(resource.kind))

@@ -1,0 +1,116 @@
+"""Writes a record's fields as OTLP KeyValues."""
+
+from typing import Final
+
+from librt.strings import BytesWriter, write_f64_le, write_u16_le, write_u32_le
+from mypy_extensions import i64, u8, u16, u32
+
+from otelconv.core.keys import Key
+from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, MILLISECONDS, TEXT, Field, Record
+from otelconv.core.wire.protobuf import close_message, open_message, put, put_sized, put_varint, varint_size
+
+# AnyValue
+_STRING_VALUE: Final = 0x0A
+_BOOL_VALUE: Final = 0x10
+_INT_VALUE: Final = 0x18
+_DOUBLE_VALUE: Final = 0x21
+_ARRAY_VALUE: Final = 0x2A
+_KVLIST_VALUE: Final = 0x32
+# ArrayValue and KeyValueList
+_VALUES: Final = 0x0A
+# KeyValue
+_VALUE: Final = 0x12
+
+
+def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i64) -> None:
+    while index < end:
+        field = record.fields[index]
+        if field.dropped:
+            pass
+        elif field.kind == TEXT:
+            put_text_attribute(out, tag, field.key, field.buf, field.start, field.end)
+        elif field.kind == INTEGER:
+            put_integer_attribute(out, tag, field.key, field.integer)
+        elif field.kind == MILLISECONDS:
+            _put_key(out, tag, field.key, 9)
+            _put_double(out, field)
+        else:
+            pair = open_message(out, tag)
+            out.write(field.key.encoded)
+            _put_value(out, _VALUE, record, index)
+            close_message(out, pair)
+        index = field.after
+
+
+def put_text_attribute(out: BytesWriter, tag: u8, key: Key, buf: bytes, start: i64, end: i64) -> None:
+    size = end - start
+    if key.size + size < 0x80 - 6:
+        write_u16_le(out, u16(i64(tag) | (key.size + size + 6) << 8))
+        out.write(key.encoded)
+        write_u32_le(out, u32(_VALUE | (size + 2) << 8 | _STRING_VALUE << 16 | size << 24))
+        put(out, buf, start, end)
+    else:
+        _put_long_key(out, tag, key, 1 + varint_size(size) + size)
+        put_sized(out, _STRING_VALUE, buf, start, end)
+
+
+def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> None:
+    _put_key(out, tag, key, 1 + varint_size(value))
+    out.append(_INT_VALUE)
+    put_varint(out, value)
+
+
+def _put_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
+    """All of a KeyValue but the content of its value."""
+    if key.size + value_size < 0x80 - 4:
+        write_u16_le(out, u16(i64(tag) | (key.size + value_size + 4) << 8))
+        out.write(key.encoded)
+        write_u16_le(out, u16(_VALUE | value_size << 8))
+    else:
+        _put_long_key(out, tag, key, value_size)
+
+
+def _put_long_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
+    out.append(tag)
+    put_varint(out, i64(len(key.encoded)) + 1 + varint_size(value_size) + value_size)
+    out.write(key.encoded)
+    out.append(_VALUE)
+    put_varint(out, value_size)
+
+
+def put_text_value(out: BytesWriter, tag: u8, field: Field) -> None:
+    size = field.end - field.start
+    out.append(tag)
+    put_varint(out, 1 + varint_size(size) + size)
+    put_sized(out, _STRING_VALUE, field.buf, field.start, field.end)
+
+
+def _put_double(out: BytesWriter, field: Field) -> None:
+    out.append(_DOUBLE_VALUE)
+    write_f64_le(out, float(field.text()) if field.kind == FLOAT else float(field.integer) / 1e6)
+
+
+def _put_value(out: BytesWriter, tag: u8, record: Record, index: i64) -> None:
+    field = record.fields[index]
+    kind = field.kind
+    if kind == TEXT:
+        put_text_value(out, tag, field)
+        return
+    value = open_message(out, tag)
+    if kind == INTEGER or kind == BOOLEAN:
+        out.append(_INT_VALUE if kind == INTEGER else _BOOL_VALUE)
+        put_varint(out, field.integer)
+    elif kind == FLOAT or kind == MILLISECONDS:
+        _put_double(out, field)
+    elif kind == MAP:
+        members = open_message(out, _KVLIST_VALUE)
+        put_attributes(out, _VALUES, record, index + 1, field.after)
+        close_message(out, members)
+    elif kind == LIST:
+        items = open_message(out, _ARRAY_VALUE)
+        index += 1
+        while index < field.after:
+            _put_value(out, _VALUES, record, index)
+            index = record.fields[index].after
+        close_message(out, items)
+    close_message(out, value)

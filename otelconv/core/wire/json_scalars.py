@@ -1,0 +1,151 @@
+"""Numbers and strings as JSON spells them."""
+
+from math import isinf, isnan
+from typing import Final
+
+from librt.strings import BytesWriter, read_u32_be, read_u64_le, write_u64_be, write_u64_le
+from mypy_extensions import i64, u8, u64
+
+from otelconv.core.scan import (
+    BACKSLASH,
+    HIGHS,
+    ONES,
+    SPACE,
+    first_lane,
+    is_utf8,
+    low_bytes,
+    padded,
+    repaired_utf8,
+    text_end,
+)
+from otelconv.core.wire.protobuf import size_of
+
+_ZEROS: Final[u64] = 0x3030303030303030
+
+
+def put_double(out: BytesWriter, value: float) -> None:
+    # Most are durations of whole nanoseconds, for which `repr` would take longer than the rest of the record.
+    millionths = i64(int(value * 1e6 + 0.5)) if value > 0 and value < 1e8 else i64(0)
+    if millionths and float(millionths) / 1e6 == value:
+        put_unsigned(out, u64(millionths // 1_000_000))
+        out.append(ord("."))
+        fraction = _eight_digits(u64(millionths % 1_000_000 * 100))
+        write_u64_le(out, fraction | _ZEROS)
+        digits: i64 = 1
+        while fraction >> u64(digits * 8):
+            digits += 1
+        out.truncate(size_of(out) - 8 + digits)
+    elif isnan(value):
+        out.write(b'"NaN"')
+    elif isinf(value):
+        out.write(b'"Infinity"' if value > 0 else b'"-Infinity"')
+    else:
+        out.write(repr(value).encode())
+
+
+def put_signed(out: BytesWriter, value: i64) -> None:
+    if value < 0:
+        out.append(ord("-"))
+        put_unsigned(out, u64(-(value + 1)) + 1)
+    else:
+        put_unsigned(out, u64(value))
+
+
+def put_unsigned(out: BytesWriter, value: u64) -> None:
+    upper = value // 100_000_000
+    if not upper:
+        _put_leading_digits(out, value)
+        return
+    if upper < 100_000_000:
+        _put_leading_digits(out, upper)
+    else:
+        _put_leading_digits(out, upper // 100_000_000)
+        write_u64_le(out, _eight_digits(upper % 100_000_000) | _ZEROS)
+    write_u64_le(out, _eight_digits(value % 100_000_000) | _ZEROS)
+
+
+def _put_leading_digits(out: BytesWriter, value: u64) -> None:
+    if value < 10:
+        out.append(u8(value + ord("0")))
+        return
+    digits = _eight_digits(value)
+    zeros = first_lane((digits + ONES * 0x7F) & HIGHS)
+    write_u64_le(out, (digits | _ZEROS) >> u64(zeros * 8))
+    out.truncate(size_of(out) - zeros)
+
+
+def _eight_digits(value: u64) -> u64:
+    """One digit a byte, the first in the lowest. Each step halves the groups, dividing all at once by multiplying."""
+    fours = value // 10_000 | value % 10_000 << 32
+    hundreds = fours * 10486 >> 20 & 0x0000007F0000007F
+    twos = hundreds | (fours - hundreds * 100) << 16
+    tens = twos * 103 >> 10 & 0x000F000F000F000F
+    return tens | (twos - tens * 10) << 8
+
+
+def put_hex(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
+    size = size_of(out) + 2 * (end - at)
+    while at < end:
+        nibbles = u64(read_u32_be(buf, at))
+        nibbles = (nibbles << 16 | nibbles) & 0x0000FFFF0000FFFF
+        nibbles = (nibbles << 8 | nibbles) & 0x00FF00FF00FF00FF
+        nibbles = (nibbles << 4 | nibbles) & ONES * 0x0F
+        letters = (nibbles + ONES * 6) >> 4 & ONES
+        write_u64_be(out, nibbles + _ZEROS + letters * (ord("a") - ord("0") - 10))
+        at += 4
+    out.truncate(size)
+
+
+def put_escaped(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
+    """The inside of a string. Bytes that are not UTF-8 are replaced."""
+    size = size_of(out) + end - at
+    while at < end:
+        word = read_u64_le(buf, at)
+        if (_to_escape(word) | word) & HIGHS & low_bytes(end - at):
+            _put_unusual(out, buf, at, end)
+            return
+        write_u64_le(out, word)
+        at += 8
+    out.truncate(size)
+
+
+def _to_escape(word: u64) -> u64:
+    """Among ASCII bytes, set the high bit of the first control, quote or backslash. Flipping bit 1 swaps the quote
+    with the space, which puts it next to the controls."""
+    return (word ^ ONES * 2) - ONES * (SPACE + 1) | (word ^ ONES * BACKSLASH) - ONES
+
+
+def _put_unusual(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
+    is_checked = False
+    while at < end:
+        word = read_u64_le(buf, at)
+        if word & HIGHS and not is_checked:
+            is_checked = True
+            if not is_utf8(buf, at, end):
+                buf = padded(repaired_utf8(buf[at:end]))
+                at = 0
+                end = text_end(buf)
+                continue
+        lanes = _to_escape(word) & ~word & HIGHS
+        write_u64_le(out, word)
+        if not lanes and at + 8 <= end:
+            at += 8
+            continue
+        plain = min(first_lane(lanes), end - at)
+        out.truncate(size_of(out) - 8 + plain)
+        at += plain
+        if at < end:
+            _put_escape(out, buf[at])
+            at += 1
+
+
+def _put_escape(out: BytesWriter, byte: i64) -> None:
+    out.append(BACKSLASH)
+    if byte >= SPACE:
+        out.append(u8(byte))
+    elif byte == ord("\n"):
+        out.append(ord("n"))
+    elif byte == ord("\t"):
+        out.append(ord("t"))
+    else:
+        out.write(b"u%04x" % byte)

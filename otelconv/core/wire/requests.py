@@ -1,0 +1,113 @@
+"""Packs encoded records or spans into export requests, keeping their order."""
+
+from typing import Final, final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64
+
+from otelconv.core.keys import Key
+from otelconv.core.resource import Resource
+from otelconv.core.wire.protobuf import close_message, open_message, size_of, sized
+
+# The numbers are the same for logs and for spans.
+_RESOURCE_GROUPS: Final = 0x0A
+_SCOPE_GROUPS: Final = 0x12
+_SCOPE: Final = 0x0A
+_ITEMS: Final = 0x12
+
+
+@final
+class EncodedRequest:
+    def __init__(self, traces: bool, body: bytes, count: int, streams: dict[int, tuple[int, int]]) -> None:
+        self.traces: Final = traces
+        self.body: Final = body
+        self.count: Final = count
+        self.streams: Final = streams  # the oldest and newest time, by resource checksum
+
+
+@final
+class RequestBuilder:
+    def __init__(self, traces: bool, request_bytes: i64, ready: list[EncodedRequest]) -> None:
+        self.out: Final = BytesWriter()
+        self._traces: Final = traces
+        self._request_bytes: Final = request_bytes
+        self._ready: Final = ready
+        self._count: i64 = 0
+        self._resource: Resource | None = None
+        self._scope: Key | None = None
+        self._resource_start: i64 = 0
+        self._scope_start: i64 = 0
+        self._item_start: i64 = 0
+        self._streams: dict[int, tuple[int, int]] = {}
+        self._oldest: i64 = 0
+        self._newest: i64 = 0
+
+    def begin(self, resource: Resource, scope: Key, unnamed: Key) -> None:
+        """Start an item; its fields are then written to `out`."""
+        out = self.out
+        current = self._resource
+        if resource is not current and (current is None or resource.encoded != current.encoded):
+            self._close_resource()
+            self._resource = resource
+            self._resource_start = open_message(out, _RESOURCE_GROUPS)
+            out.write(resource.encoded)
+        if scope is not self._scope:
+            self._close_scope()
+            self._scope = scope
+            self._scope_start = open_message(out, _SCOPE_GROUPS)
+            if scope is not unnamed:
+                if not scope.scope:
+                    scope.scope = sized(_SCOPE, sized(0x0A, scope.name))
+                out.write(scope.scope)
+        self._item_start = open_message(out, _ITEMS)
+
+    def item_size(self) -> i64:
+        return size_of(self.out) - self._item_start
+
+    def item(self) -> bytes:
+        return self.out.getvalue()[self._item_start :]
+
+    def discard(self) -> None:
+        self.out.truncate(self._item_start - 4)
+
+    def end(self, time: i64) -> bool:
+        """Keep the item. If the request is too full for it, start a new one and return False: write it again."""
+        if size_of(self.out) > self._request_bytes and self._count:
+            self.discard()
+            self.cut()
+            return False
+        close_message(self.out, self._item_start)
+        self._count += 1
+        if time > self._newest:
+            self._newest = time
+        if time < self._oldest or self._oldest == 0:
+            self._oldest = time
+        return True
+
+    def cut(self) -> None:
+        self._close_resource()
+        if self._count:
+            self._ready.append(EncodedRequest(self._traces, self.out.getvalue(), self._count, self._streams))
+        self.out.truncate(0)
+        self._count = 0
+        self._streams = {}
+
+    def _close_scope(self) -> None:
+        if self._scope is not None:
+            close_message(self.out, self._scope_start)
+            self._scope = None
+
+    def _close_resource(self) -> None:
+        resource = self._resource
+        if resource is None:
+            return
+        self._close_scope()
+        if self._newest == 0:
+            self.out.truncate(self._resource_start - 4)
+        else:
+            close_message(self.out, self._resource_start)
+            oldest, newest = self._streams.get(resource.checksum, (int(self._oldest), int(self._newest)))
+            self._streams[resource.checksum] = (min(oldest, int(self._oldest)), max(newest, int(self._newest)))
+        self._resource = None
+        self._oldest = 0
+        self._newest = 0

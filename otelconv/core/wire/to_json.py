@@ -1,0 +1,201 @@
+"""Rewrite an OTLP request from protobuf to OTLP/JSON.
+
+Records are encoded once, as protobuf, so this one writer serves logs, spans, replayed files and the relay.
+"""
+
+from base64 import b64encode
+from typing import Final
+
+from librt.strings import BytesWriter, read_f64_le, read_u32_le, write_u32_le
+from mypy_extensions import i64, u8, u32
+
+from otelconv.core.scan import (
+    QUOTE,
+    padded,
+    text_end,
+)
+from otelconv.core.wire.json_keys import OF_INTEGER, OF_OTHER, OF_TEXT, put_opening
+from otelconv.core.wire.json_scalars import put_double, put_escaped, put_hex, put_signed, put_unsigned
+from otelconv.core.wire.protobuf import SIZED, Cursor, read_varint, size_of, sized
+from otelconv.core.wire.schema import (
+    ANY_VALUE,
+    BOOL,
+    BYTES,
+    DOUBLE,
+    FLAGS,
+    ID,
+    INT64,
+    LOG_RECORD,
+    LOGS_REQUEST,
+    MESSAGE,
+    MESSAGES,
+    NUMBER,
+    TIME,
+    TRACES_REQUEST,
+    FieldSchema,
+    table,
+)
+
+_MAX_DEPTH: Final = 200
+
+_STRING_PAIR_END: Final[u32] = 0x2C7D7D22  # "}},
+# Grown once and kept: a fresh buffer of this size would cost more in page faults than the rewriting does.
+_spare: Final[list[BytesWriter]] = []
+
+
+def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
+    """Raises ValueError if `request` is not an export request."""
+    try:
+        out = _spare.pop()
+    except IndexError:
+        out = BytesWriter()
+    _message(out, Cursor(padded(request)), 0, len(request), TRACES_REQUEST if traces else LOGS_REQUEST, 0)
+    out.write(ending)
+    text = out.getvalue()
+    out.truncate(0)
+    _spare.append(out)
+    return text
+
+
+def record_json_size(record: bytes) -> i64:
+    out = BytesWriter()
+    _message(out, Cursor(padded(record)), 0, len(record), table(LOG_RECORD), 0)
+    return len(out)
+
+
+def _message(
+    out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: list[FieldSchema | None], depth: i64
+) -> None:
+    if depth > _MAX_DEPTH:
+        raise ValueError("values are nested too deeply")
+    opened = i64(len(out))
+    out.append(ord("{"))
+    previous: i64 = 0
+    seen: i64 = 0
+    in_list = False
+    at = start
+    while at < end:
+        field = at
+        at = cursor.read(at, end)
+        number = cursor.number
+        member = members[number] if number < len(members) else None
+        if member is None or member.wire_type != cursor.wire_type:
+            continue
+        if number == previous and in_list:
+            out.append(ord(","))
+        else:
+            if seen >> number & 1 or (previous and members is ANY_VALUE):
+                out.truncate(opened)
+                gathered = _gathered(cursor, start, end, members)
+                _message(out, Cursor(gathered), 0, text_end(gathered), members, depth)
+                return
+            if in_list:
+                out.append(ord("]"))
+            if previous:
+                out.append(ord(","))
+            out.write(member.opening)
+            in_list = member.repeated
+            previous = number
+            seen |= 1 << number
+        after = _short_pairs(out, cursor, field, end, u8(number << 3 | SIZED), depth) if member.is_pair else field
+        if after > field:
+            at = after
+        else:
+            _value(out, cursor, at, member, depth)
+    if in_list:
+        out.append(ord("]"))
+    out.append(ord("}"))
+
+
+def _gathered(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | None]) -> bytes:
+    """The same message as JSON needs it: a repeated field's items side by side, and any other field once.
+
+    As in any protobuf parser, the parts of a message are merged, and of other values the last one counts.
+    """
+    by_number: dict[int, list[bytes]] = {}
+    while at < end:
+        start = at
+        at = cursor.read(at, end)
+        number: int = cursor.number
+        member = members[number] if number < len(members) else None
+        if member is None or member.wire_type != cursor.wire_type:
+            continue
+        if members is ANY_VALUE and number not in by_number:
+            by_number.clear()
+        if member.kind == MESSAGE:
+            by_number.setdefault(number, []).append(cursor.buf[cursor.start : at])
+        elif member.repeated:
+            by_number.setdefault(number, []).append(cursor.buf[start:at])
+        else:
+            by_number[number] = [cursor.buf[start:at]]
+    fields: list[bytes] = []
+    for number, parts in by_number.items():
+        member = members[number]
+        is_message = member is not None and member.kind == MESSAGE
+        fields.append(sized(u8(number << 3 | SIZED), b"".join(parts)) if is_message else b"".join(parts))
+    return padded(b"".join(fields))
+
+
+def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8, depth: i64) -> i64:
+    """Write KeyValues while their sizes are single bytes, as most are, and return where that ends."""
+    buf = cursor.buf
+    at = start
+    while at < end:
+        # The tag and size of the pair and of its key; then of its value, and of what that holds.
+        head = i64(read_u32_le(buf, at))
+        after = at + 2 + (head >> 8 & 0xFF)
+        value = at + 4 + (head >> 24)
+        if head & 0x80FF80FF != 0x0A0000 | i64(tag) or after > end or value + 4 > after:
+            break
+        head = i64(read_u32_le(buf, value))
+        size = after - value - 2
+        if head & 0xFFFF != size << 8 | 0x12:
+            break
+        if head >> 16 == (size - 2) << 8 | 0x0A:
+            put_opening(out, buf, at + 4, value, OF_TEXT)
+            put_escaped(out, buf, value + 4, after)
+            write_u32_le(out, _STRING_PAIR_END)
+        elif head >> 16 & 0xFF == 0x18:
+            stop, integer = read_varint(buf, value + 3, after)
+            if stop < after:
+                break
+            put_opening(out, buf, at + 4, value, OF_INTEGER)
+            put_signed(out, integer)
+            write_u32_le(out, _STRING_PAIR_END)
+        else:
+            put_opening(out, buf, at + 4, value, OF_OTHER)
+            _message(out, cursor, value + 2, after, ANY_VALUE, depth + 2)
+            out.write(b"},")
+        at = after
+    if at > start:
+        out.truncate(size_of(out) - 1)
+    return at
+
+
+def _value(out: BytesWriter, cursor: Cursor, end: i64, member: FieldSchema, depth: i64) -> None:
+    kind = member.kind
+    buf = cursor.buf
+    at = cursor.start
+    if kind == MESSAGE or kind == MESSAGES:
+        _message(out, cursor, at, end, member.members, depth + 1)
+    elif kind == NUMBER:
+        put_signed(out, cursor.value)
+    elif kind == FLAGS:
+        put_unsigned(out, cursor.fixed())
+    elif kind == BOOL:
+        out.write(b"true" if cursor.value else b"false")
+    elif kind == DOUBLE:
+        put_double(out, read_f64_le(buf, at))
+    else:
+        out.append(QUOTE)
+        if kind == TIME:
+            put_unsigned(out, cursor.fixed())
+        elif kind == INT64:
+            put_signed(out, cursor.value)
+        elif kind == ID:
+            put_hex(out, buf, at, end)
+        elif kind == BYTES:
+            out.write(b64encode(buf[at:end]))
+        else:
+            put_escaped(out, buf, at, end)
+        out.append(QUOTE)

@@ -1,0 +1,154 @@
+"""The outlet of `otelconv convert`: one file per signal."""
+
+import errno
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, Literal, Self
+
+from otelconv.batch import Batch, Body, Signal
+from otelconv.errors import OtelconvError, UsageError
+from otelconv.formats.encodings import Compression, RequestEncoding, compress
+from otelconv.terminal import printable
+
+Format = Literal["json", "proto"]
+
+COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".zst": "zstd"}
+# A large output is moved on to the disk as it grows. That spares the page cache of a node's other programs, and the
+# kernel reuses the same few pages.
+_LARGE_BYTES = 64 << 20
+_CACHED_BYTES = 16 << 20
+
+
+class FileExporter:
+    """Writes logs to `logs`, or to standard output, and spans to `traces`, or nowhere.
+
+    Files get their names when the `with` block ends without an exception, and are removed otherwise.
+    """
+
+    def __init__(self, logs: Path | None, traces: Path | None, format: Format = "json") -> None:
+        self._outputs: dict[Signal, _Output] = {"logs": _Output(logs, format)}
+        if traces is not None:
+            self._outputs["traces"] = _Output(traces, format)
+            place = os.path.realpath(traces)
+            if place == os.path.realpath(logs or "/dev/stdout") and place != os.devnull:
+                raise UsageError("logs and traces cannot share a file; give -o and --traces different ones")
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            for output in self._outputs.values():
+                opened.callback(output.discard)
+                output.open()
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with self._opened:
+            if error_type is None:
+                for output in self._outputs.values():
+                    output.close()
+                for output in self._outputs.values():
+                    output.publish()
+
+    def encoding(self, signal: Signal) -> RequestEncoding | None:
+        output = self._outputs.get(signal)
+        return output.encoding if output else None
+
+    def submit(self, batch: Batch) -> None:
+        self._outputs[batch.signal].write(batch.body)
+
+    def mark(self, reached: Callable[[], None]) -> None:
+        reached()
+
+    def flush(self) -> None:
+        """Nothing waits: `submit` has written each batch."""
+
+
+class _Output:
+    def __init__(self, path: Path | None, format: Format) -> None:
+        compression = COMPRESSIONS.get(path.suffix.lower()) if path else None
+        self.encoding = RequestEncoding(json=format == "json", compression=compression, framed=True)
+        self._path = path
+        self._name = printable(str(path)) if path else "standard output"
+        self._file: BinaryIO | None = None
+        self._rename: tuple[Path, Path] | None = None
+        self._size = 0
+        self._next_eviction = _LARGE_BYTES
+
+    def open(self) -> None:
+        with self._explained():
+            self._file = self._open()
+        if self._file.isatty() and (self.encoding.compression or not self.encoding.json):
+            raise UsageError("this output is binary, so it is not written to a terminal; name a file with -o")
+
+    def _open(self) -> BinaryIO:
+        if self._path is None or self._path == Path("/dev/stdout"):
+            return open(sys.stdout.fileno(), "wb", closefd=False)
+        try:
+            mode = self._path.stat().st_mode
+        except FileNotFoundError:
+            mode = None
+        if (mode is not None and not stat.S_ISREG(mode)) or _names_a_descriptor(self._path):
+            return open(self._path, "ab")
+        final = self._path.resolve()  # so that a symbolic link stays one
+        if mode is not None and not os.access(final, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        temporary = final.with_name(f".otelconv-{os.urandom(6).hex()}.part")
+        self._rename = temporary, final
+        # The new file is readable by no more people than the one that it replaces.
+        permissions = 0o666 if mode is None else mode & 0o777
+        return open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, permissions))
+
+    def write(self, data: Body) -> None:
+        assert self._file is not None, "a FileExporter is used in a `with` block"
+        self._size += len(data)
+        with self._explained():
+            self._file.write(data)
+            self._file.flush()
+        if self._size >= self._next_eviction and sys.platform == "linux":
+            self._next_eviction = self._size + _CACHED_BYTES
+            with suppress(OSError):  # as from a pipe
+                os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def close(self) -> None:
+        assert self._file is not None
+        if not self._size:
+            self.write(compress(b"", self.encoding.compression))  # zero bytes are no valid gzip or zstd
+        with self._explained():
+            self._file.close()
+
+    def publish(self) -> None:
+        if self._rename:
+            with self._explained():
+                os.replace(*self._rename)
+
+    def discard(self) -> None:
+        """Remove what has not been published."""
+        with suppress(OSError):
+            if self._file:
+                self._file.close()
+        with suppress(OSError):
+            if self._rename:
+                self._rename[0].unlink()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise  # the reader has seen enough, which is not worth a message
+        except OSError as error:
+            reason = error.strerror or str(error)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                reason += "; the disk is full, so free some space, write elsewhere, or compress with a .zst name"
+            elif error.errno == errno.ENOENT:
+                reason = "its folder does not exist"
+            raise OtelconvError(f"cannot write {self._name}: {reason}") from None
+
+
+def _names_a_descriptor(path: Path) -> bool:
+    """Such a name may lead to a regular file, but whoever opened that file would not see one renamed over it."""
+    return path == Path("/dev/stderr") or path.is_relative_to("/dev/fd") or path.is_relative_to("/proc")

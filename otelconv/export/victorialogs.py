@@ -1,0 +1,15 @@
+"""Adapts requests to VictoriaLogs, which flattens a record and its resource into one limited list of fields."""
+
+from dataclasses import replace
+
+from otelconv.batch import Batch
+from otelconv.core.wire.victorialogs_limits import within_flat_limits
+from otelconv.core.wire.victorialogs_namespace import without_shadowed_namespace
+from otelconv.formats.encodings import RequestEncoding
+
+VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"
+
+
+class FlatEncoding(RequestEncoding):
+    def encode(self, request: Batch) -> list[Batch]:
+        return super().encode(replace(request, body=without_shadowed_namespace(within_flat_limits(request.content))))

@@ -1,0 +1,56 @@
+"""Records and spans as plain Python values, read from a protobuf request."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import starmap
+
+from otelconv.core.wire.to_python import record_rows, span_rows
+
+Value = str | int | float | bool | bytes | None | list["Value"] | dict[str, "Value"]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(slots=True)
+class LogRecord:
+    time_ns: int
+    observed_time_ns: int
+    severity: int  # OpenTelemetry's number; 0 when the entry states none
+    severity_text: str
+    body: Value
+    attributes: dict[str, Value]
+    resource: Mapping[str, Value]
+    scope: str
+    trace_id: str  # in hex; empty when there is none
+    span_id: str
+
+    @property
+    def time(self) -> datetime:
+        return _EPOCH + timedelta(microseconds=self.time_ns // 1000)
+
+
+@dataclass(slots=True)
+class Span:
+    name: str
+    kind: int
+    start_ns: int
+    end_ns: int
+    trace_id: str
+    span_id: str
+    parent_id: str
+    attributes: dict[str, Value]
+    resource: Mapping[str, Value]
+    error: str | None  # the status message, if the status is error
+
+    @property
+    def duration_ns(self) -> int:
+        return self.end_ns - self.start_ns
+
+
+def read_records(request: bytes) -> Iterator[LogRecord]:
+    return starmap(LogRecord, record_rows(request))
+
+
+def read_spans(request: bytes) -> Iterator[Span]:
+    return starmap(Span, span_rows(request))

@@ -1,0 +1,62 @@
+"""Make a batch of one stored request, which as protobuf does not say what signal it holds."""
+
+from contextlib import suppress
+from typing import Any
+from zlib import crc32
+
+from google.protobuf.message import DecodeError, EncodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from otelconv.batch import Batch, Signal
+from otelconv.formats.from_json import ID_BYTES, from_document, parse_json
+from otelconv.formats.messages import REQUEST_TYPES, Request, count_records, record_lists
+
+
+def parse_stored(payload: bytes) -> Batch:
+    """Take protobuf or OTLP/JSON. Raise ValueError if it is neither logs nor traces."""
+    if not payload.startswith(b"\x0a"):
+        return _parse_json(payload)
+    for signal, request_type in REQUEST_TYPES.items():
+        with suppress(DecodeError):
+            request = request_type.FromString(payload)
+            first = next((records[0] for records in record_lists(request, signal) if records), None)
+            if first is None or _belongs_to(signal, first):
+                return batch_of(request, signal, payload)
+    raise ValueError("it does not parse as either")
+
+
+def batch_of(request: Request, signal: Signal, body: bytes) -> Batch:
+    return Batch(signal, body, count_records(request, signal), _streams(request) if signal == "logs" else {})
+
+
+def _parse_json(text: bytes) -> Batch:
+    document = parse_json(text)
+    if not isinstance(document, dict) or (document and ("resourceLogs" in document) == ("resourceSpans" in document)):
+        raise ValueError("it must have either resourceLogs or resourceSpans")
+    signal: Signal = "logs" if "resourceLogs" in document else "traces"
+    try:
+        body = from_document(document, signal).SerializeToString()
+        # Parsed again, since protobuf writes deeper nesting than it reads.
+        return batch_of(REQUEST_TYPES[signal].FromString(body), signal, body)
+    except (EncodeError, DecodeError) as error:
+        raise ValueError(str(error)) from None
+
+
+def _belongs_to(signal: Signal, record: Any) -> bool:
+    # Field 1 is a log record's time and a span's trace id. Their wire types differ, so neither parses as the other.
+    if signal == "logs":
+        unknown: Any = UnknownFieldSet(record)
+        return all(field.field_number != 1 for field in unknown)
+    # A metric's name and description parse as these two.
+    return len(record.trace_id) == ID_BYTES["trace_id"] and len(record.span_id) == ID_BYTES["span_id"]
+
+
+def _streams(request: Any) -> dict[int, tuple[int, int]]:
+    streams: dict[int, tuple[int, int]] = {}
+    for group in request.resource_logs:
+        key = crc32(group.resource.SerializeToString())
+        times = [time for scope in group.scope_logs for record in scope.log_records if (time := record.time_unix_nano)]
+        if times:
+            times += streams.get(key, ())
+            streams[key] = min(times), max(times)
+    return streams

@@ -1,0 +1,143 @@
+"""`--dask`: a Dask cluster converts, and this process delivers. Dask itself repeats the tasks of a worker that dies."""
+
+import logging
+import os
+import pickle
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from pkgutil import resolve_name
+from typing import Any
+
+from otelconv import __version__
+from otelconv.errors import OtelconvError, UsageError
+from otelconv.jobs import dask_tasks
+from otelconv.jobs.executors import Executor, LocalExecutor
+from otelconv.jobs.plan import BUFFER_BYTES, SourceCursor, TaskWithData
+from otelconv.jobs.scheduler import OrderedScheduler
+from otelconv.jobs.tasks import Result, TaskDone, WorkerConfig
+
+# A source that is likely to hold more text is read here and converted in pieces.
+WHOLE_SOURCE_BYTES = 32 << 20
+# A task's results are held whole, on its worker and then here. Larger ones are made again in pieces.
+RESULT_BYTES = 96 << 20
+# One process delivers everything, and cannot keep up with more.
+MAX_TASKS = 32
+_LOOK_SECONDS = 1.0
+
+
+class DaskExecutor(Executor):
+    def __init__(self, address: str, config: WorkerConfig, scheduler: OrderedScheduler, failures: list[str]) -> None:
+        try:
+            import dask
+            import distributed
+        except ImportError:
+            raise UsageError("--dask needs an extra; in otelconv's source, run pip install '.[dask]'") from None
+        self._name = f"the Dask scheduler at {address}"
+        self._here = LocalExecutor(config)
+        self._scheduler = scheduler
+        self._failures = failures
+        self._common = __version__, pickle.dumps(config), RESULT_BYTES
+        self._patience: float = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._reads_whole = True
+        with ExitStack() as cleanup, self._explained():
+            # What matters of its messages arrives as exceptions.
+            logger = logging.getLogger("distributed")
+            cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+            self._client: Any = distributed.Client(address, set_as_default=False, name="otelconv")  # type: ignore[no-untyped-call]
+            cleanup.callback(self._disconnect)
+            self._threads = self._await_workers()
+            self._check_versions()
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def capacity(self) -> int:
+        return min(2 * self._threads, MAX_TASKS)
+
+    def new_buffer(self) -> memoryview:
+        return memoryview(bytearray(BUFFER_BYTES))
+
+    def start(self, planned: TaskWithData) -> Iterator[Result]:
+        text = bytes(planned.data[: planned.task.segments[-1].end])
+        return self._text_results(self._submit(dask_tasks.convert_text, planned.task, text), planned)
+
+    def takes_whole(self, work: SourceCursor) -> bool:
+        portable = all(part.portable for part in work.source.parts)
+        return self._reads_whole and portable and work.likely_text_bytes() <= WHOLE_SOURCE_BYTES
+
+    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
+        signatures = {}
+        for path in {part.path.partition("!/")[0] for work in works for part in work.source.parts}:
+            with suppress(OSError):  # a URL, or a file whose reading will fail and say why
+                signatures[os.path.abspath(path)] = dask_tasks.signature_of(path)
+        return self._whole_results(self._submit(dask_tasks.convert_sources, pickle.dumps(works), signatures), works)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _text_results(self, future: Any, planned: TaskWithData) -> Iterator[Result]:
+        results = self._result_of(future)
+        yield from self._here.start(planned) if results is None else results
+
+    def _whole_results(self, future: Any, works: Sequence[SourceCursor]) -> Iterator[Result]:
+        results, failures = self._result_of(future)
+        if results is None:
+            self._reads_whole = False
+            yield from self._scheduler.fresh().results(works, self)
+            self._reads_whole = True
+            return
+        yield from results
+        self._failures += (f"{failure} (on a Dask worker)" for failure in failures)
+        yield TaskDone([], bytes_read=sum(part.size or 0 for work in works for part in work.source.parts[work.part :]))
+
+    def _submit(self, function: Callable[..., object], *arguments: object) -> Any:
+        with self._explained():
+            return self._client.submit(function, *self._common, *arguments, pure=False)
+
+    def _result_of(self, future: Any) -> Any:
+        with self._explained():
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(_LOOK_SECONDS)
+                    break
+                self._threads = self._await_workers()
+            result = future.result()
+            future.release()
+            return result
+
+    def _await_workers(self) -> int:
+        """Return the number of their threads."""
+        deadline = time.monotonic() + self._patience
+        while not (threads := sum(self._client.nthreads().values())):
+            if time.monotonic() > deadline:
+                raise OtelconvError(f"{self._name} has had no workers for {self._patience:g} s; start some")
+            time.sleep(_LOOK_SECONDS / 4)
+        return int(threads)
+
+    def _check_versions(self) -> None:
+        # A function of the standard library, since the other side may have nothing of ours.
+        question = resolve_name, "otelconv:__version__"
+        for address, version in self._client.run(*question, on_error="return").items():
+            dask_tasks.check_version(version, __version__, f"the Dask worker at {address}")
+        try:
+            version = self._client.run_on_scheduler(*question)
+        except ImportError as error:
+            version = error
+        dask_tasks.check_version(version, __version__, self._name)
+
+    def _disconnect(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=2)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OtelconvError:
+            raise
+        except (OSError, CancelledError) as error:
+            raise OtelconvError(f"cannot reach {self._name}; is it running? ({error})") from None
+        except Exception as error:  # of Dask's many kinds, or whatever a worker met
+            raise OtelconvError(f"{self._name} could not do the work: {type(error).__name__}: {error}") from None

@@ -1,0 +1,61 @@
+"""What lets a task start in the middle of a source before the task before it is done: an older state, and the text
+just before the cut. A wrong guess is noticed, and costs a second conversion."""
+
+from otelconv.core.limits import MAX_GAP_BYTES
+from otelconv.jobs.tasks import BEFORE_END, ENDED_AT, SENT_LINE, State
+
+# Enough to see every line that the entries open at a cut can reach back to.
+_RECENT_BYTES = MAX_GAP_BYTES + (32 << 10)
+_MARKER_BYTES = 1024
+WARM_UP_BYTES = _MARKER_BYTES + _RECENT_BYTES
+# Enough where entries are short, and no other stream's lines come between theirs.
+_SHORT_WARM_UP_BYTES = 12 << 10
+
+_NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": [], "opening": ""}
+
+
+def guess_from(older: State, path: str, offset: int) -> State:
+    guess = {key: value for key, value in older.items() if key not in (ENDED_AT, SENT_LINE, BEFORE_END)}
+    if "lines" in older:
+        # A line whose pieces stopped long ago is likely to stay unfinished, and no warm-up would come across it.
+        long_ago = older["offset"] - _RECENT_BYTES
+        stalled = [stream for stream in older["streams"] if stream["begun"] and stream["begun"]["position"] < long_ago]
+        guess |= _NOTHING_UNFINISHED | {"streams": stalled}
+    return guess | {"path": path, "offset": offset}
+
+
+def short_warm_up(older: State, text: memoryview) -> int:
+    """Where in `text` a warm-up may start if the source goes on as it did at `older`."""
+    held = older.get("lines")
+    if held is None or older["streams"] or older["section"] or older["between_logs"]:
+        return 0
+    if any(line["stream"] or older["offset"] - line["offset"] > _SHORT_WARM_UP_BYTES // 2 for line in held):
+        return 0
+    start = max(len(text) - _SHORT_WARM_UP_BYTES, 0)
+    newline = bytes(text[start : start + _SHORT_WARM_UP_BYTES // 2]).find(b"\n")
+    return start + newline + 1 if start and newline >= 0 else 0
+
+
+class LookbackBuffer:
+    """The end of what has been read of a source, from the start of a line."""
+
+    def __init__(self, is_dump: bool = False) -> None:
+        self.path = ""
+        self.end = 0
+        self._is_dump = is_dump
+        self._recent = b""
+        self._marker = b""  # a dump's last marker before that, which says whose log it is
+
+    @property
+    def text(self) -> bytes:
+        return self._marker + self._recent
+
+    def extend(self, path: str, text: memoryview, end: int) -> None:
+        earlier = self._recent if end > len(text) else b""
+        joined = earlier + (text if self._is_dump else text[-_RECENT_BYTES - 1 :])
+        cut = len(joined) - _RECENT_BYTES
+        cut = (joined.find(b"\n", cut - 1) + 1 or cut) if cut > 0 else 0
+        if self._is_dump and (found := joined.rfind(b" logs for container ", 0, cut)) >= 0:
+            marker = joined[max(joined.rfind(b"==== ", 0, found), 0) : joined.find(b"\n", found) + 1]
+            self._marker = marker if len(marker) <= _MARKER_BYTES else self._marker
+        self.path, self.end, self._recent = path, end, joined[cut:]

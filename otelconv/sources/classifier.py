@@ -1,0 +1,223 @@
+"""Look into each file that was found: keep the logs, open the archives, and account for the rest."""
+
+import re
+from collections.abc import Collection, Hashable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+
+from otelconv.errors import UsageError
+from otelconv.sources import triage
+from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
+from otelconv.sources.found import COPY, Found, Log, WithLineFeeds, text_of
+from otelconv.sources.layouts import writer_of
+from otelconv.sources.local import EXCLUDED
+from otelconv.sources.model import Skipped
+from otelconv.sources.rotation import rotation_of
+from otelconv.sources.samples import FindDates, sample_while_listing
+from otelconv.sources.selection import matcher, regular_files
+from otelconv.sources.storage import Spool
+from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
+from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES
+
+MAX_ARCHIVE_DEPTH = 4
+MAX_MEMBERS = 1_000_000  # in one archive and those inside it
+
+_PIPE_PATIENCE_SECONDS = 1.0
+_ZIPS_BUT_NO_ARCHIVES = (".jar", ".war", ".whl", ".apk", ".docx", ".xlsx", ".pptx", ".odt", ".ods")
+
+
+def _contains(text: ByteStream, pattern: bytes) -> bool:
+    overlap = b""
+    while text.peek():
+        piece = overlap + text.read1(STEP_BYTES)
+        if re.search(pattern, piece):
+            return True
+        overlap = piece[-64:]
+    return False
+
+
+class FileClassifier:
+    def __init__(
+        self,
+        count_entries: triage.CountEntries,
+        find_dates: FindDates,
+        include: Collection[str],
+        exclude: Collection[str],
+        outputs: Collection[PathLike[str]],
+        cleanup: ExitStack,
+    ) -> None:
+        self.logs: list[Log] = []
+        self.skipped: list[Skipped] = []
+        self.is_excluded = matcher(exclude)
+        self.spool = cleanup.enter_context(closing(Spool()))
+        self._count_entries = count_entries
+        self._find_dates = find_dates
+        self._is_included = matcher(include)
+        self._outputs = regular_files(outputs)
+        self._own_streams = regular_files((1, 2))
+        self._cleanup = cleanup
+        self._open_archives = cleanup.enter_context(closing(OpenArchives()))
+        self._kept: dict[Hashable, Log] = {}
+        self._archives: set[tuple[Hashable, str]] = set()
+        self._pipes: set[Hashable] = set()
+        self._members_left = MAX_MEMBERS
+        self._order = 0
+
+    def add(self, found: Found | Skipped, depth: int = 0) -> None:
+        if isinstance(found, Skipped):
+            if found.failed and self.is_excluded(found.path):
+                found = Skipped(found.path, EXCLUDED)
+            self.skipped.append(found)
+        elif found.named and found.identity in self._outputs:
+            raise _overwrites_input(found)
+        elif found.identity in self._own_streams:
+            self.skipped.append(found.skipped("this run's own output"))
+        elif self.is_excluded(found.path):
+            self.skipped.append(Skipped(found.path, EXCLUDED))
+        elif found.identity in self._kept and not found.member:
+            self._add_again(found, self._kept[found.identity])
+        elif (found.identity, found.member) not in self._archives and found.identity not in self._pipes:
+            try:
+                self._look_into(found, depth)
+            except ReadError as error:
+                is_wanted = not triage.is_named_as_credential(found.location)
+                self.skipped.append(found.skipped(error.cause if is_wanted else CREDENTIAL, failed=is_wanted))
+
+    def _add_again(self, found: Found, log: Log) -> None:
+        """Of two ways to one file, keep the one that says more, else the one that is no link."""
+        if found.location == log.found.location:
+            log.found.named |= found.named
+            return
+        again = self._log(found, b"", plain=log.plain)
+        is_better = len(again.writer.resource), not found.link_target
+        if is_better > (len(log.writer.resource), not log.found.link_target):
+            found, log.found = log.found, replace(found, stored=log.found.stored)
+            log.writer, log.folder, log.rotation = again.writer, again.folder, again.rotation
+        self.skipped.append(Skipped(found.path, COPY))
+
+    def _look_into(self, found: Found, depth: int) -> None:
+        opened, found.opened = found.opened or found.stored.open(found.path), None
+        if found.modified_ns is None:
+            self._look_into_pipe(found, opened)
+            return
+        with text_of(found.stored, found.path, opened) as text:
+            plain = text is opened
+            # Asking a small file for more than its size would take another read, to find its end.
+            head = text.peek(min(found.stored.size or SAMPLE_BYTES, SAMPLE_BYTES) if plain else SAMPLE_BYTES)
+            self._sort(found, text, head, plain=plain, depth=depth)
+
+    def _look_into_pipe(self, found: Found, pipe: ByteStream) -> None:
+        from otelconv.sources.pipes import LatePipe, Piped, live_head
+
+        self._cleanup.enter_context(pipe)
+        judge = partial(triage.why_not_log, found.location, count_entries=self._count_entries)
+        is_first = not self._pipes
+        self._pipes.add(found.identity)
+        # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
+        if not is_first and not pipe.wait(_PIPE_PATIENCE_SECONDS):
+            self._keep(replace(found, stored=LatePipe(pipe, judge)), b"", plain=True)
+            return
+        text = text_of(found.stored, found.path)
+        self._sort(replace(found, stored=Piped(text)), text, live_head(text, judge), plain=True, depth=0)
+
+    def _sort(self, found: Found, text: ByteStream, head: bytes, *, plain: bool, depth: int) -> None:
+        is_zip = head.startswith(ZIP_MAGIC) and (found.named or not found.path.endswith(_ZIPS_BUT_NO_ARCHIVES))
+        if is_zip or is_tar(head):
+            self._open_archive(found, text, is_zip=is_zip, plain=plain, depth=depth)
+            return
+        if not head and text.failure:
+            raise ReadError(found.path, text.failure)
+        if found.member:
+            raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
+        ends_lines_with_cr = triage.ends_lines_with_cr(head, self._count_entries)
+        if ends_lines_with_cr:
+            head = head.replace(b"\r", b"\n")
+        wanted = found.named or self._is_included(found.path)
+        verdict = self._judge(found, head)
+        doubt = found.modified_ns is not None and triage.doubt_about(verdict, found.location, head, wanted=wanted)
+        is_read = verdict in (None, CONVERTED) or (wanted and verdict != CREDENTIAL)
+        if isinstance(found.stored, contents.UnseekableMember) and (is_read or doubt):
+            found.stored, plain = self.spool.keep(text), True
+            text = found.stored.open(found.path)  # the spool owns its descriptor
+        if doubt and _contains(text, doubt.pattern):
+            verdict, is_read = doubt.verdict, doubt.verdict is None
+        if ends_lines_with_cr:
+            found.stored, plain = WithLineFeeds(found.stored, found.stored.size), False
+        if verdict == CONVERTED and found.identity in self._outputs:
+            self.skipped.append(found.skipped("this run's own output"))
+        elif is_read:
+            self._keep(found, head, plain=plain, converted=verdict == CONVERTED)
+            if verdict != CONVERTED and found.modified_ns is not None:
+                self._note_dates(self.logs[-1], text, head)
+        elif verdict:
+            self.skipped.append(found.skipped(verdict))
+
+    def _note_dates(self, log: Log, text: ByteStream, head: bytes) -> None:
+        tail = sample_while_listing(log.found.stored, text, head)
+        log.dates = self._find_dates(head, tail)
+        if log.dates is None and len(head) == SAMPLE_BYTES and not log.found.stored.independent:
+            log.tail = tail
+
+    def _judge(self, found: Found, head: bytes) -> str | None:
+        if found.link_target and triage.is_credential_by_name(found.link_target, head, self._count_entries):
+            return CREDENTIAL
+        return triage.why_not_log(found.location, head, self._count_entries)
+
+    def _keep(self, found: Found, head: bytes, *, plain: bool, converted: bool = False) -> None:
+        if found.identity in self._outputs:
+            raise _overwrites_input(found)
+        log = self._kept[found.identity] = self._log(found, head, plain=plain)
+        log.converted = converted
+        self.logs.append(log)
+
+    def _log(self, found: Found, head: bytes, *, plain: bool) -> Log:
+        location, writer = found.location, writer_of(found.location, head)
+        if found.link_target:
+            by_target = writer_of(found.link_target, head)
+            if len(by_target.resource) > len(writer.resource) or location.startswith("/dev/"):
+                location, writer = found.link_target, by_target
+        folder, _, name = location.rpartition("/")
+        if found.modified_ns is None:
+            folder = f"pipe {self._order}"  # rotation does not apply
+        self._order += 1
+        return Log(found, self._order, writer, folder, rotation_of(name), plain)
+
+    def _open_archive(self, archive: Found, text: ByteStream, *, is_zip: bool, plain: bool, depth: int) -> None:
+        if archive.identity in self._outputs:
+            raise _overwrites_input(archive)
+        if depth == MAX_ARCHIVE_DEPTH:
+            raise ReadError(archive.path, f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack some first")
+        if depth == 0:
+            self._members_left = MAX_MEMBERS
+        self._archives.add((archive.identity, archive.member))
+        # Hard links come last, in one more pass, since a compressed archive has gone past what they lead to.
+        links: list[tuple[int, Found]] = []
+        has_wanted = not archive.member
+        try:
+            for member in contents.members(archive, text, self.spool, self._open_archives, is_zip=is_zip, plain=plain):
+                self._members_left -= 1
+                if self._members_left < 0:
+                    raise ReadError(archive.path, f"it holds more than {MAX_MEMBERS:,} files; unpack it first")
+                if (found := contents.describe(archive, member)) is None:
+                    continue
+                has_wanted = True
+                if isinstance(found, Skipped) or found.opened or found.stored.independent:
+                    self.add(found, depth + 1)
+                elif found.named or found.identity in self._kept or triage.has_log_name(found.location):
+                    links.append((member.identity, found))
+                else:
+                    self.skipped.append(Skipped(found.path, contents.LINK))
+        finally:
+            tried = None
+            for place, link in sorted(links, key=lambda link: link[0]):
+                is_new = place != tried or link.identity in self._kept
+                self.add(link if is_new else Skipped(link.path, contents.LINK), depth + 1)
+                tried = tried if self.is_excluded(link.path) else place
+        if not has_wanted:
+            raise UsageError(f"{archive.path} holds no {archive.member}")
+
+
+def _overwrites_input(found: Found) -> UsageError:
+    return UsageError(f"{found.path} is an input, and writing the output would replace it; choose another output file")

@@ -1,0 +1,171 @@
+"""A durable map from names to JSON values, in which a change costs only its own size.
+
+There are two files. The current one holds a version line, a line with the whole map, one line for each later change,
+and zeros as room for more. When the room is used up, the whole map goes into the other file under the next
+generation. Both are overwritten in place, so saving goes on when something else fills the disk.
+
+Each line's checksum continues that of the line before. Loading stops at the first line that fails, so what it gives
+is always a map that was once saved.
+"""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+from otelconv.errors import UsageError
+
+VERSION: Final = 1
+FILE_NAMES: Final = ("positions.a", "positions.b")
+ROOM_BYTES: Final = 1 << 20
+_VERSION_LINE: Final = re.compile(rb"otelconv-state (\d{1,9})")
+
+
+def open_private(path: Path, flags: int = 0) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | flags, 0o600)
+
+
+def write_at(descriptor: int, data: bytes, offset: int) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.pwrite(descriptor, rest, offset + len(data) - len(rest)) :]
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _member(name: str, value: object) -> bytes:
+    return json.dumps({name: value}, separators=(",", ":")).encode()[1:-1]
+
+
+@dataclass(frozen=True, slots=True)
+class _Contents:
+    values: dict[str, Any]
+    intact: bool
+
+    @property
+    def generation(self) -> int:
+        return int(self.values.get("generation", 0))
+
+
+def _read(path: Path) -> _Contents:
+    try:
+        first, *lines = path.read_bytes().rstrip(b"\0").split(b"\n")
+    except FileNotFoundError:
+        return _Contents({}, intact=False)
+    version = _VERSION_LINE.fullmatch(first)
+    if version is None or len(lines) < 2:
+        lines = [b"?"]
+    if version is not None and int(version[1]) > VERSION:
+        raise UsageError(
+            f"{path} is version {int(version[1])} of the state format, and this otelconv reads version {VERSION}; "
+            "upgrade otelconv, or give --state another folder"
+        )
+    values: dict[str, Any] = {}
+    checksum = 0
+    for line in lines[:-1]:
+        checksum = zlib.crc32(line[9:], checksum)
+        if line[:9] != b"%08x " % checksum:
+            return _Contents(values, intact=False)
+        values.update(json.loads(line[9:]))
+    return _Contents(values, intact=not lines[-1])
+
+
+class CheckpointLog:
+    """Reading it changes nothing on disk. One thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._paths = [folder / name for name in FILE_NAMES]
+        contents = [_read(path) for path in self._paths]
+        self._current = int(contents[1].generation > contents[0].generation)
+        self._generation = contents[self._current].generation
+        values = contents[self._current].values
+        self.loaded = {name: value for name, value in values.items() if value is not None and name != "generation"}
+        self._both_intact = all(content.intact for content in contents)
+        self.damaged = not self._both_intact and any(path.exists() and path.stat().st_size for path in self._paths)
+        self._members = {name: _member(name, value) for name, value in self.loaded.items()}
+        self._unsaved: dict[str, bytes] = {}
+        self._descriptor: int | None = None  # of the current file, while it can be appended to
+        self._end = self._size = self._checksum = 0
+
+    def update(self, changes: Mapping[str, object]) -> None:
+        """Set values in memory. None removes one."""
+        for name, value in changes.items():
+            member = _member(name, value)
+            if value is None:
+                if self._members.pop(name, None) is not None:
+                    self._unsaved[name] = member
+            elif self._members.get(name) != member:
+                self._members[name] = self._unsaved[name] = member
+
+    def save(self) -> None:
+        """Make all updates durable, or none. After an OSError it can be called again."""
+        if self._descriptor is None:
+            self._rewrite()
+            if not self._both_intact:
+                self._rewrite()
+                sync_folder(self._paths[0].parent)
+                self._both_intact = True
+        elif self._unsaved and not self._append(self._descriptor):
+            self._rewrite()
+        self._unsaved.clear()
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _append(self, descriptor: int) -> bool:
+        line, checksum = _line(list(self._unsaved.values()), self._checksum)
+        if self._end + len(line) > self._size:
+            return False
+        try:
+            write_at(descriptor, line, self._end)
+            os.fsync(descriptor)
+        except OSError:
+            return False
+        self._end, self._checksum = self._end + len(line), checksum
+        return True
+
+    def _rewrite(self) -> None:
+        self.close()
+        line, checksum = _line([_member("generation", self._generation + 1), *self._members.values()], 0)
+        text = b"otelconv-state %d\n%s" % (VERSION, line)
+        descriptor = open_private(self._paths[1 - self._current])
+        try:
+            _overwrite(descriptor, text)
+        except OSError:
+            os.close(descriptor)
+            raise
+        self._descriptor, self._size = descriptor, os.fstat(descriptor).st_size
+        self._current, self._generation = 1 - self._current, self._generation + 1
+        self._end, self._checksum = len(text), checksum
+
+
+def _line(members: list[bytes], previous_checksum: int) -> tuple[bytes, int]:
+    text = b"{%s}" % b",".join(members)
+    checksum = zlib.crc32(text, previous_checksum)
+    return b"%08x %s\n" % (checksum, text), checksum
+
+
+def _overwrite(descriptor: int, text: bytes) -> None:
+    # As much room as text, so that rewriting costs a constant share of the saving.
+    wanted = 2 * len(text) + ROOM_BYTES
+    size = os.fstat(descriptor).st_size
+    if size > 4 * wanted:
+        os.ftruncate(descriptor, size := wanted)
+    write_at(descriptor, text.ljust(size, b"\0"), 0)
+    written = max(size, len(text))
+    with suppress(OSError):  # On a full disk the room that is there will do.
+        write_at(descriptor, bytes(max(wanted - written, 0)), written)
+    os.fsync(descriptor)

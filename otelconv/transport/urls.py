@@ -1,0 +1,81 @@
+"""Endpoints and proxies as people write them. An error never quotes one, since it may hold a password."""
+
+import ipaddress
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote_to_bytes, urlsplit
+
+from otelconv.errors import UsageError
+from otelconv.transport.target import Address, Proxy
+
+URL_PUNCTUATION = "%/:=&?~+!$,;'@()*[]"
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    scheme: str  # "http", "https" or empty
+    host: str
+    port: int | None
+    path: str
+    query: str = field(repr=False)
+    authorization: str | None = field(repr=False)  # the user and password, as a header's value
+
+
+def parse_url(text: str, source: str) -> Url:
+    """Parse `[scheme://][user:password@]host[:port][/path][?query]`. `source` names the option or variable."""
+    text = text.strip()
+    problem = UsageError(
+        f"{source} is not a valid address; write HOST:PORT or http[s]://HOST[:PORT][/PATH],"
+        " with any special character of a password percent-encoded"
+    )
+    try:
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port
+        path, query = quote(parts.path, URL_PUNCTUATION), quote(parts.query, URL_PUNCTUATION)
+    except ValueError:
+        raise problem from None
+    # A stray "@" is the end of a password that held "/", "?" or "#", and whose start would pass for the host.
+    stray_at = "@" in path + parts.fragment or ("@" in query and not path)
+    if parts.scheme not in ("", "http", "https") or not re.fullmatch(r"[\w.:%-]+", host) or port == 0 or stray_at:
+        raise problem
+    authorization = None
+    if parts.username or parts.password:
+        credentials = f"{parts.username}:{parts.password or ''}".encode(errors="surrogateescape")
+        authorization = f"Basic {b64encode(unquote_to_bytes(credentials)).decode()}"
+    return Url(parts.scheme, host, port, path, query, authorization)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified  # 0.0.0.0 gets copied from a receiver's configuration
+
+
+def find_proxy(address: Address, scheme: str, environ: Mapping[str, str]) -> Proxy | None:
+    """Follow HTTP_PROXY, HTTPS_PROXY and NO_PROXY, in either case. Loopback is never proxied."""
+    name = f"{scheme}_proxy"
+    value = environ.get(name) or environ.get(name.upper())
+    exceptions = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
+    if not value or is_loopback(address.host) or _is_excepted(address, exceptions):
+        return None
+    if "://" in value and not value.strip().lower().startswith("http://"):
+        raise UsageError(f"{name.upper()} must name an http:// proxy; change it, or add {address.host} to NO_PROXY")
+    url = parse_url(value, name.upper())
+    headers = {"proxy-authorization": url.authorization} if url.authorization else {}
+    return Proxy(Address(url.host, url.port or 80), headers)
+
+
+def _is_excepted(address: Address, exceptions: str) -> bool:
+    for entry in exceptions.lower().replace(",", " ").split():
+        suffix = "." + entry.lstrip("*.")
+        if entry == "*" or f".{address.host}".endswith(suffix) or f".{address}".endswith(suffix):
+            return True
+        with suppress(ValueError):
+            if ipaddress.ip_address(address.host) in ipaddress.ip_network(entry, strict=False):
+                return True
+    return False
