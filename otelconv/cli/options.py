@@ -99,13 +99,13 @@ _OF_FILES = [
 ]
 _READING_KEYS = "timezone resource mappings original no_redact year since until min_severity".split()
 
-# Gives `reading`, for records that another program has read.
-parsing_options = _group("reading", _parse_options, _READING_KEYS, _PARSING)
-_reading_options = _group("reading", _parse_options, _READING_KEYS, _PARSING + _OF_FILES)
+# Gives `parse_options`, for records that another program has read.
+parsing_options = _group("parse_options", _parse_options, _READING_KEYS, _PARSING)
+_reading_options = _group("parse_options", _parse_options, _READING_KEYS, _PARSING + _OF_FILES)
 _input_options = _group(
     "job",
     _job,
-    "paths reading include exclude workers dask".split(),
+    "paths parse_options include exclude workers dask".split(),
     [
         click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)),
         click.option(
