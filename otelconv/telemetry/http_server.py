@@ -51,7 +51,7 @@ class ServerConnection:
     def respond(self, response: HttpResponse, *, last: bool, head_only: bool = False) -> None:
         headers = {"Content-Type": response.content_type, "Content-Length": str(len(response.body)), **response.headers}
         if last:
-            headers["ServerConnection"] = "close"
+            headers["Connection"] = "close"
         reason = HTTPStatus(response.status).phrase
         head = h11.Response(status_code=response.status, reason=reason, headers=list(headers.items()))
         self.send(head, h11.Data(b"" if head_only else response.body), h11.EndOfMessage())

@@ -76,3 +76,9 @@ def test_an_address_is_loopback_unless_it_names_a_host(text, address):
 def test_a_bad_address_is_a_usage_error(text):
     with pytest.raises(UsageError, match="HOST:PORT"):
         parse_address(text)
+
+
+def test_a_response_says_when_the_connection_will_close():
+    with serve_health(ANY_PORT, StatusSnapshot) as address, closing(HTTPConnection(str(address), timeout=10)) as client:
+        client.request("POST", "/healthz", b"a body that the probe does not read")
+        assert client.getresponse().getheader("Connection") == "close"
