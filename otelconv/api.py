@@ -132,7 +132,7 @@ def send(
         destination, logs=logs, traces=traces, retry_for=retry_for, rate=rate, notify=_logger.warning
     )
     summary = call.complete(exporter)
-    return replace(summary, records=exporter.tally.delivered["logs"], spans=exporter.tally.delivered["traces"])
+    return replace(summary, records=exporter.stats.delivered["logs"], spans=exporter.stats.delivered["traces"])
 
 
 def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]) -> Summary:

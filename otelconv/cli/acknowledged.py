@@ -12,17 +12,17 @@ if TYPE_CHECKING:
 _NOUNS: dict[Signal, str] = {"logs": "record", "traces": "span"}
 
 
-def describe_delivery(tally: "DeliveryStats", backend: str) -> str:
-    text = f"{backend} acknowledged {_both(tally.delivered)}"
-    if any(tally.refused.values()):
-        text += f", and refused {_both(tally.refused)}"
-    if tally.retries:
-        text += f", after {tally.retries:,} {'retry' if tally.retries == 1 else 'retries'}"
+def describe_delivery(stats: "DeliveryStats", backend: str) -> str:
+    text = f"{backend} acknowledged {_both(stats.delivered)}"
+    if any(stats.refused.values()):
+        text += f", and refused {_both(stats.refused)}"
+    if stats.retries:
+        text += f", after {stats.retries:,} {'retry' if stats.retries == 1 else 'retries'}"
     text += "."
-    if tally.skipped_spans:
-        text += f" Left out {quantity(tally.skipped_spans, 'span')}, for which it had no endpoint."
-    if tally.lost_spans:
-        text += f" Dropped {quantity(tally.lost_spans, 'refused span')}."
+    if stats.skipped_spans:
+        text += f" Left out {quantity(stats.skipped_spans, 'span')}, for which it had no endpoint."
+    if stats.lost_spans:
+        text += f" Dropped {quantity(stats.lost_spans, 'refused span')}."
     return printable(text)
 
 

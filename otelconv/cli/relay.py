@@ -58,6 +58,6 @@ def relay(
     settings = RelaySettings(traces=not no_traces, **others)
     tune_process()
     with stop_on_signal() as stop:
-        counts, tally = serve(settings, parse_options, destination, stop=stop, notify=notify)
+        counts, stats = serve(settings, parse_options, destination, stop=stop, notify=notify)
     announce(describe_relayed(counts))
-    announce(describe_delivery(tally, destination.identity))
+    announce(describe_delivery(stats, destination.identity))

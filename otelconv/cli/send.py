@@ -113,8 +113,8 @@ def _send_once(
 
     def summary() -> Iterator[str]:
         yield from describe(report, verbose)
-        yield describe_delivery(exporter.tally, destination.identity)
-        if any(exporter.tally.delivered.values()):
+        yield describe_delivery(exporter.stats, destination.identity)
+        if any(exporter.stats.delivered.values()):
             yield from describe_age(report)
 
     with ExitStack() as stack:
@@ -147,8 +147,8 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
             stop=stop,
             notify=notify,
         )
-    lines = [*describe_counts(counts), describe_delivery(exporter.tally, destination.identity)]
-    if folder and any(exporter.tally.refused.values()):
+    lines = [*describe_counts(counts), describe_delivery(exporter.stats, destination.identity)]
+    if folder and any(exporter.stats.refused.values()):
         lines.append(f"What was refused is kept. To try it again: otelconv send {printable(str(folder.refused_path))}")
     announce("\n".join(lines))
 

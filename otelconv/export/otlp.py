@@ -63,8 +63,8 @@ class OtlpExporter:
             max_records=max(1, int(min(rate or sys.maxsize, sys.maxsize))),  # a second's worth
             timing=timing,
         )
-        self.tally = self._sender.tally
-        self.is_waiting_for_room = False  # to keep refused logs
+        self.stats = self._sender.stats
+        self.is_waiting_for_disk = False  # to keep refused logs
         self._destination = destination
         self._retry_for = retry_for
         self._rate = rate
@@ -215,10 +215,10 @@ class OtlpExporter:
         while True:
             try:
                 self._keep_refused(request)
-                self.is_waiting_for_room = False
+                self.is_waiting_for_disk = False
                 return
             except OSError as error:
-                self.is_waiting_for_room = True
+                self.is_waiting_for_disk = True
                 problem = f"cannot keep a refused batch: {error.strerror or error}"
                 self._sender.notices.tell("not kept", f"retrying: {problem}")
             with self._changed:
@@ -236,7 +236,7 @@ class OtlpExporter:
                 self._sender.notices.tell("spans kept", f"{outcome.problem}. Logs go on, and the spans are kept")
                 return
         with self._changed:
-            self.tally.lost_spans += outcome.rejected
+            self.stats.lost_spans += outcome.rejected
             self._span_refusal = self._span_refusal or outcome.refusal
         self._sender.notices.tell("spans lost", f"{outcome.problem}. Logs go on, and {fate}")
 
@@ -269,14 +269,14 @@ class OtlpExporter:
     def _check_spans(self) -> None:
         if self._retry_for is None:
             return
-        if self.tally.lost_spans:
-            spans = quantity(self.tally.lost_spans, "span")
+        if self.stats.lost_spans:
+            spans = quantity(self.stats.lost_spans, "span")
             raise OtelconvError(
                 f"{self._destination.traces.url} refused {spans}: {self._span_refusal}."
                 " All logs were delivered; --no-logs sends only the spans again, and --no-traces leaves them out"
             )
-        if self.tally.skipped_spans and not self.tally.delivered["logs"]:
-            spans = quantity(self.tally.skipped_spans, "span")
+        if self.stats.skipped_spans and not self.stats.delivered["logs"]:
+            spans = quantity(self.stats.skipped_spans, "span")
             raise OtelconvError(f"nothing was delivered: {self._destination.traces.url} did not take the {spans}")
 
     def _close(self) -> None:

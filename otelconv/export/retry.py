@@ -73,7 +73,7 @@ class RetryingSender:
         max_records: int = sys.maxsize,
         timing: Timing = DEFAULT_TIMING,
     ) -> None:
-        self.tally = DeliveryStats()
+        self.stats = DeliveryStats()
         self.notices = RateLimitedLog(notify)
         self._long_running = long_running
         self._relaying = relaying
@@ -197,7 +197,7 @@ class RetryingSender:
         verdict = answer.verdict
         if verdict is ExportStatus.UNSUPPORTED and self.is_optional(signal):
             # A backend that has taken spans does take traces, so its 404 is a passing fault.
-            return ExportStatus.RETRY if self.tally.delivered["traces"] else verdict
+            return ExportStatus.RETRY if self.stats.delivered["traces"] else verdict
         if self._relaying and verdict in (ExportStatus.REFUSED, ExportStatus.UNSUPPORTED) and not answer.blames_data:
             return ExportStatus.RETRY if self.is_optional(signal) else ExportStatus.MISCONFIGURED
         return verdict
@@ -232,11 +232,11 @@ class RetryingSender:
         outcome.rejected += count
         outcome.refusal = outcome.refusal or self._spans.problem
         with self._lock:
-            self.tally.refused["traces"] += count
+            self.stats.refused["traces"] += count
 
     def _skip(self, outcome: Outcome) -> None:
         with self._lock:
-            self.tally.skipped_spans += outcome.pending.pop(0).count
+            self.stats.skipped_spans += outcome.pending.pop(0).count
 
     def _halve(self, outcome: Outcome, route: _Route) -> None:
         batch, encoding = outcome.pending[0], route.encoding
@@ -251,8 +251,8 @@ class RetryingSender:
         outcome.delivered += batch.count - rejected
         outcome.rejected += rejected
         with self._lock:
-            self.tally.delivered[batch.signal] += batch.count - rejected
-            self.tally.refused[batch.signal] += rejected
+            self.stats.delivered[batch.signal] += batch.count - rejected
+            self.stats.refused[batch.signal] += rejected
             # Only a smaller request's success shows that size was the trouble.
             if taken and outcome.too_large and (limit := outcome.too_large * 3 // 4) < route.encoding.max_bytes:
                 route.encoding = replace(route.encoding, max_bytes=limit)
@@ -300,7 +300,7 @@ class RetryingSender:
         if self._closed.wait(max(0.0, due - time.monotonic())):
             return False
         with self._lock:
-            self.tally.retries += 1
+            self.stats.retries += 1
         return True
 
     def _set_failing(self, target: Target, failing: bool) -> None:
@@ -311,6 +311,6 @@ class RetryingSender:
             else:
                 self._failing.pop(target.signal, None)
                 self._announced.discard(target.signal)
-            self.tally.failing_since = min(self._failing.values(), default=None)
+            self.stats.failing_since = min(self._failing.values(), default=None)
         if recovered:
             self.notices.tell("recovered", f"{target.url} answers again", 0)

@@ -123,11 +123,11 @@ class _Driver:
 
     def readings(self) -> StatusSnapshot:
         now = time.monotonic()
-        counts, tally = self._follower.pipeline.counts, self._exporter.tally
+        counts, stats = self._follower.pipeline.counts, self._exporter.stats
         lag_bytes, since = self._lag
         return StatusSnapshot(
             lag_bytes=lag_bytes,
             lag_seconds=0.0 if since is None else now - since,
             alive=now - self._ticked_at < STALL_SECONDS,
-            ready=tally.failing_since is None and not self._exporter.is_waiting_for_room and not self._stop.is_set(),
-        ).with_totals(counts, tally)
+            ready=stats.failing_since is None and not self._exporter.is_waiting_for_disk and not self._stop.is_set(),
+        ).with_totals(counts, stats)

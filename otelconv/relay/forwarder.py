@@ -62,15 +62,15 @@ class Forwarder:
         self._sender.close()
 
     def readings(self) -> StatusSnapshot:
-        counts, tally = self._core.counts, self._sender.tally
+        counts, stats = self._core.counts, self._sender.stats
         held_bytes, oldest_seconds = self.room.load()
-        failing_since = tally.failing_since
+        failing_since = stats.failing_since
         return StatusSnapshot(
             lag_bytes=held_bytes,
             lag_seconds=max(oldest_seconds, time.monotonic() - failing_since if failing_since else 0.0),
             # Not tied to the backend: only a request shows that it is back, and an unready relay gets none.
             ready=self.room.is_open,
-        ).with_totals(counts, tally)
+        ).with_totals(counts, stats)
 
     def _convert(self, place: Reservation, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
         # Unpacking is inside the lock, so that only one request at a time can swell.

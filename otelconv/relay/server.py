@@ -58,4 +58,4 @@ def serve(
         notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
         while not stop.is_set():
             time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.
-    return core.counts, sender.tally
+    return core.counts, sender.stats

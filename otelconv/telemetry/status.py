@@ -22,13 +22,13 @@ class StatusSnapshot:
     alive: bool = True
     ready: bool = True
 
-    def with_totals(self, counts: Counts, tally: DeliveryStats) -> Self:
+    def with_totals(self, counts: Counts, stats: DeliveryStats) -> Self:
         return replace(
             self,
             read=counts.records,
-            delivered=tally.delivered["logs"],
-            refused=tally.refused["logs"],
+            delivered=stats.delivered["logs"],
+            refused=stats.refused["logs"],
             unparsed=counts.unparsed,
-            retries=tally.retries,
-            refused_spans=tally.refused["traces"],
+            retries=stats.retries,
+            refused_spans=stats.refused["traces"],
         )

@@ -30,7 +30,7 @@ def test_logs_and_spans_arrive(protocol, compression):
         submit(exporter, log_batch(bodies), span_batch(["s"]))
     assert receiver.bodies() == bodies
     assert [span.trace_id for span in receiver.spans()] == [bytes(range(16))]
-    assert (exporter.tally.delivered, exporter.tally.retries, notices) == ({"logs": 1200, "traces": 1}, 0, [])
+    assert (exporter.stats.delivered, exporter.stats.retries, notices) == ({"logs": 1200, "traces": 1}, 0, [])
 
 
 @every_protocol
@@ -42,7 +42,7 @@ def test_passing_failures_are_retried(protocol):
     ):
         submit(exporter, log_batch(["a"]))
     assert receiver.bodies() == ["a"]
-    assert (exporter.tally.retries, exporter.tally.failing_since) == (5, None)
+    assert (exporter.stats.retries, exporter.stats.failing_since) == (5, None)
     assert len(notices) == 2 and notices[0].startswith("retrying") and notices[1].endswith("answers again")
 
 
@@ -141,7 +141,7 @@ def test_a_warning_is_passed_on_once(protocol):
         exporter_to(receiver, protocol, notices=notices) as exporter,
     ):
         submit(exporter, log_batch(["a"]), log_batch(["b"]))
-    assert exporter.tally.delivered["logs"] == 2
+    assert exporter.stats.delivered["logs"] == 2
     assert len(notices) == 1 and "deprecated" in notices[0]
 
 
@@ -164,7 +164,7 @@ def test_a_backend_without_traces_gets_the_logs_and_one_notice(protocol):
     ):
         submit(exporter, span_batch("ab"), log_batch(["a"]), span_batch("c"), log_batch(["b"]))
     assert [request.signal for request in receiver.requests] == ["traces", "logs", "logs"]
-    assert exporter.tally.skipped_spans == 3
+    assert exporter.stats.skipped_spans == 3
     assert len(notices) == 1 and "takes no traces" in notices[0]
 
 
@@ -201,7 +201,7 @@ def test_a_sidecar_holds_on_bad_credentials_and_keeps_what_is_refused(protocol):
         submit(exporter, log_batch(["next"]))
     assert receiver.bodies() == ["held", "next"]
     assert (bodies_of(kept), kept[0].count, reached) == (["bad", "worse"], 2, [1])
-    assert exporter.tally.refused["logs"] == 2
+    assert exporter.stats.refused["logs"] == 2
 
 
 @pytest.mark.parametrize(
@@ -222,4 +222,4 @@ def test_a_courier_returns_its_outcome(reply, verdict):
         outcome = sender.deliver(log_batch(["a", "b"]), time.monotonic() + 0.05)
     assert outcome.verdict is verdict
     assert bool(outcome.problem) == (verdict is not ExportStatus.ACCEPTED)
-    assert (sender.tally.failing_since is not None) == bool(outcome.pending)
+    assert (sender.stats.failing_since is not None) == bool(outcome.pending)
