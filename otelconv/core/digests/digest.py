@@ -13,8 +13,8 @@ from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.scan import NEWLINE, character_start, find, starts_with
 from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.ids import reconcile_span
-from otelconv.core.wire.protobuf import FIXED64, SIZED
 from otelconv.core.wire.reader import NAMESPACE_KEY, RequestReader
+from otelconv.core.wire.tags import FIXED64, SIZED
 from otelconv.core.wire.to_python import span_error
 
 SEVERITY_NAMES: Final = ("unset", "trace", "debug", "info", "warn", "error", "fatal")

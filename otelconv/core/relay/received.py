@@ -13,8 +13,9 @@ from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
 from otelconv.core.time.timestamps import LAST_TIME
-from otelconv.core.wire.protobuf import SIZED, Cursor, put, sized
+from otelconv.core.wire.protobuf import Cursor, put, sized
 from otelconv.core.wire.redaction import ORIGINAL, RECORD, RESOURCE, SCOPE, MessageRedactor
+from otelconv.core.wire.tags import SIZED
 
 # LogRecord
 _TIME: Final = 1

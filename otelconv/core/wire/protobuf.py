@@ -5,10 +5,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
 from mypy_extensions import i64, u8, u32, u64
 
-VARINT: Final = 0
-FIXED64: Final = 1
-SIZED: Final = 2
-FIXED32: Final = 5
+from otelconv.core.wire.tags import FIXED32, FIXED64, SIZED, VARINT
 
 
 def size_of(out: BytesWriter) -> i64:
@@ -83,6 +80,7 @@ class Cursor:
 
     def __init__(self, buf: bytes) -> None:
         self.buf: Final = buf
+        self.tag: i64 = 0
         self.number: i64 = 0
         self.wire_type: i64 = 0
         self.value: i64 = 0  # of a varint
@@ -97,6 +95,7 @@ class Cursor:
         else:
             at, tag = read_varint(buf, at, end)
         wire_type = tag & 7
+        self.tag = tag
         self.number = tag >> 3
         self.wire_type = wire_type
         size: i64 = -1

@@ -8,7 +8,8 @@ from otelconv.core.counts import Counts
 from otelconv.core.redaction.redactor import MASK, Redactor, lone_stream, may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.redaction.rules import LazyPattern
 from otelconv.core.scan import padded, repaired_utf8
-from otelconv.core.wire.protobuf import SIZED, Cursor, sized
+from otelconv.core.wire.protobuf import Cursor, sized
+from otelconv.core.wire.tags import SIZED
 
 _MAX_DEPTH: Final = 100
 _FULL_LINE: Final = LazyPattern(rb"[A-Za-z0-9+/]{40}")

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.wire.protobuf import FIXED32, FIXED64, SIZED, VARINT
+from otelconv.core.wire.tags import FIXED32, FIXED64, SIZED, VARINT
 
 TEXT: Final = 0
 MESSAGE: Final = 1

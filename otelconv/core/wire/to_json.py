@@ -16,7 +16,7 @@ from otelconv.core.scan import (
 )
 from otelconv.core.wire.json_keys import OF_INTEGER, OF_OTHER, OF_TEXT, put_opening
 from otelconv.core.wire.json_scalars import put_double, put_escaped, put_hex, put_signed, put_unsigned
-from otelconv.core.wire.protobuf import SIZED, Cursor, read_varint, size_of, sized
+from otelconv.core.wire.protobuf import Cursor, read_varint, size_of, sized
 from otelconv.core.wire.schema import (
     ANY_VALUE,
     BOOL,
@@ -35,6 +35,7 @@ from otelconv.core.wire.schema import (
     FieldSchema,
     table,
 )
+from otelconv.core.wire.tags import SIZED
 
 _MAX_DEPTH: Final = 200
 

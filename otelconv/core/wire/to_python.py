@@ -6,8 +6,8 @@ from librt.strings import read_f64_le
 from mypy_extensions import i64
 
 from otelconv.core.scan import padded, same, short_word, text_end
-from otelconv.core.wire.protobuf import FIXED64, SIZED, VARINT
 from otelconv.core.wire.reader import RequestReader
+from otelconv.core.wire.tags import FIXED64, SIZED, VARINT
 
 Row = tuple[object, ...]
 
