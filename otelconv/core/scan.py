@@ -1,6 +1,7 @@
-"""Scanners over `buf[start:end]`.
+"""Searches and reads `buf[start:end]` without slicing it, because a slice costs more than most searches do.
 
-They read eight bytes at a time, so every buffer in the core ends in PAD, which is never part of the text.
+Many functions read a word of eight bytes at a time, and so read past `end`. Every buffer in the core therefore ends in
+PAD, which is never part of the text. A byte of a word is called a lane, and a test marks a lane by its high bit.
 """
 
 import re
@@ -9,8 +10,8 @@ from typing import Final
 from librt.strings import read_u64_le
 from mypy_extensions import i64, u64
 
-PAD: Final = bytes(32)
 PAD_BYTES: Final = 32
+PAD: Final = bytes(PAD_BYTES)
 
 TAB: Final = 9
 NEWLINE: Final = 10
@@ -22,7 +23,7 @@ BACKSLASH: Final = 92
 
 _COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
 
-ONES: Final[u64] = 0x0101010101010101
+ONES: Final[u64] = 0x0101010101010101  # Multiplying a byte by this repeats it in every lane.
 HIGHS: Final[u64] = 0x8080808080808080
 _ALL: Final[u64] = 0xFFFFFFFFFFFFFFFF
 _LOW_SEVEN: Final[u64] = 0x7F7F7F7F7F7F7F7F
@@ -33,7 +34,7 @@ def padded(text: bytes) -> bytes:
 
 
 def searchable(buf: bytes) -> str:
-    """A character for each byte. mypyc calls `str.find` directly, and `bytes.find` at ten times the cost."""
+    """Return one character for each byte. mypyc calls `str.find` directly, and `bytes.find` at ten times the cost."""
     return buf.decode("latin-1")
 
 
@@ -54,22 +55,22 @@ def lanes_between(word: u64, low: u64, high: u64) -> u64:
 
 
 def low_bytes(size: i64) -> u64:
-    """A mask for the first `size` bytes of a word, from none to all."""
+    """Return a mask for the first `size` bytes of a word."""
     return _ALL if size >= 8 else (u64(1) << u64(size * 8)) - 1
 
 
 def first_lane(lanes: u64) -> i64:
+    """Return the index of the first marked lane, or 8 if there is none."""
     below = (lanes - 1) & ~lanes
     return i64((((below >> 7) & ONES) * ONES >> 56) & 0xFF)
 
 
 def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
-    """The position of the first `byte`, or `end`."""
+    """Return the position of the first `byte`, or `end`."""
     while at < end:
         lanes = equal_lanes(read_u64_le(buf, at), byte)
         if lanes:
-            at += first_lane(lanes)
-            return at if at < end else end
+            return min(at + first_lane(lanes), end)
         at += 8
     return end
 
@@ -79,14 +80,13 @@ def find_either(buf: bytes, at: i64, end: i64, one: u64, other: u64) -> i64:
         word = read_u64_le(buf, at)
         lanes = equal_lanes(word, one) | equal_lanes(word, other)
         if lanes:
-            at += first_lane(lanes)
-            return at if at < end else end
+            return min(at + first_lane(lanes), end)
         at += 8
     return end
 
 
 def find_last(buf: bytes, start: i64, end: i64, byte: i64) -> i64:
-    """The position of the last `byte`, or -1."""
+    """Return the position of the last `byte`, or -1."""
     at = end - 1
     while at >= start:
         if buf[at] == byte:
@@ -96,7 +96,7 @@ def find_last(buf: bytes, start: i64, end: i64, byte: i64) -> i64:
 
 
 def find_text(buf: bytes, at: i64, end: i64, text: bytes) -> i64:
-    """The position of the first `text`, or `end`. Quick where its first byte is rare."""
+    """Return the position of the first `text`, or `end`. This is quick only where its first byte is rare."""
     first: i64 = text[0]
     while True:
         at = find(buf, at, end, u64(first))
@@ -123,7 +123,7 @@ def ends_with(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
 
 
 def ends_with_word(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
-    """`ends_with`, passing over the spaces that a copy from a terminal has at each line's end."""
+    """Like `ends_with`, but ignore trailing blanks, which text copied from a terminal has on every line."""
     return ends_with(buf, start, trim_blanks(buf, start, end), text)
 
 
@@ -132,12 +132,12 @@ def equals(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
 
 
 def short_word(buf: bytes, at: i64, size: i64) -> u64:
-    """The first `size` bytes, eight at most, as one number."""
+    """Return the first `size` bytes, eight at most, as one number."""
     return read_u64_le(buf, at) & low_bytes(size)
 
 
 def hash_of(head: u64, tail: u64, size: i64) -> i64:
-    """Of a text, from its first and last eight bytes."""
+    """Return a 20-bit hash of a text, given its first and last eight bytes and its size."""
     return i64((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 44 & 0xFFFFF)
 
 
@@ -161,7 +161,7 @@ def is_letter(byte: i64) -> bool:
 
 
 def is_word(byte: i64) -> bool:
-    """A byte that an unquoted key may hold."""
+    """Tell whether an unquoted key may hold this byte."""
     return is_letter(byte) or is_digit(byte) or byte == ord("_") or byte == ord("-") or byte == ord(".")
 
 
@@ -226,7 +226,7 @@ def trim_line_ends(buf: bytes, start: i64, end: i64) -> i64:
 
 
 def number(buf: bytes, at: i64, end: i64) -> i64:
-    """The value of a run of one to 18 digits, or -1 if it is anything else."""
+    """Return the value of one to 18 decimal digits, or -1 for any other text."""
     if at >= end or end - at > 18:
         return -1
     value: i64 = 0
@@ -246,13 +246,13 @@ def number(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def hex_number(buf: bytes, at: i64, digits: i64) -> i64:
-    """The value of one to eight hex digits, or -1."""
+    """Return the value of one to eight hex digits, or -1 for any other text."""
     zeros = 8 - digits
     return hex_value(short_word(buf, at, digits) << u64(zeros * 8) | ONES * ord("0") & low_bytes(zeros))
 
 
 def hex_value(word: u64) -> i64:
-    """The value of a word of eight hex digits, or -1."""
+    """Return the value of a word of eight hex digits, or -1 for any other text."""
     letters = lanes_between(word | ONES * 0x20, ord("a"), ord("f"))
     if lanes_between(word, ord("0"), ord("9")) | letters != HIGHS:
         return -1
@@ -268,6 +268,11 @@ def character_start(buf: bytes, start: i64, at: i64) -> i64:
     while at > start and at > floor and i64(buf[at]) & 0xC0 == 0x80:
         at -= 1
     return at
+
+
+def truncated_end(buf: bytes, start: i64, end: i64, limit: i64) -> i64:
+    """Return where the text ends once it is cut to `limit` bytes of whole characters."""
+    return end if end - start <= limit else character_start(buf, start, start + limit)
 
 
 def without_colours(text: bytes) -> bytes:

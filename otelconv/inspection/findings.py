@@ -127,7 +127,7 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
         spans=report.counts.spans,
         reconciles=digests.reconciles,
         reconciles_failed=digests.failed_reconciles,
-        error_groups=len(digests.errors.tallies),
+        error_groups=len(digests.errors.by_key),
         sources=[_source_facts(source, digests) for source in report.sources],
         skipped={item.path: item.reason for item in report.skipped if not item.failed},
         failures=report.failures,

@@ -6,7 +6,7 @@ import pytest
 import otelconv
 from otelconv.core.digests.digest import MAX_TRACES, SEVERITY_NAMES, SEVERITY_SLOTS
 from otelconv.core.digests.fingerprint import hash_wording
-from otelconv.core.digests.ranking import MAX_TALLIES, Ranking
+from otelconv.core.digests.ranking import MAX_KEYS, Ranking
 from otelconv.core.scan import padded
 from otelconv.inspection.exporter import DigestEncoding, DigestExporter
 from otelconv.inspection.findings import gather
@@ -91,12 +91,12 @@ def test_findings_do_not_depend_on_where_requests_end(request_bytes):
 
 def test_a_ranking_stays_bounded_and_keeps_what_is_frequent():
     ranking = Ranking()
-    for start in range(0, 3 * MAX_TALLIES, 1000):
+    for start in range(0, 3 * MAX_KEYS, 1000):
         part = Ranking()
         for key in (*range(start, start + 1000), "frequent", "frequent"):
-            part.tally(key).note(1, False)
+            part.of(key).note(1, False)
         ranking.merge(part.packed())
-        assert len(ranking.tallies) <= MAX_TALLIES
+        assert len(ranking.by_key) <= MAX_KEYS
     ((key, tally),) = ranking.top(1)
     assert (key, tally.total, ranking.is_exact) == ("frequent", 60, False)
 

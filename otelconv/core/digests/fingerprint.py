@@ -1,4 +1,4 @@
-"""What stays the same when one error recurs: its words, without names, ids and numbers."""
+"""Hashes the words of an error without its names, ids and numbers, so that `inspect` can group its recurrences."""
 
 from typing import Final
 
@@ -6,12 +6,13 @@ from mypy_extensions import i64
 
 from otelconv.core.scan import QUOTE, SPACE, find_either
 
-_WORD: Final = 1
-_VARIES: Final = 2  # makes its word a number, an id or a path
-_GENERATED: Final = 4  # a letter of the suffixes that Kubernetes generates
+# Each byte has some of these flags.
+_WORD: Final = 1  # It can be part of a word.
+_VARIES: Final = 2  # It makes its word a number, an id or a path.
+_GENERATED: Final = 4  # It is a letter of the random suffixes that Kubernetes gives to names.
 _SUFFIX_SIZE: Final = 5
 _APOSTROPHE: Final = 39
-# Times 127, it still fits an i64.
+# A hash is cut to this mask so that multiplying it by 127 cannot overflow an i64.
 _MASK: Final = (1 << 56) - 1
 
 

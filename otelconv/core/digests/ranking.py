@@ -1,21 +1,23 @@
-"""Counts how often things occur, in bounded memory."""
+"""Counts how often each error, controller or namespace occurs, in bounded memory, for the top lists of `inspect`."""
 
 import marshal
 from typing import Any, Final, final
 
 from mypy_extensions import i64
 
-MAX_TALLIES: Final = 10_000
+MAX_KEYS: Final = 10_000
 
 
 @final
 class Occurrences:
+    """How often and when one key occurred."""
+
     def __init__(self) -> None:
         self.total: i64 = 0
         self.errors: i64 = 0
         self.first: i64 = 0
         self.last: i64 = 0
-        # Of the first occurrence that has a trace id, or else of the first.
+        # These describe the first occurrence that has a trace id, or else the first of all.
         self.trace_id = ""
         self.example: tuple[str, ...] = ()
 
@@ -36,49 +38,35 @@ class Occurrences:
 
 @final
 class Ranking:
-    """When merging leaves more than MAX_TALLIES, the rarer are forgotten. Totals are then lower bounds."""
+    """Holds the occurrences of each key. Past MAX_KEYS it forgets the rarer ones, and totals become lower bounds."""
 
     def __init__(self) -> None:
-        self.tallies: dict[Any, Occurrences] = {}
+        self.by_key: dict[Any, Occurrences] = {}
         self.is_exact = True
 
-    def tally(self, key: object) -> Occurrences:
-        tally = self.tallies.get(key)
-        if tally is None:
-            tally = self.tallies[key] = Occurrences()
-        return tally
+    def of(self, key: object) -> Occurrences:
+        occurrences = self.by_key.get(key)
+        if occurrences is None:
+            occurrences = self.by_key[key] = Occurrences()
+        return occurrences
 
     def packed(self) -> bytes:
-        """For `merge`, in this process or another. Version 2 does not look for repeated values, which is slow."""
-        tallies = self.tallies.items()
-        return marshal.dumps(
-            [(key, t.total, t.errors, t.first, t.last, t.trace_id, t.example) for key, t in tallies], 2
-        )
+        """Serialize it for `merge` in any process. Version 2 of marshal skips the slow search for repeated values."""
+        rows = [(key, o.total, o.errors, o.first, o.last, o.trace_id, o.example) for key, o in self.by_key.items()]
+        return marshal.dumps(rows, 2)
 
     def merge(self, packed: bytes) -> None:
-        for row in marshal.loads(packed):
-            key, total, errors, first, last, trace_id, example = row
-            tally = self.tally(key)
-            if tally.wants_example(bool(trace_id)):
-                tally.trace_id = trace_id
-                tally.example = example
-            tally.add(total, errors, first, last)
-        if len(self.tallies) > MAX_TALLIES:
-            self._keep_most_frequent(MAX_TALLIES // 2)
+        for key, total, errors, first, last, trace_id, example in marshal.loads(packed):
+            occurrences = self.of(key)
+            if occurrences.wants_example(bool(trace_id)):
+                occurrences.trace_id = trace_id
+                occurrences.example = example
+            occurrences.add(total, errors, first, last)
+        if len(self.by_key) > MAX_KEYS:
+            kept = set(sorted(self.by_key, key=lambda key: -self.by_key[key].total)[: MAX_KEYS // 2])
+            self.by_key = {key: occurrences for key, occurrences in self.by_key.items() if key in kept}
+            self.is_exact = False
 
     def top(self, count: int) -> list[tuple[Any, Occurrences]]:
-        """Among equals, one with a trace to look up comes first."""
-        return sorted(self.tallies.items(), key=lambda item: (-item[1].total, not item[1].trace_id))[:count]
-
-    def _keep_most_frequent(self, count: int) -> None:
-        totals = sorted([tally.total for tally in self.tallies.values()])[-count:]
-        least: i64 = totals[0]
-        room_for_least: i64 = totals.count(least)
-        kept: dict[Any, Occurrences] = {}
-        for key, tally in self.tallies.items():
-            if tally.total == least:
-                room_for_least -= 1
-            if tally.total > least or (tally.total == least and room_for_least >= 0):
-                kept[key] = tally
-        self.tallies = kept
-        self.is_exact = False
+        """Return the most frequent keys. Among equals, one with a trace to look up comes first."""
+        return sorted(self.by_key.items(), key=lambda item: (-item[1].total, not item[1].trace_id))[:count]

@@ -24,7 +24,7 @@ from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, MINUTE, NEVER, SECOND, ParsedTimestamp
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.reconciles import Reconciles
-from otelconv.core.wire import output
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put_fixed64, sized
 from otelconv.core.wire.requests import EncodedRequest
 
@@ -106,7 +106,7 @@ class _RelayEmitter(Emitter):
                 out.write(line.stream.attributes)
             received.put_kept_fields(out)
             if not received.observed:
-                put_fixed64(out, output.OBSERVED_TIME, target.now)
+                put_fixed64(out, tags.LOG_OBSERVED_TIME, target.now)
             if record.flag != SPLIT and target.is_too_large():
                 return False
             if target.logs.end(record.time):

@@ -1,4 +1,7 @@
-"""Timestamps and durations as logs print them, read exactly: no value passes through a float."""
+"""Parses timestamps and durations as logs print them, into whole nanoseconds so that no float rounds them.
+
+`datetime` is not used, because it has no nanoseconds and would cost more than the rest of a line.
+"""
 
 from typing import Final, final
 
@@ -29,26 +32,27 @@ HOUR: Final = 60 * MINUTE
 DAY: Final = 24 * HOUR
 FIRST_YEAR: Final = 1970
 LAST_YEAR: Final = 2200
-LAST_TIME: Final = 84371 * DAY
-NEVER: Final = (1 << 63) - 1  # later than any time, and any position
+LAST_TIME: Final = 84371 * DAY  # This is the end of LAST_YEAR.
+NEVER: Final = (1 << 63) - 1  # This is greater than any time and any position.
 MAX_DURATION: Final = 3650 * DAY
 
-# How much of a moment a timestamp states.
+# These kinds of timestamp say how much is stated: nothing, no year or zone, no zone, or everything.
 ABSENT: Final = 0
 YEARLESS: Final = 1
 ZONELESS: Final = 2
 EXACT: Final = 3
 
 _POWERS_OF_TEN: Final = vec[i64]([10**power for power in range(19)])
+_EPOCH_DAY: Final = 719469  # 1970-01-01 is this day, counting from 1 March of year 0.
 _MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 
 
 def days_since_epoch(year: i64, month: i64, day: i64) -> i64:
-    # Counting from March puts the leap day at the end of the year.
+    # Counting from March puts the leap day at the end of the year, and gives every five months 153 days.
     if month <= 2:
         year -= 1
         month += 12
-    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 3) + 2) // 5 + day - 719469
+    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 3) + 2) // 5 + day - _EPOCH_DAY
 
 
 def year_of(nanos: i64) -> i64:
@@ -79,7 +83,7 @@ def _digit_pairs(word: u64) -> u64:
 
 
 def looks_dated(buf: bytes, at: i64, end: i64) -> bool:
-    """Whether a date and a time seem to start here, which is much cheaper to tell than which they are."""
+    """Tell whether something like `2031-03-09T07:` starts here, which is much cheaper than parsing it."""
     if end - at < 19:
         return False
     word = read_u64_le(buf, at)
@@ -107,16 +111,16 @@ def _month_named(buf: bytes, at: i64) -> i64:
 
 @final
 class ParsedTimestamp:
-    """The timestamp last read. Each `read_` method returns the position after it, or -1 and leaves `kind` alone."""
+    """Holds the timestamp last read. A `read_` method returns the position after it, or -1 and keeps `kind`."""
 
     def __init__(self) -> None:
         self.kind: i64 = ABSENT
-        self.nanos: i64 = 0  # since the epoch; since midnight when YEARLESS
+        self.nanos: i64 = 0  # This counts from the epoch, or from midnight if the kind is YEARLESS.
         self.month: i64 = 0
         self.day: i64 = 0
         self.fraction_digits: i64 = 0
-        self.zone: i64 = 0  # the printed offset from UTC, when EXACT
-        self.unknown_zone = b""  # a printed abbreviation that does not tell the offset, when ZONELESS
+        self.zone: i64 = 0  # An EXACT timestamp was printed with this offset from UTC.
+        self.unknown_zone = b""  # A ZONELESS one may have an abbreviation whose offset is not known.
 
     def copy(self, other: "ParsedTimestamp") -> None:
         self.kind = other.kind
@@ -135,7 +139,7 @@ class ParsedTimestamp:
         self.nanos = nanos
 
     def read_clock(self, buf: bytes, at: i64, end: i64) -> i64:
-        """`07:41:02[.250]`, into `nanos` alone."""
+        """Read `07:41:02` and any fraction into `nanos`, as the time since midnight."""
         word = read_u64_le(buf, at) if end - at >= 8 else u64(0)
         if word & 0x0000FF0000FF0000 != 0x00003A00003A0000 or not _has_digits(word, 0x0101000101000101):
             return -1
@@ -160,7 +164,7 @@ class ParsedTimestamp:
         return at
 
     def read_dated(self, buf: bytes, at: i64, end: i64) -> i64:
-        """`2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
+        """Read `2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
         if not looks_dated(buf, at, end):
             return -1
         pairs = _digit_pairs(read_u64_le(buf, at))
@@ -169,7 +173,7 @@ class ParsedTimestamp:
         return at if at < 0 else self._read_zone(buf, at, end)
 
     def read_on(self, year: i64, month: i64, day: i64, buf: bytes, at: i64, end: i64) -> i64:
-        """A time of day on a known date; year 0 is no year."""
+        """Read a time of day on the given date. Year 0 means that the year is unknown."""
         if not _is_date(year, month, day) or (year != 0 and (year < FIRST_YEAR or year > LAST_YEAR)):
             return -1
         at = self.read_clock(buf, at, end)
@@ -183,7 +187,7 @@ class ParsedTimestamp:
         return at
 
     def read_month_first(self, buf: bytes, at: i64, end: i64) -> i64:
-        """`Mar  9 07:41:02`, as syslog and the journal print it."""
+        """Read `Mar  9 07:41:02`, as syslog and the journal print it."""
         if end - at < 14 or buf[at + 3] != SPACE:
             return -1
         day_start = skip(buf, at + 4, at + 5, SPACE)
@@ -193,7 +197,7 @@ class ParsedTimestamp:
         return self.read_on(0, _month_named(buf, at), number(buf, day_start, day_end), buf, day_end + 1, end)
 
     def read_day_first(self, buf: bytes, at: i64, end: i64) -> i64:
-        """`09-Mar-2031 07:41:01.100`, as a Trace block prints it, or a web server's `09/Mar/2031:07:41:01 +0100`."""
+        """Read a Trace block's `09-Mar-2031 07:41:01.100`, or a web server's `09/Mar/2031:07:41:01 +0100`."""
         mark: i64 = buf[at + 2]
         if end - at < 20 or (mark != ord("-") and mark != ord("/")) or buf[at + 6] != mark:
             return -1
@@ -202,7 +206,7 @@ class ParsedTimestamp:
         return at if at < 0 else self._read_zone(buf, at, end)
 
     def read_epoch(self, buf: bytes, at: i64, end: i64) -> i64:
-        """Seconds, ms, µs or ns since the epoch, told apart by size, with or without a fraction or an exponent."""
+        """Read seconds, ms, µs or ns since the epoch, told apart by size. A fraction and an exponent may follow."""
         start = at
         point = at = skip_digits(buf, at, end)
         if point == start or buf[start] == ord("0"):
@@ -225,10 +229,8 @@ class ParsedTimestamp:
         if more > 0:
             value = _scaled(value, more) + number(buf, point + 1, point + 1 + more)
             digits += more
-        self.nanos = _scaled(value, 19 - digits)
+        self.set_exact(_scaled(value, 19 - digits))
         self.fraction_digits = max(digits - 10, 0)
-        self.kind = EXACT
-        self.zone = 0
         return at
 
     def read_any(self, buf: bytes, at: i64, end: i64) -> i64:
@@ -264,20 +266,18 @@ class ParsedTimestamp:
     def _read_zone_name(self, buf: bytes, start: i64, end: i64) -> i64:
         after = skip_letters(buf, start, min(end, start + 6))
         last: i64 = buf[after - 1]
-        if (
-            after - start >= 3
-            and last <= ord("Z")
-            and (after == end or not is_word(buf[after]) or buf[after] == ord("."))
-        ):
-            name = buf[start:after]
-            minutes = ZONE_MINUTES.get(name)
-            if minutes is not None:
-                self._set_zone(minutes * MINUTE)
-                return after
-            if last == ord("T") and is_unknown_zone(name):
-                self.unknown_zone = name
-                return after
-        return start - 1
+        ends_word = after == end or not is_word(buf[after]) or buf[after] == ord(".")
+        if after - start < 3 or last > ord("Z") or not ends_word:
+            return start - 1
+        name = buf[start:after]
+        minutes = ZONE_MINUTES.get(name)
+        if minutes is not None:
+            self._set_zone(minutes * MINUTE)
+        elif last == ord("T") and is_unknown_zone(name):
+            self.unknown_zone = name
+        else:
+            return start - 1
+        return after
 
     def _set_zone(self, offset: i64) -> None:
         self.kind = EXACT
@@ -286,7 +286,7 @@ class ParsedTimestamp:
 
 
 def _skip_zone_name(buf: bytes, at: i64, end: i64) -> i64:
-    """Go prints `+0100 CET m=+93.5`; only a name that ends in T or is UTC is told from a level."""
+    """Skip the name in Go's `+0100 CET`. It must end in T or be UTC, since a level could stand there too."""
     after = skip_letters(buf, at + 1, end)
     if at < end and buf[at] == SPACE and after - at >= 4 and after - at <= 5:
         if buf[after - 1] == ord("T") or starts_with(buf, at, after, b" UTC"):
@@ -299,7 +299,7 @@ def _scaled(value: i64, zeros: i64) -> i64:
 
 
 def read_duration(buf: bytes, at: i64, end: i64) -> i64:
-    """The nanoseconds of a Go duration such as `1m3.2s`, or -1 if it is none or negative."""
+    """Return the nanoseconds of a Go duration such as `1m3.2s`, or -1 if it is malformed or negative."""
     total: i64 = 0 if at < end else -1
     while at < end:
         point = skip_digits(buf, at, end)
@@ -323,5 +323,5 @@ def _unit(buf: bytes, at: i64, end: i64) -> i64:
         return SECOND if first == ord("s") else MINUTE if first == ord("m") else HOUR if first == ord("h") else 0
     if end - at == 2 and buf[at + 1] == ord("s"):
         return MILLISECOND if first == ord("m") else MICROSECOND if first == ord("u") else 1 if first == ord("n") else 0
-    # The micro sign, and the Greek letter that looks the same.
+    # Go accepts both the micro sign and the Greek letter that looks the same.
     return MICROSECOND if equals(buf, at, end, b"\xc2\xb5s") or equals(buf, at, end, b"\xce\xbcs") else 0

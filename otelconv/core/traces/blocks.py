@@ -1,4 +1,6 @@
-"""The `Trace[id]` blocks of k8s.io/utils/trace, in the layout up to Kubernetes 1.18 and the nested one since.
+"""Turns the `Trace[id]` blocks of k8s.io/utils/trace into spans: a root, and a child for each step or nested trace.
+
+Kubernetes printed flat steps up to 1.18 (the "old" layout), and prints nested ones since. The kinds of line are:
 
 Trace[88]: "Update" verb:PUT (09-Mar-2031 07:41:01.100) (total time: 905ms):     start, in local time
 Trace[88]: ["GuaranteedUpdate etcd3" key:/pods/a/b 800ms (07:41:01.205)          a nested trace and its start
@@ -11,35 +13,19 @@ from typing import Final, final
 
 from mypy_extensions import i64, u64
 
+from otelconv.core import scan
 from otelconv.core.dialects.quoting import read_quoted
 from otelconv.core.keys import KeyTable
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
-from otelconv.core.scan import (
-    NEWLINE,
-    QUOTE,
-    SPACE,
-    ends_with,
-    ends_with_word,
-    equals,
-    find,
-    find_last,
-    find_text,
-    is_letter,
-    number,
-    same,
-    skip,
-    skip_digits,
-    skip_word,
-    starts_with,
-    trim_blanks,
-)
+from otelconv.core.scan import NEWLINE, QUOTE, SPACE, equals, find, find_last, find_text, skip, starts_with, trim_blanks
 from otelconv.core.time.timestamps import DAY, EXACT, MAX_DURATION, MILLISECOND, SECOND, ParsedTimestamp, read_duration
 from otelconv.core.time.zones import nearest_zone_step
 from otelconv.core.traces.ids import related_span
 from otelconv.core.traces.spans import INTERNAL, SpanWriter, put_error, put_name, put_span_attributes
 
-# Values are not escaped. These can hold `,word:` themselves, so only a key that Kubernetes prints ends them.
+# Fields are printed as `key:value,key:value` without escaping. The values of these keys can contain `,word:`, so only
+# a key that Kubernetes is known to print ends them.
 _OPEN_ENDED: Final = frozenset(b"accept audit-id err error key name url user-agent".split())
 _KNOWN_KEYS: Final = _OPEN_ENDED | frozenset(
     b"api-group api-version client configuration continue count group len limit namespace operation protocol "
@@ -50,12 +36,12 @@ _ERROR_KEYS: Final = frozenset({b"err", b"error", b"exception.message"})
 _STORED: Final = frozenset({b"Write to database call succeeded", b"Object stored in database"})
 _TOTAL: Final = b" (total time: "
 _STARTED: Final = b"(started: "
-# Times and lengths are cut to milliseconds apart from each other.
+# A step's time and its length are each truncated to milliseconds, so together they can be off by this much.
 _ROUNDING: Final = 2 * MILLISECOND
 
 
 @final
-class _Parent:
+class _ParentSpan:
     def __init__(self, span: u64, start: i64, end: i64) -> None:
         self.span: Final = span
         self.start: Final = start
@@ -65,7 +51,7 @@ class _Parent:
 
 @final
 class TraceBlock:
-    """The block in a record's body, from `read` until the next one."""
+    """Parses the block in a record's body. The other methods describe the block that `read` last accepted."""
 
     def __init__(self, keys: KeyTable) -> None:
         self.name: Final = Field(keys.unnamed)
@@ -82,7 +68,7 @@ class TraceBlock:
         """If the body is a block, add the fields of its first line to the record."""
         body = self._body = record.body
         buf = body.buf
-        at = skip_digits(buf, body.start + 6, body.end)
+        at = scan.skip_digits(buf, body.start + len(b"Trace["), body.end)
         if not starts_with(buf, at, body.end, b']: "'):
             return False
         self._prefix_size = at + 3 - body.start
@@ -104,14 +90,15 @@ class TraceBlock:
         return True
 
     def start_near(self, logged: i64) -> i64:
-        """The root's start. It is printed without a zone, but it ended just before it was logged."""
+        """Return the root's start. One without a zone gets the zone in which the root ends nearest to `logged`."""
         if self._has_zone:
             return self.printed_start
         return self.printed_start - nearest_zone_step(self.printed_start + self.duration - logged)
 
     def write_children(self, spans: SpanWriter, resource: Resource, record: Record, start: i64) -> i64:
+        """Write a span for each step and nested trace, clamped to its parent, and return how many there were."""
         buf = self._body.buf
-        parents = [_Parent(record.span, start, start + self.duration)]
+        parents = [_ParentSpan(record.span, start, start + self.duration)]
         written: i64 = 0
         end = self._first_end
         while end < self._body.end:
@@ -130,17 +117,17 @@ class TraceBlock:
             span = related_span(record.span, written)
             del parents[depth + 1 :]
             if nested:
-                parents.append(_Parent(span, first, last))
+                parents.append(_ParentSpan(span, first, last))
             self._describe_item(spans)
             spans.put(resource, record.trace_high, record.trace_low, span, parent.span, first, last)
         return written
 
     def error(self, record: Record, start: i64) -> Field | None:
-        """The error of the last step that failed, unless the object was then stored; else that of the first line."""
+        """Return the last error that the block reports, unless a later step stored the object."""
         body = self._body
         buf = body.buf
         error = _error_among(record)
-        parent = _Parent(0, start, start + self.duration)
+        parent = _ParentSpan(0, start, start + self.duration)
         end = self._first_end if find_text(buf, self._first_end, body.end, b"err") < body.end else body.end
         while end < body.end:
             at = end + 1 + self._prefix_size
@@ -150,7 +137,7 @@ class TraceBlock:
                 error = _error_among(self._item) or (None if self._item.body.text() in _STORED else error)
         return error
 
-    def _read_line(self, buf: bytes, at: i64, end: i64, parent: _Parent, root: i64) -> tuple[i64, i64]:
+    def _read_line(self, buf: bytes, at: i64, end: i64, parent: _ParentSpan, root: i64) -> tuple[i64, i64]:
         """Leave a step or nested trace in `_item` and return its start and end, which are 0 for any other line."""
         self._item.clear()
         nested = starts_with(buf, at, end, b'["')
@@ -165,7 +152,7 @@ class TraceBlock:
             at = find(body.buf, at, body.end, NEWLINE)
             if body.end - at <= self._prefix_size:
                 return body.end
-            if same(body.buf, at + 1, body.buf, body.start, self._prefix_size):
+            if scan.same(body.buf, at + 1, body.buf, body.start, self._prefix_size):
                 return at
             at += 1
 
@@ -180,7 +167,7 @@ class TraceBlock:
         return after >= 0
 
     def _move_url_from_name(self, record: Record) -> None:
-        """Before 1.16 the details were part of the name, which would give every span its own."""
+        """Cut the URL or key off the name. Kubernetes before 1.16 printed it there, which makes every name unique."""
         name = self.name
         url = find_text(name.buf, name.start, name.end, b" /")
         details = find_text(name.buf, name.start, name.end, b": key=")
@@ -189,26 +176,34 @@ class TraceBlock:
         name.end = min(url, details)
 
     def _read_exact_duration(self) -> None:
+        """Take the duration from the END line, which is more precise than the total in the first line."""
         body = self._body
-        if ends_with_word(body.buf, self._first_end, body.end, b"] END"):
+        if scan.ends_with_word(body.buf, self._first_end, body.end, b"] END"):
             line = find_last(body.buf, self._first_end, body.end, NEWLINE) + 1 + self._prefix_size
             exact = read_duration(body.buf, line + 1, find(body.buf, line, body.end, ord("]")))
             if exact >= 0:
                 self.duration = exact
 
-    def _read_item(self, buf: bytes, at: i64, end: i64, nested: bool, parent: _Parent, root: i64) -> tuple[i64, i64]:
+    def _read_item(
+        self, buf: bytes, at: i64, end: i64, nested: bool, parent: _ParentSpan, root: i64
+    ) -> tuple[i64, i64]:
         clock = find_last(buf, at, end, ord("("))
-        if clock < 0 or not ends_with(buf, at, clock, b"ms ") or self._timestamp.read_clock(buf, clock + 1, end) < 0:
+        if (
+            clock < 0
+            or not scan.ends_with(buf, at, clock, b"ms ")
+            or self._timestamp.read_clock(buf, clock + 1, end) < 0
+        ):
             return 0, 0
         space = find_last(buf, at, clock - 1, SPACE)
         # A step that overlaps a nested trace can have a negative length.
-        millis = i64(0) if space >= 0 and buf[space + 1] == ord("-") else number(buf, space + 1, clock - 3)
+        millis = i64(0) if space >= 0 and buf[space + 1] == ord("-") else scan.number(buf, space + 1, clock - 3)
         fields = read_quoted(self._item.body, buf, at, space) if space > at else i64(-1)
         if fields < 0 or millis < 0 or millis > MAX_DURATION // MILLISECOND:
             return 0, 0
         _add_fields(self._item, buf, fields, space)
         length = millis * MILLISECOND
         earliest = parent.last_step_end + (i64(0) if nested else length) - _ROUNDING
+        # A step prints only its time of day, so it is placed within half a day of the root.
         time = root + (self._timestamp.nanos - self.printed_start + DAY // 2) % DAY - DAY // 2
         # Kubernetes 1.19 to 1.21 print 00 for the seconds.
         if time < earliest and earliest - time < 60 * SECOND and starts_with(buf, clock + 6, end, b":00."):
@@ -252,7 +247,7 @@ class TraceBlock:
 
 
 def _error_among(record: Record) -> Field | None:
-    """A copy, since the record's fields are reused."""
+    """Return a copy of the record's error field, if any. It is a copy because the record's fields are reused."""
     for index in range(record.count):
         field = record.fields[index]
         is_error = field.key.name in _ERROR_KEYS
@@ -264,7 +259,7 @@ def _error_among(record: Record) -> Field | None:
 
 
 def _add_fields(record: Record, buf: bytes, at: i64, end: i64) -> None:
-    """`key:value,key:value`"""
+    """Add the fields of `key:value,key:value` to the record."""
     at = skip(buf, at, end, SPACE)
     end = trim_blanks(buf, at, end)
     while at < end:
@@ -274,8 +269,8 @@ def _add_fields(record: Record, buf: bytes, at: i64, end: i64) -> None:
         key = record.keys.intern(buf, at, colon)
         comma = find(buf, colon, end, ord(","))
         while comma < end:
-            word_end = skip_word(buf, comma + 1, end)
-            if word_end < end and buf[word_end] == ord(":") and is_letter(buf[comma + 1]):
+            word_end = scan.skip_word(buf, comma + 1, end)
+            if word_end < end and buf[word_end] == ord(":") and scan.is_letter(buf[comma + 1]):
                 if key.name not in _OPEN_ENDED or record.keys.intern(buf, comma + 1, word_end).name in _KNOWN_KEYS:
                     break
             comma = find(buf, word_end, end, ord(","))

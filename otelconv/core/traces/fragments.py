@@ -1,8 +1,8 @@
-"""SpanFragments of consecutive records of one reconcile, packed as bytes so that a worker can hand them over cheaply.
+"""Packs what consecutive records of one reconcile say about its span into a fragment, which `Reconciles` merges.
 
-Merging runs in order gives the same spans wherever the input was cut, since a cut only makes two runs of one.
-A run is a sized field for its resource (empty if it is the last run's), one for its trace id and details, its first
-and last time, and a sized field for its status.
+Fragments are bytes, so that a worker can hand them over cheaply. Cutting the input only makes two fragments of one, so
+merging them in order gives the same spans wherever it was cut. A fragment consists of a sized field for its resource
+(empty if unchanged), one for its trace id and span details, its first and last time, and a sized field for its status.
 """
 
 from typing import Final, final
@@ -15,12 +15,15 @@ from otelconv.core.resource import Resource
 from otelconv.core.scan import PAD
 from otelconv.core.traces.spans import put_error
 from otelconv.core.wire.protobuf import close_message, open_message
+from otelconv.core.wire.tags import SIZED
 
-_ANY_TAG: Final = 0x0A
+_ANY_TAG: Final = 1 << 3 | SIZED  # The fields are told apart by their order.
 
 
 @final
 class SpanFragments:
+    """Collects fragments. The last stays open for as long as records continue its reconcile."""
+
     def __init__(self) -> None:
         self.out: Final = BytesWriter()
         self._status: Final = BytesWriter()
@@ -34,7 +37,7 @@ class SpanFragments:
         return record.trace_low == self._low and record.trace_high == self._high
 
     def begin(self, record: Record, resource: Resource) -> i64:
-        """Start a run. Write its span's name and attributes to `out`, then close the message returned."""
+        """Start a fragment. Write its span's name and attributes to `out`, then close the message returned."""
         self._end()
         self._high = record.trace_high
         self._low = record.trace_low
@@ -56,7 +59,7 @@ class SpanFragments:
             put_error(self._status, error)
 
     def take(self) -> bytes:
-        """The runs so far, padded; empty if there are none."""
+        """Return the fragments so far, padded, or nothing if there are none."""
         self._end()
         self._resource = None
         if len(self.out) == 0:

@@ -1,4 +1,7 @@
-"""Trace and span ids, read from text or derived from it."""
+"""Reads trace and span ids from text, or derives them from it, so that the same input always gives the same ids.
+
+OTLP forbids an id of zero, so a derived id has its lowest bit set. The readers return False for a malformed id.
+"""
 
 from hashlib import blake2b
 from typing import Final
@@ -10,17 +13,19 @@ from otelconv.core.record import Field, Record
 from otelconv.core.scan import hex_value
 
 _LOW_HALF: Final[u64] = 0xFFFFFFFF
+_UUID_BYTES: Final = 36
+# Trace blocks and request lines cut an audit id to this length and audit events do not, so only this much is hashed.
+_MAX_ID_BYTES: Final = 64
 
 
 def set_trace_from_id(record: Record, field: Field) -> None:
-    """A UUID's 128 bits, or a hash of any other id."""
+    """Set the trace id to a UUID's 128 bits, or to a hash of any other id."""
     buf = field.buf
     at = field.start
-    if field.end - at == 36 and buf[at + 8] == buf[at + 18] == ord("-"):
+    if field.end - at == _UUID_BYTES and buf[at + 8] == buf[at + 18] == ord("-"):
         if _set_trace(record, _hex(buf, at), _dashed_hex(buf, at + 9), _dashed_hex(buf, at + 19), _hex(buf, at + 28)):
             return
-    # Trace blocks and request lines cut an audit id to this length, and audit events do not.
-    set_trace_from_hash(record, buf[at : min(field.end, at + 64)])
+    set_trace_from_hash(record, buf[at : min(field.end, at + _MAX_ID_BYTES)])
 
 
 def set_trace_from_hash(record: Record, text: bytes) -> None:
@@ -43,7 +48,7 @@ def read_w3c_span(record: Record, buf: bytes, at: i64) -> bool:
 
 
 def read_traceparent(record: Record, field: Field) -> bool:
-    """`version-trace-span-flags`"""
+    """Read a W3C traceparent, which is `version-trace-span-flags` with 2, 32, 16 and 2 hex digits."""
     buf = field.buf
     at = field.start
     if not has_length(field, 55) or buf[at + 2] != ord("-") or buf[at + 35] != ord("-") or buf[at + 52] != ord("-"):
@@ -63,7 +68,7 @@ def span_from_hash(text: bytes) -> u64:
 
 
 def related_span(span: u64, number: i64) -> u64:
-    """The id of a span's `number`th descendant: distinct for each number, and never zero."""
+    """Return the id of a span's `number`th descendant, which differs for each number and is never zero."""
     return span ^ ((u64(number) * 0x9E3779B1 & _LOW_HALF) << 1)
 
 
@@ -76,7 +81,7 @@ def _hex(buf: bytes, at: i64) -> i64:
 
 
 def _dashed_hex(buf: bytes, at: i64) -> i64:
-    """`0123-4567`"""
+    """Return the value of two groups of a UUID, such as `0123-4567`, or -1."""
     if buf[at + 4] != ord("-"):
         return -1
     return hex_value(u64(read_u32_le(buf, at)) | u64(read_u32_le(buf, at + 5)) << 32)

@@ -1,4 +1,8 @@
-"""Writes spans."""
+"""Encodes spans as OTLP.
+
+A span's details (its name, kind, attributes and status) are encoded apart from its ids and times, because a
+reconcile's details are known long before its end.
+"""
 
 from typing import Final, final
 
@@ -9,52 +13,41 @@ from otelconv.core.keys import Key
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
-from otelconv.core.scan import character_start
+from otelconv.core.scan import truncated_end
 from otelconv.core.settings import Settings
+from otelconv.core.wire import tags
 from otelconv.core.wire.attributes import put_attributes, put_text_attribute
-from otelconv.core.wire.protobuf import close_message, open_message, put_fixed64, put_sized
+from otelconv.core.wire.protobuf import close_message, open_message, put_fixed64, put_sized, sized
 from otelconv.core.wire.requests import RequestBuilder
 
+# These are values of SpanKind.
 INTERNAL: Final = 1
 SERVER: Final = 2
-
-# Span
-_TRACE_ID: Final = 0x0A
-_SPAN_ID: Final = 0x12
-_PARENT_SPAN_ID: Final = 0x22
-_NAME: Final = 0x2A
-_KIND: Final = 0x30
-_START_TIME: Final = 0x39
-_END_TIME: Final = 0x41
-_ATTRIBUTES: Final = 0x4A
-_STATUS: Final = 0x7A
-# Status
-_MESSAGE: Final = 0x12
-_CODE_ERROR: Final = 0x0218
+_UNNAMED: Final = sized(tags.SPAN_NAME, b"(unnamed)")
 
 
 def put_name(out: BytesWriter, buf: bytes, start: i64, end: i64, kind: i64) -> None:
     if start == end:
-        out.write(b"\x2a\x09(unnamed)")
+        out.write(_UNNAMED)
     else:
-        put_sized(out, _NAME, buf, start, _cut(buf, start, end, MAX_NAME_BYTES))
-    write_u16_le(out, u16(_KIND | kind << 8))
+        put_sized(out, tags.SPAN_NAME, buf, start, truncated_end(buf, start, end, MAX_NAME_BYTES))
+    write_u16_le(out, u16(tags.SPAN_KIND | kind << 8))
 
 
 def put_span_attribute(out: BytesWriter, record: Record, index: i64) -> None:
-    """A span gets the start of a long value; the log record has all of it."""
+    """Write a field as an attribute. A long value is truncated, since the log record has all of it."""
     field = record.fields[index]
     if field.dropped or field.key.size > MAX_NAME_BYTES:
         return
     if field.kind == TEXT or field.end - field.start > MAX_SPAN_VALUE_BYTES // 4:
         put_span_text(out, field.key, field)
     else:
-        put_attributes(out, _ATTRIBUTES, record, index, field.after)
+        put_attributes(out, tags.SPAN_ATTRIBUTES, record, index, field.after)
 
 
 def put_span_text(out: BytesWriter, key: Key, field: Field) -> None:
-    end = _cut(field.buf, field.start, field.end, MAX_SPAN_VALUE_BYTES)
-    put_text_attribute(out, _ATTRIBUTES, key, field.buf, field.start, end)
+    end = truncated_end(field.buf, field.start, field.end, MAX_SPAN_VALUE_BYTES)
+    put_text_attribute(out, tags.SPAN_ATTRIBUTES, key, field.buf, field.start, end)
 
 
 def put_span_attributes(out: BytesWriter, record: Record, index: i64) -> None:
@@ -68,21 +61,16 @@ def put_span_attributes(out: BytesWriter, record: Record, index: i64) -> None:
 
 
 def put_error(out: BytesWriter, message: Field) -> None:
-    status = open_message(out, _STATUS)
-    put_sized(
-        out, _MESSAGE, message.buf, message.start, _cut(message.buf, message.start, message.end, MAX_SPAN_VALUE_BYTES)
-    )
-    write_u16_le(out, _CODE_ERROR)
+    status = open_message(out, tags.SPAN_STATUS)
+    end = truncated_end(message.buf, message.start, message.end, MAX_SPAN_VALUE_BYTES)
+    put_sized(out, tags.STATUS_MESSAGE, message.buf, message.start, end)
+    write_u16_le(out, tags.STATUS_CODE | tags.STATUS_CODE_ERROR << 8)
     close_message(out, status)
-
-
-def _cut(buf: bytes, start: i64, end: i64, limit: i64) -> i64:
-    return end if end - start <= limit else character_start(buf, start, start + limit)
 
 
 @final
 class SpanWriter:
-    """A span's name, attributes and status are written to `details` first; `put` adds its ids and times."""
+    """Adds spans to requests. The caller writes a span's details to `details`, and `put` adds its ids and times."""
 
     def __init__(self, builder: RequestBuilder, settings: Settings) -> None:
         self.details: Final = BytesWriter()
@@ -106,16 +94,16 @@ class SpanWriter:
         end = max(min(end + self._shift, self._shift_limit), start)
         while True:
             builder.begin(resource, self._scope, self._unnamed)
-            write_u16_le(out, _TRACE_ID | 16 << 8)
+            write_u16_le(out, tags.SPAN_TRACE_ID | 16 << 8)
             write_u64_be(out, high)
             write_u64_be(out, low)
-            write_u16_le(out, _SPAN_ID | 8 << 8)
+            write_u16_le(out, tags.SPAN_ID | 8 << 8)
             write_u64_be(out, span)
             if parent:
-                write_u16_le(out, _PARENT_SPAN_ID | 8 << 8)
+                write_u16_le(out, tags.SPAN_PARENT_ID | 8 << 8)
                 write_u64_be(out, parent)
-            put_fixed64(out, _START_TIME, start)
-            put_fixed64(out, _END_TIME, end)
+            put_fixed64(out, tags.SPAN_START_TIME, start)
+            put_fixed64(out, tags.SPAN_END_TIME, end)
             out.write(details)
             if builder.end(end):
                 return

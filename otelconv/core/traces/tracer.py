@@ -1,4 +1,8 @@
-"""Gives a record its trace, and writes the spans that it stands for."""
+"""Gives a record its trace and span ids, and writes the spans that it describes.
+
+The first of these that a record has decides: W3C ids that its writer logged, a Trace block, an audit id, a reconcile
+id, or its own start and end. W3C ids and a bare audit id make no span.
+"""
 
 from typing import Final, final
 
@@ -31,6 +35,8 @@ from otelconv.core.wire.protobuf import close_message
 
 @final
 class Tracer:
+    """Traces one record at a time, by the roles that the mappings have given its fields."""
+
     def __init__(self, settings: Settings, output: Output, roles: Roles, subject: K8sObjectResolver) -> None:
         self._output: Final = output
         self._roles: Final = roles
@@ -44,7 +50,7 @@ class Tracer:
         self._reconcile_name = padded(b"Reconcile")
 
     def trace(self, record: Record, resource: Resource, block: TraceBlock | None, first_field: i64) -> i64:
-        """Returns the number of spans written; a reconcile's comes later."""
+        """Return the number of spans written. A reconcile's span is not among them, since `Reconciles` writes it."""
         roles = self._roles
         if roles.has_any(rules.TRACE_ID, rules.TRACEPARENT) and self._take_w3c_ids(record):
             return 0
@@ -119,7 +125,7 @@ class Tracer:
         fragments.extend(record.time, error)
 
     def _put_role(self, record: Record, role: i64, usual_key: Key) -> None:
-        """`inspect` knows a reconcile's span by the usual keys, whichever a mapping has given the roles."""
+        """Write a field under its usual key as well as its own, because `inspect` looks for the usual key."""
         field = self._roles.text(role)
         if field is not None:
             put_span_text(self._output.fragments.out, usual_key, field)
@@ -136,7 +142,7 @@ class Tracer:
         return self._reconcile_name
 
     def _trace_operation(self, record: Record, resource: Resource) -> i64:
-        """An entry that states its own start and end, as etcd's `trace[41] range` does."""
+        """Trace an entry that states its own start and end, as etcd's `trace[41] range` does."""
         start = self._time_of(rules.SPAN_START)
         end = self._time_of(rules.SPAN_END)
         if start <= 0 or end <= 0:
@@ -157,7 +163,7 @@ class Tracer:
         return 1
 
     def _identifying_text(self, record: Record) -> bytes:
-        """The message, and the number that newer etcd moved from there to `trace_id`."""
+        """Return the message, and the number that newer etcd has moved from there to `trace_id`."""
         if not self._roles.has(rules.TRACE_ID):
             return record.body.text()
         return record.body.text() + record.fields[self._roles.index(rules.TRACE_ID)].text()

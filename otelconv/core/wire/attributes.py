@@ -1,4 +1,4 @@
-"""Writes a record's fields as OTLP KeyValues."""
+"""Writes a record's fields as OTLP KeyValues. `tag` is the field of the enclosing message that they go into."""
 
 from typing import Final
 
@@ -7,22 +7,18 @@ from mypy_extensions import i64, u8, u16, u32
 
 from otelconv.core.keys import Key
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, MILLISECONDS, TEXT, Field, Record
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import close_message, open_message, put, put_sized, put_varint, varint_size
 
-# AnyValue
-_STRING_VALUE: Final = 0x0A
-_BOOL_VALUE: Final = 0x10
-_INT_VALUE: Final = 0x18
-_DOUBLE_VALUE: Final = 0x21
-_ARRAY_VALUE: Final = 0x2A
-_KVLIST_VALUE: Final = 0x32
-# ArrayValue and KeyValueList
-_VALUES: Final = 0x0A
-# KeyValue
-_VALUE: Final = 0x12
+# A size below this is a varint of one byte. Most attributes are that small, so their tags and sizes are written
+# together.
+_ONE_BYTE: Final = 0x80
+_HEADER_BYTES: Final = 2  # A small field starts with a tag and one byte of size.
+_DOUBLE_BYTES: Final = 9  # A double takes a tag and eight bytes.
 
 
 def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i64) -> None:
+    """Write the fields from `index` to before `end`. The members of a map or a list follow it in `record.fields`."""
     while index < end:
         field = record.fields[index]
         if field.dropped:
@@ -32,40 +28,42 @@ def put_attributes(out: BytesWriter, tag: u8, record: Record, index: i64, end: i
         elif field.kind == INTEGER:
             put_integer_attribute(out, tag, field.key, field.integer)
         elif field.kind == MILLISECONDS:
-            _put_key(out, tag, field.key, 9)
+            _put_key(out, tag, field.key, _DOUBLE_BYTES)
             _put_double(out, field)
         else:
             pair = open_message(out, tag)
             out.write(field.key.encoded)
-            _put_value(out, _VALUE, record, index)
+            _put_value(out, tags.VALUE, record, index)
             close_message(out, pair)
         index = field.after
 
 
 def put_text_attribute(out: BytesWriter, tag: u8, key: Key, buf: bytes, start: i64, end: i64) -> None:
     size = end - start
-    if key.size + size < 0x80 - 6:
-        write_u16_le(out, u16(i64(tag) | (key.size + size + 6) << 8))
+    pair_size = key.size + size + 3 * _HEADER_BYTES
+    if pair_size < _ONE_BYTE:
+        write_u16_le(out, u16(i64(tag) | pair_size << 8))
         out.write(key.encoded)
-        write_u32_le(out, u32(_VALUE | (size + 2) << 8 | _STRING_VALUE << 16 | size << 24))
+        write_u32_le(out, u32(tags.VALUE | (size + _HEADER_BYTES) << 8 | tags.STRING_VALUE << 16 | size << 24))
         put(out, buf, start, end)
     else:
         _put_long_key(out, tag, key, 1 + varint_size(size) + size)
-        put_sized(out, _STRING_VALUE, buf, start, end)
+        put_sized(out, tags.STRING_VALUE, buf, start, end)
 
 
 def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> None:
     _put_key(out, tag, key, 1 + varint_size(value))
-    out.append(_INT_VALUE)
+    out.append(tags.INT_VALUE)
     put_varint(out, value)
 
 
 def _put_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
-    """All of a KeyValue but the content of its value."""
-    if key.size + value_size < 0x80 - 4:
-        write_u16_le(out, u16(i64(tag) | (key.size + value_size + 4) << 8))
+    """Write a KeyValue up to the content of its AnyValue, which takes `value_size` bytes."""
+    pair_size = key.size + value_size + 2 * _HEADER_BYTES
+    if pair_size < _ONE_BYTE:
+        write_u16_le(out, u16(i64(tag) | pair_size << 8))
         out.write(key.encoded)
-        write_u16_le(out, u16(_VALUE | value_size << 8))
+        write_u16_le(out, u16(tags.VALUE | value_size << 8))
     else:
         _put_long_key(out, tag, key, value_size)
 
@@ -74,7 +72,7 @@ def _put_long_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:
     out.append(tag)
     put_varint(out, i64(len(key.encoded)) + 1 + varint_size(value_size) + value_size)
     out.write(key.encoded)
-    out.append(_VALUE)
+    out.append(tags.VALUE)
     put_varint(out, value_size)
 
 
@@ -82,11 +80,11 @@ def put_text_value(out: BytesWriter, tag: u8, field: Field) -> None:
     size = field.end - field.start
     out.append(tag)
     put_varint(out, 1 + varint_size(size) + size)
-    put_sized(out, _STRING_VALUE, field.buf, field.start, field.end)
+    put_sized(out, tags.STRING_VALUE, field.buf, field.start, field.end)
 
 
 def _put_double(out: BytesWriter, field: Field) -> None:
-    out.append(_DOUBLE_VALUE)
+    out.append(tags.DOUBLE_VALUE)
     write_f64_le(out, float(field.text()) if field.kind == FLOAT else float(field.integer) / 1e6)
 
 
@@ -98,19 +96,19 @@ def _put_value(out: BytesWriter, tag: u8, record: Record, index: i64) -> None:
         return
     value = open_message(out, tag)
     if kind == INTEGER or kind == BOOLEAN:
-        out.append(_INT_VALUE if kind == INTEGER else _BOOL_VALUE)
+        out.append(tags.INT_VALUE if kind == INTEGER else tags.BOOL_VALUE)
         put_varint(out, field.integer)
     elif kind == FLOAT or kind == MILLISECONDS:
         _put_double(out, field)
     elif kind == MAP:
-        members = open_message(out, _KVLIST_VALUE)
-        put_attributes(out, _VALUES, record, index + 1, field.after)
+        members = open_message(out, tags.KVLIST_VALUE)
+        put_attributes(out, tags.VALUES, record, index + 1, field.after)
         close_message(out, members)
     elif kind == LIST:
-        items = open_message(out, _ARRAY_VALUE)
+        items = open_message(out, tags.ARRAY_VALUE)
         index += 1
         while index < field.after:
-            _put_value(out, _VALUES, record, index)
+            _put_value(out, tags.VALUES, record, index)
             index = record.fields[index].after
         close_message(out, items)
     close_message(out, value)

@@ -1,4 +1,4 @@
-"""Where converters leave their results: log requests, span requests and runs of reconciles."""
+"""Encodes parsed records as OTLP, and holds all that converters produce until their driver takes it."""
 
 from typing import Final, final
 
@@ -13,20 +13,11 @@ from otelconv.core.resource import Resource
 from otelconv.core.settings import Settings
 from otelconv.core.traces.fragments import SpanFragments
 from otelconv.core.traces.spans import SpanWriter
+from otelconv.core.wire import tags
 from otelconv.core.wire.attributes import put_attributes, put_integer_attribute, put_text_value
 from otelconv.core.wire.protobuf import put_fixed64, put_sized
 from otelconv.core.wire.requests import EncodedRequest, RequestBuilder
 from otelconv.core.wire.to_json import record_json_size
-
-# LogRecord
-TIME: Final = 0x09
-SEVERITY_NUMBER: Final = 0x10
-SEVERITY_TEXT: Final = 0x1A
-BODY: Final = 0x2A
-ATTRIBUTES: Final = 0x32
-TRACE_ID: Final = 0x4A
-SPAN_ID: Final = 0x52
-OBSERVED_TIME: Final = 0x59
 
 # No byte of protobuf becomes more than this many of JSON.
 _MAX_JSON_GROWTH: Final = 12
@@ -34,8 +25,10 @@ _MAX_JSON_GROWTH: Final = 12
 
 @final
 class Output:
+    """Collects log requests, span requests and the fragments from which `Reconciles` makes spans."""
+
     def __init__(self, settings: Settings) -> None:
-        self.now: i64 = 1  # the observed time; the caller keeps it current
+        self.now: i64 = 1  # The core reads no clock, so the driver sets this, the observed time of records.
         self._ready: Final[list[EncodedRequest]] = []
         self.logs: Final = RequestBuilder(False, settings.request_bytes, self._ready)
         self._span_builder: Final = RequestBuilder(True, settings.request_bytes, self._ready)
@@ -62,13 +55,13 @@ class Output:
         return ready
 
     def put_log(self, record: Record, line: Line, offset: i64) -> bool:
-        """Returns False, and writes nothing, if the record is too large."""
+        """Write a record. Return False, and write nothing, if it is too large."""
         while True:
             out = self.begin_log(record, line.stream.resource, record.logger)
             out.write(line.file.attributes)
             out.write(line.stream.attributes)
-            put_integer_attribute(out, ATTRIBUTES, self._offset_key, offset)
-            put_fixed64(out, OBSERVED_TIME, self.now)
+            put_integer_attribute(out, tags.LOG_ATTRIBUTES, self._offset_key, offset)
+            put_fixed64(out, tags.LOG_OBSERVED_TIME, self.now)
             if self.is_too_large():
                 return False
             if self.logs.end(self._shifted(record.time)):
@@ -78,27 +71,27 @@ class Output:
         """Write all that the record itself holds, with the attributes last so that more can follow."""
         self.logs.begin(resource, scope, self._unnamed)
         out = self.logs.out
-        put_fixed64(out, TIME, self._shifted(record.time))
+        put_fixed64(out, tags.LOG_TIME, self._shifted(record.time))
         if record.severity:
-            write_u16_le(out, u16(SEVERITY_NUMBER | record.severity << 8))
+            write_u16_le(out, u16(tags.LOG_SEVERITY_NUMBER | record.severity << 8))
             if record.level is not self._unnamed:
-                put_sized(out, SEVERITY_TEXT, record.level.text, 0, record.level.size)
+                put_sized(out, tags.LOG_SEVERITY_TEXT, record.level.text, 0, record.level.size)
         if record.trace_high | record.trace_low:
-            write_u16_le(out, TRACE_ID | 16 << 8)
+            write_u16_le(out, tags.LOG_TRACE_ID | 16 << 8)
             write_u64_be(out, record.trace_high)
             write_u64_be(out, record.trace_low)
             if record.span:
-                write_u16_le(out, SPAN_ID | 8 << 8)
+                write_u16_le(out, tags.LOG_SPAN_ID | 8 << 8)
                 write_u64_be(out, record.span)
-        put_text_value(out, BODY, record.body)
-        put_attributes(out, ATTRIBUTES, record, 0, record.count)
+        put_text_value(out, tags.LOG_BODY, record.body)
+        put_attributes(out, tags.LOG_ATTRIBUTES, record, 0, record.count)
         return out
 
     def _shifted(self, time: i64) -> i64:
         return min(max(time + self._shift, 1), self._shift_limit)
 
     def is_too_large(self) -> bool:
-        """Discards the record if it is. The limit is the same for every encoding, so all give the same records."""
+        """Discard the open record if it is too large. Its size as JSON counts, so all encodings keep the same ones."""
         size = self.logs.item_size()
         if size * _MAX_JSON_GROWTH <= MAX_RECORD_BYTES:
             return False

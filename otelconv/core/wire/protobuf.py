@@ -1,4 +1,8 @@
-"""Protobuf's wire format: writing into a buffer and reading from one."""
+"""Writes and reads protobuf's wire format by hand, so that no Python object is made for a record or a field.
+
+A varint holds seven bits in each byte, lowest first, and sets the high bit of every byte but its last. Buffers that
+are read must end in `scan.PAD`.
+"""
 
 from typing import Final, final
 
@@ -7,6 +11,9 @@ from mypy_extensions import i64, u8, u32, u64
 
 from otelconv.core.wire.tags import FIXED32, FIXED64, SIZED, VARINT
 
+OPENING_BYTES: Final = 4  # `open_message` writes a tag and three bytes for the size.
+_MAX_WORD_COPY: Final = 72
+
 
 def size_of(out: BytesWriter) -> i64:
     return i64(len(out))
@@ -14,7 +21,7 @@ def size_of(out: BytesWriter) -> i64:
 
 def put(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
     """Copy `buf[at:end]` without making a slice of it."""
-    if end - at > 72:
+    if end - at > _MAX_WORD_COPY:
         out.write(buf[at:end])
         return
     size = size_of(out) + end - at
@@ -53,13 +60,13 @@ def put_fixed64(out: BytesWriter, tag: u8, value: i64) -> None:
 
 
 def open_message(out: BytesWriter, tag: u8) -> i64:
-    """Start a message whose size is not known yet. Three bytes are kept for it: a varint may be padded."""
+    """Start a message of unknown size and return where its content starts, which `close_message` needs."""
     write_u32_le(out, u32(tag))
     return size_of(out)
 
 
 def close_message(out: BytesWriter, start: i64) -> None:
-    # A message of 2 MiB or more would get a wrong size, but writers discard those as too large.
+    """Fill in the size as a varint padded to three bytes. Callers discard a message of 2 MiB, which would not fit."""
     size = size_of(out) - start
     out[start - 3] = u8(size & 0x7F | 0x80)
     out[start - 2] = u8(size >> 7 & 0x7F | 0x80)
@@ -76,15 +83,15 @@ def sized(tag: u8, content: bytes) -> bytes:
 
 @final
 class Cursor:
-    """Reads the fields of messages in one buffer, which may be malformed."""
+    """Reads the fields of the messages in one buffer, and describes the last. Malformed input raises ValueError."""
 
     def __init__(self, buf: bytes) -> None:
         self.buf: Final = buf
         self.tag: i64 = 0
         self.number: i64 = 0
         self.wire_type: i64 = 0
-        self.value: i64 = 0  # of a varint
-        self.start: i64 = 0  # of the content
+        self.value: i64 = 0  # Only a varint sets this.
+        self.start: i64 = 0  # The content starts here, after the tag and any size.
 
     def read(self, at: i64, end: i64) -> i64:
         """Read the field at `at` and return its end."""
@@ -126,7 +133,7 @@ class Cursor:
 
 
 def read_varint(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
-    """Its end and its value."""
+    """Return the position after the varint, and its value."""
     value: i64 = 0
     shift: i64 = 0
     while at < end and shift < 64:

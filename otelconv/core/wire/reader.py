@@ -1,4 +1,4 @@
-"""Steps through an export request, of logs or of spans: their outer messages have the same field numbers."""
+"""Finds parts of an export request without decoding the rest. Logs and traces nest alike, so it reads both."""
 
 from typing import Final, final
 
@@ -6,6 +6,7 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from otelconv.core.scan import equals, padded, text_end
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put
 
 NAMESPACE_KEY: Final = b"k8s.namespace.name"
@@ -13,7 +14,7 @@ NAMESPACE_KEY: Final = b"k8s.namespace.name"
 
 @final
 class RequestReader:
-    """Each method that returns True leaves what it found at `buf[start:end]`. Malformed input raises ValueError."""
+    """A method that returns True leaves what it found at `buf[start:end]`. Malformed input raises ValueError."""
 
     def __init__(self, request: bytes) -> None:
         self.buf: Final = padded(request)
@@ -28,24 +29,22 @@ class RequestReader:
         self._scope_end: i64 = 0
 
     def next_resource(self) -> bool:
-        """A ResourceLogs or ResourceSpans."""
-        if not self.find(self._resource_end, text_end(self.buf), 1):
+        if not self.find(self._resource_end, text_end(self.buf), tags.RESOURCE_GROUPS):
             return False
         self._next_scope = self.start
         self._resource_end = self.end
         return True
 
     def next_scope(self) -> bool:
-        """A ScopeLogs or ScopeSpans of the current resource."""
-        if not self.find(self._next_scope, self._resource_end, 2):
+        if not self.find(self._next_scope, self._resource_end, tags.SCOPE_GROUPS):
             return False
         self._next_item = self.start
         self._next_scope = self._scope_end = self.end
         return True
 
     def next_in_scope(self) -> bool:
-        """A record or span of the current scope."""
-        if not self.find(self._next_item, self._scope_end, 2):
+        """Find the next record or span of the current scope group."""
+        if not self.find(self._next_item, self._scope_end, tags.ITEMS):
             return False
         self._next_item = self.end
         return True
@@ -56,20 +55,24 @@ class RequestReader:
                 return False
         return True
 
-    def find(self, at: i64, end: i64, number: i64) -> bool:
-        """The content of the first sized field with this number."""
+    def find(self, at: i64, end: i64, tag: i64) -> bool:
+        """Find the content of the first field with this tag."""
         cursor = self.cursor
         while at < end:
             at = cursor.read(at, end)
-            if cursor.is_sized(number):
+            if cursor.tag == tag:
                 self.start = cursor.start
                 self.end = at
                 return True
         return False
 
+    def enter(self, tag: i64) -> bool:
+        """Find a field inside what was last found."""
+        return self.find(self.start, self.end, tag)
+
     def read_key(self, at: i64, end: i64) -> None:
-        """Of a KeyValue."""
-        found = self.find(at, end, 1)
+        """Set `key_start` and `key_end` to the key of the KeyValue at `at:end`."""
+        found = self.find(at, end, tags.KEY)
         self.key_start = self.start if found else at
         self.key_end = self.end if found else at
 
@@ -77,12 +80,12 @@ class RequestReader:
         return equals(self.buf, self.key_start, self.key_end, key)
 
     def find_string(self, at: i64, end: i64) -> bool:
-        """A KeyValue's value, if it is a string."""
-        return self.find(at, end, 2) and self.find(self.start, self.end, 1)
+        """Find the value of the KeyValue at `at:end`, if it is a string."""
+        return self.find(at, end, tags.VALUE) and self.enter(tags.STRING_VALUE)
 
-    def find_attribute(self, at: i64, end: i64, number: i64, key: bytes) -> bool:
-        """The string under `key`, in a message whose attributes have this field number."""
-        while self.find(at, end, number):
+    def find_attribute(self, at: i64, end: i64, tag: i64, key: bytes) -> bool:
+        """Find the string under `key`, in a message whose attributes have this tag."""
+        while self.find(at, end, tag):
             pair = self.start
             at = self.end
             self.read_key(pair, at)
@@ -91,16 +94,17 @@ class RequestReader:
         return False
 
     def find_resource_attribute(self, key: bytes) -> bool:
-        """Call it right after `next_resource`."""
-        return self.find(self.start, self.end, 1) and self.find_attribute(self.start, self.end, 1, key)
+        """Find a string in the resource of the group that `next_resource` has just found."""
+        found = self.enter(tags.RESOURCE)
+        return found and self.find_attribute(self.start, self.end, tags.RESOURCE_ATTRIBUTES, key)
 
-    def without(self, at: i64, end: i64, number: i64) -> bytes:
-        """A message's fields, but for those with this number."""
+    def without(self, at: i64, end: i64, tag: i64) -> bytes:
+        """Return the fields of a message, except those with this tag."""
         out = BytesWriter()
         while at < end:
             start = at
             at = self.cursor.read(at, end)
-            if self.cursor.number != number:
+            if self.cursor.tag != tag:
                 put(out, self.buf, start, at)
         return out.getvalue()
 

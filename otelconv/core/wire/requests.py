@@ -1,4 +1,8 @@
-"""Packs encoded records or spans into export requests, keeping their order."""
+"""Packs encoded items (records or spans) into export requests of a limited size, keeping their order.
+
+The caller calls `begin`, writes an item's fields to `out`, and calls `end` or `discard`. A resource group and a scope
+group stay open for as long as consecutive items share them. `cut` closes both and finishes the request.
+"""
 
 from typing import Final, final
 
@@ -7,26 +11,25 @@ from mypy_extensions import i64
 
 from otelconv.core.keys import Key
 from otelconv.core.resource import Resource
-from otelconv.core.wire.protobuf import close_message, open_message, size_of, sized
-
-# The numbers are the same for logs and for spans.
-_RESOURCE_GROUPS: Final = 0x0A
-_SCOPE_GROUPS: Final = 0x12
-_SCOPE: Final = 0x0A
-_ITEMS: Final = 0x12
+from otelconv.core.wire import tags
+from otelconv.core.wire.protobuf import OPENING_BYTES, close_message, open_message, size_of, sized
 
 
 @final
 class EncodedRequest:
+    """A finished export request in protobuf, with `count` records or spans."""
+
     def __init__(self, traces: bool, body: bytes, count: int, streams: dict[int, tuple[int, int]]) -> None:
         self.traces: Final = traces
         self.body: Final = body
         self.count: Final = count
-        self.streams: Final = streams  # the oldest and newest time, by resource checksum
+        self.streams: Final = streams  # Each resource's checksum maps to its oldest and newest time.
 
 
 @final
 class RequestBuilder:
+    """Fills one request at a time, and appends each finished one to `ready`."""
+
     def __init__(self, traces: bool, request_bytes: i64, ready: list[EncodedRequest]) -> None:
         self.out: Final = BytesWriter()
         self._traces: Final = traces
@@ -43,23 +46,22 @@ class RequestBuilder:
         self._newest: i64 = 0
 
     def begin(self, resource: Resource, scope: Key, unnamed: Key) -> None:
-        """Start an item; its fields are then written to `out`."""
         out = self.out
         current = self._resource
         if resource is not current and (current is None or resource.encoded != current.encoded):
             self._close_resource()
             self._resource = resource
-            self._resource_start = open_message(out, _RESOURCE_GROUPS)
+            self._resource_start = open_message(out, tags.RESOURCE_GROUPS)
             out.write(resource.encoded)
         if scope is not self._scope:
             self._close_scope()
             self._scope = scope
-            self._scope_start = open_message(out, _SCOPE_GROUPS)
+            self._scope_start = open_message(out, tags.SCOPE_GROUPS)
             if scope is not unnamed:
                 if not scope.scope:
-                    scope.scope = sized(_SCOPE, sized(0x0A, scope.name))
+                    scope.scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
                 out.write(scope.scope)
-        self._item_start = open_message(out, _ITEMS)
+        self._item_start = open_message(out, tags.ITEMS)
 
     def item_size(self) -> i64:
         return size_of(self.out) - self._item_start
@@ -68,7 +70,7 @@ class RequestBuilder:
         return self.out.getvalue()[self._item_start :]
 
     def discard(self) -> None:
-        self.out.truncate(self._item_start - 4)
+        self.out.truncate(self._item_start - OPENING_BYTES)
 
     def end(self, time: i64) -> bool:
         """Keep the item. If the request is too full for it, start a new one and return False: write it again."""
@@ -102,8 +104,8 @@ class RequestBuilder:
         if resource is None:
             return
         self._close_scope()
-        if self._newest == 0:
-            self.out.truncate(self._resource_start - 4)
+        if self._newest == 0:  # Every item of the group was discarded.
+            self.out.truncate(self._resource_start - OPENING_BYTES)
         else:
             close_message(self.out, self._resource_start)
             oldest, newest = self._streams.get(resource.checksum, (int(self._oldest), int(self._newest)))

@@ -55,3 +55,4 @@ SPAN_ATTRIBUTES: Final = 9 << 3 | SIZED
 SPAN_STATUS: Final = 15 << 3 | SIZED
 STATUS_MESSAGE: Final = 2 << 3 | SIZED
 STATUS_CODE: Final = 3 << 3 | VARINT
+STATUS_CODE_ERROR: Final = 2  # This is a value of STATUS_CODE, not a tag.

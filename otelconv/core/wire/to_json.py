@@ -1,4 +1,4 @@
-"""Rewrite an OTLP request from protobuf to OTLP/JSON.
+"""Rewrites an OTLP request from protobuf to OTLP/JSON.
 
 Records are encoded once, as protobuf, so this one writer serves logs, spans, replayed files and the relay.
 """
@@ -9,48 +9,28 @@ from typing import Final
 from librt.strings import BytesWriter, read_f64_le, read_u32_le, write_u32_le
 from mypy_extensions import i64, u8, u32
 
-from otelconv.core.scan import (
-    QUOTE,
-    padded,
-    text_end,
-)
+from otelconv.core.scan import QUOTE, padded, text_end
+from otelconv.core.wire import schema, tags
 from otelconv.core.wire.json_keys import OF_INTEGER, OF_OTHER, OF_TEXT, put_opening
 from otelconv.core.wire.json_scalars import put_double, put_escaped, put_hex, put_signed, put_unsigned
 from otelconv.core.wire.protobuf import Cursor, read_varint, size_of, sized
-from otelconv.core.wire.schema import (
-    ANY_VALUE,
-    BOOL,
-    BYTES,
-    DOUBLE,
-    FLAGS,
-    ID,
-    INT64,
-    LOG_RECORD,
-    LOGS_REQUEST,
-    MESSAGE,
-    MESSAGES,
-    NUMBER,
-    TIME,
-    TRACES_REQUEST,
-    FieldSchema,
-    table,
-)
-from otelconv.core.wire.tags import SIZED
+from otelconv.core.wire.schema import ANY_VALUE, FieldSchema
 
 _MAX_DEPTH: Final = 200
 
-_STRING_PAIR_END: Final[u32] = 0x2C7D7D22  # "}},
+_STRING_PAIR_END: Final[u32] = 0x2C7D7D22  # These are the four bytes "}}, as a little-endian number.
 # Grown once and kept: a fresh buffer of this size would cost more in page faults than the rewriting does.
 _spare: Final[list[BytesWriter]] = []
 
 
 def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
-    """Raises ValueError if `request` is not an export request."""
+    """Return the request as JSON, followed by `ending`. Raise ValueError if it is not an export request."""
     try:
         out = _spare.pop()
     except IndexError:
         out = BytesWriter()
-    _message(out, Cursor(padded(request)), 0, len(request), TRACES_REQUEST if traces else LOGS_REQUEST, 0)
+    members = schema.TRACES_REQUEST if traces else schema.LOGS_REQUEST
+    _put_message(out, Cursor(padded(request)), 0, len(request), members, 0)
     out.write(ending)
     text = out.getvalue()
     out.truncate(0)
@@ -60,19 +40,20 @@ def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
 
 def record_json_size(record: bytes) -> i64:
     out = BytesWriter()
-    _message(out, Cursor(padded(record)), 0, len(record), table(LOG_RECORD), 0)
+    _put_message(out, Cursor(padded(record)), 0, len(record), schema.table(schema.LOG_RECORD), 0)
     return len(out)
 
 
-def _message(
+def _put_message(
     out: BytesWriter, cursor: Cursor, start: i64, end: i64, members: list[FieldSchema | None], depth: i64
 ) -> None:
+    """Write a message as a JSON object, in one pass unless a field comes again after another one."""
     if depth > _MAX_DEPTH:
         raise ValueError("values are nested too deeply")
     opened = i64(len(out))
     out.append(ord("{"))
     previous: i64 = 0
-    seen: i64 = 0
+    seen: i64 = 0  # Each field number that has been written sets its bit.
     in_list = False
     at = start
     while at < end:
@@ -87,8 +68,8 @@ def _message(
         else:
             if seen >> number & 1 or (previous and members is ANY_VALUE):
                 out.truncate(opened)
-                gathered = _gathered(cursor, start, end, members)
-                _message(out, Cursor(gathered), 0, text_end(gathered), members, depth)
+                normalized = _normalized(cursor, start, end, members)
+                _put_message(out, Cursor(normalized), 0, text_end(normalized), members, depth)
                 return
             if in_list:
                 out.append(ord("]"))
@@ -98,18 +79,18 @@ def _message(
             in_list = member.repeated
             previous = number
             seen |= 1 << number
-        after = _short_pairs(out, cursor, field, end, u8(number << 3 | SIZED), depth) if member.is_pair else field
+        after = _put_short_pairs(out, cursor, field, end, cursor.tag, depth) if member.is_pair else field
         if after > field:
             at = after
         else:
-            _value(out, cursor, at, member, depth)
+            _put_value(out, cursor, at, member, depth)
     if in_list:
         out.append(ord("]"))
     out.append(ord("}"))
 
 
-def _gathered(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | None]) -> bytes:
-    """The same message as JSON needs it: a repeated field's items side by side, and any other field once.
+def _normalized(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | None]) -> bytes:
+    """Reorder a message as JSON needs it: a repeated field's items side by side, and any other field once.
 
     As in any protobuf parser, the parts of a message are merged, and of other values the last one counts.
     """
@@ -123,7 +104,7 @@ def _gathered(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | Non
             continue
         if members is ANY_VALUE and number not in by_number:
             by_number.clear()
-        if member.kind == MESSAGE:
+        if member.kind == schema.MESSAGE:
             by_number.setdefault(number, []).append(cursor.buf[cursor.start : at])
         elif member.repeated:
             by_number.setdefault(number, []).append(cursor.buf[start:at])
@@ -132,31 +113,32 @@ def _gathered(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | Non
     fields: list[bytes] = []
     for number, parts in by_number.items():
         member = members[number]
-        is_message = member is not None and member.kind == MESSAGE
-        fields.append(sized(u8(number << 3 | SIZED), b"".join(parts)) if is_message else b"".join(parts))
+        is_message = member is not None and member.kind == schema.MESSAGE
+        fields.append(sized(u8(number << 3 | tags.SIZED), b"".join(parts)) if is_message else b"".join(parts))
     return padded(b"".join(fields))
 
 
-def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8, depth: i64) -> i64:
+def _put_short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: i64, depth: i64) -> i64:
     """Write KeyValues while their sizes are single bytes, as most are, and return where that ends."""
     buf = cursor.buf
     at = start
     while at < end:
-        # The tag and size of the pair and of its key; then of its value, and of what that holds.
+        # A pair starts with its tag and size, then its key's. The mask keeps the tags and each size's high bit.
         head = i64(read_u32_le(buf, at))
         after = at + 2 + (head >> 8 & 0xFF)
         value = at + 4 + (head >> 24)
-        if head & 0x80FF80FF != 0x0A0000 | i64(tag) or after > end or value + 4 > after:
+        if head & 0x80FF80FF != tags.KEY << 16 | tag or after > end or value + 4 > after:
             break
+        # The value starts with its tag and size, then the tag of its type and, for a string, that string's size.
         head = i64(read_u32_le(buf, value))
         size = after - value - 2
-        if head & 0xFFFF != size << 8 | 0x12:
+        if head & 0xFFFF != size << 8 | tags.VALUE:
             break
-        if head >> 16 == (size - 2) << 8 | 0x0A:
+        if head >> 16 == (size - 2) << 8 | tags.STRING_VALUE:
             put_opening(out, buf, at + 4, value, OF_TEXT)
             put_escaped(out, buf, value + 4, after)
             write_u32_le(out, _STRING_PAIR_END)
-        elif head >> 16 & 0xFF == 0x18:
+        elif head >> 16 & 0xFF == tags.INT_VALUE:
             stop, integer = read_varint(buf, value + 3, after)
             if stop < after:
                 break
@@ -165,7 +147,7 @@ def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8
             write_u32_le(out, _STRING_PAIR_END)
         else:
             put_opening(out, buf, at + 4, value, OF_OTHER)
-            _message(out, cursor, value + 2, after, ANY_VALUE, depth + 2)
+            _put_message(out, cursor, value + 2, after, ANY_VALUE, depth + 2)
             out.write(b"},")
         at = after
     if at > start:
@@ -173,29 +155,29 @@ def _short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: u8
     return at
 
 
-def _value(out: BytesWriter, cursor: Cursor, end: i64, member: FieldSchema, depth: i64) -> None:
+def _put_value(out: BytesWriter, cursor: Cursor, end: i64, member: FieldSchema, depth: i64) -> None:
     kind = member.kind
     buf = cursor.buf
     at = cursor.start
-    if kind == MESSAGE or kind == MESSAGES:
-        _message(out, cursor, at, end, member.members, depth + 1)
-    elif kind == NUMBER:
+    if kind == schema.MESSAGE or kind == schema.MESSAGES:
+        _put_message(out, cursor, at, end, member.members, depth + 1)
+    elif kind == schema.NUMBER:
         put_signed(out, cursor.value)
-    elif kind == FLAGS:
+    elif kind == schema.FLAGS:
         put_unsigned(out, cursor.fixed())
-    elif kind == BOOL:
+    elif kind == schema.BOOL:
         out.write(b"true" if cursor.value else b"false")
-    elif kind == DOUBLE:
+    elif kind == schema.DOUBLE:
         put_double(out, read_f64_le(buf, at))
     else:
         out.append(QUOTE)
-        if kind == TIME:
+        if kind == schema.TIME:
             put_unsigned(out, cursor.fixed())
-        elif kind == INT64:
+        elif kind == schema.INT64:
             put_signed(out, cursor.value)
-        elif kind == ID:
+        elif kind == schema.ID:
             put_hex(out, buf, at, end)
-        elif kind == BYTES:
+        elif kind == schema.BYTES:
             out.write(b64encode(buf[at:end]))
         else:
             put_escaped(out, buf, at, end)

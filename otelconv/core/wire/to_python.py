@@ -6,60 +6,59 @@ from librt.strings import read_f64_le
 from mypy_extensions import i64
 
 from otelconv.core.scan import padded, same, short_word, text_end
+from otelconv.core.wire import tags
 from otelconv.core.wire.reader import RequestReader
-from otelconv.core.wire.tags import FIXED64, SIZED, VARINT
 
 Row = tuple[object, ...]
 
 _MAX_DEPTH: Final = 100
 _KEY_SLOTS: Final = 251
-_STATUS_ERROR: Final = 2
 
 
 def record_rows(request: bytes) -> list[Row]:
-    """The fields of each `otlp.plain.LogRecord`, in order."""
-    return _Decoder(request).rows(False)
+    """Return the constructor arguments of a `formats.plain.LogRecord` for each record."""
+    return _RowDecoder(request).rows(False)
 
 
 def span_rows(request: bytes) -> list[Row]:
-    """The fields of each `otlp.plain.Span`, in order."""
-    return _Decoder(request).rows(True)
+    """Return the constructor arguments of a `formats.plain.Span` for each span."""
+    return _RowDecoder(request).rows(True)
 
 
-def span_error(walk: RequestReader, at: i64, end: i64) -> str | None:
-    """The message of a Status that is an error."""
-    cursor = walk.cursor
+def span_error(reader: RequestReader, at: i64, end: i64) -> str | None:
+    """Return the message of the Status at `at:end`, or None if its code is not error."""
+    cursor = reader.cursor
     message = ""
     failed = False
     while at < end:
         at = cursor.read(at, end)
-        if cursor.is_sized(2):
-            message = walk.buf[cursor.start : at].decode("utf-8", "replace")
-        elif cursor.number == 3 and cursor.wire_type == VARINT:
-            failed = cursor.value == _STATUS_ERROR
+        if cursor.tag == tags.STATUS_MESSAGE:
+            message = reader.buf[cursor.start : at].decode("utf-8", "replace")
+        elif cursor.tag == tags.STATUS_CODE:
+            failed = cursor.value == tags.STATUS_CODE_ERROR
     return message if failed else None
 
 
 @final
-class _Decoder:
+class _RowDecoder:
     def __init__(self, request: bytes) -> None:
-        self._walk: Final = RequestReader(request)
-        self._cursor: Final = self._walk.cursor
-        self._buf: Final = self._walk.buf
+        self._reader: Final = RequestReader(request)
+        self._cursor: Final = self._reader.cursor
+        self._buf: Final = self._reader.buf
         # Keys repeat, and one that is reused needs neither decoding nor hashing.
         self._spellings: Final = [padded(b"")] * _KEY_SLOTS
         self._keys: Final = [""] * _KEY_SLOTS
 
     def rows(self, traces: bool) -> list[Row]:
-        walk = self._walk
+        reader = self._reader
         rows: list[Row] = []
-        while walk.next_resource():
-            resource = self._pairs(walk.start, walk.end, 0) if walk.find(walk.start, walk.end, 1) else {}
-            while walk.next_scope():
-                is_named = walk.find(walk.start, walk.end, 1) and walk.find(walk.start, walk.end, 1)
-                scope = self._text(walk.start, walk.end) if is_named else ""
-                while walk.next_in_scope():
-                    at, end = walk.start, walk.end
+        while reader.next_resource():
+            resource = self._pairs(reader.start, reader.end, 0) if reader.enter(tags.RESOURCE) else {}
+            while reader.next_scope():
+                is_named = reader.enter(tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
+                scope = self._text(reader.start, reader.end) if is_named else ""
+                while reader.next_in_scope():
+                    at, end = reader.start, reader.end
                     rows.append(self._span(at, end, resource) if traces else self._record(at, end, resource, scope))
         return rows
 
@@ -71,25 +70,22 @@ class _Decoder:
         attributes: dict[str, Any] = {}
         while at < end:
             at = cursor.read(at, end)
-            number = cursor.number
-            if cursor.wire_type == SIZED:
-                if number == 6:
-                    self._add_pair(attributes, cursor.start, at, 0)
-                elif number == 5:
-                    body = self._value(cursor.start, at, 0)
-                elif number == 3:
-                    level = self._key(cursor.start, at)
-                elif number == 9:
-                    trace = self._buf[cursor.start : at].hex()
-                elif number == 10:
-                    span = self._buf[cursor.start : at].hex()
-            elif cursor.wire_type == FIXED64:
-                if number == 1:
-                    time = int(cursor.fixed())
-                elif number == 11:
-                    observed = int(cursor.fixed())
-            elif number == 2:
+            if cursor.tag == tags.LOG_ATTRIBUTES:
+                self._add_pair(attributes, cursor.start, at, 0)
+            elif cursor.tag == tags.LOG_BODY:
+                body = self._value(cursor.start, at, 0)
+            elif cursor.tag == tags.LOG_TIME:
+                time = int(cursor.fixed())
+            elif cursor.tag == tags.LOG_OBSERVED_TIME:
+                observed = int(cursor.fixed())
+            elif cursor.tag == tags.LOG_SEVERITY_NUMBER:
                 severity = int(cursor.value)
+            elif cursor.tag == tags.LOG_SEVERITY_TEXT:
+                level = self._key(cursor.start, at)
+            elif cursor.tag == tags.LOG_TRACE_ID:
+                trace = self._buf[cursor.start : at].hex()
+            elif cursor.tag == tags.LOG_SPAN_ID:
+                span = self._buf[cursor.start : at].hex()
         return time, observed, severity, level, body, attributes, resource, scope, trace, span
 
     def _span(self, at: i64, end: i64, resource: dict[str, Any]) -> Row:
@@ -100,34 +96,32 @@ class _Decoder:
         attributes: dict[str, Any] = {}
         while at < end:
             at = cursor.read(at, end)
-            number = cursor.number
-            if cursor.wire_type == SIZED:
-                if number == 9:
-                    self._add_pair(attributes, cursor.start, at, 0)
-                elif number == 1:
-                    trace = self._buf[cursor.start : at].hex()
-                elif number == 2:
-                    span = self._buf[cursor.start : at].hex()
-                elif number == 4:
-                    parent = self._buf[cursor.start : at].hex()
-                elif number == 5:
-                    name = self._text(cursor.start, at)
-                elif number == 15:
-                    error = span_error(self._walk, cursor.start, at)
-            elif cursor.wire_type == FIXED64:
-                if number == 7:
-                    first = int(cursor.fixed())
-                elif number == 8:
-                    last = int(cursor.fixed())
-            elif number == 6:
+            if cursor.tag == tags.SPAN_ATTRIBUTES:
+                self._add_pair(attributes, cursor.start, at, 0)
+            elif cursor.tag == tags.SPAN_TRACE_ID:
+                trace = self._buf[cursor.start : at].hex()
+            elif cursor.tag == tags.SPAN_ID:
+                span = self._buf[cursor.start : at].hex()
+            elif cursor.tag == tags.SPAN_PARENT_ID:
+                parent = self._buf[cursor.start : at].hex()
+            elif cursor.tag == tags.SPAN_NAME:
+                name = self._text(cursor.start, at)
+            elif cursor.tag == tags.SPAN_KIND:
                 kind = int(cursor.value)
+            elif cursor.tag == tags.SPAN_START_TIME:
+                first = int(cursor.fixed())
+            elif cursor.tag == tags.SPAN_END_TIME:
+                last = int(cursor.fixed())
+            elif cursor.tag == tags.SPAN_STATUS:
+                error = span_error(self._reader, cursor.start, at)
         return name, kind, first, last, trace, span, parent, attributes, resource, error
 
     def _pairs(self, at: i64, end: i64, depth: i64) -> dict[str, Any]:
+        """Decode a KeyValueList, or a Resource, whose attributes have the same tag."""
         pairs: dict[str, Any] = {}
-        while self._walk.find(at, end, 1):
-            at = self._walk.end
-            self._add_pair(pairs, self._walk.start, at, depth)
+        while self._reader.find(at, end, tags.VALUES):
+            at = self._reader.end
+            self._add_pair(pairs, self._reader.start, at, depth)
         return pairs
 
     def _add_pair(self, pairs: dict[str, Any], at: i64, end: i64, depth: i64) -> None:
@@ -136,14 +130,13 @@ class _Decoder:
         value: object = None
         while at < end:
             at = cursor.read(at, end)
-            if cursor.is_sized(1):
+            if cursor.tag == tags.KEY:
                 key = self._key(cursor.start, at)
-            elif cursor.is_sized(2):
+            elif cursor.tag == tags.VALUE:
                 value = self._value(cursor.start, at, depth)
         pairs[key] = value
 
     def _value(self, at: i64, end: i64, depth: i64) -> object:
-        """An AnyValue."""
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")
         if at == end:
@@ -151,21 +144,23 @@ class _Decoder:
         cursor = self._cursor
         end = cursor.read(at, end)
         at = cursor.start
-        if cursor.is_sized(1):
+        if cursor.tag == tags.STRING_VALUE:
             return self._text(at, end)
-        if cursor.wire_type == VARINT:
-            return cursor.value != 0 if cursor.number == 2 else int(cursor.value) if cursor.number == 3 else None
-        if cursor.number == 4 and cursor.wire_type == FIXED64:
+        if cursor.tag == tags.INT_VALUE:
+            return int(cursor.value)
+        if cursor.tag == tags.BOOL_VALUE:
+            return cursor.value != 0
+        if cursor.tag == tags.DOUBLE_VALUE:
             return read_f64_le(self._buf, at)
-        if cursor.is_sized(6):
+        if cursor.tag == tags.KVLIST_VALUE:
             return self._pairs(at, end, depth + 1)
-        if cursor.is_sized(5):
+        if cursor.tag == tags.ARRAY_VALUE:
             items: list[object] = []
-            while self._walk.find(at, end, 1):
-                at = self._walk.end
-                items.append(self._value(self._walk.start, at, depth + 1))
+            while self._reader.find(at, end, tags.VALUES):
+                at = self._reader.end
+                items.append(self._value(self._reader.start, at, depth + 1))
             return items
-        return self._buf[at:end] if cursor.is_sized(7) else None
+        return self._buf[at:end] if cursor.tag == tags.BYTES_VALUE else None
 
     def _key(self, at: i64, end: i64) -> str:
         size = end - at

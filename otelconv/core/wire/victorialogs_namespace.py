@@ -1,10 +1,14 @@
-"""For a backend that keeps one value per key: lets a record's namespace win over its writer's."""
+"""Keeps a record's own namespace from being hidden by its resource's in VictoriaLogs, which has one value per key.
+
+A controller runs in one namespace and logs about objects in others. Both are called `k8s.namespace.name`.
+"""
 
 from typing import Final
 
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import put_sized, sized
 from otelconv.core.wire.reader import NAMESPACE_KEY, RequestReader
 
@@ -13,49 +17,50 @@ WRITER_NAMESPACE_KEY: Final = b"resource.k8s.namespace.name"
 
 def without_shadowed_namespace(request: bytes) -> bytes:
     """Move the records about another namespace under a copy of their resource, which has its own under another key."""
-    walk = RequestReader(request)
+    reader = RequestReader(request)
     groups: list[bytes] = []
-    while walk.next_resource():
-        start, end = walk.start, walk.end
-        if not walk.find_resource_attribute(NAMESPACE_KEY):
-            groups.append(sized(0x0A, walk.buf[start:end]))
+    while reader.next_resource():
+        start, end = reader.start, reader.end
+        if not reader.find_resource_attribute(NAMESPACE_KEY):
+            groups.append(sized(tags.RESOURCE_GROUPS, reader.buf[start:end]))
             continue
-        own, other = _divided_scopes(walk, walk.content())
+        own, other = _divided_scopes(reader, reader.content())
         if own:
-            groups.append(sized(0x0A, walk.without(start, end, 2) + own))
+            groups.append(sized(tags.RESOURCE_GROUPS, reader.without(start, end, tags.SCOPE_GROUPS) + own))
         if other:
-            schema = sized(0x1A, walk.content()) if walk.find(start, end, 3) else b""
-            walk.find(start, end, 1)
-            groups.append(sized(0x0A, sized(0x0A, _renamed(walk, walk.start, walk.end)) + schema + other))
+            schema = sized(tags.SCHEMA_URL, reader.content()) if reader.find(start, end, tags.SCHEMA_URL) else b""
+            reader.find(start, end, tags.RESOURCE)
+            resource = sized(tags.RESOURCE, _renamed(reader, reader.start, reader.end))
+            groups.append(sized(tags.RESOURCE_GROUPS, resource + schema + other))
     return b"".join(groups)
 
 
-def _divided_scopes(walk: RequestReader, namespace: bytes) -> tuple[bytes, bytes]:
+def _divided_scopes(reader: RequestReader, namespace: bytes) -> tuple[bytes, bytes]:
+    """Return the scope groups twice: with the records about `namespace` or none, and with the others."""
     own: list[bytes] = []
     other: list[bytes] = []
-    while walk.next_scope():
-        scope = walk.without(walk.start, walk.end, 2)
+    while reader.next_scope():
+        scope = reader.without(reader.start, reader.end, tags.ITEMS)
         own_records = BytesWriter()
         other_records = BytesWriter()
-        while walk.next_in_scope():
-            start, end = walk.start, walk.end
-            differs = walk.find_attribute(start, end, 6, NAMESPACE_KEY) and not walk.content_is(namespace)
-            put_sized(other_records if differs else own_records, 0x12, walk.buf, start, end)
+        while reader.next_in_scope():
+            start, end = reader.start, reader.end
+            has_namespace = reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, NAMESPACE_KEY)
+            differs = has_namespace and not reader.content_is(namespace)
+            put_sized(other_records if differs else own_records, tags.ITEMS, reader.buf, start, end)
         if len(own_records):
-            own.append(sized(0x12, scope + own_records.getvalue()))
+            own.append(sized(tags.SCOPE_GROUPS, scope + own_records.getvalue()))
         if len(other_records):
-            other.append(sized(0x12, scope + other_records.getvalue()))
+            other.append(sized(tags.SCOPE_GROUPS, scope + other_records.getvalue()))
     return b"".join(own), b"".join(other)
 
 
-def _renamed(walk: RequestReader, at: i64, end: i64) -> bytes:
-    """A Resource."""
-    fields = [walk.without(at, end, 1)]
-    while walk.find(at, end, 1):
-        start, at = walk.start, walk.end
-        walk.read_key(start, at)
-        if walk.key_is(NAMESPACE_KEY):
-            fields.append(sized(0x0A, sized(0x0A, WRITER_NAMESPACE_KEY) + walk.without(start, at, 1)))
-        else:
-            fields.append(sized(0x0A, walk.buf[start:at]))
+def _renamed(reader: RequestReader, at: i64, end: i64) -> bytes:
+    """Return the Resource at `at:end` with its namespace under WRITER_NAMESPACE_KEY."""
+    fields = [reader.without(at, end, tags.RESOURCE_ATTRIBUTES)]
+    while reader.find(at, end, tags.RESOURCE_ATTRIBUTES):
+        start, at = reader.start, reader.end
+        reader.read_key(start, at)
+        key = WRITER_NAMESPACE_KEY if reader.key_is(NAMESPACE_KEY) else reader.buf[reader.key_start : reader.key_end]
+        fields.append(sized(tags.RESOURCE_ATTRIBUTES, sized(tags.KEY, key) + reader.without(start, at, tags.KEY)))
     return b"".join(fields)
