@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Final
 
 from otelconv.follow.directory import FileStat
 from otelconv.sources import triage
-from otelconv.sources.archives import ZIP_MAGIC, is_tar
+from otelconv.sources.archives import is_archive
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import identity_of
 from otelconv.sources.model import ResourceHint
-from otelconv.sources.selection import matcher, regular_files
+from otelconv.sources.policy import LogPolicy
 from otelconv.sources.text import shown
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import WINDOW
@@ -20,8 +19,6 @@ from otelconv.telemetry.own_log import OWN_LOG_MARK
 
 OWN_LOG: Final = "otelconv's own log"
 ARCHIVE: Final = "archive"
-# Not a manifest, which may get a Secret later.
-_READ_IF_WANTED: Final = (triage.OTHER, triage.BINARY)
 
 
 @dataclass(slots=True)
@@ -78,17 +75,12 @@ class SkippedFiles:
 
 
 class FileFilter:
-    def __init__(
-        self, count_entries: triage.CountEntries, include: Collection[str], exclude: Collection[str], since_ns: int
-    ) -> None:
-        self.is_excluded = matcher(exclude)
-        self._is_included = matcher(include)
-        self._count_entries = count_entries
+    def __init__(self, policy: LogPolicy, since_ns: int) -> None:
+        self._policy = policy
         self._since_ns = since_ns
-        self._own_streams = regular_files((1, 2))
 
     def has_entry(self, text: bytes) -> bool:
-        return self._count_entries(text)[0] > 0
+        return self._policy.count_entries(text)[0] > 0
 
     def with_line_feeds(self, file: LogFile, text: bytes) -> bytes:
         """Return some of a file's text with LF for each CR, if the file's lines end in CR alone."""
@@ -96,11 +88,11 @@ class FileFilter:
             return text
         # Going back in a compressed file means decompressing it again, so only the start that it keeps is used.
         head = file.read_at(0, triage.SAMPLE_BYTES if file.plain else WINDOW)
-        return text.replace(b"\r", b"\n") if triage.ends_lines_with_cr(head, self._count_entries) else text
+        return text.replace(b"\r", b"\n") if triage.ends_lines_with_cr(head, self._policy.count_entries) else text
 
     def covers(self, route: MatchedPath, member: FileStat, file: LogFile) -> bool:
         """Whether the arguments take in this file."""
-        if self.is_excluded(route.path_of(member.name)):
+        if self._policy.is_excluded(route.path_of(member.name)):
             return False
         if route.every_file or member.name in route.names:
             return True
@@ -110,8 +102,8 @@ class FileFilter:
         """None for a log to read. `known_log` says that the file continues one."""
         head = file.read_at(0, triage.SAMPLE_BYTES)
         verdict = self._what_else(route, file, head)
-        wanted = known_log or route.named or self._is_included(route.path_of(os.path.basename(file.path)))
-        if verdict is None or (wanted and verdict in _READ_IF_WANTED):
+        wanted = known_log or route.named or self._policy.is_included(route.path_of(os.path.basename(file.path)))
+        if self._policy.is_read(verdict, wanted=wanted, growing=True):
             return None
         doubt = triage.doubt_about(verdict, file.path, head, wanted=False) if file.plain else None
         if doubt and re.search(doubt.pattern, file.read_at(max(file.status.st_size - len(head), 0), len(head))):
@@ -120,15 +112,12 @@ class FileFilter:
         return SkippedFile(verdict if is_worth_telling else None, final=len(head) == triage.SAMPLE_BYTES and not doubt)
 
     def _what_else(self, route: MatchedPath, file: LogFile, head: bytes) -> str | None:
-        if identity_of(file.status) in self._own_streams or _is_own_log(head):
+        if identity_of(file.status) in self._policy.own_streams or _is_own_log(head):
             return OWN_LOG
-        if head.startswith(ZIP_MAGIC) or is_tar(head):
+        if is_archive(head):
             return ARCHIVE
-        head = self.with_line_feeds(file, head)
-        if route.is_link and triage.is_credential_by_name(file.path, head, self._count_entries):
-            return triage.CREDENTIAL
-        path = os.path.abspath(route.path) if route.is_link else file.path
-        return triage.why_not_log(path, head, self._count_entries)
+        location, target = (os.path.abspath(route.path), file.path) if route.is_link else (file.path, None)
+        return self._policy.why_not_log(location, target, self.with_line_feeds(file, head))
 
 
 def _is_own_log(head: bytes) -> bool:

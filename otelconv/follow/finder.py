@@ -3,9 +3,8 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from otelconv.errors import UsageError
@@ -13,7 +12,7 @@ from otelconv.follow.directory import Directory, FileVersion, Kind, stamp_of
 from otelconv.follow.file_filter import MatchedPath
 from otelconv.follow.rotation_group import RotationGroup
 from otelconv.follow.tracked_file import TrackedFile
-from otelconv.sources.local import has_wildcard, names_files
+from otelconv.sources.patterns import has_wildcard, names_files, remainders, split
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.text import shown
 from otelconv.state.position import Position
@@ -41,24 +40,15 @@ def _split(argument: str) -> tuple[str, _Goal]:
     origin = os.path.abspath(argument)
     if os.path.lexists(argument) or not has_wildcard(argument):
         return argument, _Goal(origin, (), named=True)
-    names = os.path.expanduser(argument).split("/")
-    at = next(index for index, name in enumerate(names) if has_wildcard(name))
-    fixed = "".join(f"{name}/" for name in names[:at])
-    return fixed, _Goal(origin, tuple(filter(None, names[at:])), names_files(argument))
+    fixed, names = split(argument)
+    return fixed, _Goal(origin, tuple(filter(None, names)), names_files(argument))
 
 
-def _goals_for(name: str, goal: _Goal, kind: Kind) -> Iterator[_Goal]:
-    if not goal.pattern:
-        if name != ".git":
-            yield goal._replace(named=False, inside_folder=True)
-        return
-    first, rest = goal.pattern[0], goal.pattern[1:]
-    if first == "**":
-        if kind == "folder":
-            yield goal
-        yield from _goals_for(name, goal._replace(pattern=rest or ("*",)), kind)
-    elif fnmatchcase(name, first) and (first.startswith(".") or not name.startswith(".")):
-        yield goal._replace(pattern=rest)
+def _goals_for(name: str, goal: _Goal, kind: Kind) -> list[_Goal]:
+    """Return what is wanted at or below one entry of a folder that has `goal`."""
+    if goal.pattern:
+        return [goal._replace(pattern=rest) for rest in remainders(goal.pattern, name, is_folder=kind == "folder")]
+    return [] if name == ".git" else [goal._replace(named=False, inside_folder=True)]
 
 
 class PathWatcher:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Final
 
@@ -17,6 +17,8 @@ from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry
 from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
+from otelconv.sources.policy import LogPolicy
+from otelconv.sources.restarts import oldest_first
 from otelconv.state import StateFolder
 
 TICK_SECONDS: Final = 0.19  # between visits to a log that is being written
@@ -57,9 +59,11 @@ class Follower:
         self._clock = clock
         self._register = FileRegistry(positions, max_open)
         since_ns = state.created_ns if state else time.time_ns()
-        self._admission = FileFilter(partial(count_entries, rules=parse_options.rules), include, exclude, since_ns)
+        policy = LogPolicy(partial(count_entries, rules=parse_options.rules), include, exclude)
+        self._admission = FileFilter(policy, since_ns)
         state_path = str(state.path) if state else None
-        self._finder = PathWatcher(paths, self._new_family, self._admission.is_excluded, state_path, notify)
+        self._finder = PathWatcher(paths, self._new_family, policy.is_excluded, state_path, notify)
+        self._new_groups: set[RotationGroup] = set()
         self._finder.restore(list(positions.values()))
         self._watchful: dict[RotationGroup, None] = {}
         self._turns: dict[RotationGroup, None] = {}  # in the order in which they are due
@@ -110,11 +114,28 @@ class Follower:
     def _new_family(self, directory: Directory, live_name: str, route: MatchedPath) -> RotationGroup:
         placement = RotationMatcher(directory, live_name, route, self._register, self._admission, self._notify)
         repeats = Repeats(live_name, partial(self._finder.tracks_of, directory))
-        return RotationGroup(placement, repeats, self._register, self.pipeline, self._notify)
+        group = RotationGroup(placement, repeats, self._register, self.pipeline, self._notify)
+        self._new_groups.add(group)
+        return group
+
+    def _order_runs(self) -> None:
+        """Make each newly found log of a container wait until the container's earlier runs have been read."""
+        new, self._new_groups = self._new_groups, set()
+        containers: dict[Hashable, list[RotationGroup]] = {group.container: [] for group in new if group.container}
+        for group in self._finder.families if containers else ():
+            if group.container in containers:
+                containers[group.container].append(group)
+        for groups in containers.values():
+            runs = oldest_first({group: group.container_run() for group in groups})
+            for index, run in enumerate(runs):
+                if run in new:
+                    run.wait_for(runs[:index])
+                    self._watch(runs[:index])
 
     def _wake(self, now: float) -> None:
         if now >= self._next_scan:
             self._watch(self._finder.scan())
+            self._order_runs()
             pause = self._finder.scan_cost * SCAN_SECONDS_PER_FOLDER
             self._next_scan = now + min(max(pause, POLL_SECONDS), MAX_SCAN_SECONDS)
             if now >= self._next_prune:
@@ -122,6 +143,7 @@ class Follower:
                     self._watchful.pop(family, None)
                     self._turns.pop(family, None)
                     self._failing.discard(family)
+                    family.awaited = False
                 self._next_prune = now + PRUNE_SECONDS
         if now >= self._next_poll:
             watchful = self._watchful
@@ -152,6 +174,7 @@ class Follower:
             if family not in self._failing:
                 self._notify(f"cannot read {family.placement.route.path}: {error.strerror}; trying on")
             self._failing.add(family)
+            family.awaited = False  # An unreadable run must not hold back the later ones.
             return 0
         self._failing.discard(family)
         return taken

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from otelconv.follow.tracked_file import TrackedFile
-from otelconv.sources.rotation import KLOG_LEVELS, KLOG_PREAMBLE, klog_file_of
+from otelconv.sources.klog_files import KLOG_DATE, KLOG_LEVELS, KLOG_PREAMBLE, klog_file_of
 from otelconv.state.logfile import LogFile
 
 # klog flushes the more severe file first, and each file every five seconds.
@@ -18,7 +18,7 @@ LOOK_SECONDS: Final = 1.0
 PATIENCE_SECONDS: Final = 6.0
 # With any unfinished line after it.
 _PREAMBLE: Final = re.compile(KLOG_PREAMBLE + rb"\n.*")
-_ENTRY: Final = re.compile(rb"^[WEF](?:\d{4}){1,2} .*\] .*", re.MULTILINE)  # C++ glog prints the year
+_ENTRY: Final = re.compile(rb"^[WEF]%b.*\] .*" % KLOG_DATE, re.MULTILINE)
 _END_BYTES: Final = 1 << 16  # of a stretch, in which its first or last entry is sought
 _SEARCH_BYTES: Final = 1 << 20
 

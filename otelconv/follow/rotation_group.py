@@ -17,6 +17,7 @@ from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry, TrackedFile
 from otelconv.pipeline import Converter, Pipeline
 from otelconv.sources.compression import SUFFIXES
+from otelconv.sources.restarts import ContainerRun, container_of
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import WINDOW
 
@@ -40,12 +41,29 @@ class RotationGroup:
         self.unread_bytes = 0
         self.behind_since: float | None = None
         self.watchful = True  # it is being written, or waits for something, so it is visited at every tick
+        self.awaited = False  # A later run of the same container waits until this one has been read.
+        self._resource = placement.route.writer(placement.family, b"").resource
+        self.container = container_of(self._resource)
+        self._earlier_runs: list[RotationGroup] = []
+        self._caught_up_at = math.inf
         self._repeats = repeats
         self._register = register
         self._pipeline = pipeline
         self._notify = notify
         self._stamps: list[tuple[str, FileVersion]] = []
         self._due = math.inf
+
+    def container_run(self) -> ContainerRun:
+        directory, live_name, modified_ns = self.placement.directory, self.placement.live_name, 0
+        with suppress(OSError, IndexError):
+            modified_ns = os.stat(os.path.join(directory.path, directory.names_of(live_name)[-1])).st_mtime_ns
+        return ContainerRun(self._resource, directory.path, live_name, modified_ns)
+
+    def wait_for(self, earlier_runs: list["RotationGroup"]) -> None:
+        """Read nothing until each of these logs has once been read to its end."""
+        self._earlier_runs = earlier_runs
+        for run in earlier_runs:
+            run.awaited, run._caught_up_at = True, math.inf
 
     def needs_visit(self, now: float) -> bool:
         """All that a quiet log costs."""
@@ -65,6 +83,9 @@ class RotationGroup:
         self.watchful = True
         if not self.placement.update(now):
             return 0
+        self._earlier_runs = [run for run in self._earlier_runs if run.awaited]
+        if self._earlier_runs:
+            share = most = 0
         taken = 0
         try:
             for track in self.tracks:
@@ -85,6 +106,10 @@ class RotationGroup:
             if share and not self.unread_bytes:
                 self._wind_down(track, now)
             self._register.rest(track)
+        if self.awaited and share and not self.unread_bytes:
+            # The last entry is sent only once it is idle, but a run that is still written must not block for ever.
+            self._caught_up_at = min(self._caught_up_at, now)
+            self.awaited = any(track.ends for track in self.tracks) and now - self._caught_up_at <= IDLE_SECONDS
         self._plan_next_visit(now)
         return taken
 
@@ -221,7 +246,7 @@ class RotationGroup:
     def _plan_next_visit(self, now: float) -> None:
         members = self.placement.members
         stamps = [(each.path, each.stamp) for each in members if each is members[-1] or not _is_packed(each.name)]
-        self.watchful = bool(self.unread_bytes) or stamps != self._stamps
+        self.watchful = bool(self.unread_bytes) or self.awaited or stamps != self._stamps
         self._stamps, self._due = stamps, math.inf
         for track in self.tracks:
             if track.gone_at is not None:

@@ -14,9 +14,10 @@ from otelconv.sources.found import COPY, Found, Log, WithLineFeeds, text_of
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import Skipped
+from otelconv.sources.pipes import LatePipe, Piped, live_head
+from otelconv.sources.policy import LogPolicy, regular_files
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.samples import FindDates, sample_while_listing
-from otelconv.sources.selection import matcher, regular_files
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES
@@ -40,23 +41,14 @@ def _contains(text: ByteStream, pattern: bytes) -> bool:
 
 class FileClassifier:
     def __init__(
-        self,
-        count_entries: triage.CountEntries,
-        find_dates: FindDates,
-        include: Collection[str],
-        exclude: Collection[str],
-        outputs: Collection[PathLike[str]],
-        cleanup: ExitStack,
+        self, policy: LogPolicy, find_dates: FindDates, outputs: Collection[PathLike[str]], cleanup: ExitStack
     ) -> None:
         self.logs: list[Log] = []
         self.skipped: list[Skipped] = []
-        self.is_excluded = matcher(exclude)
         self.spool = cleanup.enter_context(closing(Spool()))
-        self._count_entries = count_entries
+        self._policy = policy
         self._find_dates = find_dates
-        self._is_included = matcher(include)
         self._outputs = regular_files(outputs)
-        self._own_streams = regular_files((1, 2))
         self._cleanup = cleanup
         self._open_archives = cleanup.enter_context(closing(OpenArchives()))
         self._kept: dict[Hashable, Log] = {}
@@ -67,14 +59,14 @@ class FileClassifier:
 
     def add(self, found: Found | Skipped, depth: int = 0) -> None:
         if isinstance(found, Skipped):
-            if found.failed and self.is_excluded(found.path):
+            if found.failed and self._policy.is_excluded(found.path):
                 found = Skipped(found.path, EXCLUDED)
             self.skipped.append(found)
         elif found.named and found.identity in self._outputs:
             raise _overwrites_input(found)
-        elif found.identity in self._own_streams:
+        elif found.identity in self._policy.own_streams:
             self.skipped.append(found.skipped("this run's own output"))
-        elif self.is_excluded(found.path):
+        elif self._policy.is_excluded(found.path):
             self.skipped.append(Skipped(found.path, EXCLUDED))
         elif found.identity in self._kept and not found.member:
             self._add_again(found, self._kept[found.identity])
@@ -109,10 +101,8 @@ class FileClassifier:
             self._sort(found, text, head, plain=plain, depth=depth)
 
     def _look_into_pipe(self, found: Found, pipe: ByteStream) -> None:
-        from otelconv.sources.pipes import LatePipe, Piped, live_head
-
         self._cleanup.enter_context(pipe)
-        judge = partial(triage.why_not_log, found.location, count_entries=self._count_entries)
+        judge = partial(self._policy.why_not_log, found.location, None)
         is_first = not self._pipes
         self._pipes.add(found.identity)
         # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
@@ -131,13 +121,13 @@ class FileClassifier:
             raise ReadError(found.path, text.failure)
         if found.member:
             raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
-        ends_lines_with_cr = triage.ends_lines_with_cr(head, self._count_entries)
+        ends_lines_with_cr = triage.ends_lines_with_cr(head, self._policy.count_entries)
         if ends_lines_with_cr:
             head = head.replace(b"\r", b"\n")
-        wanted = found.named or self._is_included(found.path)
-        verdict = self._judge(found, head)
+        wanted = found.named or self._policy.is_included(found.path)
+        verdict = self._policy.why_not_log(found.location, found.link_target, head)
         doubt = found.modified_ns is not None and triage.doubt_about(verdict, found.location, head, wanted=wanted)
-        is_read = verdict in (None, CONVERTED) or (wanted and verdict != CREDENTIAL)
+        is_read = self._policy.is_read(verdict, wanted=wanted, growing=False)
         if isinstance(found.stored, contents.UnseekableMember) and (is_read or doubt):
             found.stored, plain = self.spool.keep(text), True
             text = found.stored.open(found.path)  # the spool owns its descriptor
@@ -159,11 +149,6 @@ class FileClassifier:
         log.dates = self._find_dates(head, tail)
         if log.dates is None and len(head) == SAMPLE_BYTES and not log.found.stored.independent:
             log.tail = tail
-
-    def _judge(self, found: Found, head: bytes) -> str | None:
-        if found.link_target and triage.is_credential_by_name(found.link_target, head, self._count_entries):
-            return CREDENTIAL
-        return triage.why_not_log(found.location, head, self._count_entries)
 
     def _keep(self, found: Found, head: bytes, *, plain: bool, converted: bool = False) -> None:
         if found.identity in self._outputs:
@@ -214,7 +199,7 @@ class FileClassifier:
             for place, link in sorted(links, key=lambda link: link[0]):
                 is_new = place != tried or link.identity in self._kept
                 self.add(link if is_new else Skipped(link.path, contents.LINK), depth + 1)
-                tried = tried if self.is_excluded(link.path) else place
+                tried = tried if self._policy.is_excluded(link.path) else place
         if not has_wanted:
             raise UsageError(f"{archive.path} holds no {archive.member}")
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from otelconv.sources.compression import SUFFIXES
 from otelconv.sources.found import COPY, Log
+from otelconv.sources.klog_files import klog_file_of
 from otelconv.sources.model import Skipped
-from otelconv.sources.rotation import is_unfinished, klog_file_of
+from otelconv.sources.rotation import is_unfinished
 from otelconv.sources.streams import STEP_BYTES, ReadError
 
 # A file that may be a copy, and the files that it may be a copy of.

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -10,12 +10,13 @@ from os import PathLike
 from typing import BinaryIO, Self, cast
 
 from otelconv.core.catalogue import Catalogue, catalogue_of
-from otelconv.sources import local, overlaps
+from otelconv.sources import local, overlaps, remote
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import Found, Log, text_of
+from otelconv.sources.found import Log, text_of
 from otelconv.sources.model import Part, Skipped, Source
-from otelconv.sources.restarts import oldest_run_first
+from otelconv.sources.policy import LogPolicy
+from otelconv.sources.restarts import ContainerRun, container_of, oldest_first
 from otelconv.sources.samples import FindDates, open_tail
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import Meter
@@ -61,12 +62,13 @@ def discover(
         for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
-        survey = FileClassifier(count_entries, find_dates, include, exclude, outputs, cleanup)
-        finder = local.FileFinder(survey.is_excluded)
+        policy = LogPolicy(count_entries, include, exclude)
+        survey = FileClassifier(policy, find_dates, outputs, cleanup)
+        finder = local.FileFinder(policy.is_excluded)
         found_by_path = []
         # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
         listings = [
-            _find_remote(path) if matches is None else list(finder.find(path, matches, member))
+            remote.find(path) if matches is None else list(finder.find(path, matches, member))
             for path, matches, member in expanded
         ]
         for listing in listings:
@@ -96,12 +98,6 @@ def discover(
         )
 
 
-def _find_remote(url: str) -> Iterator[Found]:
-    from otelconv.sources import remote
-
-    return remote.find(url)
-
-
 def _catalogues(found_by_path: list[list[Log]]) -> dict[Log, Catalogue]:
     """The logs of one PATH share a catalogue. So do files of one folder that a shell's pattern has named one by one."""
     bundles: dict[Hashable, list[Log]] = defaultdict(list)
@@ -122,14 +118,20 @@ def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
     return [log for log in logs if log.found.named or not log.converted]
 
 
-def _by_writer(logs: list[Log]) -> list[list[Log]]:
+def _by_writer(logs: list[Log]) -> list[tuple[Log, ...]]:
+    """Group the rotated files of each log, oldest first, and put the runs of each container in order."""
+    # A log is read when its last file has been reached, so a compressed tar has to spool only the earlier files.
     groups: dict[Hashable, list[Log]] = defaultdict(list)
-    # A log's turn comes when its last file has been found, so an archive has to keep only rotated files aside.
     for log in sorted(logs, key=lambda log: log.order, reverse=True):
         groups[log if log.converted else (log.folder, log.rotation.live_name)].append(log)
-    return oldest_run_first(
-        [sorted(group, key=lambda log: (log.rotation.age, log.order)) for group in reversed(groups.values())]
-    )
+    containers: dict[Hashable, dict[tuple[Log, ...], ContainerRun]] = defaultdict(dict)
+    for group in groups.values():
+        files = tuple(sorted(group, key=lambda log: (log.rotation.age, log.order)))
+        live, first_time = files[-1], min((log.dates.first for log in files if log.dates), default=None)
+        resource = {} if live.converted else live.writer.resource
+        run = ContainerRun(resource, live.folder, live.rotation.live_name, live.found.modified_ns or 0, first_time)
+        containers[container_of(resource) or live][files] = run
+    return [files for runs in reversed(containers.values()) for files in oldest_first(dict(reversed(runs.items())))]
 
 
 def _part(log: Log, meter: Meter) -> Part:

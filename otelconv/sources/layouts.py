@@ -4,8 +4,9 @@ import os
 import re
 
 from otelconv.core.resource import RANDOM_CHARACTER, UNIT_ATTRIBUTE, Attributes, container_identity, unit_identity
+from otelconv.sources.klog_files import klog_file_of
 from otelconv.sources.model import ResourceHint
-from otelconv.sources.rotation import klog_file_of, rotation_of
+from otelconv.sources.rotation import rotation_of
 from otelconv.sources.text import shown
 
 DUMP_MARKER = b"==== START logs for container "

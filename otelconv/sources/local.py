@@ -12,6 +12,8 @@ from otelconv.errors import UsageError
 from otelconv.sources.found import Found
 from otelconv.sources.listed import ListedFile, WholeFile
 from otelconv.sources.model import Skipped
+from otelconv.sources.patterns import glob, has_wildcard, names_files, split
+from otelconv.sources.pipes import Pipe, Piped
 from otelconv.sources.storage import ByteRange, Descriptor
 from otelconv.sources.streams import cause_of
 from otelconv.sources.text import shown
@@ -24,15 +26,6 @@ _MAX_LISTINGS = 3
 
 def identity_of(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
-
-
-def has_wildcard(path: str) -> bool:
-    return "*" in path or "?" in path or "[" in path
-
-
-def names_files(pattern: str) -> bool:
-    """`*.txt` asks for certain files, but `*` only for a folder's content."""
-    return bool(pattern.rpartition("/")[2].strip("*"))
 
 
 class FileFinder:
@@ -119,25 +112,9 @@ def expand(argument: str) -> list[str]:
             os.lstat(argument)
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot read {shown(argument)}: {cause_of(error)}") from error
-    if matches := sorted(set(_glob(os.path.expanduser(argument)))):
+    if matches := sorted(set(glob(*split(argument)))):
         return matches
     raise UsageError(f"nothing matches {shown(argument)}")
-
-
-def _glob(pattern: str) -> Iterator[str]:
-    """glob's own `**` follows links, and so runs round their loops."""
-    import glob
-
-    names = pattern.split("/")
-    if "**" not in names:
-        yield from glob.iglob(pattern)
-        return
-    at = names.index("**")
-    rest = "/".join(names[at + 1 :])
-    for top in glob.iglob("/".join(names[:at]) + "/") if at else ["."]:
-        for folder, _, _ in os.walk(top):
-            folder = folder if at else folder[2:]
-            yield from _glob(os.path.join(glob.escape(folder), rest or "*"))
 
 
 def _describe(
@@ -168,8 +145,6 @@ def _describe(
 
 
 def _piped(path: str, location: str, descriptor: int) -> Found:
-    from otelconv.sources.pipes import Pipe, Piped
-
     return Found(path, location, Piped(Pipe(path, descriptor)), None, identity_of(os.fstat(descriptor)), named=True)
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from otelconv.sources.found import COPY, Log
+from otelconv.sources.klog_files import KLOG_DATE, KLOG_PREAMBLE, klog_file_of
 from otelconv.sources.model import Skipped
-from otelconv.sources.rotation import KLOG_PREAMBLE, klog_file_of
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError
 
@@ -24,7 +24,7 @@ class _Format:
 
 
 _JOURNAL = _Format(rb"\n(?=[^ \t])", rb"-- .*")
-_KLOG = _Format(rb"\n(?=[IWEF](?:\d{4}){1,2} |Log file created at: )", KLOG_PREAMBLE, never_repeated=b"I")
+_KLOG = _Format(rb"\n(?=[IWEF]%b|Log file created at: )" % KLOG_DATE, KLOG_PREAMBLE, never_repeated=b"I")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import select
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from otelconv.sources.archives import ZIP_MAGIC, is_tar
+from otelconv.sources.archives import is_archive
 from otelconv.sources.storage import Blob
 from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import as_text
@@ -61,7 +61,7 @@ class LatePipe(Blob):
         text = as_text(self.stream)
         head = live_head(text, self.judge)
         verdict = self.judge(head)
-        if is_tar(head) or head.startswith(ZIP_MAGIC) or verdict == CONVERTED:
+        if is_archive(head) or verdict == CONVERTED:
             raise ReadError(name, "a pipe that starts late must hold a log; name this one first, or save it to a file")
         if verdict == CREDENTIAL:
             raise ReadError(name, "it is a credential, and so is not sent")

@@ -9,7 +9,7 @@ from typing import Any
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.sources.found import Found
-from otelconv.sources.local import has_wildcard, names_files
+from otelconv.sources.patterns import has_wildcard, names_files
 from otelconv.sources.storage import ByteRange
 from otelconv.sources.streams import cause_of
 from otelconv.sources.triage import SAMPLE_BYTES

@@ -1,52 +1,45 @@
-"""Puts the logs of each container in order, oldest first. Each run of a container has a log of its own."""
+"""Orders the runs of each container, oldest first. A container gets a new log each time that it restarts."""
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
-
-from otelconv.sources.found import Log
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, TypeVar
 
 _PREVIOUS = re.compile(r"(?:^|[-_])(?:previous|prev)(?:\.insecure)?\.(?:log|txt)$")
 _RESTARTS = "k8s.container.restart_count"
+_Log = TypeVar("_Log", bound=Hashable)
 
 
-def oldest_run_first(logs: list[list[Log]]) -> list[list[Log]]:
-    """Each item is one log's files, oldest first. A container's logs move to the place of the last of them."""
-    containers: dict[Hashable, list[list[Log]]] = defaultdict(list)
-    for files in reversed(logs):
-        containers[_container_of(files[-1])].append(files)
-    return [files for runs in reversed(containers.values()) for files in _sorted(runs[::-1])]
+class ContainerRun(NamedTuple):
+    """What is known about a log that tells its container and its age."""
+
+    resource: Mapping[str, str | int]
+    folder: str
+    live_name: str
+    modified_ns: int
+    first_time: int | None = None  # This is the earliest time that is printed in the log.
 
 
-def _container_of(log: Log) -> Hashable:
-    resource = log.writer.resource
+def container_of(resource: Mapping[str, str | int]) -> Hashable:
+    """Return a key that the runs of one container share, or None for a log that belongs to no pod."""
     pod = resource.get("k8s.pod.name") or resource.get("k8s.pod.uid")
-    if log.converted or not pod:
-        return log
-    return resource.get("k8s.namespace.name"), pod, resource.get("k8s.container.name")
+    return (resource.get("k8s.namespace.name"), pod, resource.get("k8s.container.name")) if pod else None
 
 
-def _sorted(runs: list[list[Log]]) -> list[list[Log]]:
-    """The printed times decide. Without them the names do, and between two pods of one name the files' times."""
-    if len(runs) == 1:
-        return runs
+def oldest_first(runs: Mapping[_Log, ContainerRun]) -> list[_Log]:
+    """Sort one container's logs by printed time, else by name. Between two pods of one name, file times decide."""
+    folders = {log: run.folder.removesuffix("/rotated") for log, run in runs.items()}
     modified: dict[str, int] = defaultdict(int)
-    for files in runs:
-        folder = _folder_of(files[-1])
-        modified[folder] = max(modified[folder], files[-1].found.modified_ns or 0)
-    last_run = max(int(files[-1].writer.resource.get(_RESTARTS, 0)) for files in runs)
-    all_dated = all(any(log.dates for log in files) for files in runs)
+    for log, run in runs.items():
+        modified[folders[log]] = max(modified[folders[log]], run.modified_ns)
+    last_number = max(int(run.resource.get(_RESTARTS, 0)) for run in runs.values())
+    all_dated = all(run.first_time is not None for run in runs.values())
 
-    def age(files: list[Log]) -> tuple[float | str, ...]:
-        live = files[-1]
-        start = min(log.dates.first for log in files if log.dates) if all_dated else 0
+    def age(log: _Log) -> tuple[float | str | None, ...]:
+        run = runs[log]
         # In a must-gather the numbered logs are rotated files, and the last of them lead up to current.log.
-        unnumbered = last_run + (-0.5 if _PREVIOUS.search(live.rotation.live_name) else 0.5)
-        run = float(live.writer.resource.get(_RESTARTS, unnumbered))
-        return start, modified[_folder_of(live)], _folder_of(live), run, live.found.modified_ns or 0
+        unnumbered = last_number + (-0.5 if _PREVIOUS.search(run.live_name) else 0.5)
+        number = float(run.resource.get(_RESTARTS, unnumbered))
+        return run.first_time if all_dated else 0, modified[folders[log]], folders[log], number, run.modified_ns
 
     return sorted(runs, key=age)
-
-
-def _folder_of(log: Log) -> str:
-    return log.folder.removesuffix("/rotated")

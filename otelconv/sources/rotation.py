@@ -5,15 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from otelconv.sources.compression import SUFFIXES
-
-KLOG_LEVELS = ("INFO", "WARNING", "ERROR", "FATAL")
+from otelconv.sources.klog_files import KLOG_LEVELS
 
 _NUMBERED, _DATED, _LIVE = range(3)
 _DATE = r"(?:19|20)\d\d-?[01]\d-?[0-3]\d"
 _LEVEL = "|".join(KLOG_LEVELS)
 
 _KLOG_FILE = re.compile(rf"(?P<live>.+\.log\.(?:{_LEVEL}))\.(?P<stamp>\d{{8}}-\d{{6}}\.\d+)")
-_KLOG_NAME = re.compile(rf"([^.]+)(?:\..+\.log)?\.({_LEVEL})")
 # The kubelet's 0.log.20260304-090000 and logrotate's app.log-20260304.
 _DATE_LAST = re.compile(rf"(?P<live>.+?)[-._](?P<stamp>{_DATE}(?:[-_T]?\d[-\d]*)?)")
 # lumberjack's audit-2026-03-04T09-00-00.000.log and logrotate's app-20260304.log.
@@ -22,11 +20,6 @@ _DATE_INSIDE = re.compile(
 )
 _NUMBER_LAST = re.compile(r"(.*\D)\.(\d{1,4})")
 _HAS_DATE = re.compile(_DATE)
-# How klog and glog open each file, without the last newline.
-KLOG_PREAMBLE = (
-    rb"Log file created at: .*(?:\n(?:Running on machine|Running duration \(h:mm:ss\)|Application fingerprint|Binary"
-    rb"|Previous log|Log line format): .*)*"
-)
 
 
 class Rotation(NamedTuple):
@@ -56,9 +49,3 @@ def rotation_of(name: str) -> Rotation:
     if name[-1:].isdigit() and (match := _NUMBER_LAST.fullmatch(name)):
         return Rotation(match[1], (_NUMBERED, -int(match[2]), ""))
     return Rotation(name, (_LIVE, 0, ""))
-
-
-def klog_file_of(live_name: str) -> tuple[str, int] | None:
-    """The program and the index in KLOG_LEVELS, for one of klog's own files or the link to it."""
-    match = _KLOG_NAME.fullmatch(live_name) if live_name.endswith(KLOG_LEVELS) else None
-    return (match[1], KLOG_LEVELS.index(match[2])) if match else None

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from otelconv.formats.files import is_converted
 from otelconv.sources import credentials
+from otelconv.sources.klog_files import KLOG_LEVELS
 from otelconv.sources.layouts import DUMP_MARKER, writer_of
-from otelconv.sources.rotation import KLOG_LEVELS, rotation_of
+from otelconv.sources.rotation import rotation_of
 
 CountEntries = Callable[[bytes], tuple[int, int]]
 

@@ -14,6 +14,10 @@ def is_tar(head: bytes) -> bool:
     return head[257:265] in (b"ustar\x0000", b"ustar  \0")
 
 
+def is_archive(head: bytes) -> bool:
+    return head.startswith(ZIP_MAGIC) or is_tar(head)
+
+
 class OpenArchives:
     """Keeps the few compressed archives open that were read last, as each holds a descriptor and its buffers."""
 
