@@ -1,11 +1,6 @@
-"""`otelconv send --follow`: read logs as they are written, through rotations and restarts.
+"""Implements `otelconv send --follow`, which reads logs as they are written, through rotations and restarts.
 
-finder     the arguments -> families, each the files of one log
-placement  which file holds which track now; a track is one file's text, wherever rotation has put it
-family     reads a family's tracks in order
-repeats    which of klog's files only repeat a less severe one
-follower   takes turns among the families, and cuts what they read into rounds
-rounds     delivers a round, then saves its positions
+run.py is the entry point, and docs/architecture.md explains how the modules work together.
 """
 
 from otelconv.follow.run import follow

@@ -1,6 +1,6 @@
-"""Deliver what was read in rounds, each followed by its checkpoint.
+"""Delivers what was read in rounds. A round is the batches of one step of the follower, and then their checkpoint.
 
-A round starts only once the one before is acknowledged and saved, so a kill repeats at most one. That happens in
+A round starts only once the one before is acknowledged and saved, so a kill repeats at most one. Delivery runs in
 another thread: the reader must go on opening new files while the backend is down, or they could be deleted unseen.
 """
 
@@ -13,7 +13,7 @@ from typing import Final
 
 from otelconv.batch import Batch, Encoding, Exporter, Signal
 
-MAX_ROUNDS: Final = 2  # one on its way, one ready
+MAX_ROUNDS: Final = 2  # One round is being delivered while the next is ready.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class _Round:
 
 
 class CheckpointedBatches:
-    """An outlet that never blocks, and in which a mark ends a round. `executor` must run one job at a time."""
+    """An exporter that collects batches into rounds and never blocks. `executor` must run one job at a time."""
 
     def __init__(self, exporter: Exporter, executor: Executor) -> None:
         self._exporter = exporter
@@ -34,7 +34,7 @@ class CheckpointedBatches:
         self._failed = False
 
     @property
-    def has_room(self) -> bool:
+    def has_capacity(self) -> bool:
         return len(self._pending) < MAX_ROUNDS
 
     @property
@@ -64,9 +64,9 @@ class CheckpointedBatches:
     def flush(self, timeout: float | None = None) -> None:
         self._wait(len(self._pending), timeout)
 
-    def wait_for_room(self, timeout: float) -> None:
-        """Also takes note of the rounds that have ended, and raises what one has raised."""
-        self._wait(0 if self.has_room else 1, timeout)
+    def wait_for_capacity(self, timeout: float) -> None:
+        """Wait until another round may start. Finished rounds are removed, and their errors are raised."""
+        self._wait(0 if self.has_capacity else 1, timeout)
 
     def _wait(self, count: int, timeout: float | None) -> None:
         wait([each.delivery for each in self._pending][:count], timeout)
@@ -76,7 +76,7 @@ class CheckpointedBatches:
     def _deliver(self, batches: list[Batch], reached: Callable[[], None]) -> None:
         if self._failed:
             return
-        self._failed = True  # until the end is reached, so that no later round saves a position past this one
+        self._failed = True  # If this round raises, no later one may save a position past it.
         for batch in batches:
             self._exporter.submit(batch)
         self._exporter.flush()

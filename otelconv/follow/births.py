@@ -6,7 +6,7 @@ import sys
 
 _AT_FDCWD = -100
 _STATX_BTIME = 0x800
-# The mask and the creation time in Linux's `struct statx`.
+# This picks the mask and the creation time out of Linux's `struct statx`.
 _STATX = struct.Struct("=I76xqI164x")
 
 
@@ -17,7 +17,7 @@ def was_copied_from(rotated: str, live: str) -> bool:
 
 
 def _born_ns(path: str) -> int:
-    """Return 0 where the system does not tell."""
+    """Return the time at which a file was created, or 0 if the system does not tell."""
     if sys.platform != "linux":
         return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
     import ctypes

@@ -1,4 +1,4 @@
-"""A folder's listing, read again only when the folder has changed."""
+"""Caches a folder's listing and reads it again only when the folder has changed, so that polling costs one `stat`."""
 
 import os
 import stat
@@ -17,25 +17,25 @@ FileVersion = tuple[int, int, int]
 _TICKS_NS: Final = (20_000_000, 2_100_000_000)
 
 
-def stamp_of(status: os.stat_result) -> FileVersion:
+def version_of(status: os.stat_result) -> FileVersion:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 class FileStat(NamedTuple):
-    """One of a log's files, as it was at one look."""
+    """The name, inode and size of one of a log's files at one moment."""
 
     name: str
     path: str
     rotation: Rotation
-    stamp: FileVersion
+    version: FileVersion
 
     @property
     def inode(self) -> int:
-        return self.stamp[0]
+        return self.version[0]
 
     @property
     def size(self) -> int:
-        return self.stamp[1]
+        return self.version[1]
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind | None:
@@ -45,30 +45,32 @@ def _kind(entry: os.DirEntry[str]) -> Kind | None:
 
 
 class Directory:
+    """A folder's entries, with its files grouped by the log that they belong to."""
+
     def __init__(self, path: str, on_change: Callable[["Directory"], None]) -> None:
         self.path = path
         self.exists = False
         self.entries: set[tuple[str, Kind]] = set()
         self._on_change = on_change
         self._names: dict[str, list[tuple[Rotation, str]]] = {}
-        self._stamp: FileVersion | None = None
+        self._version: FileVersion | None = None
         self._changed_ns = 0
-        self._ticks_ns: list[int] = []  # those that had not passed at the last listing
+        self._ticks_ns: list[int] = []  # These ticks had not passed at the last listing.
 
     def refresh(self) -> bool:
         """Return whether the names have changed. A missing folder is empty; an unreadable one raises OSError."""
         try:
             status = os.stat(self.path)
-            if stamp_of(status) == self._stamp and not (self._ticks_ns and self._may_have_missed_a_change()):
+            if version_of(status) == self._version and not (self._ticks_ns and self._may_have_missed_a_change()):
                 return False
             age_ns = abs(time.time_ns() - status.st_ctime_ns)
             with os.scandir(self.path) as listing:
                 entries = {(entry.name, kind) for entry in listing if (kind := _kind(entry))}
-            self._stamp, self._changed_ns = stamp_of(status), status.st_ctime_ns
+            self._version, self._changed_ns = version_of(status), status.st_ctime_ns
             self._ticks_ns = [tick for tick in _TICKS_NS if age_ns < tick]
         except (FileNotFoundError, NotADirectoryError):
-            entries, self._stamp = set(), None
-        self.exists = self._stamp is not None
+            entries, self._version = set(), None
+        self.exists = self._version is not None
         if entries == self.entries:
             return False
         self.entries = entries
@@ -82,9 +84,9 @@ class Directory:
     def names_of(self, live_name: str) -> list[str]:
         return [name for _, name in self._names.get(live_name, ())]
 
-    def members_of(self, live_name: str) -> list[FileStat]:
-        """A log's files, oldest first. They are measured newest first, so no older one is short of a newer one."""
-        members = []
+    def listing_of(self, live_name: str) -> list[FileStat]:
+        """Return a log's files, oldest first. Newer ones are measured first, so an older one's size is final."""
+        listing = []
         for rotation, name in reversed(self._names.get(live_name, ())):
             path = os.path.join(self.path, name)
             try:
@@ -92,8 +94,8 @@ class Directory:
             except FileNotFoundError:
                 continue
             if stat.S_ISREG(status.st_mode):
-                members.append(FileStat(name, path, rotation, stamp_of(status)))
-        return members[::-1]
+                listing.append(FileStat(name, path, rotation, version_of(status)))
+        return listing[::-1]
 
     def path_of(self, inode: int) -> str | None:
         if not self.exists:

@@ -1,4 +1,8 @@
-"""One step of following: look for changes, give each busy log a turn, and send what that gave as a round."""
+"""Schedules the reading of all followed logs.
+
+Each step looks for changes, gives every log that has new text a turn, and sends the result as one round with its
+checkpoint. A log is active, and visited at every tick, while it is being written; otherwise it is only polled.
+"""
 
 import math
 import time
@@ -8,21 +12,21 @@ from typing import Final
 
 from otelconv.core.probe import count_entries
 from otelconv.follow.batches import CheckpointedBatches
+from otelconv.follow.deduplicator import KlogDeduplicator
 from otelconv.follow.directory import Directory
 from otelconv.follow.file_filter import FileFilter, MatchedPath
-from otelconv.follow.finder import PathWatcher
-from otelconv.follow.repeats import Repeats
 from otelconv.follow.rotation_group import RotationGroup
 from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry
+from otelconv.follow.watcher import PathWatcher
 from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import oldest_first
 from otelconv.state import StateFolder
 
-TICK_SECONDS: Final = 0.19  # between visits to a log that is being written
-POLL_SECONDS: Final = 2 * TICK_SECONDS  # between looks at a quiet one
+TICK_SECONDS: Final = 0.19  # A log that is being written is visited this often.
+POLL_SECONDS: Final = 2 * TICK_SECONDS  # A quiet log is checked for changes this often.
 SCAN_SECONDS_PER_FOLDER: Final = 0.001
 MAX_SCAN_SECONDS: Final = 5.0
 PRUNE_SECONDS: Final = 60.0
@@ -32,7 +36,7 @@ MIN_TURN_BYTES: Final = 16 << 10
 
 
 class Follower:
-    """Never waits. Its driver calls `step` at `next_tick`, and before that whenever it is `behind` and has room."""
+    """The scheduler. It never waits: call `step` at `next_tick`, and sooner while it is `behind` and can send."""
 
     def __init__(
         self,
@@ -57,16 +61,16 @@ class Follower:
         self._round_bytes = round_bytes
         self._reconcile_idle = RECONCILE_IDLE_SECONDS
         self._clock = clock
-        self._register = FileRegistry(positions, max_open)
+        self._registry = FileRegistry(positions, max_open)
         since_ns = state.created_ns if state else time.time_ns()
         policy = LogPolicy(partial(count_entries, rules=parse_options.rules), include, exclude)
-        self._admission = FileFilter(policy, since_ns)
+        self._filter = FileFilter(policy, since_ns)
         state_path = str(state.path) if state else None
-        self._finder = PathWatcher(paths, self._new_family, policy.is_excluded, state_path, notify)
+        self._watcher = PathWatcher(paths, self._new_group, policy.is_excluded, state_path, notify)
         self._new_groups: set[RotationGroup] = set()
-        self._finder.restore(list(positions.values()))
-        self._watchful: dict[RotationGroup, None] = {}
-        self._turns: dict[RotationGroup, None] = {}  # in the order in which they are due
+        self._watcher.restore(list(positions.values()))
+        self._active: dict[RotationGroup, None] = {}
+        self._turns: dict[RotationGroup, None] = {}  # The groups are in the order of their turns.
         self._failing: set[RotationGroup] = set()
 
     @property
@@ -75,46 +79,46 @@ class Follower:
 
     @property
     def unread_bytes(self) -> int:
-        return sum(family.unread_bytes for family in self._watchful)
+        return sum(group.unread_bytes for group in self._active)
 
     @property
     def behind_since(self) -> float | None:
-        return min((family.behind_since for family in self._watchful if family.behind_since is not None), default=None)
+        return min((group.behind_since for group in self._active if group.behind_since is not None), default=None)
 
-    def look_everywhere(self) -> None:
+    def force_scan(self) -> None:
         """Have the next step miss nothing that has been written."""
         self.next_tick = self._next_poll = self._next_scan = -math.inf
 
     def step(self) -> None:
         now = self._clock()
-        self._rounds.wait_for_room(0)
+        self._rounds.wait_for_capacity(0)
         waiting = []
         if now >= self.next_tick:
             self.next_tick = now + TICK_SECONDS
             self._wake(now)
-            self._turns.update(self._watchful)
+            self._turns.update(self._active)
             waiting = list(self._turns)
-        if self._rounds.has_room:
+        if self._rounds.has_capacity:
             self._close_round(self._take_turns(), self._reconcile_idle)
-        # One that gets no turn must still open its new files, before they can be deleted.
-        for family in waiting:
-            if family in self._turns:
-                self._visit(family, 0, 0)
+        # A log that gets no turn must still open its new files, before they can be deleted.
+        for group in waiting:
+            if group in self._turns:
+                self._visit(group, 0, 0)
 
     def finish(self, *, for_good: bool) -> None:
         """Send the last round. Unless `for_good`, a line without its end stays in the state for the next run."""
         if for_good:
-            for family in self._finder.families:
-                family.finish()
+            for group in self._watcher.groups:
+                group.finish()
         self._close_round(0, reconcile_idle=0)
 
     def close(self) -> None:
-        self._register.close_all()
+        self._registry.close_all()
 
-    def _new_family(self, directory: Directory, live_name: str, route: MatchedPath) -> RotationGroup:
-        placement = RotationMatcher(directory, live_name, route, self._register, self._admission, self._notify)
-        repeats = Repeats(live_name, partial(self._finder.tracks_of, directory))
-        group = RotationGroup(placement, repeats, self._register, self.pipeline, self._notify)
+    def _new_group(self, directory: Directory, live_name: str, matched: MatchedPath) -> RotationGroup:
+        matcher = RotationMatcher(directory, live_name, matched, self._registry, self._filter, self._notify)
+        deduplicator = KlogDeduplicator(live_name, partial(self._watcher.files_of, directory))
+        group = RotationGroup(matcher, deduplicator, self._registry, self.pipeline, self._notify)
         self._new_groups.add(group)
         return group
 
@@ -122,7 +126,7 @@ class Follower:
         """Make each newly found log of a container wait until the container's earlier runs have been read."""
         new, self._new_groups = self._new_groups, set()
         containers: dict[Hashable, list[RotationGroup]] = {group.container: [] for group in new if group.container}
-        for group in self._finder.families if containers else ():
+        for group in self._watcher.groups if containers else ():
             if group.container in containers:
                 containers[group.container].append(group)
         for groups in containers.values():
@@ -134,60 +138,61 @@ class Follower:
 
     def _wake(self, now: float) -> None:
         if now >= self._next_scan:
-            self._watch(self._finder.scan())
+            self._watch(self._watcher.scan())
             self._order_runs()
-            pause = self._finder.scan_cost * SCAN_SECONDS_PER_FOLDER
+            pause = self._watcher.scan_cost * SCAN_SECONDS_PER_FOLDER
             self._next_scan = now + min(max(pause, POLL_SECONDS), MAX_SCAN_SECONDS)
             if now >= self._next_prune:
-                for family in self._finder.prune():
-                    self._watchful.pop(family, None)
-                    self._turns.pop(family, None)
-                    self._failing.discard(family)
-                    family.awaited = False
+                for group in self._watcher.prune():
+                    self._active.pop(group, None)
+                    self._turns.pop(group, None)
+                    self._failing.discard(group)
+                    group.awaited = False
                 self._next_prune = now + PRUNE_SECONDS
         if now >= self._next_poll:
-            watchful = self._watchful
-            self._watch([each for each in self._finder.families if each not in watchful and each.needs_visit(now)])
+            active = self._active
+            self._watch([each for each in self._watcher.groups if each not in active and each.needs_visit(now)])
             self._next_poll = now + POLL_SECONDS
 
-    def _watch(self, families: Iterable[RotationGroup]) -> None:
-        self._watchful.update(dict.fromkeys(families))
+    def _watch(self, groups: Iterable[RotationGroup]) -> None:
+        self._active.update(dict.fromkeys(groups))
 
     def _take_turns(self) -> int:
+        """Share one round's bytes among the logs that are due, round-robin. Return the number of bytes read."""
         left = self._round_bytes
         while self._turns and left > 0:
             share = max(self._round_bytes // len(self._turns), MIN_TURN_BYTES)
-            family = next(iter(self._turns))
-            del self._turns[family]
-            taken = self._visit(family, min(share, left), left)
+            group = next(iter(self._turns))
+            del self._turns[group]
+            taken = self._visit(group, min(share, left), left)
             left -= taken
-            if taken and family.unread_bytes:
-                self._turns[family] = None
-            elif not family.watchful:
-                del self._watchful[family]
+            if taken and group.unread_bytes:
+                self._turns[group] = None
+            elif not group.active:
+                del self._active[group]
         return self._round_bytes - left
 
-    def _visit(self, family: RotationGroup, share: int, most: int) -> int:
+    def _visit(self, group: RotationGroup, share: int, most: int) -> int:
         try:
-            taken = family.visit(share, most, self._clock())
+            taken = group.visit(share, most, self._clock())
         except OSError as error:
-            if family not in self._failing:
-                self._notify(f"cannot read {family.placement.route.path}: {error.strerror}; trying on")
-            self._failing.add(family)
-            family.awaited = False  # An unreadable run must not hold back the later ones.
+            if group not in self._failing:
+                self._notify(f"cannot read {group.matcher.matched.path}: {error.strerror}; trying on")
+            self._failing.add(group)
+            group.awaited = False  # An unreadable run must not hold back the later ones.
             return 0
-        self._failing.discard(family)
+        self._failing.discard(group)
         return taken
 
     def _close_round(self, text_bytes: int, reconcile_idle: float) -> None:
         self.pipeline.ship(reconcile_idle)
-        changed = self._register.take_changes()
+        changed = self._registry.take_changes()
         if not changed and not self._rounds.has_batches:
             return
         if self._state is None:
             self._rounds.mark(lambda: None, text_bytes)
         else:
-            positions = {key: None if track is None else track.checkpoint() for key, track in changed.items()}
+            positions = {key: None if tracked is None else tracked.checkpoint() for key, tracked in changed.items()}
             reconciles = self.pipeline.snapshot()
             self._rounds.mark(partial(self._state.save, positions, reconciles), text_bytes)
             factor = 0.5 if len(reconciles["open"]) > SAVED_RECONCILES else 1.1

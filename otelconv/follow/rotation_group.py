@@ -1,4 +1,8 @@
-"""Read one log: its files in order, through one converter that is handed from each to the next."""
+"""Reads one log's files in order, through one converter that passes from each file to the next.
+
+An entry or a line may span a rotation, which is why the converter is passed on. Since a file never says that it is
+finished, timeouts decide when its last entry is complete and when a deleted file is given up.
+"""
 
 import math
 import os
@@ -11,8 +15,8 @@ from typing import Final
 from otelconv.core.probe import SAMPLE_BYTES
 from otelconv.core.redaction.checkpoints import REREAD_FROM
 from otelconv.follow.births import was_copied_from
-from otelconv.follow.directory import FileVersion, stamp_of
-from otelconv.follow.repeats import Repeats
+from otelconv.follow.deduplicator import KlogDeduplicator
+from otelconv.follow.directory import FileVersion, version_of
 from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry, TrackedFile
 from otelconv.pipeline import Converter, Pipeline
@@ -21,40 +25,42 @@ from otelconv.sources.restarts import ContainerRun, container_of
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import WINDOW
 
-IDLE_SECONDS: Final = 0.3  # an entry that has got no further line for this long is complete
-PATIENCE_SECONDS: Final = 60.0  # for the end of a line, and for more text in a deleted file
-MEMORY_SECONDS: Final = 600.0  # for a file that has vanished to come back
-_WATCHFUL_SECONDS: Final = 2.0
+IDLE_SECONDS: Final = 0.3  # An entry that gets no further line for this long is complete.
+TIMEOUT_SECONDS: Final = 60.0  # The end of a line, or more text in a deleted file, is awaited this long.
+FORGET_SECONDS: Final = 600.0  # A file that has vanished is remembered this long, in case it comes back.
+_ACTIVE_SECONDS: Final = 2.0
 
 
 class RotationGroup:
+    """One log: its live file and the files that rotation has made of it."""
+
     def __init__(
         self,
-        placement: RotationMatcher,
-        repeats: Repeats,
-        register: FileRegistry,
+        matcher: RotationMatcher,
+        deduplicator: KlogDeduplicator,
+        registry: FileRegistry,
         pipeline: Pipeline,
         notify: Callable[[str], None],
     ) -> None:
-        self.placement = placement
-        self.tracks = placement.tracks
+        self.matcher = matcher
+        self.files = matcher.files
         self.unread_bytes = 0
         self.behind_since: float | None = None
-        self.watchful = True  # it is being written, or waits for something, so it is visited at every tick
+        self.active = True  # The log is being written or waits for something, so it is visited at every tick.
         self.awaited = False  # A later run of the same container waits until this one has been read.
-        self._resource = placement.route.writer(placement.family, b"").resource
+        self._resource = matcher.matched.writer(matcher.live_path, b"").resource
         self.container = container_of(self._resource)
         self._earlier_runs: list[RotationGroup] = []
         self._caught_up_at = math.inf
-        self._repeats = repeats
-        self._register = register
+        self._deduplicator = deduplicator
+        self._registry = registry
         self._pipeline = pipeline
         self._notify = notify
-        self._stamps: list[tuple[str, FileVersion]] = []
+        self._versions: list[tuple[str, FileVersion]] = []
         self._due = math.inf
 
     def container_run(self) -> ContainerRun:
-        directory, live_name, modified_ns = self.placement.directory, self.placement.live_name, 0
+        directory, live_name, modified_ns = self.matcher.directory, self.matcher.live_name, 0
         with suppress(OSError, IndexError):
             modified_ns = os.stat(os.path.join(directory.path, directory.names_of(live_name)[-1])).st_mtime_ns
         return ContainerRun(self._resource, directory.path, live_name, modified_ns)
@@ -66,111 +72,112 @@ class RotationGroup:
             run.awaited, run._caught_up_at = True, math.inf
 
     def needs_visit(self, now: float) -> bool:
-        """All that a quiet log costs."""
+        """Return whether a quiet log has changed or has a timeout due. This is all that a quiet log costs."""
         try:
-            for path, stamp in self._stamps:
-                if stamp_of(os.stat(path)) != stamp:
+            for path, version in self._versions:
+                if version_of(os.stat(path)) != version:
                     return True
         except OSError:
             return True
         return now >= self._due
 
     def visit(self, share: int, most: int, now: float) -> int:
-        """Catch up with the folder and convert `share` bytes. Return how many.
+        """Catch up with the folder, convert up to `share` bytes, and return the number converted.
 
-        A compressed file gets `most`, since other logs may be waiting for its decompressor.
+        A compressed file may take up to `most`, since other logs may be waiting for its decompressor.
         """
-        self.watchful = True
-        if not self.placement.update(now):
+        self.active = True
+        if not self.matcher.update(now):
             return 0
         self._earlier_runs = [run for run in self._earlier_runs if run.awaited]
         if self._earlier_runs:
             share = most = 0
         taken = 0
         try:
-            for track in self.tracks:
-                self._resume(track)
-                allowance = share if track.position.stored is None else most
-                if track.unread and taken < allowance:
-                    taken += self._read(track, allowance - taken, now)
-                if track.unread:
+            for tracked in self.files:
+                self._resume(tracked)
+                allowance = share if tracked.position.stored is None else most
+                if tracked.unread and taken < allowance:
+                    taken += self._read(tracked, allowance - taken, now)
+                if tracked.unread:
                     break
         finally:
-            self.placement.pass_copies()
-        self.unread_bytes = sum(track.unread_bytes for track in self.tracks)
+            self.matcher.pass_copies()
+        self.unread_bytes = sum(tracked.unread_bytes for tracked in self.files)
         if not self.unread_bytes:
             self.behind_since = None
         elif self.behind_since is None:
             self.behind_since = now
-        for track in list(self.tracks):
+        for tracked in list(self.files):
             if share and not self.unread_bytes:
-                self._wind_down(track, now)
-            self._register.rest(track)
+                self._apply_timeouts(tracked, now)
+            self._registry.rest(tracked)
         if self.awaited and share and not self.unread_bytes:
             # The last entry is sent only once it is idle, but a run that is still written must not block for ever.
             self._caught_up_at = min(self._caught_up_at, now)
-            self.awaited = any(track.ends for track in self.tracks) and now - self._caught_up_at <= IDLE_SECONDS
+            self.awaited = any(tracked.ends for tracked in self.files) and now - self._caught_up_at <= IDLE_SECONDS
         self._plan_next_visit(now)
         return taken
 
     def finish(self) -> None:
-        """Put out all unfinished text, as no later run will."""
-        for track in self.tracks:
-            if track.converter is not None:
-                track.converter.finish()
+        """Send all unfinished text, since no later run will."""
+        for tracked in self.files:
+            if tracked.converter is not None:
+                tracked.converter.finish()
 
-    def _resume(self, track: TrackedFile) -> None:
-        if (checkpoint := track.position.converter) is not None:
-            if REREAD_FROM in checkpoint and (file := self._file_of(track)):
+    def _resume(self, tracked: TrackedFile) -> None:
+        """Recreate a file's converter from its checkpoint, if it has one that is not in use yet."""
+        if (checkpoint := tracked.position.converter) is not None:
+            if REREAD_FROM in checkpoint and (file := self._file_of(tracked)):
                 text = file.read_at(checkpoint[REREAD_FROM], checkpoint["offset"] - checkpoint[REREAD_FROM])
-                checkpoint = self._pipeline.reread(checkpoint, self.placement.admission.with_line_feeds(file, text))
-            track.converter = self._pipeline.resume(checkpoint)
-            track.position = track.position._replace(converter=None)
+                checkpoint = self._pipeline.reread(checkpoint, self.matcher.filter.with_line_feeds(file, text))
+            tracked.converter = self._pipeline.resume(checkpoint)
+            tracked.position = tracked.position._replace(converter=None)
 
-    def _read(self, track: TrackedFile, length: int, now: float) -> int:
-        file = self._file_of(track)
+    def _read(self, tracked: TrackedFile, length: int, now: float) -> int:
+        file = self._file_of(tracked)
         if file is None:
-            track.stamp = None
+            tracked.version = None
             return 0
-        if not file.plain and not self._register.may_decompress(track):
+        if not file.plain and not self._registry.may_decompress(tracked):
             return 0
-        repeated = self._repeats.repeated_bytes(track, file, now)
+        repeated = self._deduplicator.repeated_bytes(tracked, file, now)
         if repeated is None:
             return 0
-        offset = track.offset
-        with_line_feeds = partial(self.placement.admission.with_line_feeds, file)
-        survey = [*map(with_line_feeds, _survey(file))] if track.converter is None and not repeated else []
+        offset = tracked.offset
+        with_line_feeds = partial(self.matcher.filter.with_line_feeds, file)
+        samples = [*map(with_line_feeds, _samples(file))] if tracked.converter is None and not repeated else []
         # A file's first line is judged whole.
         length = length if offset else max(length, WINDOW)
-        data = track.read(file, min(length, repeated or length))
+        data = tracked.read(file, min(length, repeated or length))
         if data is None:
             return 0
         data = with_line_feeds(data)
         if data.endswith(b"\n"):
-            track.position = track.position._replace(mid_line=False)
-        self._register.touch(track)
-        if file.failure and not track.unread:
-            self._notify(f"could not read all of {track.position.path}: {file.failure}")
+            tracked.position = tracked.position._replace(mid_line=False)
+        self._registry.touch(tracked)
+        if file.failure and not tracked.unread:
+            self._notify(f"could not read all of {tracked.position.path}: {file.failure}")
         if repeated or not data:
             return len(data)
-        if track.converter is not None:
-            self._pipeline.feed(track.converter, data)
-        elif offset or not self._take_over(track, data):
-            track.converter = self._start(track, file, *survey)
-            track.converter.offset = offset
-            self._pipeline.feed(track.converter, data)
+        if tracked.converter is not None:
+            self._pipeline.feed(tracked.converter, data)
+        elif offset or not self._take_over(tracked, data):
+            tracked.converter = self._start(tracked, file, *samples)
+            tracked.converter.offset = offset
+            self._pipeline.feed(tracked.converter, data)
         return len(data)
 
-    def _start(self, track: TrackedFile, file: LogFile, head: bytes, tail: bytes) -> Converter:
-        writer = self.placement.route.writer(self.placement.family, head)
-        is_live = time.time() - file.status.st_mtime < PATIENCE_SECONDS
+    def _start(self, tracked: TrackedFile, file: LogFile, head: bytes, tail: bytes) -> Converter:
+        writer = self.matcher.matched.writer(self.matcher.live_path, head)
+        is_live = time.time() - file.status.st_mtime < TIMEOUT_SECONDS
         return self._pipeline.start(
-            writer, track.position.path, head, tail, None if is_live else file.status.st_mtime_ns
+            writer, tracked.position.path, head, tail, None if is_live else file.status.st_mtime_ns
         )
 
-    def _take_over(self, track: TrackedFile, data: bytes) -> bool:
+    def _take_over(self, tracked: TrackedFile, data: bytes) -> bool:
         """Feed a file's first text to the converter of the file before, since an entry may span the two."""
-        earlier = self.tracks[: self.tracks.index(track)]
+        earlier = self.files[: self.files.index(tracked)]
         previous = next((other for other in reversed(earlier) if other.converter is not None), None)
         if previous is None or previous.converter is None:
             return False
@@ -180,11 +187,11 @@ class RotationGroup:
             joined = first_line
             self._pipeline.feed(converter, joined)
         elif position.mid_line and previous.gone_at is None and position.stored is None:
-            return False  # Its writer still has it open, perhaps.
-        converter.open_file(track.position.path)
+            return False  # The writer may still have the earlier file open, and finish the line there.
+        converter.open_file(tracked.position.path)
         converter.offset = len(joined)
         self._pipeline.feed(converter, data[len(joined) :])
-        track.converter = converter
+        tracked.converter = converter
         self._retire(previous)
         return True
 
@@ -195,79 +202,80 @@ class RotationGroup:
         head = last_line = b""
         with suppress(OSError):  # The next file's position has already moved, so its text must be fed.
             if file := self._file_of(previous):
-                if file.plain and was_copied_from(file.path, self.placement.family):
+                if file.plain and was_copied_from(file.path, self.matcher.live_path):
                     return True
                 back = min(previous.offset, WINDOW)
                 head = file.read_at(0, WINDOW)
                 last_line = file.read_at(previous.offset - back, back).rpartition(b"\n")[2]
-        has_entry = self.placement.admission.has_entry
+        has_entry = self.matcher.filter.has_entry
         is_cut_in_header = bool(last_line) and not has_entry(last_line) and has_entry(last_line + first_line)
         return is_cut_in_header or (has_entry(head) and not has_entry(first_line))
 
-    def _file_of(self, track: TrackedFile) -> LogFile | None:
-        return self._register.open(track, track.member.path) if track.member else track.file
+    def _file_of(self, tracked: TrackedFile) -> LogFile | None:
+        return self._registry.open(tracked, tracked.listed.path) if tracked.listed else tracked.file
 
-    def _retire(self, track: TrackedFile) -> None:
-        track.converter = None
-        track.ends.clear()
-        track.position = track.position._replace(mid_line=False)
-        self._register.touch(track)
+    def _retire(self, tracked: TrackedFile) -> None:
+        tracked.converter = None
+        tracked.ends.clear()
+        tracked.position = tracked.position._replace(mid_line=False)
+        self._registry.touch(tracked)
 
-    def _wind_down(self, track: TrackedFile, now: float) -> None:
-        """Do what is due in a track that has been read to its end."""
-        abandoned = now - track.grew_at >= PATIENCE_SECONDS
-        if track.converter is not None and track.converter.unfinished:
+    def _apply_timeouts(self, tracked: TrackedFile, now: float) -> None:
+        """Apply the timeouts to a file that has been read to its end."""
+        abandoned = now - tracked.grew_at >= TIMEOUT_SECONDS
+        if tracked.converter is not None and tracked.converter.unfinished:
             if abandoned:
-                track.converter.finish()
-                track.ends.clear()
-                track.position = track.position._replace(mid_line=False)
-                self._register.touch(track)
+                tracked.converter.finish()
+                tracked.ends.clear()
+                tracked.position = tracked.position._replace(mid_line=False)
+                self._registry.touch(tracked)
             else:
-                self._flush(track, track.converter, now)
-        if abandoned and track.member is None and track.gone_at is None:
-            self._register.close(track)
-            track.gone_at = now
-        if abandoned and track.converter is not None and (track.member is None or track is not self.tracks[-1]):
-            self._retire(track)
-        memory = MEMORY_SECONDS if track.position.distinctive else 0
-        if track.gone_at is not None and track.converter is None and now - track.gone_at >= memory:
-            self._register.forget(track)
+                self._flush(tracked, tracked.converter, now)
+        if abandoned and tracked.listed is None and tracked.gone_at is None:
+            self._registry.close(tracked)
+            tracked.gone_at = now
+        if abandoned and tracked.converter is not None and (tracked.listed is None or tracked is not self.files[-1]):
+            self._retire(tracked)
+        memory = FORGET_SECONDS if tracked.position.distinctive else 0
+        if tracked.gone_at is not None and tracked.converter is None and now - tracked.gone_at >= memory:
+            self._registry.forget(tracked)
 
-    def _flush(self, track: TrackedFile, converter: Converter, now: float) -> None:
-        if not track.ends or track.ends[-1][1] != track.offset:
-            track.ends.append((track.grew_at, track.offset))
-        idle = [offset for seen_at, offset in track.ends if now - seen_at >= IDLE_SECONDS]
+    def _flush(self, tracked: TrackedFile, converter: Converter, now: float) -> None:
+        """Send the entries that have had no further line for IDLE_SECONDS."""
+        if not tracked.ends or tracked.ends[-1][1] != tracked.offset:
+            tracked.ends.append((tracked.grew_at, tracked.offset))
+        idle = [offset for seen_at, offset in tracked.ends if now - seen_at >= IDLE_SECONDS]
         if idle:
             converter.flush(idle[-1])
-            self._register.touch(track)
+            self._registry.touch(tracked)
         for _ in idle:
-            track.ends.popleft()
+            tracked.ends.popleft()
 
     def _plan_next_visit(self, now: float) -> None:
-        members = self.placement.members
-        stamps = [(each.path, each.stamp) for each in members if each is members[-1] or not _is_packed(each.name)]
-        self.watchful = bool(self.unread_bytes) or self.awaited or stamps != self._stamps
-        self._stamps, self._due = stamps, math.inf
-        for track in self.tracks:
-            if track.gone_at is not None:
-                self._due = min(self._due, track.gone_at + MEMORY_SECONDS)
-            elif track.member is None or track.stamp is None:
-                self.watchful = True
-            if now - track.grew_at < _WATCHFUL_SECONDS:
-                self.watchful = True
-            if track.converter is not None and (track.converter.unfinished or not self._is_current(track)):
-                self._due = min(self._due, track.grew_at + PATIENCE_SECONDS, now if track.ends else math.inf)
+        listing = self.matcher.listing
+        versions = [(each.path, each.version) for each in listing if each is listing[-1] or not _is_packed(each.name)]
+        self.active = bool(self.unread_bytes) or self.awaited or versions != self._versions
+        self._versions, self._due = versions, math.inf
+        for tracked in self.files:
+            if tracked.gone_at is not None:
+                self._due = min(self._due, tracked.gone_at + FORGET_SECONDS)
+            elif tracked.listed is None or tracked.version is None:
+                self.active = True
+            if now - tracked.grew_at < _ACTIVE_SECONDS:
+                self.active = True
+            if tracked.converter is not None and (tracked.converter.unfinished or not self._is_current(tracked)):
+                self._due = min(self._due, tracked.grew_at + TIMEOUT_SECONDS, now if tracked.ends else math.inf)
 
-    def _is_current(self, track: TrackedFile) -> bool:
-        return track is self.tracks[-1] and track.member is not None
+    def _is_current(self, tracked: TrackedFile) -> bool:
+        return tracked is self.files[-1] and tracked.listed is not None
 
 
 def _is_packed(name: str) -> bool:
     return name.endswith(SUFFIXES)
 
 
-def _survey(file: LogFile) -> tuple[bytes, bytes]:
-    """The head and tail from which a new converter takes its year and its writer's name."""
+def _samples(file: LogFile) -> tuple[bytes, bytes]:
+    """Return the head and tail from which a new converter takes its year and its writer's name."""
     if not file.plain:
         return file.read_at(0, SAMPLE_BYTES), b""
     size = file.status.st_size

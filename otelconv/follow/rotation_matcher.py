@@ -1,10 +1,10 @@
-"""Work out which of a log's files holds which track, whatever has happened since the last look.
+"""Works out which file on disk holds the text of each TrackedFile, whatever rotation has done since the last update.
 
-No kind of rotation is recognised as such. A track stays with its inode while the text there fits its position.
-Otherwise it is lost, and goes to an unclaimed file whose text fits: that is its copy, or its compressed self.
-What is then left unclaimed is new, unless it is a copy of a file that is still there.
+The rules do not depend on the kind of rotation. A tracked file stays with its inode while the text there fits its
+position. Otherwise it is lost, and moves to an unclaimed file whose text fits, which is its copy or its compressed
+form. A file that is still unclaimed is new, unless it is a copy of the live file.
 
-The folder can change at any moment, so all this is only planned, and done if a second look finds nothing moved.
+The folder can change at any moment, so the changes are planned first, and applied only if no file has moved meanwhile.
 """
 
 import os
@@ -24,182 +24,190 @@ from otelconv.state.position import WINDOW, Fingerprint, Position
 
 @dataclass(slots=True)
 class _Plan:
-    placed: dict[str, TrackedFile] = field(default_factory=dict)  # by file name
+    """The changes that one update will make."""
+
+    placed: dict[str, TrackedFile] = field(default_factory=dict)  # The keys are file names.
     lost: list[TrackedFile] = field(default_factory=list)
-    moves: list[tuple[FileStat, TrackedFile | None, Position]] = field(default_factory=list)  # None for a new track
-    copies: list[tuple[FileStat, Position]] = field(default_factory=list)  # of the live file, each with its end
-    rejected: dict[FileStat, SkippedFile] = field(default_factory=dict)
+    # None stands for a new file.
+    moves: list[tuple[FileStat, TrackedFile | None, Position]] = field(default_factory=list)
+    # These are copies of the live file, with their ends.
+    copies: list[tuple[FileStat, Position]] = field(default_factory=list)
+    skipped: dict[FileStat, SkippedFile] = field(default_factory=dict)
 
 
 class RotationMatcher:
+    """Keeps one log's tracked files, oldest first, in step with the files in its folder."""
+
     def __init__(
         self,
         directory: Directory,
         live_name: str,
-        route: MatchedPath,
-        register: FileRegistry,
-        admission: FileFilter,
+        matched: MatchedPath,
+        registry: FileRegistry,
+        file_filter: FileFilter,
         notify: Callable[[str], None],
     ) -> None:
         self.directory = directory
         self.live_name = live_name
-        self.family = os.path.join(directory.path, live_name)
-        self.route = route
-        self.tracks = register.stored.pop(self.family, [])  # oldest first
-        for track in self.tracks:
-            track.position = track.position._replace(origin=route.origin)  # A batch run leaves none.
-        self.members: list[FileStat] = []
-        self.rejections = SkippedFiles()
-        self._register = register
-        self.admission = admission
+        self.live_path = os.path.join(directory.path, live_name)
+        self.matched = matched
+        self.files = registry.stored.pop(self.live_path, [])
+        for tracked in self.files:
+            tracked.position = tracked.position._replace(origin=matched.origin)  # A batch run saves no origin.
+        self.listing: list[FileStat] = []
+        self.skipped = SkippedFiles()
+        self._registry = registry
+        self.filter = file_filter
         self._notify = notify
         self._copies: list[tuple[FileStat, Position]] = []
 
     def update(self, now: float) -> bool:
-        """Return False if the files moved during the look, so that nothing may be read."""
-        # Sizes come before the listing: a copy that it does not show will have all that is about to be read.
-        members = self.directory.members_of(self.live_name)
+        """Match the files again. Return False if they moved meanwhile, in which case nothing may be read."""
+        # Sizes are taken before the listing, so a copy that is made later holds all that is about to be read.
+        listing = self.directory.listing_of(self.live_name)
         if self.directory.refresh():
-            members = self.directory.members_of(self.live_name)
+            listing = self.directory.listing_of(self.live_name)
             self.directory.refresh()
-        if len(members) != len(self.directory.names_of(self.live_name)):
+        if len(listing) != len(self.directory.names_of(self.live_name)):
             return False
         try:
-            plan = self._plan(members, now)
-            news = plan.moves or plan.rejected or any(track.gone_at is None for track in plan.lost)
-            if news and not self._is_still(members, plan, now):
-                for track in plan.placed.values():
-                    track.stamp = None
+            plan = self._plan(listing, now)
+            news = plan.moves or plan.skipped or any(tracked.gone_at is None for tracked in plan.lost)
+            if news and not self._is_unchanged(listing, plan, now):
+                for tracked in plan.placed.values():
+                    tracked.version = None
                 return False
-            self._carry_out(members, plan, now)
+            self._apply(listing, plan, now)
         except FileNotFoundError:
             return False
         return True
 
     def pass_copies(self) -> None:
-        """After reading: a copy whose end the live file's track has passed is done with, whatever happens next."""
-        live = next((track for track in self.tracks if track.member and not track.member.rotation.rotated), None)
-        for member, end in self._copies:
+        """Mark a copy of the live file as read once the live file has been read past the copy's end."""
+        live = next((tracked for tracked in self.files if tracked.listed and not tracked.listed.rotation.rotated), None)
+        for listed, end in self._copies:
             if live is not None and live.offset >= (end.offset or 0):
-                track = next((track for track in self.tracks if track.member == member), None)
-                track = self._place(member, track, end)
-                track.stamp, track.size, track.unread = member.stamp, member.size, False
+                tracked = next((tracked for tracked in self.files if tracked.listed == listed), None)
+                tracked = self._place(listed, tracked, end)
+                tracked.version, tracked.size, tracked.unread = listed.version, listed.size, False
                 self._sort()
         self._copies = []
 
-    def _plan(self, members: list[FileStat], now: float) -> _Plan:
+    def _plan(self, listing: list[FileStat], now: float) -> _Plan:
         plan = _Plan()
-        by_inode = {member.inode: member for member in members}
-        for track in reversed(self.tracks):
-            member = None if track.gone_at is not None else by_inode.get(track.position.inode)
-            if member and member.name not in plan.placed and self._is_in(track, member, now):
-                plan.placed[member.name] = track
+        by_inode = {listed.inode: listed for listed in listing}
+        for tracked in reversed(self.files):
+            listed = None if tracked.gone_at is not None else by_inode.get(tracked.position.inode)
+            if listed and listed.name not in plan.placed and self._is_in(tracked, listed, now):
+                plan.placed[listed.name] = tracked
             else:
-                plan.lost.append(track)
-        just_lost = any(track.gone_at is None for track in plan.lost)
-        for member in members:
-            own = plan.placed.get(member.name)
+                plan.lost.append(tracked)
+        just_lost = any(tracked.gone_at is None for tracked in plan.lost)
+        for listed in listing:
+            own = plan.placed.get(listed.name)
             if own is None:
-                is_open = member.size > 0 and not self.rejections.stands_for(member)
+                is_unclaimed = listed.size > 0 and not self.skipped.is_skipped(listed)
             else:
                 # It may be a copy that has grown since, or whose original has now been truncated.
-                is_open = member.rotation.rotated and own.is_passed and (own.unread or just_lost)
-            if is_open:
+                is_unclaimed = listed.rotation.rotated and own.is_passed and (own.unread or just_lost)
+            if is_unclaimed:
                 try:
-                    with LogFile(member.path) as file:
-                        self._judge(member, file, members, plan, now)
+                    with LogFile(listed.path) as file:
+                        self._plan_file(listed, file, listing, plan, now)
                 except PermissionError as error:
-                    plan.rejected[member] = SkippedFile(error.strerror)
+                    plan.skipped[listed] = SkippedFile(error.strerror)
         return plan
 
-    def _is_in(self, track: TrackedFile, member: FileStat, now: float) -> bool:
+    def _is_in(self, tracked: TrackedFile, listed: FileStat, now: float) -> bool:
         # The live file is always checked, as truncating and filling it again can leave its stamp the same.
-        if track.stamp == member.stamp and member.rotation.rotated:
+        if tracked.version == listed.version and listed.rotation.rotated:
             return True
-        file = self._register.open(track, member.path)
-        return file is not None and track.is_in(file, member.stamp, now)
+        file = self._registry.open(tracked, listed.path)
+        return file is not None and tracked.is_in(file, listed.version, now)
 
-    def _is_still(self, members: list[FileStat], plan: _Plan, now: float) -> bool:
-        if not all(self._is_in(plan.placed[each.name], each, now) for each in members if each.name in plan.placed):
+    def _is_unchanged(self, listing: list[FileStat], plan: _Plan, now: float) -> bool:
+        """Return whether the files are still as they were when the plan was made."""
+        if not all(self._is_in(plan.placed[each.name], each, now) for each in listing if each.name in plan.placed):
             return False
         self.directory.refresh()
-        again = self.directory.members_of(self.live_name)
-        return len(again) == len(members) and all(
+        again = self.directory.listing_of(self.live_name)
+        return len(again) == len(listing) and all(
             (old.name, old.inode) == (new.name, new.inode) and old.size <= new.size
-            for old, new in zip(members, again, strict=True)
+            for old, new in zip(listing, again, strict=True)
         )
 
-    def _judge(self, member: FileStat, file: LogFile, members: list[FileStat], plan: _Plan, now: float) -> None:
+    def _plan_file(self, listed: FileStat, file: LogFile, listing: list[FileStat], plan: _Plan, now: float) -> None:
+        """Add to the plan what an unclaimed file is: a moved file, a copy, a new log or a file to skip."""
         head = file.read_at(0, WINDOW)
-        # One that is only cut short may still be growing.
+        # A compressed file that is only cut short may still be growing.
         if not head and file.failure and not file.failure.startswith(CUT_SHORT):
-            is_wanted = self.admission.covers(self.route, member, file)
-            plan.rejected[member] = SkippedFile(file.failure if is_wanted else None)
-        is_too_short = file.plain and member.name.endswith(SUFFIXES) and len(head) < SIGNATURE_BYTES
-        if not head or is_too_short or _is_being_compressed(member, head, members):
+            is_wanted = self.filter.covers(self.matched, listed, file)
+            plan.skipped[listed] = SkippedFile(file.failure if is_wanted else None)
+        is_too_short = file.plain and listed.name.endswith(SUFFIXES) and len(head) < SIGNATURE_BYTES
+        if not head or is_too_short or _is_being_compressed(listed, head, listing):
             return
-        own = plan.placed.get(member.name)
-        if own is None and self._is_read_under_another_name(member):
-            plan.rejected[member] = SkippedFile()
+        own = plan.placed.get(listed.name)
+        if own is None and self._is_read_under_another_name(listed):
+            plan.skipped[listed] = SkippedFile()
             return
         start = Position(
-            self.family,
-            self.route.path_of(member.name),
+            self.live_path,
+            self.matched.path_of(listed.name),
             file.status.st_ino,
             file.generation,
             Fingerprint.of(head, 0, b""),
-            origin=self.route.origin,
+            origin=self.matched.origin,
         )
-        if track := self._track_in(member, file, own, plan, now):
-            moved = track.position._replace(family=self.family, inode=start.inode, generation=start.generation)
-            plan.moves.append((member, track, file.restate(moved)))
+        if tracked := self._tracked_in(listed, file, own, plan, now):
+            moved = tracked.position._replace(family=self.live_path, inode=start.inode, generation=start.generation)
+            plan.moves.append((listed, tracked, file.restate(moved)))
         elif own is not None and not own.unread:
             pass
-        elif end := self._end_of_copy(member, file, members, plan):
-            plan.copies.append((member, file.restate(start._replace(text=end, copy=True))))
+        elif end := self._end_of_copy(listed, file, listing, plan):
+            plan.copies.append((listed, file.restate(start._replace(text=end, copy=True))))
         elif own is not None and not own.position.copy:
             pass
-        elif not self.admission.covers(self.route, member, file):
-            plan.rejected[member] = SkippedFile()
-        elif rejection := self.admission.examine(self.route, file, known_log=bool(self.tracks or plan.moves)):
-            plan.rejected[member] = rejection
+        elif not self.filter.covers(self.matched, listed, file):
+            plan.skipped[listed] = SkippedFile()
+        elif skip := self.filter.examine(self.matched, file, known_log=bool(self.files or plan.moves)):
+            plan.skipped[listed] = skip
         else:
-            plan.moves.append((member, None, start))
+            plan.moves.append((listed, None, start))
 
-    def _is_read_under_another_name(self, member: FileStat) -> bool:
-        track = self._register.with_inode(member.inode)
+    def _is_read_under_another_name(self, listed: FileStat) -> bool:
+        tracked = self._registry.with_inode(listed.inode)
         with suppress(OSError):
-            if track and track.member and track.member.path != member.path:
-                return os.path.samefile(track.member.path, member.path)
+            if tracked and tracked.listed and tracked.listed.path != listed.path:
+                return os.path.samefile(tracked.listed.path, listed.path)
         return False
 
-    def _track_in(
-        self, member: FileStat, file: LogFile, own: TrackedFile | None, plan: _Plan, now: float
+    def _tracked_in(
+        self, listed: FileStat, file: LogFile, own: TrackedFile | None, plan: _Plan, now: float
     ) -> TrackedFile | None:
-        """The track that has moved into this file: by a rename from another family, or as a copy."""
-        taken = [track for _, track, _ in plan.moves]
-        renamed = self._register.with_inode(member.inode)
-        if renamed and renamed.siblings is not self.tracks and file.is_home_of(renamed.position):
+        """Return the tracked file that has moved here, by a rename from another log or as a copy."""
+        taken = [tracked for _, tracked, _ in plan.moves]
+        renamed = self._registry.with_inode(listed.inode)
+        if renamed and renamed.siblings is not self.files and file.is_home_of(renamed.position):
             return renamed if file.holds(renamed.position) else None
-        for track in sorted(plan.lost, key=lambda track: (-track.offset, track.position.copy)):
-            position = track.position
+        for tracked in sorted(plan.lost, key=lambda tracked: (-tracked.offset, tracked.position.copy)):
+            position = tracked.position
             # A few lines are no proof, unless the track has only just been lost and the name is a rotated one.
-            plausible = position.distinctive or (member.rotation.rotated and track.gone_at is None)
-            if track in taken or not plausible or (own and own.offset > track.offset) or not file.holds(position):
+            plausible = position.distinctive or (listed.rotation.rotated and tracked.gone_at is None)
+            if tracked in taken or not plausible or (own and own.offset > tracked.offset) or not file.holds(position):
                 continue
             if position.copy and not file.ends_at(position):
                 continue
-            if track.file is None or not track.file.plain or not track.is_in_own_file(now):
-                return track
-            end = Fingerprint.take(track.file.read_at, track.size)
+            if tracked.file is None or not tracked.file.plain or not tracked.is_in_own_file(now):
+                return tracked
+            end = Fingerprint.take(tracked.file.read_at, tracked.size)
             if end and end.fits(file.read_at):
-                return track
+                return tracked
         return None
 
-    def _end_of_copy(self, member: FileStat, file: LogFile, members: list[FileStat], plan: _Plan) -> Fingerprint | None:
-        """Where the file ends, if it is a copy of the live one, which has not been truncated yet."""
-        live = members[-1]
-        if not member.rotation.rotated or live.rotation.rotated:
+    def _end_of_copy(self, listed: FileStat, file: LogFile, listing: list[FileStat], plan: _Plan) -> Fingerprint | None:
+        """Return the file's end if it is a copy of the live file, which has not been truncated yet."""
+        live = listing[-1]
+        if not listed.rotation.rotated or live.rotation.rotated:
             return None
         with LogFile(live.path) as original:
             if not original.read_at(0, WINDOW).startswith(file.read_at(0, WINDOW)):
@@ -207,87 +215,93 @@ class RotationMatcher:
             end = Fingerprint.take(file.read_at, file.text_size())
             if end is None or not end.fits(original.read_at):
                 return None
-            # Else it may be an earlier log that got no further than the same banner.
+            # A short, older file may be an earlier log that got no further than the same banner.
             is_later = live.name in plan.placed or file.status.st_mtime_ns >= original.status.st_mtime_ns
             return end if is_later or end.offset >= WINDOW else None
 
-    def _carry_out(self, members: list[FileStat], plan: _Plan, now: float) -> None:
-        self.members, self._copies = members, plan.copies
-        for track in plan.lost:
-            if track.member is not None:
-                self._register.touch(track)
-            track.member = None
-        for member in members:
-            if member.name in plan.placed:
-                plan.placed[member.name].member = member
-        for member, moved, position in plan.moves:
-            if replaced := plan.placed.get(member.name):
-                self._register.forget(replaced)
-            self._place(member, moved, position)
-        for member, _ in plan.copies:
-            if copy := plan.placed.get(member.name):
-                copy.unread, copy.stamp = False, None
-        for track in plan.lost:
-            if track.member is None and track.gone_at is None:
-                self._look_for(track, now)
-        for track in self.tracks:
-            track.restored = False
-        for name, reason in self.rejections.update(members, plan.rejected):
-            self._notify(f"not following {self.route.path_of(name)}: {reason}")
+    def _apply(self, listing: list[FileStat], plan: _Plan, now: float) -> None:
+        self.listing, self._copies = listing, plan.copies
+        for tracked in plan.lost:
+            if tracked.listed is not None:
+                self._registry.touch(tracked)
+            tracked.listed = None
+        for listed in listing:
+            if listed.name in plan.placed:
+                plan.placed[listed.name].listed = listed
+        for listed, moved, position in plan.moves:
+            if replaced := plan.placed.get(listed.name):
+                self._registry.forget(replaced)
+            self._place(listed, moved, position)
+        for listed, _ in plan.copies:
+            if copy := plan.placed.get(listed.name):
+                copy.unread, copy.version = False, None
+        for tracked in plan.lost:
+            if tracked.listed is None and tracked.gone_at is None:
+                self._look_for(tracked, now)
+        for tracked in self.files:
+            tracked.restored = False
+        for name, reason in self.skipped.update(listing, plan.skipped):
+            self._notify(f"not following {self.matched.path_of(name)}: {reason}")
         self._sort()
-        for member, moved, _ in plan.moves:
-            track = next(track for track in self.tracks if track.member is member)
+        for listed, moved, _ in plan.moves:
+            tracked = next(tracked for tracked in self.files if tracked.listed is listed)
             # If this fails, the file has moved on again, and the next look finds it.
-            if self._is_in(track, member, now) and track.file and moved is None:
-                track.grew_at -= max(time.time() - track.file.status.st_mtime, 0)
+            if self._is_in(tracked, listed, now) and tracked.file and moved is None:
+                tracked.grew_at -= max(time.time() - tracked.file.status.st_mtime, 0)
 
-    def _place(self, member: FileStat, track: TrackedFile | None, position: Position) -> TrackedFile:
-        track = track or self._register.add(position)
-        self._register.move(track, position)
-        if track.siblings is not self.tracks:
-            if track in track.siblings:
-                track.siblings.remove(track)
-            self.tracks.append(track)
-        track.siblings, track.member, track.gone_at, track.stamp, track.unread = self.tracks, member, None, None, False
-        return track
+    def _place(self, listed: FileStat, tracked: TrackedFile | None, position: Position) -> TrackedFile:
+        tracked = tracked or self._registry.add(position)
+        self._registry.move(tracked, position)
+        if tracked.siblings is not self.files:
+            if tracked in tracked.siblings:
+                tracked.siblings.remove(tracked)
+            self.files.append(tracked)
+        tracked.siblings, tracked.listed, tracked.gone_at, tracked.version, tracked.unread = (
+            self.files,
+            listed,
+            None,
+            None,
+            False,
+        )
+        return tracked
 
     def _sort(self) -> None:
-        """Put the listed tracks in the order of their names. The others keep their places."""
-        if len(self.tracks) < 2:
+        """Put the listed files in rotation order. The unlisted ones keep their places."""
+        if len(self.files) < 2:
             return
-        listed = {track: track.member.rotation for track in self.tracks if track.member}
-        in_order = iter(sorted(listed, key=listed.__getitem__))
-        self.tracks[:] = [next(in_order) if track in listed else track for track in self.tracks]
+        rotations = {tracked: tracked.listed.rotation for tracked in self.files if tracked.listed}
+        in_order = iter(sorted(rotations, key=rotations.__getitem__))
+        self.files[:] = [next(in_order) if tracked in rotations else tracked for tracked in self.files]
 
-    def _look_for(self, track: TrackedFile, now: float) -> None:
-        """It may be deleted but still open, or have a name that belongs to no rotation scheme."""
-        if track.file is None and (path := self.directory.path_of(track.position.inode)):
-            self._register.open(track, path)
-        if track.is_in_own_file(now):
+    def _look_for(self, tracked: TrackedFile, now: float) -> None:
+        """Find a lost file that is deleted but open, or renamed outside the rotation. Else mark it as gone."""
+        if tracked.file is None and (path := self.directory.path_of(tracked.position.inode)):
+            self._registry.open(tracked, path)
+        if tracked.is_in_own_file(now):
             return
-        if loss := self._loss_of(track):
-            self._notify(f"{track.position.path} {loss}")
-        self._register.close(track)
-        self._register.touch(track)
-        track.gone_at, track.grew_at, track.unread = now, now, False
+        if loss := self._loss_of(tracked):
+            self._notify(f"{tracked.position.path} {loss}")
+        self._registry.close(tracked)
+        self._registry.touch(tracked)
+        tracked.gone_at, tracked.grew_at, tracked.unread = now, now, False
 
-    def _loss_of(self, track: TrackedFile) -> str | None:
+    def _loss_of(self, tracked: TrackedFile) -> str | None:
         """Say what may be lost with a file that cannot be found. What was written since the last look is unknown."""
-        position = track.position
-        if track.unread:
-            return f"was truncated or removed, with no copy, before its last {track.unread_bytes} bytes were read"
-        if position.gone or position.copy or position.complete or track.is_passed:
+        position = tracked.position
+        if tracked.unread:
+            return f"was truncated or removed, with no copy, before its last {tracked.unread_bytes} bytes were read"
+        if position.gone or position.copy or position.complete or tracked.is_passed:
             return None
-        rest = f"any text after its first {track.offset} bytes is lost"
-        if track.restored:
+        rest = f"any text after its first {tracked.offset} bytes is lost"
+        if tracked.restored:
             return f"was deleted, truncated or rotated away while otelconv was stopped; {rest}"
-        has_copy = any(other.position.copy and other.member for other in self.tracks)
+        has_copy = any(other.position.copy and other.listed for other in self.files)
         return f"was truncated with no copy; {rest}" if position.truncated and not has_copy else None
 
 
-def _is_being_compressed(member: FileStat, head: bytes, members: list[FileStat]) -> bool:
-    stem, suffix = os.path.splitext(member.name)
-    original = next((other for other in members if other.name == stem), None) if suffix in SUFFIXES else None
+def _is_being_compressed(listed: FileStat, head: bytes, listing: list[FileStat]) -> bool:
+    stem, suffix = os.path.splitext(listed.name)
+    original = next((other for other in listing if other.name == stem), None) if suffix in SUFFIXES else None
     if original is None:
         return False
     with LogFile(original.path) as file:

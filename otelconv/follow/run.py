@@ -1,4 +1,4 @@
-"""Drive a follower in real time, until it is told to stop and has drained."""
+"""Runs a Follower in real time until it is told to stop, and then sends what has been written so far."""
 
 import resource
 import threading
@@ -19,8 +19,8 @@ from otelconv.state import StateFolder
 from otelconv.telemetry.monitor import monitor
 from otelconv.telemetry.status import StatusSnapshot
 
-DRAIN_SECONDS: Final = 25.0  # Kubernetes allows 30 by default
-STALL_SECONDS: Final = 120.0  # without a step, after which the liveness probe fails
+DRAIN_SECONDS: Final = 25.0  # Kubernetes allows a pod 30 seconds to stop by default.
+STALL_SECONDS: Final = 120.0  # The liveness probe fails after this long without a step.
 _MAX_DESCRIPTORS: Final = 1 << 16
 _SPARE_DESCRIPTORS: Final = 128
 
@@ -46,7 +46,7 @@ def follow(
     )
     driver = _Driver(follower, rounds, exporter, stop)
     try:
-        with closing(follower), monitor(health, driver.readings, notify):
+        with closing(follower), monitor(health, driver.status, notify):
             while not stop.is_set():
                 driver.advance()
             unread = driver.flush(drain_seconds, for_good=state is None)
@@ -63,7 +63,7 @@ def follow(
 
 
 def _max_open() -> int:
-    """An open file can still be read after it is deleted, so as many as possible are kept open."""
+    """Raise the descriptor limit and return how many logs may be open, since an open file survives its deletion."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     allowed = _MAX_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _MAX_DESCRIPTORS)
     with suppress(ValueError, OSError):
@@ -74,6 +74,8 @@ def _max_open() -> int:
 
 
 class _Driver:
+    """Does the waiting between a follower's steps, and reports its lag to the health endpoint."""
+
     def __init__(
         self, follower: Follower, rounds: CheckpointedBatches, exporter: OtlpExporter, stop: threading.Event
     ) -> None:
@@ -82,7 +84,8 @@ class _Driver:
         self._exporter = exporter
         self._stop = stop
         self._ticked_at = time.monotonic()
-        self._lag: tuple[int, float | None] = 0, None  # bytes, and since when; other threads read it
+        # Other threads read this pair of unsent bytes and their start time.
+        self._lag: tuple[int, float | None] = 0, None
 
     def advance(self) -> None:
         """Wait until there is something to do, and do it."""
@@ -90,8 +93,8 @@ class _Driver:
         pause = max(follower.next_tick - time.monotonic(), 0)
         if not follower.behind:
             time.sleep(pause)  # `stop.wait` would deadlock with a signal handler that sets it.
-        elif not rounds.has_room:
-            rounds.wait_for_room(pause)
+        elif not rounds.has_capacity:
+            rounds.wait_for_capacity(pause)
         follower.step()
         if (now := time.monotonic()) >= self._ticked_at + TICK_SECONDS:
             since = [each for each in (follower.behind_since, rounds.pending_since) if each is not None]
@@ -99,10 +102,10 @@ class _Driver:
             self._lag = follower.unread_bytes + rounds.pending_bytes, min(since, default=None)
 
     def flush(self, seconds: float, *, for_good: bool) -> int:
-        """Return the number of bytes that there was no time to read."""
+        """Read and send for at most `seconds`. Return the number of bytes that there was no time to read."""
         began = time.monotonic()
         follower = self._follower
-        follower.look_everywhere()
+        follower.force_scan()
         caught_up_at = None
         # Going on a little after catching up lets the last entries count as idle, and so as complete.
         while caught_up_at is None or time.monotonic() < caught_up_at + IDLE_SECONDS:
@@ -121,7 +124,7 @@ class _Driver:
             )
         return 0 if caught_up_at is not None else follower.unread_bytes
 
-    def readings(self) -> StatusSnapshot:
+    def status(self) -> StatusSnapshot:
         now = time.monotonic()
         counts, stats = self._follower.pipeline.counts, self._exporter.stats
         lag_bytes, since = self._lag

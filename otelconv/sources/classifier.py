@@ -1,4 +1,4 @@
-"""Look into each file that was found: keep the logs, open the archives, and account for the rest."""
+"""Opens each file that was found, keeps the logs, descends into archives, and records why the rest are skipped."""
 
 import re
 from collections.abc import Collection, Hashable
@@ -23,9 +23,9 @@ from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES
 
 MAX_ARCHIVE_DEPTH = 4
-MAX_MEMBERS = 1_000_000  # in one archive and those inside it
+MAX_MEMBERS = 1_000_000  # The limit covers one archive and those inside it.
 
-_PIPE_PATIENCE_SECONDS = 1.0
+_PIPE_TIMEOUT_SECONDS = 1.0
 _ZIPS_BUT_NO_ARCHIVES = (".jar", ".war", ".whl", ".apk", ".docx", ".xlsx", ".pptx", ".odt", ".ods")
 
 
@@ -40,6 +40,8 @@ def _contains(text: ByteStream, pattern: bytes) -> bool:
 
 
 class FileClassifier:
+    """Sorts the files that are passed to `add` into `logs` and `skipped`. Each file is kept at most once."""
+
     def __init__(
         self, policy: LogPolicy, find_dates: FindDates, outputs: Collection[PathLike[str]], cleanup: ExitStack
     ) -> None:
@@ -58,6 +60,7 @@ class FileClassifier:
         self._order = 0
 
     def add(self, found: Found | Skipped, depth: int = 0) -> None:
+        """Classify one file. `depth` is the number of archives around it."""
         if isinstance(found, Skipped):
             if found.failed and self._policy.is_excluded(found.path):
                 found = Skipped(found.path, EXCLUDED)
@@ -72,13 +75,13 @@ class FileClassifier:
             self._add_again(found, self._kept[found.identity])
         elif (found.identity, found.member) not in self._archives and found.identity not in self._pipes:
             try:
-                self._look_into(found, depth)
+                self._open(found, depth)
             except ReadError as error:
                 is_wanted = not triage.is_named_as_credential(found.location)
                 self.skipped.append(found.skipped(error.cause if is_wanted else CREDENTIAL, failed=is_wanted))
 
     def _add_again(self, found: Found, log: Log) -> None:
-        """Of two ways to one file, keep the one that says more, else the one that is no link."""
+        """Of two paths to one file, keep the one that tells more about its writer, else the one that is no link."""
         if found.location == log.found.location:
             log.found.named |= found.named
             return
@@ -89,30 +92,31 @@ class FileClassifier:
             log.writer, log.folder, log.rotation = again.writer, again.folder, again.rotation
         self.skipped.append(Skipped(found.path, COPY))
 
-    def _look_into(self, found: Found, depth: int) -> None:
+    def _open(self, found: Found, depth: int) -> None:
         opened, found.opened = found.opened or found.stored.open(found.path), None
         if found.modified_ns is None:
-            self._look_into_pipe(found, opened)
+            self._open_pipe(found, opened)
             return
         with text_of(found.stored, found.path, opened) as text:
             plain = text is opened
             # Asking a small file for more than its size would take another read, to find its end.
             head = text.peek(min(found.stored.size or SAMPLE_BYTES, SAMPLE_BYTES) if plain else SAMPLE_BYTES)
-            self._sort(found, text, head, plain=plain, depth=depth)
+            self._classify(found, text, head, plain=plain, depth=depth)
 
-    def _look_into_pipe(self, found: Found, pipe: ByteStream) -> None:
+    def _open_pipe(self, found: Found, pipe: ByteStream) -> None:
         self._cleanup.enter_context(pipe)
         judge = partial(self._policy.why_not_log, found.location, None)
         is_first = not self._pipes
         self._pipes.add(found.identity)
         # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
-        if not is_first and not pipe.wait(_PIPE_PATIENCE_SECONDS):
+        if not is_first and not pipe.wait(_PIPE_TIMEOUT_SECONDS):
             self._keep(replace(found, stored=LatePipe(pipe, judge)), b"", plain=True)
             return
         text = text_of(found.stored, found.path)
-        self._sort(replace(found, stored=Piped(text)), text, live_head(text, judge), plain=True, depth=0)
+        self._classify(replace(found, stored=Piped(text)), text, live_head(text, judge), plain=True, depth=0)
 
-    def _sort(self, found: Found, text: ByteStream, head: bytes, *, plain: bool, depth: int) -> None:
+    def _classify(self, found: Found, text: ByteStream, head: bytes, *, plain: bool, depth: int) -> None:
+        """Treat an opened file as an archive, a log or neither. `plain` says that `text` is the stored bytes."""
         is_zip = head.startswith(ZIP_MAGIC) and (found.named or not found.path.endswith(_ZIPS_BUT_NO_ARCHIVES))
         if is_zip or is_tar(head):
             self._open_archive(found, text, is_zip=is_zip, plain=plain, depth=depth)
@@ -126,13 +130,13 @@ class FileClassifier:
             head = head.replace(b"\r", b"\n")
         wanted = found.named or self._policy.is_included(found.path)
         verdict = self._policy.why_not_log(found.location, found.link_target, head)
-        doubt = found.modified_ns is not None and triage.doubt_about(verdict, found.location, head, wanted=wanted)
+        deep_scan = found.modified_ns is not None and triage.deep_scan_for(verdict, found.location, head, wanted=wanted)
         is_read = self._policy.is_read(verdict, wanted=wanted, growing=False)
-        if isinstance(found.stored, contents.UnseekableMember) and (is_read or doubt):
+        if isinstance(found.stored, contents.UnseekableMember) and (is_read or deep_scan):
             found.stored, plain = self.spool.keep(text), True
-            text = found.stored.open(found.path)  # the spool owns its descriptor
-        if doubt and _contains(text, doubt.pattern):
-            verdict, is_read = doubt.verdict, doubt.verdict is None
+            text = found.stored.open(found.path)  # The spool closes the descriptor.
+        if deep_scan and _contains(text, deep_scan.pattern):
+            verdict, is_read = deep_scan.verdict, deep_scan.verdict is None
         if ends_lines_with_cr:
             found.stored, plain = WithLineFeeds(found.stored, found.stored.size), False
         if verdict == CONVERTED and found.identity in self._outputs:
@@ -165,7 +169,7 @@ class FileClassifier:
                 location, writer = found.link_target, by_target
         folder, _, name = location.rpartition("/")
         if found.modified_ns is None:
-            folder = f"pipe {self._order}"  # rotation does not apply
+            folder = f"pipe {self._order}"  # Two pipes are never rotated files of one log.
         self._order += 1
         return Log(found, self._order, writer, folder, rotation_of(name), plain)
 

@@ -1,4 +1,4 @@
-"""Decompression, chosen by a file's first bytes."""
+"""Decompresses a stream, and recovers as much text as possible from one that is damaged or cut short."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -9,15 +9,15 @@ SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 MAGIC = {
     b"\x1f\x8b\x08": "gzip",
     b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x50\x2a\x4d\x18": "zstd",  # pzstd opens with a skippable frame
+    b"\x50\x2a\x4d\x18": "zstd",  # pzstd starts its files with a skippable frame.
     b"\xfd7zXZ\x00": "xz",
     **{b"BZh%d" % level: "bzip2" for level in range(1, 10)},
 }
 
 _INPUT_BYTES = 1 << 17
-_OUTPUT_BYTES = 1 << 18  # stays in the processor's cache, and is reused by the allocator
+_OUTPUT_BYTES = 1 << 18  # A piece of this size stays in the processor's cache.
 _GZIP_TRAILER_BYTES = 8
-_LZMA_MEMORY_BYTES = 256 << 20  # four times what `xz -9` needs
+_LZMA_MEMORY_BYTES = 256 << 20  # This is four times what `xz -9` needs.
 
 
 class _Decompressor(Protocol):
@@ -68,7 +68,7 @@ class Decompressed(Layer):
         self._more_output = False
         self._fed_from = 0
         self._bytewise = range(0)
-        self._repeated = 0  # output that was handed over before the source was reopened
+        self._repeated = 0  # This much output was returned before the source was reopened.
 
     def _needs_input(self) -> bool:
         # ISA-L can ask for input while it still holds output.
@@ -84,7 +84,7 @@ class Decompressed(Layer):
         ahead = self._bytewise.start - self._fed_from
         data = self._source.read1(min(ahead, _INPUT_BYTES) if ahead > 0 else _INPUT_BYTES)
         if not self._reopen and len(data) > _GZIP_TRAILER_BYTES:
-            # These may be the checksum. Fed alone, a wrong one costs no text.
+            # The last bytes may be gzip's checksum. They are fed separately, so that a wrong one loses no text.
             self._source.unread(data[-_GZIP_TRAILER_BYTES:])
             return data[:-_GZIP_TRAILER_BYTES]
         return data
@@ -98,7 +98,7 @@ class Decompressed(Layer):
                     return None
                 raise ReadError(self.name, f"{CUT_SHORT} in the middle of its {self._codec} data")
             if self._decompressor.eof:
-                data = data.lstrip(b"\0")  # padding may follow a frame
+                data = data.lstrip(b"\0")  # Zeros may pad a frame.
                 if not data:
                     return b""
                 self._decompressor, _ = new_decompressor(self._codec)

@@ -1,4 +1,8 @@
-"""Drop a file that is a copy of another, once their content has shown that it is."""
+"""Drops files that are copies of other logs, so that no entry is sent twice.
+
+Names only suggest a copy: an archive's member that is also unpacked, a file beside its compressed form, or a link that
+was copied as a file. A file is dropped only when checksums show that one of the two starts with all of the other.
+"""
 
 import re
 from collections import defaultdict
@@ -12,7 +16,7 @@ from otelconv.sources.model import Skipped
 from otelconv.sources.rotation import is_unfinished
 from otelconv.sources.streams import STEP_BYTES, ReadError
 
-# A file that may be a copy, and the files that it may be a copy of.
+# Each item is a file that may be a copy, with the files that it may be a copy of.
 _Suspects = Iterator[tuple[Log, list[Log]]]
 
 
@@ -28,19 +32,19 @@ def _unpacked_beside_archive(logs: list[Log]) -> _Suspects:
                 break
 
 
-def _twins(logs: list[Log]) -> _Suspects:
-    """A file beside its compressed self."""
+def _duplicates(logs: list[Log]) -> _Suspects:
+    """Yield the files that differ from another only by a compression suffix."""
     places: dict[Hashable, list[Log]] = defaultdict(list)
     for log in logs:
         places[log.folder, log.rotation].append(log)
-    for twins in places.values():
-        if len(twins) > 1:
-            twins.sort(key=lambda log: (is_unfinished(log.found.path), log.found.path.endswith(SUFFIXES)))
-            yield from ((twin, twins[:1]) for twin in twins[1:])
+    for duplicates in places.values():
+        if len(duplicates) > 1:
+            duplicates.sort(key=lambda log: (is_unfinished(log.found.path), log.found.path.endswith(SUFFIXES)))
+            yield from ((duplicate, duplicates[:1]) for duplicate in duplicates[1:])
 
 
-def _family(log: Log) -> tuple[Hashable, bool] | None:
-    """What a log shares with its possible copies, and whether it is the copy. Most were links once."""
+def _copy_key(log: Log) -> tuple[Hashable, bool] | None:
+    """Return a key that a log shares with its possible copies, and whether its name marks it as the copy."""
     resource, name = log.writer.resource, log.rotation.live_name
     if "k8s.container.name" not in resource:
         klog_file = klog_file_of(name)
@@ -56,26 +60,26 @@ def _former_links(logs: list[Log]) -> _Suspects:
     originals: dict[Hashable, list[Log]] = defaultdict(list)
     copies = []
     for log in logs:
-        if family := _family(log):
-            if family[1]:
-                copies.append((log, family[0]))
+        if copy_key := _copy_key(log):
+            if copy_key[1]:
+                copies.append((log, copy_key[0]))
             else:
-                originals[family[0]].append(log)
+                originals[copy_key[0]].append(log)
     return ((copy, originals[key]) for copy, key in copies if key in originals)
 
 
 @dataclass(slots=True)
-class _Fingerprint:
+class _Checksums:
     length: int
     failure: str | None = None
-    checksums: dict[int, int] = field(default_factory=dict)  # of the first so many bytes
+    checksums: dict[int, int] = field(default_factory=dict)  # Each key is the length of a prefix.
 
 
-def _fingerprint(log: Log, lengths: set[int] | None) -> _Fingerprint:
-    """Take checksums at `lengths`; with None, only measure the text."""
+def _checksums_of(log: Log, lengths: set[int] | None) -> _Checksums:
+    """Checksum the first N bytes of the text for each N in `lengths`. With None, only measure the text."""
     from isal.isal_zlib import crc32
 
-    result = _Fingerprint(0)
+    result = _Checksums(0)
     checksum = 0
     try:
         with log.open() as text:
@@ -91,10 +95,11 @@ def _fingerprint(log: Log, lengths: set[int] | None) -> _Fingerprint:
 
 
 def _drop(suspects: list[tuple[Log, list[Log]]], skipped: list[Skipped]) -> set[Log]:
-    # In the order of discovery, each round is at most one pass through an archive.
+    """Compare each suspect with its possible originals, and return the suspects that are copies."""
+    # Reading in the order of discovery takes at most one pass through a compressed archive.
     involved = sorted({log for copy, others in suspects for log in (copy, *others)}, key=lambda log: log.order)
     measured = {
-        log: _Fingerprint(log.found.stored.size or 0) if log.plain else _fingerprint(log, None) for log in involved
+        log: _Checksums(log.found.stored.size or 0) if log.plain else _checksums_of(log, None) for log in involved
     }
     shared: dict[Log, set[int]] = defaultdict(set)
     for copy, originals in suspects:
@@ -102,7 +107,7 @@ def _drop(suspects: list[tuple[Log, list[Log]]], skipped: list[Skipped]) -> set[
             length = min(measured[copy].length, measured[original].length)
             shared[copy].add(length)
             shared[original].add(length)
-    checksums = {log: _fingerprint(log, shared[log]).checksums for log in involved}
+    checksums = {log: _checksums_of(log, shared[log]).checksums for log in involved}
 
     dropped: set[Log] = set()
     replaced: set[Log] = set()
@@ -126,8 +131,8 @@ def _drop(suspects: list[tuple[Log, list[Log]]], skipped: list[Skipped]) -> set[
 
 
 def without_copies(logs: list[Log], skipped: list[Skipped], before_reading: Callable[[list[Log]], None]) -> list[Log]:
-    """`before_reading` is called ahead of each pass over the files."""
-    for find_suspects in (_unpacked_beside_archive, _twins, _former_links):
+    """Return the logs that are no copies. `before_reading` is called ahead of each pass over the files."""
+    for find_suspects in (_unpacked_beside_archive, _duplicates, _former_links):
         if suspects := list(find_suspects(logs)):
             before_reading(logs)
             dropped = _drop(suspects, skipped)

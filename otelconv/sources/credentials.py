@@ -2,7 +2,7 @@
 
 import re
 
-# Patterns stay text until first use, since a plain log needs none of them.
+# The patterns are compiled on first use, since a plain log needs none of them.
 _NAME = r"""(?ix)
     (?:.*[-._])?(?:kubeconfig|tokens?|passwords?|passwd|htpasswd|credentials?|creds|secrets?|api[-_]?key)
         (?:\.(?:ya?ml|json|txt|csv|conf|cfg|ini|toml|bak|old))?
@@ -13,7 +13,7 @@ _NAME = r"""(?ix)
 """
 _FOLDER = r"/(?:\.ssh|\.gnupg|kubernetes\.io~(?:secret|projected)|image-pull-secrets|run/secrets)/"
 
-# In a YAML, JSON or INI document, whatever its name.
+# This finds a Kubernetes Secret in a YAML or JSON document, whatever the file's name.
 SECRET_OBJECT = rb"""kind(?<!\wkind)["']?: ?["']?Secret(?:List)?\b"""
 # A pattern is tried only where its word occurs, since finding a word is many times quicker than a search by pattern.
 _CERTAIN = {
@@ -28,14 +28,14 @@ _CERTAIN = {
 }
 # Operators have objects of the kind Config too, but unlike a kubeconfig those have metadata.
 _KUBECONFIG = rb'kind"?: ?"?Config\b'
-# These apply to lower-case text.
+# The three patterns for passwords are matched against lower-case text.
 _HAS_VALUE = rb"""["']? ?[:=] ?(?!true|false|null)["']?[^\s"'{\[]"""
 _SECRET_WORDS = (b"token", b"password", b"passwd", b"secret", b"key")
 _SECRET_KEY = (
     rb"""(?:\n[ \t-]*|[{,] ?)["']?[-.\w]{0,60}"""
     rb"""(?:token|password|passwd|secret|(?:access|api|private|secret)[-_]?key)\Z"""
 )
-_MAX_KEY_BYTES = 256  # with its indentation
+_MAX_KEY_BYTES = 256  # The limit includes the key's indentation.
 _WHOLE_FILE = rb"""(?x)\s*(?:
     (?:Bearer\ )?(?=\S*\d)(?=\S*[A-Za-z])[-\w.~+/=]{20,8192}\s*\Z               # a token
   | (?:(?:\#.*|(?:export\ )?[A-Z][A-Z0-9_]*=(?:".*"|'.*'|\S*))(?:\s*?\n\s*|\Z))++\Z   # an environment file

@@ -1,4 +1,7 @@
-"""From the paths that a user gave to the logs behind them, each once and in order."""
+"""Turns the paths that a user gave into the logs behind them, each once and in the order of reading.
+
+The steps are: list the files, classify them, drop copies and repeated entries, and group rotated files into sources.
+"""
 
 import re
 from collections import defaultdict
@@ -27,7 +30,10 @@ _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
 @dataclass(frozen=True)
 class Inventory:
-    """The parts can be opened until the context is left: once each, one at a time, and fastest in this order."""
+    """The logs that were found and the files that were skipped.
+
+    The parts can be opened until the context is left: once each, one at a time, and fastest in the order given.
+    """
 
     sources: list[Source]
     skipped: list[Skipped]
@@ -36,7 +42,7 @@ class Inventory:
     _cleanup: ExitStack
 
     def progress(self) -> tuple[int, int | None]:
-        """The stored bytes that this process has read, and the sum of the parts' sizes unless one is a pipe."""
+        """Return the stored bytes read by this process, and the total, which is None if an input is a pipe."""
         return self._meter.count, self._total
 
     def __enter__(self) -> Self:
@@ -63,7 +69,7 @@ def discover(
     ]
     with ExitStack() as cleanup:
         policy = LogPolicy(count_entries, include, exclude)
-        survey = FileClassifier(policy, find_dates, outputs, cleanup)
+        classifier = FileClassifier(policy, find_dates, outputs, cleanup)
         finder = local.FileFinder(policy.is_excluded)
         found_by_path = []
         # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
@@ -72,15 +78,15 @@ def discover(
             for path, matches, member in expanded
         ]
         for listing in listings:
-            first = len(survey.logs)
+            first = len(classifier.logs)
             for found in listing:
-                survey.add(found)
-            found_by_path.append(survey.logs[first:])
+                classifier.add(found)
+            found_by_path.append(classifier.logs[first:])
         catalogues = _catalogues(found_by_path)
-        skipped = survey.skipped
+        skipped = classifier.skipped
         logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
         logs = without_copies(logs, skipped, before_reading=overlaps.reserve)
-        logs = overlaps.without_overlaps(logs, skipped, survey.spool)
+        logs = overlaps.without_overlaps(logs, skipped, classifier.spool)
 
         # Paths can overlap, and a file that a folder's rules leave out can be named as well.
         read = {log.found.path for log in logs}
@@ -111,7 +117,7 @@ def _catalogues(found_by_path: list[list[Log]]) -> dict[Log, Catalogue]:
 
 
 def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
-    """A converted file beside logs was most likely made from them."""
+    """Skip converted files that lie beside logs, since they were most likely made from those logs."""
     if all(log.converted for log in logs):
         return logs
     skipped += (Skipped(log.found.path, CONVERTED) for log in logs if log.converted and not log.found.named)

@@ -1,4 +1,4 @@
-"""A file on its way from being found to being a Part."""
+"""Holds what is known about a file during discovery: it is first a Found, and then a Log if it is to be read."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -16,16 +16,18 @@ COPY = "copy of another log"
 
 @dataclass(slots=True)
 class Found:
-    path: str  # as the user sees it
-    location: str  # absolute, with an archive as one more folder; layouts are read from it
+    """A file, archive member or pipe whose content has not been classified yet."""
+
+    path: str  # This is the path that the user sees.
+    location: str  # This path is absolute, and an archive counts as a folder in it.
     stored: Blob
     modified_ns: int | None
-    identity: Hashable  # equal for all the ways to one file
-    named: bool = False  # on the command line, so it is read whatever it looks like
-    matched: bool = False  # by a pattern on the command line
-    link_target: str | None = None  # the location that a symbolic link leads to
-    opened: ByteStream | None = None  # `stored`, where it is open already
-    member: str = ""  # what followed `!/` on the command line: the one file or folder in this archive to read
+    identity: Hashable  # All paths to one file have the same identity.
+    named: bool = False  # A file that is named as a PATH is read whatever it looks like.
+    matched: bool = False  # A pattern on the command line matched it.
+    link_target: str | None = None  # A symbolic link leads to this location.
+    opened: ByteStream | None = None  # This is the stream of `stored`, if it is open already.
+    member: str = ""  # Only this path in the archive is wanted; it followed `!/` on the command line.
 
     def skipped(self, reason: str, *, failed: bool = False) -> Skipped:
         return Skipped(self.path, reason, named=self.named or self.matched, failed=failed)
@@ -36,20 +38,21 @@ class Log:
     """A file that is going to be read, unless it turns out to be a copy."""
 
     found: Found
-    order: int  # an archive's members are cheapest to read in this order
+    order: int  # An archive's members are cheapest to read in this order.
     writer: ResourceHint
     folder: str
     rotation: Rotation
     plain: bool
     converted: bool = False
     dates: DateRange | None = None
-    tail: bytes = b""  # kept only where the file cannot be opened again to read it
+    tail: bytes = b""  # The text's end is kept only if the file cannot be opened again.
 
     def open(self) -> ByteStream:
         return text_of(self.found.stored, self.found.path)
 
 
 def text_of(stored: Blob, name: str, opened: ByteStream | None = None) -> ByteStream:
+    """Open a blob as decompressed UTF-8 text. `opened` is its stream, if it is open already."""
     return as_text(opened or stored.open(name), (lambda: stored.open(name)) if stored.independent else None)
 
 

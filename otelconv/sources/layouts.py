@@ -1,4 +1,7 @@
-"""Who wrote a log, from where it lies in a node's log folder or a bundle."""
+"""Derives a log's resource (pod, container, node or unit) from its path in a node's log folder or a bundle.
+
+Each tool that collects logs has its own folder layout. The first layout that matches a path is used.
+"""
 
 import os
 import re
@@ -28,13 +31,13 @@ class _Layout:
     """A pattern for the last few names of a path, in which `<field>` stands for one of _FIELDS."""
 
     def __init__(self, hint: str, pattern: str) -> None:
-        self.hint = hint  # text that every such path has; spares most paths the pattern, and start-up its compiling
+        self.hint = hint  # Every matching path contains this text, so most patterns are never compiled.
         self._pattern = pattern
         self._names = pattern.replace("[^/]", "").count("/") + 1
         self._compiled: re.Pattern[str] | None = None
 
     def match(self, names: list[str]) -> dict[str, str] | None:
-        """A field that the path leaves out is empty."""
+        """Return the fields of a matching path. A field that the path leaves out is empty."""
         if self._compiled is None:
             self._compiled = re.compile(
                 re.sub(r"(?<!\?P)<(\w+)>", lambda field: f"(?P{field[0]}{_FIELDS[field[1]]})", self._pattern)
@@ -96,7 +99,7 @@ _ATTRIBUTES = {
 
 
 def writer_of(path: str, head: bytes = b"") -> ResourceHint:
-    """Read a path, relative ones from the working folder. The file's first bytes settle what the path leaves open."""
+    """Return who wrote the log at `path`. The file's first bytes decide where the path is ambiguous."""
     if not path.startswith("/") and "://" not in path:
         path = os.path.abspath(path)
     folder, _, name = shown(path).rpartition("/")
@@ -112,7 +115,7 @@ def writer_of(path: str, head: bytes = b"") -> ResourceHint:
 
 
 def _is_dump(fields: dict[str, str], names: list[str], head: bytes) -> bool:
-    """Any two folders fit `<namespace>/<pod>/logs.txt`, so it takes a second sign."""
+    """Return whether this is from `kubectl cluster-info dump`. Any two folders fit its layout, so more is needed."""
     if head.startswith(DUMP_MARKER):
         return " of pod {namespace}/{pod} ".format_map(fields).encode() in head
     return bool(

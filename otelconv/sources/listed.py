@@ -1,4 +1,8 @@
-"""Read a local file as it was listed, although it may be renamed, rotated or truncated before or during its turn."""
+"""Reads a local file as it was when it was listed, even if it is renamed, rotated or truncated during the run.
+
+The listing records checksums of the file's start and end. They are checked after every read. If they no longer match,
+reading goes on in the copy that the rotation made, or fails with the number of bytes that were lost.
+"""
 
 import os
 import re
@@ -35,7 +39,7 @@ class _Sample(NamedTuple):
 
 @dataclass(slots=True)
 class ListedFile:
-    """A file is known by its size and by samples of its start and end. Its inode only helps to find it again."""
+    """A local file, recognised by its size and by checksums of its start and end. Its inode only helps to find it."""
 
     path: str
     inode: int
@@ -136,21 +140,23 @@ class ListedFile:
 
 @dataclass(slots=True)
 class WholeFile(ByteRange):
-    medium: ListedFile
+    """A byte range that covers a whole local file, so that a checkpoint can refer to the file."""
+
+    backend: ListedFile
 
     @property
     def file(self) -> ListedFile:
-        return self.medium
+        return self.backend
 
 
 class _Reader:
-    """Checks after each read that the file still holds what was listed, and otherwise goes on in its copy."""
+    """Checks after each read that the file still holds what was listed, and otherwise continues in its copy."""
 
     def __init__(self, file: ListedFile, opened: Descriptor) -> None:
         self._file = file
         self._opened = opened
-        self._end = file.size  # the largest size that the file or its copy was seen to have
-        self._held = file.size  # likewise, but of the one that is open
+        self._end = file.size  # This is the largest size that the file or its copy has had.
+        self._held = file.size  # This is the largest size that the open file has had.
 
     def read_at(self, offset: int, size: int) -> bytes:
         while True:

@@ -1,4 +1,4 @@
-"""Turn a path, a pattern or `-` into the files behind it."""
+"""Lists the local files behind a path, a pattern or `-`, without deciding yet which of them are logs."""
 
 import os
 import re
@@ -29,14 +29,14 @@ def identity_of(status: os.stat_result) -> tuple[int, int]:
 
 
 class FileFinder:
-    """Walks each folder once, however many ways lead to it."""
+    """Lists the files of each PATH. It walks a folder once, however many paths and links lead to it."""
 
     def __init__(self, is_excluded: Callable[[str], bool]) -> None:
         self._is_excluded = is_excluded
         self._walked: set[tuple[int, int]] = set()
 
     def find(self, argument: str, matches: list[str], member: str) -> Iterator[Found | Skipped]:
-        """`matches` is what `expand` made of `argument`, and `member` what `split_member` took off it."""
+        """Yield the files in `matches`, which `expand` made of `argument`. `member` is a path inside an archive."""
         if argument == "-":
             yield _standard_input()
             return
@@ -72,7 +72,7 @@ class FileFinder:
                 elif not is_link:
                     inner.append((path, inner_location))
                 elif not (os.path.realpath(folder) + "/").startswith(os.path.realpath(path).rstrip("/") + "/"):
-                    folders.appendleft((path, inner_location))  # but a link upwards is a loop
+                    folders.appendleft((path, inner_location))  # A link to a parent folder would be a loop.
             folders.extend(reversed(inner))
 
 
@@ -95,7 +95,7 @@ def _list(folder: str, location: str) -> tuple[list[Found | Skipped], list[os.Di
 
 
 def split_member(argument: str) -> tuple[str, str]:
-    """`logs.tgz!/node/kubelet.log` as the archive and what is wanted in it. Any other path has no second half."""
+    """Split `logs.tgz!/node/kubelet.log` into the archive and the member. For any other path the member is empty."""
     if not os.path.lexists(argument):
         for mark in re.finditer("!/", argument):
             if os.path.isfile(argument[: mark.start()]):
@@ -104,7 +104,7 @@ def split_member(argument: str) -> tuple[str, str]:
 
 
 def expand(argument: str) -> list[str]:
-    """The paths that an argument stands for. A file that exists is never taken for a pattern."""
+    """Return the paths that an argument stands for. A file that exists is never taken for a pattern."""
     if argument == "-" or os.path.lexists(argument):
         return [argument]
     if not has_wildcard(argument):
@@ -128,7 +128,7 @@ def _describe(
         return Skipped(shown(path), cause_of(error), named=matched, failed=True)
     if stat.S_ISREG(status.st_mode):
         target = os.path.realpath(path) if is_link else None
-        if target and not os.path.exists(target):  # /dev/fd/N, for a file that has no name any more
+        if target and not os.path.exists(target):  # /dev/fd/N may lead to a file that has been deleted.
             target = None
         stored = WholeFile(ListedFile.of(target or location, status), 0, status.st_size, open_ended=True)
         return Found(shown(path), location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
@@ -157,7 +157,7 @@ def _standard_input() -> Found:
         return _piped(STANDARD_INPUT, f"/{STANDARD_INPUT}", os.dup(0))
     path, position = os.path.realpath("/dev/stdin"), os.lseek(0, 0, os.SEEK_CUR)
     has_name = not path.startswith("/dev/") and os.path.exists(path) and os.path.samestat(os.stat(path), status)
-    stretch = position, status.st_size - position, True
-    stored = WholeFile(ListedFile.of(path, status), *stretch) if has_name else ByteRange(Descriptor(0), *stretch)
+    bounds = position, status.st_size - position, True
+    stored = WholeFile(ListedFile.of(path, status), *bounds) if has_name else ByteRange(Descriptor(0), *bounds)
     name, location = (shown(path), path) if has_name else (STANDARD_INPUT, f"/{STANDARD_INPUT}")
     return Found(name, location, stored, status.st_mtime_ns, identity_of(status), named=True)

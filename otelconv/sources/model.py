@@ -1,4 +1,4 @@
-"""What the search for logs hands to the conversion."""
+"""Defines the results of discovery, which the rest of the package converts and reports."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,21 +12,21 @@ from otelconv.sources.listed import ListedFile
 class Part:
     """One file, archive member or stream."""
 
-    path: str  # as `log.file.path` shows it
-    size: int | None  # as stored, so before decompression
-    modified_ns: int | None  # None for a pipe
-    open: Callable[[], BinaryIO]  # gives the log's text: decompressed, in UTF-8, without a byte-order mark
-    plain: bool = False  # the text is the stored bytes, and seeking in it is cheap
-    portable: bool = False  # `open` pickles, and works in any process that can reach the file
-    read_tail: Callable[[], bytes] = bytes  # gives the end of the text, if it can be had
-    file: ListedFile | None = None  # if the part is the whole of a local file
+    path: str  # `log.file.path` shows this path.
+    size: int | None  # This is the size before decompression.
+    modified_ns: int | None  # A pipe has no modification time.
+    open: Callable[[], BinaryIO]  # It returns decompressed UTF-8 text without a byte-order mark.
+    plain: bool = False  # The text is the stored bytes, so seeking is cheap.
+    portable: bool = False  # `open` can be pickled, and works in any process that can reach the file.
+    read_tail: Callable[[], bytes] = bytes  # It returns the end of the text, or nothing for a pipe.
+    file: ListedFile | None = None  # This is set if the part is a whole local file.
 
 
 @dataclass(frozen=True, slots=True)
 class ResourceHint:
     """Who wrote a log, as far as its path tells."""
 
-    stem: str  # `service.name` when neither the path nor the content gives one
+    stem: str  # This becomes `service.name` when neither the path nor the content gives one.
     resource: Mapping[str, str | int] = field(default_factory=dict)
 
 
@@ -36,8 +36,8 @@ class Source:
 
     writer: ResourceHint
     parts: Sequence[Part]
-    converted: bool = False  # holds OTLP that `otelconv convert` wrote, not log text
-    catalogue: Catalogue = field(default_factory=Catalogue)  # of the folder or archive that it was found in
+    converted: bool = False  # The file holds OTLP that `otelconv convert` wrote.
+    catalogue: Catalogue = field(default_factory=Catalogue)  # The logs of one PATH share a catalogue.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,6 @@ class Skipped:
     """A file that is left out on purpose, or that could not be opened."""
 
     path: str
-    reason: str  # a short noun phrase, such as "credential" or "copy of another log"
-    named: bool = False  # the user named it, so the summary must too
-    failed: bool = False  # it should have been read, so the run fails
+    reason: str  # This is a short noun phrase, such as "credential" or "copy of another log".
+    named: bool = False  # The user named the file, so the summary must mention it.
+    failed: bool = False  # The file should have been read, so the run fails.

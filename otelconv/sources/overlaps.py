@@ -1,4 +1,8 @@
-"""Logs that repeat entries of another: a unit's log beside the whole journal, klog's ERROR file beside INFO."""
+"""Removes the entries that one log repeats from another, so that a batch run sends each entry once.
+
+A systemd unit's log repeats the whole journal beside it, and klog's ERROR file repeats its INFO file. Such logs are
+ranked in tiers. Each log keeps only the entries that earlier tiers lack, and is skipped if none are left.
+"""
 
 import re
 from collections import defaultdict
@@ -13,13 +17,13 @@ from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError
 
 _JOURNAL_AND_UNITS = ("journal.log", "kubelet.log", "containerd.log", "crio.log", "docker.log")
-_MAX_ENTRY_BYTES = 4 * STEP_BYTES  # a longer one is compared in pieces
+_MAX_ENTRY_BYTES = 4 * STEP_BYTES  # A longer entry is compared in pieces.
 
 
 @dataclass(frozen=True, slots=True)
 class _Format:
-    boundary: bytes  # the line end before an entry
-    framing: bytes  # a pattern for text that is no entry
+    boundary: bytes  # This pattern matches the newline before an entry.
+    framing: bytes  # This pattern matches text that is not an entry.
     never_repeated: bytes | None = None
 
 
@@ -28,12 +32,14 @@ _KLOG = _Format(rb"\n(?=[IWEF]%b|Log file created at: )" % KLOG_DATE, KLOG_PREAM
 
 
 @dataclass(frozen=True, slots=True)
-class _Family:
+class _OverlapGroup:
+    """The logs of one folder that may repeat each other."""
+
     format: _Format
-    tiers: list[list[Log]]  # each may repeat entries of the tiers before it
+    tiers: list[list[Log]]  # Each tier may repeat entries of the tiers before it.
 
 
-class _Bag:
+class _EntrySet:
     """A multiset of entries at 8 bytes each, a tenth of what a Counter of their hashes takes."""
 
     def __init__(self) -> None:
@@ -51,12 +57,12 @@ class _Bag:
             del bucket[at : at + 8]
         return at >= 0
 
-    def absorb(self, other: "_Bag") -> None:
+    def absorb(self, other: "_EntrySet") -> None:
         for index, bucket in other._buckets.items():
             self._buckets[index] += bucket
 
 
-def _families(logs: list[Log]) -> list[_Family]:
+def _overlap_groups(logs: list[Log]) -> list[_OverlapGroup]:
     tiers: dict[tuple[_Format, Hashable], dict[int, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         name = log.rotation.live_name
@@ -65,16 +71,16 @@ def _families(logs: list[Log]) -> list[_Family]:
         elif klog_file := klog_file_of(name):
             tiers[_KLOG, (log.folder, klog_file[0])][klog_file[1]].append(log)
     return [
-        _Family(format, [by_rank[rank] for rank in sorted(by_rank)])
+        _OverlapGroup(format, [by_rank[rank] for rank in sorted(by_rank)])
         for (format, _), by_rank in tiers.items()
         if len(by_rank) > 1 and (format is _KLOG or 0 in by_rank)
     ]
 
 
 def reserve(logs: list[Log]) -> None:
-    """Have an archive keep the logs that will be compared, on whichever pass it next makes."""
-    for family in _families(logs):
-        for log in chain(*family.tiers):
+    """Have a compressed tar spool the logs that will be compared, during the next pass that it makes."""
+    for group in _overlap_groups(logs):
+        for log in chain(*group.tiers):
             log.found.stored.reserve()
 
 
@@ -99,10 +105,10 @@ class _TooLong(Exception):
     """A line is too long to compare, so its file is sent as it is."""
 
 
-def _subtract(log: Log, format: _Format, earlier: _Bag, this_tier: _Bag, spool: Spool) -> bool:
+def _subtract(log: Log, format: _Format, earlier: _EntrySet, this_tier: _EntrySet, spool: Spool) -> bool:
     """Leave `log` only the entries that `earlier` lacks. Return whether it has any."""
     start, failure = spool.size, None
-    repeats = news = 0
+    repeats = new_entries = 0
     pending = bytearray()
     is_framing = re.compile(format.framing).fullmatch
     try:
@@ -112,7 +118,7 @@ def _subtract(log: Log, format: _Format, earlier: _Bag, this_tier: _Bag, spool: 
             if is_entry and earlier.take(entry):
                 repeats += 1
                 continue
-            news += is_entry
+            new_entries += is_entry
             pending += entry + b"\n"
             if len(pending) > STEP_BYTES:
                 spool.append(bytes(pending))
@@ -121,27 +127,27 @@ def _subtract(log: Log, format: _Format, earlier: _Bag, this_tier: _Bag, spool: 
         failure = error.cause
     except _TooLong:
         return True
-    if repeats and (news or failure):
+    if repeats and (new_entries or failure):
         spool.append(bytes(pending))
         log.found, log.plain = replace(log.found, stored=spool.since(start, failure)), True
-    return bool(news or failure)
+    return bool(new_entries or failure)
 
 
 def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> list[Log]:
-    if overlapping := _families(logs):
+    if overlapping := _overlap_groups(logs):
         reserve(logs)
     dropped = set()
-    for family in overlapping:
-        format, earlier = family.format, _Bag()
-        for log in family.tiers[0]:
+    for group in overlapping:
+        format, earlier = group.format, _EntrySet()
+        for log in group.tiers[0]:
             try:
                 for entry in _entries(log, format):
                     if entry[:1] != format.never_repeated:
                         earlier.add(entry)
             except (ReadError, _TooLong):
-                pass  # what was not seen covers nothing, and the failure shows when the log is read
-        for tier in family.tiers[1:]:
-            this_tier = _Bag()
+                pass  # The unread rest removes nothing, and the failure is reported when the log is converted.
+        for tier in group.tiers[1:]:
+            this_tier = _EntrySet()
             for log in tier:
                 if not _subtract(log, format, earlier, this_tier, spool):
                     skipped.append(Skipped(log.found.path, COPY))

@@ -1,4 +1,4 @@
-"""Standard input, FIFOs and the like: read once, as the bytes arrive."""
+"""Reads standard input and FIFOs, which can be read only once and must not be waited for longer than necessary."""
 
 import os
 import select
@@ -13,12 +13,12 @@ from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, SAMPLE_BYTE
 
 _Judge = Callable[[bytes], str | None]
 
-_PIPE_READ_BYTES = 1 << 16  # what a pipe holds
+_PIPE_READ_BYTES = 1 << 16  # This is the capacity of a Linux pipe.
 _TAR_HEADER_BYTES = 512
 
 
 class Pipe(ByteStream):
-    """Owns its descriptor."""
+    """A stream over a pipe's descriptor, which it closes."""
 
     def __init__(self, name: str, descriptor: int) -> None:
         super().__init__(name)
@@ -28,7 +28,7 @@ class Pipe(ByteStream):
         return bool(select.select([self._descriptor], [], [], timeout)[0])
 
     def _produce(self, wanted: int) -> bytes | None:
-        self._ready(None)  # the descriptor may be non-blocking
+        self._ready(None)  # The descriptor may be non-blocking.
         try:
             return os.read(self._descriptor, _PIPE_READ_BYTES) or None
         except BlockingIOError:
@@ -42,6 +42,8 @@ class Pipe(ByteStream):
 
 @dataclass(slots=True)
 class Piped(Blob):
+    """A blob whose only stream is already open."""
+
     stream: ByteStream
     size = None
 
@@ -69,7 +71,7 @@ class LatePipe(Blob):
 
 
 def live_head(text: ByteStream, judge: _Judge) -> bytes:
-    """Wait for a first line. Wait for more only while it may be an archive or a credential, which are never live."""
+    """Return a pipe's first line or more. Wait for more only while it may be an archive or a credential."""
     head = text.at_hand(SAMPLE_BYTES)
     while len(head) < SAMPLE_BYTES:
         too_short = len(head) < _TAR_HEADER_BYTES and (b"\n" not in head or b"\0" in head[:100])

@@ -1,4 +1,4 @@
-"""Inputs by URL, through fsspec."""
+"""Lists and reads inputs that are given by URL, such as s3:// and gs://. fsspec is imported only when one is."""
 
 import re
 from collections.abc import Iterator
@@ -47,9 +47,11 @@ def _connect(url: str) -> tuple[Any, str]:
 
 @dataclass(frozen=True, slots=True)
 class RemoteFile:
-    filesystem: Any  # fsspec pickles one as its settings, and connects anew in another process
+    """An object in a remote store, read by byte range. A read fails if the object was replaced since the listing."""
+
+    filesystem: Any  # fsspec pickles only the settings, and connects anew in another process.
     path: str
-    version: str | None  # as listed
+    version: str | None  # This is the ETag or generation at the time of the listing.
     portable = True
     read_ahead = 8 << 20
 
@@ -59,7 +61,7 @@ class RemoteFile:
     def read_at(self, offset: int, size: int) -> bytes:
         try:
             data = self._read_version(_this_process(self.filesystem), offset, size)
-        except Exception as error:  # each store's client has its own kinds
+        except Exception as error:  # Each store's client has its own exception types.
             raise OSError(_without_secrets(cause_of(error))) from error
         if data is None:
             raise OSError(f"it was replaced during the run, so nothing from byte {offset:,} on was read")
@@ -100,7 +102,7 @@ def _version(filesystem: Any, details: dict[str, Any]) -> str | None:
 
 
 def _this_process(filesystem: Any) -> Any:
-    """A connection does not survive a fork. fsspec keeps one per process for equal settings."""
+    """Return this process's own instance of a file system, since a connection does not survive a fork."""
     return type(filesystem)(*filesystem.storage_args, **filesystem.storage_options)
 
 
@@ -137,6 +139,7 @@ def _heads(filesystem: Any, files: list[dict[str, Any]]) -> list[object]:
 
 
 def find(url: str, member: str = "") -> Iterator[Found]:
+    """Yield the files at or below a URL, each with its first bytes already fetched."""
     filesystem, path = _connect(url)
     try:
         listing = list(_list(filesystem, path))
@@ -146,7 +149,7 @@ def find(url: str, member: str = "") -> Iterator[Found]:
             raise UsageError(f"nothing was found at {_without_secrets(url)}") from error
         yield from find(archive, member)
         return
-    except Exception as error:  # each store's client has its own kinds
+    except Exception as error:  # Each store's client has its own exception types.
         raise OtelconvError(_without_secrets(f"could not list {url} ({cause_of(error)})")) from error
     if any(details.get("size") is None for details, _ in listing):
         raise OtelconvError(f"{_without_secrets(url)} does not tell its size; download it, or pipe it in")

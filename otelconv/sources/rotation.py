@@ -1,4 +1,4 @@
-"""Which log a rotated file belongs to, and its place in that log, from its name alone."""
+"""Tells from a file's name which log it belongs to, and how old it is among that log's rotated files."""
 
 import re
 from functools import lru_cache
@@ -12,9 +12,9 @@ _DATE = r"(?:19|20)\d\d-?[01]\d-?[0-3]\d"
 _LEVEL = "|".join(KLOG_LEVELS)
 
 _KLOG_FILE = re.compile(rf"(?P<live>.+\.log\.(?:{_LEVEL}))\.(?P<stamp>\d{{8}}-\d{{6}}\.\d+)")
-# The kubelet's 0.log.20260304-090000 and logrotate's app.log-20260304.
+# This matches the kubelet's 0.log.20260304-090000 and logrotate's app.log-20260304.
 _DATE_LAST = re.compile(rf"(?P<live>.+?)[-._](?P<stamp>{_DATE}(?:[-_T]?\d[-\d]*)?)")
-# lumberjack's audit-2026-03-04T09-00-00.000.log and logrotate's app-20260304.log.
+# This matches lumberjack's audit-2026-03-04T09-00-00.000.log and logrotate's app-20260304.log.
 _DATE_INSIDE = re.compile(
     rf"(?P<live>.+?)-(?P<stamp>{_DATE}(?:T\d\d-\d\d-\d\d\.\d{{3}})?)(?:-size|-time)?(?P<suffix>\.[A-Za-z]+)?"
 )
@@ -23,8 +23,10 @@ _HAS_DATE = re.compile(_DATE)
 
 
 class Rotation(NamedTuple):
-    live_name: str  # the name of the file that is written to; a folder's files that share it are one log
-    age: tuple[int, int, str]  # sorts oldest first; a file and its compressed twin have the same
+    """A file's place in a rotated log."""
+
+    live_name: str  # The files of a folder that share this name, under which they were written, are one log.
+    age: tuple[int, int, str]  # It sorts oldest first, and ignores compression.
 
     @property
     def rotated(self) -> bool:
@@ -36,9 +38,9 @@ def is_unfinished(name: str) -> bool:
     return name.endswith(".tmp") and _DATE_LAST.fullmatch(name.removesuffix(".tmp")) is not None
 
 
-@lru_cache(maxsize=256)  # most of a node's files have one of a few names
+@lru_cache(maxsize=256)  # Most of a node's files have one of a few names.
 def rotation_of(name: str) -> Rotation:
-    """Place a file name, without its folder. A name of no known scheme is a live file."""
+    """Parse a file name without its folder. A name that fits no rotation scheme is a live file."""
     if name.endswith(SUFFIXES) or is_unfinished(name):
         name = name.rpartition(".")[0] or name
     if _HAS_DATE.search(name):

@@ -1,4 +1,4 @@
-"""Reads the end of a log's text, whose dates help to settle the year. It is the same however the log is stored."""
+"""Reads the end of a log's text, whose dates help to find the year of timestamps that print none."""
 
 from collections.abc import Callable
 
@@ -29,8 +29,8 @@ def open_tail(stored: Blob, name: str) -> bytes:
 
 
 def sample_while_listing(stored: Blob, text: ByteStream, head: bytes) -> bytes:
-    """Return the tail if it comes cheaply now, or cannot be had later; else nothing."""
-    is_local = text.seekable() and isinstance(stored, ByteRange) and not stored.medium.read_ahead
+    """Return the tail if it is cheap to read now or cannot be read later, and otherwise nothing."""
+    is_local = text.seekable() and isinstance(stored, ByteRange) and not stored.backend.read_ahead
     if text.tell() == 0 and len(text.peek(len(head) + 1)) == len(head):
         return head[-TAIL_BYTES:]
     return read_to_tail(text) if is_local or not stored.independent else b""

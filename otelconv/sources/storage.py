@@ -1,4 +1,8 @@
-"""Where a file's stored bytes lie, and how to get at them again."""
+"""Describes where a file's stored bytes are, so that it can be opened again later or in a worker process.
+
+A Backend (a local file, a descriptor or a remote object) can be read at any offset. A Blob is one input's bytes, most
+often a ByteRange of a backend. Bytes that can be read only once are copied to the Spool.
+"""
 
 import io
 import os
@@ -22,10 +26,12 @@ _RWF_DONTCACHE = 0x80 if sys.platform == "linux" else 0
 
 
 class Handle(Protocol):
+    """An open backend."""
+
     def read_at(self, offset: int, size: int) -> bytes: ...
 
     def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
-        """Read without a copy, with the flags of `os.preadv`. After 0, `read_at` has to be asked."""
+        """Read without a copy, with the flags of `os.preadv`. If it returns 0, the caller must try `read_at`."""
 
     def close(self) -> None: ...
 
@@ -35,7 +41,7 @@ class Backend(Protocol):
 
     @property
     def portable(self) -> bool:
-        """It pickles, and another process can open it."""
+        """Whether it can be pickled and opened in another process."""
 
     @property
     def read_ahead(self) -> int:
@@ -70,6 +76,8 @@ class Descriptor:
 
 @dataclass(slots=True)
 class LocalFile:
+    """A file that is opened by its path."""
+
     path: str
     portable = True
     read_ahead = 0
@@ -90,7 +98,7 @@ class Blob:
 
     @property
     def independent(self) -> bool:
-        """Opening it is cheap, at any time and any number of times."""
+        """Whether it can be opened cheaply, at any time and any number of times."""
         return False
 
     @property
@@ -102,22 +110,22 @@ class Blob:
         raise NotImplementedError
 
     def reserve(self) -> None:
-        """Say that it will be opened soon, so that an archive that passes it on the way keeps it."""
+        """Announce that it will be opened, so that a compressed tar spools it when reading past it."""
 
 
 @dataclass(slots=True)
 class ByteRange(Blob):
-    """A stretch of a medium."""
+    """A range of bytes in a backend."""
 
-    medium: Backend
+    backend: Backend
     start: int
     size: int
-    open_ended: bool = False  # a whole file, which may have grown or shrunk since it was measured
-    failure: str | None = None  # why the original of this copy went no further
+    open_ended: bool = False  # The range is a whole file, which may have grown or shrunk since it was measured.
+    failure: str | None = None  # For a spooled copy, this says why reading the original stopped.
 
     @property
     def portable(self) -> bool:
-        return self.medium.portable
+        return self.backend.portable
 
     @property
     def independent(self) -> bool:
@@ -125,56 +133,56 @@ class ByteRange(Blob):
 
     def open(self, name: str) -> "RangeReader":
         try:
-            return RangeReader(name, self, self.medium.connect())
+            return RangeReader(name, self, self.backend.connect())
         except OSError as error:
             raise ReadError(name, cause_of(error)) from error
 
     def within(self, start: int, size: int) -> "ByteRange":
-        """What a cut archive promises beyond its end would be another file's bytes, so it is a failure instead."""
-        room = self.size - start if 0 <= start <= self.size else 0
-        failure = None if size <= room else self.failure or CUT_SHORT
-        return ByteRange(self.medium, self.start + start, min(size, room), failure=failure)
+        """Return a part of this range. A part that reaches past the end, as in a cut archive, fails there."""
+        available = self.size - start if 0 <= start <= self.size else 0
+        failure = None if size <= available else self.failure or CUT_SHORT
+        return ByteRange(self.backend, self.start + start, min(size, available), failure=failure)
 
 
 class RangeReader(ByteStream):
-    """An open extent, which can seek."""
+    """A seekable stream over a byte range."""
 
-    def __init__(self, name: str, extent: ByteRange, handle: Handle) -> None:
+    def __init__(self, name: str, byte_range: ByteRange, handle: Handle) -> None:
         super().__init__(name)
-        self._extent = extent
+        self._byte_range = byte_range
         self._handle = handle
         self._block = _FIRST_BLOCK_BYTES
-        self._flags = _RWF_DONTCACHE if extent.size >= _LARGE_BYTES else 0
+        self._flags = _RWF_DONTCACHE if byte_range.size >= _LARGE_BYTES else 0
 
     def preload(self, head: bytes) -> None:
         """Take the first bytes from a caller that already has them."""
         self._buffer, self._produced = head, len(head)
 
     def _produce(self, wanted: int) -> bytes | None:
-        extent = self._extent
-        if extent.medium.read_ahead:
+        byte_range = self._byte_range
+        if byte_range.backend.read_ahead:
             wanted = max(wanted, self._block)
-            self._block = min(self._block * 4, extent.medium.read_ahead)
-        left = extent.size - self._produced
-        if left > 0 or extent.open_ended:
+            self._block = min(self._block * 4, byte_range.backend.read_ahead)
+        left = byte_range.size - self._produced
+        if left > 0 or byte_range.open_ended:
             # Asking for little more than is there spares small files a large allocation.
             size = min(wanted, left if left > 0 else _FIRST_BLOCK_BYTES)
-            if piece := self._handle.read_at(extent.start + self._produced, size):
+            if piece := self._handle.read_at(byte_range.start + self._produced, size):
                 return piece
-        if left > 0 and not extent.open_ended:
+        if left > 0 and not byte_range.open_ended:
             raise ReadError(self.name, CUT_SHORT)
-        if extent.failure:
-            raise ReadError(self.name, extent.failure)
+        if byte_range.failure:
+            raise ReadError(self.name, byte_range.failure)
         return None
 
     def readinto1(self, buffer: "WriteableBuffer", /) -> int:
-        """A local file's bytes go straight to `buffer`. Its end, and any failure, are found the usual way."""
-        room = memoryview(buffer)[: max(self._extent.size - self._produced, 0)]
-        if room and self._at == len(self._buffer):
+        """Read a local file straight into `buffer`. The buffered path detects the end and any failure."""
+        available = memoryview(buffer)[: max(self._byte_range.size - self._produced, 0)]
+        if available and self._at == len(self._buffer):
             try:
-                size = self._handle.read_into(room, self._extent.start + self._produced, self._flags)
+                size = self._handle.read_into(available, self._byte_range.start + self._produced, self._flags)
             except (OSError, NotImplementedError):
-                size = self._flags = 0  # the flag needs Linux 6.14, and not every file system has it
+                size = self._flags = 0  # The flag needs Linux 6.14, and not every file system has it.
             if size:
                 self._buffer, self._at = b"", 0
                 self._produced += size
@@ -186,7 +194,7 @@ class RangeReader(ByteStream):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        position = max(offset + (0, self.tell(), self._extent.size)[whence], 0)
+        position = max(offset + (0, self.tell(), self._byte_range.size)[whence], 0)
         behind = self._produced - position
         if 0 <= behind <= len(self._buffer):
             self._at = len(self._buffer) - behind
@@ -227,7 +235,7 @@ class Spool:
         return self._file.fileno() if self._file else -1
 
     def since(self, start: int, failure: str | None = None) -> ByteRange:
-        """What was appended since the spool had the size `start`."""
+        """Return what was appended since the spool had the size `start`."""
         return ByteRange(Descriptor(self.descriptor), start, self.size - start, failure=failure)
 
     def keep(self, stream: ByteStream) -> ByteRange:

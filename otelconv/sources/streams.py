@@ -1,4 +1,4 @@
-"""Byte streams that hand over everything they have before they report a failure."""
+"""Provides byte streams that return all the data they have before they raise, so a damaged file loses the least."""
 
 import io
 import time
@@ -47,7 +47,7 @@ class ByteStream(io.BufferedIOBase):
         self.failure: str | None = None
         self._buffer = b""
         self._at = 0
-        self._produced = 0  # the position of the buffer's end
+        self._produced = 0  # This is the stream position of the buffer's end.
         self._ended = False
         self._meter: Meter | None = None
         self._unmetered = 0
@@ -79,7 +79,7 @@ class ByteStream(io.BufferedIOBase):
             self._unmetered -= size
 
     def count_on(self, meter: Meter, limit: int) -> None:
-        """Add what is fetched to `meter`, up to `limit`, so that reading a stretch twice cannot overshoot."""
+        """Add the fetched bytes to `meter`, up to `limit`, so that reading a range twice cannot overshoot."""
         self._meter, self._unmetered = meter, limit
         self._count(self._produced)
 
@@ -121,6 +121,7 @@ class ByteStream(io.BufferedIOBase):
         return self._buffer[self._at : self._at + size]
 
     def unread(self, data: bytes) -> None:
+        """Put bytes back, so that the next read returns them."""
         if self._buffer.endswith(data, 0, self._at):
             self._at -= len(data)
         else:
@@ -182,7 +183,7 @@ class Layer(ByteStream):
 
 
 class Section(ByteStream):
-    """The next `size` bytes of a stream that stays open."""
+    """A stream over the next `size` bytes of another stream, which stays open."""
 
     def __init__(self, name: str, source: ByteStream, size: int) -> None:
         super().__init__(name)

@@ -1,4 +1,7 @@
-"""From stored bytes to a log's text: decompressed, in UTF-8, without a byte-order mark."""
+"""Turns stored bytes into a log's text: decompressed, in UTF-8 and without a byte-order mark.
+
+The format is recognised from the first bytes, since pipes have no names and file names can be wrong.
+"""
 
 import codecs
 import os
@@ -37,7 +40,7 @@ class _WithoutMark(Layer):
 
 
 def _signature(stream: ByteStream) -> bytes:
-    """The first bytes. A live stream is waited for only while they could still become a signature."""
+    """Return the first bytes. A pipe is waited for only while they could still become a signature."""
     head = stream.at_hand(_LONGEST_SIGNATURE)
     while head in _PARTIAL_SIGNATURES and (longer := stream.peek(len(head) + 1)) != head:
         head = longer
@@ -67,12 +70,12 @@ def as_text(stream: ByteStream, reopen: Callable[[], ByteStream] | None = None) 
 
 def open_text(path: str, descriptor: int | None = None) -> ByteStream:
     """Open a local file, or read the one that is open as `descriptor`, which stays open and keeps its position."""
-    medium = LocalFile(path) if descriptor is None else Descriptor(descriptor)
-    extent = ByteRange(medium, 0, os.stat(path if descriptor is None else descriptor).st_size, open_ended=True)
+    backend = LocalFile(path) if descriptor is None else Descriptor(descriptor)
+    byte_range = ByteRange(backend, 0, os.stat(path if descriptor is None else descriptor).st_size, open_ended=True)
     name = shown(path)
-    return as_text(extent.open(name), lambda: extent.open(name))
+    return as_text(byte_range.open(name), lambda: byte_range.open(name))
 
 
 def shown(path: str) -> str:
-    """A path as valid Unicode: bytes that are not UTF-8 become `\\xNN`, so different names stay different."""
+    """Return a path as valid Unicode. Bytes that are not UTF-8 become `\\xNN`, so different names stay different."""
     return path if path.isascii() else path.encode(errors="surrogateescape").decode(errors="backslashreplace")

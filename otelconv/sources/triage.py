@@ -1,4 +1,8 @@
-"""Decide from a file's path and first bytes whether it is a log."""
+"""Decides from a file's path and first bytes whether it is a log, since bundles also hold manifests and credentials.
+
+A verdict is None for a log, and otherwise the reason that the user is shown. `count_entries` is the core's test of some
+text: it returns the number of lines that start an entry of a known dialect, and the number of all lines.
+"""
 
 import json
 import re
@@ -25,7 +29,7 @@ OTHER = "not a log"
 _LOG_NAME = re.compile(r"(?i)(?:\.logs?|[-_.]logs?\.txt|\.log\.jsonl?)$|^(?:logs?(?:\.txt)?|syslog|messages|dmesg)$")
 # Prose, tables and code can quote any number of log lines.
 _NEVER_LOGS = (".md", ".rst", ".html", ".xml", ".csv", ".tsv", ".go", ".py", ".sh", ".js", ".patch", "/timestamp")
-# How most logs start and no document does: klog's header, or a date and a time.
+# Most logs, and no documents, start with klog's header or with a date and a time.
 _PLAINLY_LOG = re.compile(rb"[IWEF]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:")
 _KERNEL_LOG = re.compile(rb"\[ *\d+\.\d{6}\] ")
 _MESSAGE_KEYS = frozenset({"msg", "message", "MESSAGE", "log", "level", "severity", "auditID", "M"})
@@ -33,7 +37,7 @@ _OBJECT_SHAPES = ({"apiVersion"}, {"items"}, {"metadata", "kind"}, {"metadata", 
 _MAX_TITLE_LINES = 3
 _TEXT_BYTES = bytes([*range(7, 14), 27, *range(32, 256)])
 
-# Lines of YAML, indented JSON or INI.
+# This matches consecutive lines of YAML, indented JSON or INI.
 _DOCUMENT = (
     rb"""(?m)(?:^(?:[ \t#].*|-(?: .*)?|---.*|\.\.\.|[\[\]{},]*|\[[\w ."-]+\]"""
     rb"""|["']?[A-Za-z_][-\w./]*["']?(?::(?: .*)?| = .*|=\S*))\r?(?:\n|\Z))++"""
@@ -46,10 +50,10 @@ _CUT_API_OBJECT = rb"""\[?\{"(?:kind|apiVersion|items|metadata)":(?!.{0,40}audit
 
 
 class DeepScanRule(NamedTuple):
-    """A verdict that the rest of the file can overturn."""
+    """A pattern to search for in the rest of a file, and the verdict that holds if it is found."""
 
     pattern: bytes
-    verdict: str | None  # if the pattern is found
+    verdict: str | None
 
 
 def has_log_name(path: str) -> bool:
@@ -64,7 +68,7 @@ def is_named_as_credential(path: str) -> bool:
 
 
 def is_credential_by_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
-    return is_named_as_credential(path) and not _belies_its_name(path, head, count_entries)
+    return is_named_as_credential(path) and not _is_log_despite_name(path, head, count_entries)
 
 
 def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | None:
@@ -78,7 +82,7 @@ def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | No
         return EMPTY
     if is_converted(head):
         return CONVERTED
-    # Padding, and the hole that copytruncate leaves.
+    # Runs of zeros are padding or the hole that copytruncate leaves, and do not make a file binary.
     text = re.sub(rb"\0{16,}", b"", head).rstrip(b"\0") if b"\0" in head else head
     text = text.lstrip(b"\r\n")
     if len(text[:4096].translate(None, _TEXT_BYTES)) * 32 > max(len(text[:4096]), 128):
@@ -109,7 +113,7 @@ def ends_lines_with_cr(head: bytes, count_entries: CountEntries) -> bool:
     return known > 1 or known == lines == 1
 
 
-def _belies_its_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
+def _is_log_despite_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
     """Whether a file that is named like a credential holds a log, as `external-secrets.txt` may."""
     first_line = head.partition(b"\n")[0]
     if credentials.is_in_credential_folder(path) or path.endswith(_NEVER_LOGS) or not count_entries(first_line)[0]:
@@ -121,8 +125,8 @@ def _belies_its_name(path: str, head: bytes, count_entries: CountEntries) -> boo
     return known * 2 > lines or (known > 1 and known * 50 >= lines)
 
 
-def doubt_about(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> DeepScanRule | None:
-    """What to look for beyond the head. `wanted` says that the user asked for this file whatever it is."""
+def deep_scan_for(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> DeepScanRule | None:
+    """Return what to search for beyond the head, if anything. `wanted` says that the user asked for this file."""
     if verdict not in (MANIFEST, OTHER, CREDENTIAL):
         return None
     if b"NodeList" in head or b"kubeletVersion" in head:
@@ -137,6 +141,7 @@ def doubt_about(verdict: str | None, path: str, head: bytes, *, wanted: bool) ->
 
 
 def _judge_json_line(line: bytes, log_name: bool) -> str | None:
+    """Return a verdict if a file's first line is an API object or a credential rather than a JSON log entry."""
     try:
         value = json.loads(line.decode(errors="replace"))
     except (ValueError, RecursionError):
@@ -183,6 +188,7 @@ def _other_lines(text: bytes) -> int:
 
 
 def _opening_document(text: bytes, count_entries: CountEntries) -> bytes | None:
+    """Return the YAML, JSON or INI document that the text starts with, perhaps after a short title."""
     for match in re.finditer(_DOCUMENT, text):
         title = text[: match.start()]
         if title.count(b"\n") > _MAX_TITLE_LINES or (title and count_entries(title)[0]):

@@ -10,7 +10,7 @@ from otelconv.options import ParseOptions
 from otelconv.state import StateFolder
 from tests.receiver import REQUESTS
 
-READING = ParseOptions()
+OPTIONS = ParseOptions()
 
 
 def entry(message):
@@ -35,7 +35,7 @@ class Killed(Exception):
 
 
 class Backend:
-    """An outlet that keeps what it gets."""
+    """An exporter that keeps what it gets."""
 
     request_bytes = 100_000
 
@@ -109,7 +109,7 @@ class Rig:
         rounds = CheckpointedBatches(self.backend, self._deliveries)
         self.follower = Follower(
             self._paths,
-            READING,
+            OPTIONS,
             rounds,
             state=state,
             notify=self.notices.append,

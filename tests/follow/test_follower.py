@@ -7,7 +7,7 @@ import pytest
 
 from otelconv.errors import UsageError
 from otelconv.follow.births import _born_ns
-from otelconv.follow.rotation_group import PATIENCE_SECONDS
+from otelconv.follow.rotation_group import TIMEOUT_SECONDS
 from otelconv.state import StateFolder
 from otelconv.telemetry.own_log import OWN_LOG_MARK
 from tests.follow.rig import Rig, append, entries, entry, numbered
@@ -114,7 +114,7 @@ def test_a_line_is_not_cut_while_it_is_written_but_is_not_held_for_ever(log, sta
         rig.step(30)
         append(log, b" and half\n" + entry("never ended")[:-1])
         assert rig.settle() == ["done", "half and half"]
-        rig.step(PATIENCE_SECONDS)
+        rig.step(TIMEOUT_SECONDS)
         assert rig.bodies()[2:] == ["never ended"]
 
 
@@ -156,6 +156,7 @@ def test_a_line_cut_by_a_truncation_that_was_not_seen_is_joined(log, state, befo
 
 @pytest.mark.parametrize(("end", "body"), [(b"", "old"), (b"\n\tmore", "old\n\tmore"), (b"\n\t", "old")])
 def test_a_file_that_only_lacks_its_last_newline_is_not_joined_to_the_next(log, state, end, body):
+    log.unlink()  # A live file that is older than the rotated one would mean copytruncate.
     make_old(write(log.with_name("app.log.1"), entry("old")[:-1] + end))
     append(log, entry("new"))
     with Rig(state, log.parent) as rig:
@@ -189,7 +190,7 @@ def test_a_deleted_file_is_read_while_its_writer_goes_on_and_then_let_go(log, st
         writer.write(entry("after"))
         assert rig.settle() == ["before", "after"]
         descriptors = len(os.listdir("/dev/fd"))
-        rig.step(PATIENCE_SECONDS)
+        rig.step(TIMEOUT_SECONDS)
         assert len(os.listdir("/dev/fd")) == descriptors - 1
     with StateFolder(state, "backend", pytest.fail) as folder:
         assert folder.positions == {}
@@ -202,7 +203,7 @@ def test_files_deleted_during_an_outage_are_still_sent(log, state):
             write(log, entry(f"line {number}"))
             rig.settle()
             log.unlink()
-        rig.step(10 * PATIENCE_SECONDS)
+        rig.step(10 * TIMEOUT_SECONDS)
         rig.backend.up = True
         assert rig.settle() == numbered(0, 10)
 
@@ -386,7 +387,7 @@ def test_the_unended_last_line_of_a_renamed_file_is_not_joined(log, logs, state)
     log.write_bytes(b"third line\n")
     with Rig(state, logs) as rig:
         rig.settle()
-        rig.step(PATIENCE_SECONDS)
+        rig.step(TIMEOUT_SECONDS)
         assert sorted(rig.settle()) == ["first line", "second li", "third line"]
 
 

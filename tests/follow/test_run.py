@@ -13,7 +13,7 @@ from otelconv.follow import follow
 from otelconv.formats.files import read_requests
 from otelconv.state import StateFolder
 from otelconv.transport.destination import resolve
-from tests.follow.rig import READING, append, entries, entry, numbered
+from tests.follow.rig import OPTIONS, append, entries, entry, numbered
 from tests.peers import free_addresses, wait_until
 from tests.receiver import Receiver
 
@@ -29,7 +29,7 @@ def following(log, receiver, state=None, **options):
         ThreadPoolExecutor() as threads,
     ):
         run = threads.submit(
-            follow, [str(log)], READING, exporter, state=state, stop=stop, notify=notices.append, **options
+            follow, [str(log)], OPTIONS, exporter, state=state, stop=stop, notify=notices.append, **options
         )
         try:
             yield

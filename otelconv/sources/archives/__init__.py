@@ -1,4 +1,4 @@
-"""Archives, read in place. The readers are imported only once a file has turned out to be one."""
+"""Reads tar and zip archives without unpacking them. This module has what the two readers share."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -39,6 +39,6 @@ class ArchiveMember(NamedTuple):
 
     name: str
     modified_ns: int
-    identity: int  # within its archive
-    stored: Blob | None  # None for a symbolic link
-    opened: ByteStream | None = None  # good until the next member is asked for
+    identity: int  # It is unique within the archive, and shared by hard links.
+    stored: Blob | None  # A symbolic link has no bytes.
+    opened: ByteStream | None = None  # The stream is valid until the next member is requested.

@@ -1,4 +1,4 @@
-"""An archive's members as files that were found, each with the cheapest way back to its bytes."""
+"""Lists an archive's members as Found files, each with the cheapest way to open it again."""
 
 import posixpath
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import shown
 
 LINK = "link or special file"
-_MAX_NAME_CHARACTERS = 4096  # as in a file system; the end of a longer name is kept
+_MAX_NAME_CHARACTERS = 4096  # This is Linux's limit for a path. A longer name loses its start.
 
 
 class UnseekableMember(Blob):
@@ -27,6 +27,7 @@ class UnseekableMember(Blob):
 def members(
     archive: Found, text: ByteStream, spool: Spool, open_archives: OpenArchives, *, is_zip: bool, plain: bool
 ) -> Iterator[ArchiveMember]:
+    """Yield the members of a zip or tar archive. A zip needs seeking, so it is spooled if it cannot seek."""
     stored = archive.stored
     in_place = stored if plain and isinstance(stored, ByteRange) else None
     if is_zip:
@@ -39,15 +40,15 @@ def members(
     if in_place:
         locate = in_place.within
     elif stored.independent:
-        tape = tar.SequentialTar(lambda: text_of(stored, archive.path), spool, open_archives)
-        locate = lambda start, size: tar.TarMember(tape, start, size)  # noqa: E731
+        archive_reader = tar.SequentialTar(lambda: text_of(stored, archive.path), spool, open_archives)
+        locate = lambda start, size: tar.TarMember(archive_reader, start, size)  # noqa: E731
     else:
         locate = lambda start, size: UnseekableMember()  # noqa: E731
     return tar.members(text, locate)
 
 
 def describe(archive: Found, member: ArchiveMember) -> Found | Skipped | None:
-    """None for a member outside the part of the archive that was asked for."""
+    """Give a member its path. Return None if it is outside the part of the archive that was asked for."""
     name = _tidied(member.name[-_MAX_NAME_CHARACTERS:])
     wanted = _tidied(archive.member).rstrip("/")
     deeper = wanted[len(name) + 2 :] if wanted.startswith(f"{name}!/") else ""

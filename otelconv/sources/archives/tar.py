@@ -10,7 +10,7 @@ from otelconv.sources.storage import Blob, ByteRange, Spool
 from otelconv.sources.streams import CUT_SHORT, ByteStream, ReadError, Section
 
 _BLOCK = tarfile.BLOCKSIZE
-_MAX_HEADER_BYTES = 1 << 20  # of long names and extended attributes, which tarfile reads whole
+_MAX_HEADER_BYTES = 1 << 20  # tarfile reads long names and extended attributes whole.
 _DAMAGED = "a tar header in it is damaged"
 
 
@@ -25,7 +25,7 @@ class SequentialTar:
         self._spool = spool
         self._open_archives = open_archives
         self._archive: ByteStream | None = None
-        self._reserved: list[tuple[int, int]] = []  # by falling start, so that the next one pops off the end
+        self._reserved: list[tuple[int, int]] = []  # The next range to be reached is last.
         self._sorted = True
         self._kept: dict[int, ByteRange] = {}
 
@@ -59,19 +59,21 @@ class SequentialTar:
 
 @dataclass(slots=True)
 class TarMember(Blob):
-    tape: SequentialTar
+    """A file in a compressed tar."""
+
+    archive_reader: SequentialTar
     start: int
     size: int
 
     def open(self, name: str) -> ByteStream:
-        return self.tape.open(name, self.start, self.size)
+        return self.archive_reader.open(name, self.start, self.size)
 
     def reserve(self) -> None:
-        self.tape.reserve(self.start, self.size)
+        self.archive_reader.reserve(self.start, self.size)
 
 
 class _HeaderReader:
-    """What tarfile reads through. tarfile ends quietly at a bad header, so the last block is kept for a look."""
+    """The file object that tarfile reads. tarfile ends quietly at a bad header, so the last block is kept to check."""
 
     def __init__(self, archive: ByteStream) -> None:
         self._archive = archive
@@ -111,7 +113,7 @@ def _headers(archive: ByteStream) -> Iterator[tarfile.TarInfo]:
 
 
 def members(archive: ByteStream, locate: Callable[[int, int], Blob]) -> Iterator[ArchiveMember]:
-    """`locate` turns a start and a size within `archive` into a way back there."""
+    """Yield a tar's members. `locate` turns a start and a size within `archive` into a blob that can be reopened."""
     places: dict[str, tuple[int, int]] = {}
     for header in _headers(archive):
         modified_ns = int(header.mtime * 1e9) if abs(header.mtime) < 9e9 else 0

@@ -43,7 +43,9 @@ class _Checked(Layer):
 
 
 @dataclass(slots=True)
-class InZip(Blob):
+class ZipMember(Blob):
+    """A file in a zip archive."""
+
     archive: ByteRange
     header_start: int
     packed_size: int
@@ -104,7 +106,7 @@ def members(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
     for entry in entries:
         member = _name(entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437"))
         if not member.endswith("/"):
-            stored = InZip(archive, entry.header_offset, entry.compress_size, entry.file_size, entry.CRC)
+            stored = ZipMember(archive, entry.header_offset, entry.compress_size, entry.file_size, entry.CRC)
             is_link = stat.S_ISLNK(entry.external_attr >> 16)
             yield ArchiveMember(
                 member, _modified_ns(*entry.date_time), entry.header_offset, None if is_link else stored
@@ -112,7 +114,7 @@ def members(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
 
 
 def _salvage(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
-    """Walk the header in front of each member, for want of the directory at the end."""
+    """List the members from the header in front of each, when the directory at the archive's end is missing."""
     with archive.open(name) as stream:
         while (header := stream.peek(_LOCAL_HEADER.size)).startswith(_LOCAL_MAGIC):
             if len(header) < _LOCAL_HEADER.size:
@@ -130,17 +132,18 @@ def _salvage(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
             if not member.endswith("/"):
                 day = (date >> 9) + 1980, date >> 5 & 15, date & 31
                 modified_ns = _modified_ns(*day, time >> 11, time >> 5 & 63, (time & 31) * 2)
-                yield ArchiveMember(member, modified_ns, start, InZip(archive, start, packed_size, size, crc))
-            stream.seek(stream.tell() + max(stream.peek(32).find(_LOCAL_MAGIC), 0))  # past the sizes that follow
+                yield ArchiveMember(member, modified_ns, start, ZipMember(archive, start, packed_size, size, crc))
+            # This skips the optional data descriptor.
+            stream.seek(stream.tell() + max(stream.peek(32).find(_LOCAL_MAGIC), 0))
 
 
 def _measure(stream: ByteStream) -> tuple[int, int]:
-    """The packed and the full size of the deflated data that comes next."""
+    """Return the compressed and the full size of the deflated data that comes next."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     start, size = stream.tell(), 0
     try:
         while not inflater.eof and (data := inflater.unconsumed_tail or (stream.peek() and stream.read1(1 << 16))):
             size += len(inflater.decompress(data, STEP_BYTES))
     except zlib.error:
-        pass  # reading the member reports it
+        pass  # The damage is reported when the member is read.
     return stream.tell() - start - len(inflater.unused_data), size

@@ -1,4 +1,7 @@
-"""Keep turning the arguments into families, at the cost of one `stat` a folder and link while nothing changes."""
+"""Watches the PATH arguments, and creates a rotation group for each log that appears below them.
+
+It polls. While nothing changes, a scan costs one `stat` for each folder and each link.
+"""
 
 import os
 import stat
@@ -8,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from otelconv.errors import UsageError
-from otelconv.follow.directory import Directory, FileVersion, Kind, stamp_of
+from otelconv.follow.directory import Directory, FileVersion, Kind, version_of
 from otelconv.follow.file_filter import MatchedPath
 from otelconv.follow.rotation_group import RotationGroup
 from otelconv.follow.tracked_file import TrackedFile
@@ -22,19 +25,22 @@ class _Goal(NamedTuple):
     """What is wanted at or below a path."""
 
     origin: str
-    pattern: tuple[str, ...]  # the names still to match; after the last, a folder stands for all that is in it
+    # These names are still to match. After the last, a folder stands for all that is in it.
+    pattern: tuple[str, ...]
     named: bool
     inside_folder: bool = False
 
 
 @dataclass(slots=True)
 class _Walk:
-    path: str  # as the user sees it
+    """The entries of a folder that have already been matched against one goal."""
+
+    path: str  # This is the path that the user sees.
     seen: set[tuple[str, Kind]] = field(default_factory=set)
 
 
 def _split(argument: str) -> tuple[str, _Goal]:
-    """The fixed beginning of an argument, and what to look for there. An existing path is never a pattern."""
+    """Return the fixed beginning of an argument, and what to look for there. An existing path is never a pattern."""
     if argument == "-" or "://" in argument:
         raise UsageError(f"--follow reads local files and folders; run without it for {shown(argument)}")
     origin = os.path.abspath(argument)
@@ -52,92 +58,94 @@ def _goals_for(name: str, goal: _Goal, kind: Kind) -> list[_Goal]:
 
 
 class PathWatcher:
+    """Owns the watched folders and the rotation groups in them."""
+
     def __init__(
         self,
         arguments: Sequence[str],
-        new_family: Callable[[Directory, str, MatchedPath], RotationGroup],
+        new_group: Callable[[Directory, str, MatchedPath], RotationGroup],
         is_excluded: Callable[[str], bool],
         state_folder: str | None,
         notify: Callable[[str], None],
     ) -> None:
-        self._new_family = new_family
+        self._new_group = new_group
         self._is_excluded = is_excluded
         self._state_folder = state_folder and os.path.realpath(state_folder)
         self._notify = notify
-        # The arguments and every link among what they lead to, each with its target when last looked at.
-        self._pointers: dict[tuple[str, _Goal], FileVersion | None] = dict.fromkeys(map(_split, arguments))
-        self._arguments = set(self._pointers)
+        # This maps each argument, and each link below one, to the last seen version of its target.
+        self._targets: dict[tuple[str, _Goal], FileVersion | None] = dict.fromkeys(map(_split, arguments))
+        self._arguments = set(self._targets)
         self._directories: dict[str, Directory] = {}
         self._walks: defaultdict[Directory, dict[_Goal, _Walk]] = defaultdict(dict)
-        self._families: defaultdict[Directory, dict[str, RotationGroup]] = defaultdict(dict)
+        self._groups: defaultdict[Directory, dict[str, RotationGroup]] = defaultdict(dict)
         self._changed: dict[Directory, None] = {}
         self._unreadable: set[Directory] = set()
         self._woken: list[RotationGroup] = []
-        for path, _ in self._pointers:
+        for path, _ in self._targets:
             if not os.path.exists(path or "."):
                 notify(f"{shown(path)} does not exist; waiting for it")
             elif not (os.path.isdir(path or ".") or os.path.isfile(path)):
                 raise UsageError(f"--follow reads local files and folders; run without it for {shown(path)}")
 
     @property
-    def families(self) -> list[RotationGroup]:
-        return [family for families in self._families.values() for family in families.values()]
+    def groups(self) -> list[RotationGroup]:
+        return [group for groups in self._groups.values() for group in groups.values()]
 
     @property
     def scan_cost(self) -> int:
-        return len(self._pointers) + len(self._directories)
+        return len(self._targets) + len(self._directories)
 
-    def tracks_of(self, directory: Directory, live_name: str) -> list[TrackedFile]:
-        family = self._families[directory].get(live_name)
-        return family.tracks if family else []
+    def files_of(self, directory: Directory, live_name: str) -> list[TrackedFile]:
+        group = self._groups[directory].get(live_name)
+        return group.files if group else []
 
     def restore(self, positions: Sequence[Position]) -> None:
-        """Take up logs that these arguments once led to, such as a link's former target, or a deleted file's."""
+        """Recreate the groups of saved positions that a scan may not find, such as a link's former target."""
         origins = {goal.origin for _, goal in self._arguments}
         for position in positions:
             if position.origin in origins and position.origin and not self._is_excluded(position.path):
                 folder, name = os.path.split(position.path)
                 rotation = rotation_of(name)
                 is_link = os.path.join(os.path.realpath(folder), rotation.live_name) != position.family
-                route = MatchedPath(position.origin, position.path, is_link)
-                self._family(position.family, route).placement.route.later_files |= is_link or not rotation.rotated
+                matched = MatchedPath(position.origin, position.path, is_link)
+                self._group(position.family, matched).matcher.matched.later_files |= is_link or not rotation.rotated
 
     def scan(self) -> list[RotationGroup]:
-        """Return the families that are new, or whose files have other names now."""
+        """Return the groups that are new, or whose files have other names now."""
         for directory in list(self._directories.values()):
             self._refresh(directory)
-        for path, goal in list(self._pointers):
-            self._check_pointer(path, goal)
+        for path, goal in list(self._targets):
+            self._check_target(path, goal)
         while self._changed:
             directory = next(iter(self._changed))
             del self._changed[directory]
             for goal, walk in list(self._walks.get(directory, {}).items()):
                 self._walk(directory, goal, walk)
-            for live_name, family in self._families.get(directory, {}).items():
-                if directory.names_of(live_name) != [member.name for member in family.placement.members]:
-                    self._woken.append(family)
+            for live_name, group in self._groups.get(directory, {}).items():
+                if directory.names_of(live_name) != [listed.name for listed in group.matcher.listing]:
+                    self._woken.append(group)
         woken, self._woken = self._woken, []
         return woken
 
     def prune(self) -> list[RotationGroup]:
-        """Right after a scan: forget what no longer exists. Return the families among that."""
+        """Forget what no longer exists, and return the groups among that. Call it right after a scan."""
         ended = []
         for path, directory in list(self._directories.items()):
-            families = self._families.get(directory, {})
-            for live_name, family in list(families.items()):
-                if not family.tracks and not directory.names_of(live_name):
-                    ended.append(families.pop(live_name))
-            if not (families or directory.exists or directory in self._unreadable or self._is_listed(path)):
+            groups = self._groups.get(directory, {})
+            for live_name, group in list(groups.items()):
+                if not group.files and not directory.names_of(live_name):
+                    ended.append(groups.pop(live_name))
+            if not (groups or directory.exists or directory in self._unreadable or self._is_listed(path)):
                 del self._directories[path]
-                self._families.pop(directory, None)
+                self._groups.pop(directory, None)
                 self._walks.pop(directory, None)
-        for pointer, target in list(self._pointers.items()):
-            if target is None and pointer not in self._arguments and not self._is_listed(pointer[0]):
-                del self._pointers[pointer]
+        for key, target in list(self._targets.items()):
+            if target is None and key not in self._arguments and not self._is_listed(key[0]):
+                del self._targets[key]
         return ended
 
     def _is_listed(self, path: str) -> bool:
-        """If so, its folder would not report it as new."""
+        """Return whether the parent folder still lists this path, and so would not report it as new again."""
         folder, name = os.path.split(path)
         parent = self._directories.get(os.path.realpath(folder))
         return parent is not None and not parent.entries.isdisjoint({(name, "folder"), (name, "link")})
@@ -158,15 +166,16 @@ class PathWatcher:
             self._refresh(self._directories[path])
         return self._directories[path]
 
-    def _check_pointer(self, path: str, goal: _Goal) -> None:
+    def _check_target(self, path: str, goal: _Goal) -> None:
+        """Follow an argument or a link, if its target has changed since the last scan."""
         try:
             status = os.stat(path or ".")
         except OSError:
-            self._pointers[path, goal] = None
+            self._targets[path, goal] = None
             return
-        if self._pointers.get((path, goal)) == stamp_of(status):
+        if self._targets.get((path, goal)) == version_of(status):
             return
-        self._pointers[path, goal] = stamp_of(status)
+        self._targets[path, goal] = version_of(status)
         target = os.path.realpath(path)
         if stat.S_ISREG(status.st_mode):
             self._add_file(path, target, goal, is_link=os.path.islink(path))
@@ -182,7 +191,7 @@ class PathWatcher:
             path, target = os.path.join(walk.path, name), os.path.join(directory.path, name)
             for inner in _goals_for(name, goal, kind):
                 if kind == "link":
-                    self._check_pointer(path, inner)
+                    self._check_target(path, inner)
                 elif kind == "folder":
                     self._add_folder(path, target, inner)
                 else:
@@ -204,27 +213,25 @@ class PathWatcher:
             return
         folder, name = os.path.split(target)
         rotation = rotation_of(name)
-        placement = self._family(
-            os.path.join(folder, rotation.live_name), MatchedPath(goal.origin, path, is_link)
-        ).placement
-        route = placement.route
-        before = route.named, route.every_file, route.later_files, len(route.names)
-        if route.is_link and not is_link:
-            route.origin, route.path, route.is_link = goal.origin, path, False
-        route.named |= goal.named
-        route.later_files |= is_link or not rotation.rotated
+        matcher = self._group(os.path.join(folder, rotation.live_name), MatchedPath(goal.origin, path, is_link)).matcher
+        matched = matcher.matched
+        before = matched.named, matched.every_file, matched.later_files, len(matched.names)
+        if matched.is_link and not is_link:
+            matched.origin, matched.path, matched.is_link = goal.origin, path, False
+        matched.named |= goal.named
+        matched.later_files |= is_link or not rotation.rotated
         if goal.inside_folder and not is_link:
-            route.every_file = True
+            matched.every_file = True
         else:
-            route.names.add(name)
-        if before != (route.named, route.every_file, route.later_files, len(route.names)):
-            placement.rejections.clear()
+            matched.names.add(name)
+        if before != (matched.named, matched.every_file, matched.later_files, len(matched.names)):
+            matcher.skipped.clear()
 
-    def _family(self, path: str, route: MatchedPath) -> RotationGroup:
+    def _group(self, path: str, matched: MatchedPath) -> RotationGroup:
         folder, live_name = os.path.split(path)
         directory = self._directory(folder)
-        families = self._families[directory]
-        if live_name not in families:
-            families[live_name] = self._new_family(directory, live_name, route)
-        self._woken.append(families[live_name])
-        return families[live_name]
+        groups = self._groups[directory]
+        if live_name not in groups:
+            groups[live_name] = self._new_group(directory, live_name, matched)
+        self._woken.append(groups[live_name])
+        return groups[live_name]

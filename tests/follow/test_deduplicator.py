@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from otelconv.follow.rotation_group import PATIENCE_SECONDS
+from otelconv.follow.rotation_group import TIMEOUT_SECONDS
 from tests.follow.rig import Rig, append, entries, entry, numbered
 
 PREAMBLE = b"Log file created at: 2026/03/04 09:00:00\nRunning on machine: node1\n"
@@ -94,7 +94,7 @@ def test_a_line_that_was_cut_short_in_the_more_severe_file_is_sent(klog, state):
     append(klog.files["WARNING"], b"W" + entry("b")[1:-1])
     with Rig(state, klog.folder) as rig:
         rig.settle()
-        rig.step(PATIENCE_SECONDS)
+        rig.step(TIMEOUT_SECONDS)
         assert sent(rig) == ["a", "b"]
 
 
