@@ -1,5 +1,6 @@
 """Tell from the times at which files were created whether a rotation renamed a log, or copied and truncated it."""
 
+import ctypes
 import os
 import struct
 import sys
@@ -20,8 +21,6 @@ def _born_ns(path: str) -> int:
     """Return the time at which a file was created, or 0 if the system does not tell."""
     if sys.platform != "linux":
         return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
-    import ctypes
-
     statx, answer = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX.size)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):
         return 0

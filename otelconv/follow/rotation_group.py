@@ -192,7 +192,8 @@ class RotationGroup:
         converter.offset = len(joined)
         self._pipeline.feed(converter, data[len(joined) :])
         tracked.converter = converter
-        self._retire(previous)
+        previous.converter = None
+        self._end_line(previous)
         return True
 
     def _is_continued(self, previous: TrackedFile, first_line: bytes) -> bool:
@@ -214,8 +215,8 @@ class RotationGroup:
     def _file_of(self, tracked: TrackedFile) -> LogFile | None:
         return self._registry.open(tracked, tracked.listed.path) if tracked.listed else tracked.file
 
-    def _retire(self, tracked: TrackedFile) -> None:
-        tracked.converter = None
+    def _end_line(self, tracked: TrackedFile) -> None:
+        """Record that the file has no unfinished text any more."""
         tracked.ends.clear()
         tracked.position = tracked.position._replace(mid_line=False)
         self._registry.touch(tracked)
@@ -226,16 +227,15 @@ class RotationGroup:
         if tracked.converter is not None and tracked.converter.unfinished:
             if abandoned:
                 tracked.converter.finish()
-                tracked.ends.clear()
-                tracked.position = tracked.position._replace(mid_line=False)
-                self._registry.touch(tracked)
+                self._end_line(tracked)
             else:
                 self._flush(tracked, tracked.converter, now)
         if abandoned and tracked.listed is None and tracked.gone_at is None:
             self._registry.close(tracked)
             tracked.gone_at = now
         if abandoned and tracked.converter is not None and (tracked.listed is None or tracked is not self.files[-1]):
-            self._retire(tracked)
+            tracked.converter = None
+            self._end_line(tracked)
         memory = FORGET_SECONDS if tracked.position.distinctive else 0
         if tracked.gone_at is not None and tracked.converter is None and now - tracked.gone_at >= memory:
             self._registry.forget(tracked)
@@ -253,7 +253,9 @@ class RotationGroup:
 
     def _plan_next_visit(self, now: float) -> None:
         listing = self.matcher.listing
-        versions = [(each.path, each.version) for each in listing if each is listing[-1] or not _is_packed(each.name)]
+        versions = [
+            (each.path, each.version) for each in listing if each is listing[-1] or not each.name.endswith(SUFFIXES)
+        ]
         self.active = bool(self.unread_bytes) or self.awaited or versions != self._versions
         self._versions, self._due = versions, math.inf
         for tracked in self.files:
@@ -268,10 +270,6 @@ class RotationGroup:
 
     def _is_current(self, tracked: TrackedFile) -> bool:
         return tracked is self.files[-1] and tracked.listed is not None
-
-
-def _is_packed(name: str) -> bool:
-    return name.endswith(SUFFIXES)
 
 
 def _samples(file: LogFile) -> tuple[bytes, bytes]:

@@ -20,6 +20,8 @@ from otelconv.sources.rotation import rotation_of
 from otelconv.sources.text import shown
 from otelconv.state.position import Position
 
+_NOT_LOCAL = "--follow reads local files and folders; run without it for "
+
 
 class _Goal(NamedTuple):
     """What is wanted at or below a path."""
@@ -42,7 +44,7 @@ class _Walk:
 def _split(argument: str) -> tuple[str, _Goal]:
     """Return the fixed beginning of an argument, and what to look for there. An existing path is never a pattern."""
     if argument == "-" or "://" in argument:
-        raise UsageError(f"--follow reads local files and folders; run without it for {shown(argument)}")
+        raise UsageError(_NOT_LOCAL + shown(argument))
     origin = os.path.abspath(argument)
     if os.path.lexists(argument) or not has_wildcard(argument):
         return argument, _Goal(origin, (), named=True)
@@ -85,7 +87,7 @@ class PathWatcher:
             if not os.path.exists(path or "."):
                 notify(f"{shown(path)} does not exist; waiting for it")
             elif not (os.path.isdir(path or ".") or os.path.isfile(path)):
-                raise UsageError(f"--follow reads local files and folders; run without it for {shown(path)}")
+                raise UsageError(_NOT_LOCAL + shown(path))
 
     @property
     def groups(self) -> list[RotationGroup]:

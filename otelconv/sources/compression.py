@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from isal import igzip_lib
+
 from otelconv.sources.streams import CUT_SHORT, ByteStream, Layer, ReadError
 
 SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
@@ -35,9 +37,8 @@ class _Decompressor(Protocol):
 
 def new_decompressor(codec: str) -> tuple[_Decompressor, type[Exception]]:
     """Return a decompressor for one frame, and what it raises on bad data."""
+    # Python can be built without the last three codecs, so each is imported only when a file needs it.
     if codec in ("gzip", "deflate"):
-        from isal import igzip_lib
-
         flag = igzip_lib.DECOMP_GZIP if codec == "gzip" else igzip_lib.DECOMP_DEFLATE
         return igzip_lib.IgzipDecompressor(flag), igzip_lib.IsalError  # type: ignore[return-value]
     if codec == "zstd":

@@ -9,12 +9,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
+from isal.isal_zlib import crc32
+
 from otelconv.sources.compression import SUFFIXES
 from otelconv.sources.found import COPY, Log
 from otelconv.sources.klog_files import klog_file_of
 from otelconv.sources.model import Skipped
 from otelconv.sources.rotation import is_unfinished
-from otelconv.sources.streams import STEP_BYTES, ReadError
+from otelconv.sources.streams import STEP_BYTES, UNLIMITED, ReadError
 
 # Each item is a file that may be a copy, with the files that it may be a copy of.
 _Suspects = Iterator[tuple[Log, list[Log]]]
@@ -77,13 +79,11 @@ class _Checksums:
 
 def _checksums_of(log: Log, lengths: set[int] | None) -> _Checksums:
     """Checksum the first N bytes of the text for each N in `lengths`. With None, only measure the text."""
-    from isal.isal_zlib import crc32
-
     result = _Checksums(0)
     checksum = 0
     try:
         with log.open() as text:
-            for stop in sorted(lengths) if lengths else [1 << 62]:
+            for stop in sorted(lengths) if lengths else [UNLIMITED]:
                 while piece := text.read1(min(stop - result.length, STEP_BYTES)):
                     checksum = crc32(piece, checksum)
                     result.length += len(piece)

@@ -22,7 +22,7 @@ from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerRun, container_of, oldest_first
 from otelconv.sources.samples import FindDates, open_tail
 from otelconv.sources.storage import Blob, ByteRange
-from otelconv.sources.streams import Meter
+from otelconv.sources.streams import UNLIMITED, Meter
 from otelconv.sources.triage import CONVERTED, CountEntries
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
@@ -151,5 +151,5 @@ def _part(log: Log, meter: Meter) -> Part:
 
 def _open(stored: Blob, name: str, plain: bool, meter: Meter) -> BinaryIO:
     stream = stored.open(name)
-    stream.count_on(meter, 1 << 62 if stored.size is None else stored.size)
+    stream.count_on(meter, UNLIMITED if stored.size is None else stored.size)
     return cast(BinaryIO, stream if plain else text_of(stored, name, stream))

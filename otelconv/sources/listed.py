@@ -170,10 +170,6 @@ class _Reader:
                 return b""
             self._move_to_copy(offset)
 
-    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
-        size = self._opened.read_into(buffer, offset, flags)
-        return size if self._is_intact() else 0
-
     def _is_intact(self) -> bool:
         if not self._file.samples:
             self._file.take_samples(self._opened.number)

@@ -7,6 +7,7 @@ ranked in tiers. Each log keeps only the entries that earlier tiers lack, and is
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -134,18 +135,17 @@ def _subtract(log: Log, format: _Format, earlier: _EntrySet, this_tier: _EntrySe
 
 
 def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> list[Log]:
-    if overlapping := _overlap_groups(logs):
-        reserve(logs)
+    """Return the logs that have entries of their own. A log that repeats only some is replaced by a spooled rest."""
+    reserve(logs)
     dropped = set()
-    for group in overlapping:
+    for group in _overlap_groups(logs):
         format, earlier = group.format, _EntrySet()
         for log in group.tiers[0]:
-            try:
+            # The unread rest removes nothing, and a failure is reported when the log is converted.
+            with suppress(ReadError, _TooLong):
                 for entry in _entries(log, format):
                     if entry[:1] != format.never_repeated:
                         earlier.add(entry)
-            except (ReadError, _TooLong):
-                pass  # The unread rest removes nothing, and the failure is reported when the log is converted.
         for tier in group.tiers[1:]:
             this_tier = _EntrySet()
             for log in tier:

@@ -15,6 +15,7 @@ _Judge = Callable[[bytes], str | None]
 
 _PIPE_READ_BYTES = 1 << 16  # This is the capacity of a Linux pipe.
 _TAR_HEADER_BYTES = 512
+_TAR_NAME_BYTES = 100
 
 
 class Pipe(ByteStream):
@@ -74,7 +75,7 @@ def live_head(text: ByteStream, judge: _Judge) -> bytes:
     """Return a pipe's first line or more. Wait for more only while it may be an archive or a credential."""
     head = text.at_hand(SAMPLE_BYTES)
     while len(head) < SAMPLE_BYTES:
-        too_short = len(head) < _TAR_HEADER_BYTES and (b"\n" not in head or b"\0" in head[:100])
+        too_short = len(head) < _TAR_HEADER_BYTES and (b"\n" not in head or b"\0" in head[:_TAR_NAME_BYTES])
         if not (too_short or judge(head) in (CREDENTIAL, MANIFEST)) or text.peek(len(head) + 1) == head:
             break
         head = text.at_hand(SAMPLE_BYTES)

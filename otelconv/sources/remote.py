@@ -84,9 +84,6 @@ class RemoteFile:
         filesystem.invalidate_cache()
         return data if _version(filesystem, filesystem.info(self.path)) == self.version else None
 
-    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
-        return 0
-
     def close(self) -> None:
         pass
 

@@ -6,7 +6,7 @@ often a ByteRange of a backend. Bytes that can be read only once are copied to t
 
 import io
 import os
-import sys
+import tempfile
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Protocol
 
@@ -14,24 +14,15 @@ from otelconv.errors import OtelconvError
 from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ByteStream, ReadError, cause_of
 
 if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
     from otelconv.sources.listed import ListedFile
 
 _FIRST_BLOCK_BYTES = 1 << 16
-# A large file passes through the page cache without staying. That spares the cache of a node's other programs, and the
-# kernel reuses the same few pages. What was cached before stays.
-_LARGE_BYTES = 64 << 20
-_RWF_DONTCACHE = 0x80 if sys.platform == "linux" else 0
 
 
 class Handle(Protocol):
     """An open backend."""
 
     def read_at(self, offset: int, size: int) -> bytes: ...
-
-    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
-        """Read without a copy, with the flags of `os.preadv`. If it returns 0, the caller must try `read_at`."""
 
     def close(self) -> None: ...
 
@@ -65,9 +56,6 @@ class Descriptor:
     def read_at(self, offset: int, size: int) -> bytes:
         return os.pread(self.number, size, offset)
 
-    def read_into(self, buffer: memoryview, offset: int, flags: int) -> int:
-        return os.preadv(self.number, [buffer], offset, flags)
-
     def close(self) -> None:
         if self.owned:
             self.owned = False
@@ -91,14 +79,10 @@ class Blob:
 
     __slots__ = ()
     size: int | None
+    independent = False  # It can be opened cheaply, at any time and any number of times.
 
     @property
     def portable(self) -> bool:
-        return False
-
-    @property
-    def independent(self) -> bool:
-        """Whether it can be opened cheaply, at any time and any number of times."""
         return False
 
     @property
@@ -122,14 +106,11 @@ class ByteRange(Blob):
     size: int
     open_ended: bool = False  # The range is a whole file, which may have grown or shrunk since it was measured.
     failure: str | None = None  # For a spooled copy, this says why reading the original stopped.
+    independent = True
 
     @property
     def portable(self) -> bool:
         return self.backend.portable
-
-    @property
-    def independent(self) -> bool:
-        return True
 
     def open(self, name: str) -> "RangeReader":
         try:
@@ -152,7 +133,6 @@ class RangeReader(ByteStream):
         self._byte_range = byte_range
         self._handle = handle
         self._block = _FIRST_BLOCK_BYTES
-        self._flags = _RWF_DONTCACHE if byte_range.size >= _LARGE_BYTES else 0
 
     def preload(self, head: bytes) -> None:
         """Take the first bytes from a caller that already has them."""
@@ -174,21 +154,6 @@ class RangeReader(ByteStream):
         if byte_range.failure:
             raise ReadError(self.name, byte_range.failure)
         return None
-
-    def readinto1(self, buffer: "WriteableBuffer", /) -> int:
-        """Read a local file straight into `buffer`. The buffered path detects the end and any failure."""
-        available = memoryview(buffer)[: max(self._byte_range.size - self._produced, 0)]
-        if available and self._at == len(self._buffer):
-            try:
-                size = self._handle.read_into(available, self._byte_range.start + self._produced, self._flags)
-            except (OSError, NotImplementedError):
-                size = self._flags = 0  # The flag needs Linux 6.14, and not every file system has it.
-            if size:
-                self._buffer, self._at = b"", 0
-                self._produced += size
-                self._count(size)
-                return size
-        return super().readinto1(buffer)
 
     def seekable(self) -> bool:
         return True
@@ -216,8 +181,6 @@ class Spool:
         self.size = 0
 
     def append(self, data: bytes) -> None:
-        import tempfile
-
         try:
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             left = memoryview(data)

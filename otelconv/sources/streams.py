@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from otelconv.errors import OtelconvError
 
 STEP_BYTES = 1 << 20
+UNLIMITED = 1 << 62  # This size stands for "to the end".
 _SMALL_STEP_BYTES = 1 << 16
 
 CUT_SHORT = "it is cut short"
@@ -133,7 +134,7 @@ class ByteStream(io.BufferedIOBase):
 
     def read(self, size: int | None = -1, /) -> bytes:
         pieces = []
-        left = 1 << 62 if size is None or size < 0 else size
+        left = UNLIMITED if size is None or size < 0 else size
         while left and self._fill(min(left, 16 * STEP_BYTES)):
             pieces.append(self._take(left))
             left -= len(pieces[-1])
@@ -141,7 +142,7 @@ class ByteStream(io.BufferedIOBase):
 
     def readline(self, size: int | None = -1, /) -> bytes:
         pieces = []
-        left = 1 << 62 if size is None or size < 0 else size
+        left = UNLIMITED if size is None or size < 0 else size
         end = -1
         while left and end < 0 and self._fill(STEP_BYTES):
             end = self._buffer.find(b"\n", self._at)

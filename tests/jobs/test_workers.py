@@ -14,7 +14,6 @@ from benchmarks.inputs import control_plane, operators, wrappers
 from benchmarks.inputs.scene import Scene
 from otelconv.errors import OtelconvError
 from otelconv.jobs.executors import usable_cores
-from otelconv.sources import storage
 from tests.jobs.support import Kept, assert_same, converted, steps
 
 SIZE = 500_000
@@ -154,12 +153,3 @@ def test_workers_start_once_a_text_proves_large(tmp_path):
     workers = [len(children() - others) for _ in steps(kept, log)]
     assert workers[0] == 0 < workers[-1]
     assert len(kept.logs) == 14_000
-
-
-@pytest.mark.parametrize("flag", [storage._RWF_DONTCACHE, 1 << 30], ids=["taken", "refused"])
-def test_a_large_file_is_read_whether_or_not_the_kernel_can_leave_it_uncached(log, monkeypatch, flag):
-    log.write_bytes(inputs.text("klog", SIZE))
-    usual = converted(log)
-    monkeypatch.setattr(storage, "_LARGE_BYTES", 0)
-    monkeypatch.setattr(storage, "_RWF_DONTCACHE", flag)
-    assert_same(converted(log, task_bytes=TASK_BYTES), usual)

@@ -7,11 +7,12 @@ from otelconv.sources.storage import Blob
 from otelconv.sources.streams import ByteStream
 
 ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+_TAR_MAGIC_OFFSET = 257
 _MAX_OPEN = 4
 
 
 def is_tar(head: bytes) -> bool:
-    return head[257:265] in (b"ustar\x0000", b"ustar  \0")
+    return head.startswith((b"ustar\x0000", b"ustar  \0"), _TAR_MAGIC_OFFSET)
 
 
 def is_archive(head: bytes) -> bool:

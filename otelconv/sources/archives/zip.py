@@ -51,14 +51,11 @@ class ZipMember(Blob):
     packed_size: int
     size: int
     checksum: int | None
+    independent = True
 
     @property
     def portable(self) -> bool:
         return self.archive.portable
-
-    @property
-    def independent(self) -> bool:
-        return True
 
     def open(self, name: str) -> ByteStream:
         with self.archive.within(self.header_start, _LOCAL_HEADER.size).open(name) as stream:
@@ -130,6 +127,7 @@ def _salvage(archive: ByteRange, name: str) -> Iterator[ArchiveMember]:
                 packed_size, size = _measure(stream) if method == _DEFLATED else (0, 0)
             stream.seek(start + len(header) + packed_size)
             if not member.endswith("/"):
+                # These are the bit fields of an MS-DOS date and time.
                 day = (date >> 9) + 1980, date >> 5 & 15, date & 31
                 modified_ns = _modified_ns(*day, time >> 11, time >> 5 & 63, (time & 31) * 2)
                 yield ArchiveMember(member, modified_ns, start, ZipMember(archive, start, packed_size, size, crc))
