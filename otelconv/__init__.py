@@ -1,6 +1,6 @@
 """Turn Kubernetes control-plane and operator logs into OpenTelemetry logs and traces."""
 
-# The command imports this package too, so the API is loaded on first use. Even `typing` would be felt here.
+# Every command imports this package, so the API is loaded on first use and `typing` is not imported.
 TYPE_CHECKING = False
 
 __version__ = "0.1.0"
@@ -20,9 +20,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from otelconv.api import Options, Summary, convert, emit, read, records, send, spans
+    from otelconv.api import Summary, convert, emit, read, records, send, spans
     from otelconv.errors import OtelconvError, UsageError
     from otelconv.formats.plain import LogRecord, Span
+    from otelconv.options import Options
 else:
 
     def __getattr__(name: str) -> object:

@@ -3,15 +3,14 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, replace
-from datetime import datetime, tzinfo
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Unpack, cast, get_type_hints
 
 from otelconv.arguments import check_types
-from otelconv.batch import Batch, Exporter, Signal
+from otelconv.batch import Batch, Exporter, Signal, SynchronousExporter
 from otelconv.errors import UsageError
 from otelconv.export.file import FileExporter, Format
 from otelconv.formats.encodings import RequestEncoding
@@ -19,66 +18,44 @@ from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import BatchRun, Job
 from otelconv.jobs.shift import shifted_to_now
-from otelconv.options import ParseOptions, time_bound, zone_named
-from otelconv.values import SEVERITIES, nanos_since_epoch, seconds
+from otelconv.options import OPTIONS, Options, StrPath, parse_options_from
+from otelconv.values import seconds
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.logs import LoggerProvider
 
-StrPath = str | os.PathLike[str]
-Item = TypeVar("Item")
 
 _logger = logging.getLogger("otelconv")
 _logger.addHandler(logging.NullHandler())
 
 
-class Options(TypedDict, total=False):
-    """How to read. Each means what the command's option of that name does."""
-
-    year: int | None
-    timezone: str | None
-    resource: Mapping[str, str | int]
-    mappings: Sequence[StrPath]
-    original: bool
-    redact: bool
-    since: datetime | str | None
-    until: datetime | str | None
-    min_severity: int | str  # a number as in LogRecord.severity, or a level's name
-    shift_time: bool
-    include: Sequence[str]
-    exclude: Sequence[str]
-    workers: int
-
-
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The counts of a finished call, as in the summary that a command prints."""
+
     lines: int
     records: int
-    spans: int  # written or acknowledged, so 0 for a backend that takes none
+    spans: int  # Only written or acknowledged spans count, so this is 0 for a backend that takes none.
     unparsed: int
     damaged: int
     masked: int
     filtered: int
-    skipped: Mapping[str, str]  # the reason, by path
+    skipped: Mapping[str, str]  # This gives the reason for each skipped path.
 
 
 def records(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord, None, None]:
     """Yield the log records of files, folders, archives, patterns or URLs, in input order."""
-    return _items(_ApiCall(paths, options).requests("logs"), lambda request: read_records(request.content))
+    return cast(Generator[LogRecord, None, None], _ApiCall(paths, options).items("logs"))
 
 
 def spans(*paths: StrPath, **options: Unpack[Options]) -> Generator[Span, None, None]:
     """Yield the spans. A reconcile's comes some time after its last line, at the latest when the input ends."""
-    return _items(_ApiCall(paths, options).requests("traces"), lambda request: read_spans(request.content))
+    return cast(Generator[Span, None, None], _ApiCall(paths, options).items("traces"))
 
 
 def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | Span, None, None]:
     """Yield both records and spans, in one pass."""
-
-    def decode(request: Batch) -> Iterator[LogRecord | Span]:
-        return read_records(request.content) if request.signal == "logs" else read_spans(request.content)
-
-    return _items(_ApiCall(paths, options).requests("logs", "traces"), decode)
+    return _ApiCall(paths, options).items("logs", "traces")
 
 
 def convert(
@@ -146,49 +123,26 @@ def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]
     bridge = Bridge(provider)
     with closing(call.requests("logs")) as requests:
         for request in requests:
-            bridge.emit(list(read_records(request.content)))
+            bridge.emit(list(read_records(request.body)))
     return replace(call.summary(), spans=0)
 
 
-def _items(
-    requests: Generator[Batch, None, None], decode: Callable[[Batch], Iterable[Item]]
-) -> Generator[Item, None, None]:
-    with closing(requests):
-        for request in requests:
-            yield from decode(request)
-
-
 class _ApiCall:
-    """Checks its arguments at once, and reads only when asked."""
+    """One call of the API. It checks its arguments at once, but reads nothing until results are asked for."""
 
     def __init__(self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = ()) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
+        if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        check_types(options, Options.__annotations__)
+        check_types(options, get_type_hints(Options))
         for path in paths:
             check_types({"each path": path}, {"each path": StrPath})
         if not paths:
             raise UsageError("name at least one path to read")
         if options.get("workers", 1) < 1:
             raise UsageError("workers must be at least 1")
-        if any(isinstance(value, int) and value.bit_length() > 63 for value in options.get("resource", {}).values()):
-            raise UsageError("a number in resource must fit in 64 bits")
-        timezone = options.get("timezone") or None
-        zone = zone_named(timezone) if timezone else None
-        parse_options = ParseOptions(
-            year=options.get("year"),
-            timezone=timezone,
-            resource=dict(options.get("resource", {})),
-            mappings=[os.fspath(path) for path in options.get("mappings", ())],
-            original=options.get("original", False),
-            redact=options.get("redact", True),
-            since=_nanos(options.get("since"), zone, "since"),
-            until=_nanos(options.get("until"), zone, "until"),
-            min_severity=_severity(options.get("min_severity", 0)),
-        )
         self._job = Job(
             [os.fspath(path) for path in paths],
-            parse_options,
+            parse_options_from(options),
             include=options.get("include", ()),
             exclude=options.get("exclude", ()),
             workers=options.get("workers", 1),
@@ -203,36 +157,32 @@ class _ApiCall:
 
     def requests(self, *signals: Signal) -> Generator[Batch, None, None]:
         exporter = _BufferExporter(signals)
-        with closing(self._steps(nullcontext(exporter))) as steps:
+        with closing(self._steps(exporter)) as steps:
             for _ in steps:
                 while exporter.batches:
                     yield exporter.batches.popleft()
 
+    def items(self, *signals: Signal) -> Generator[LogRecord | Span, None, None]:
+        with closing(self.requests(*signals)) as requests:
+            for request in requests:
+                yield from read_records(request.body) if request.signal == "logs" else read_spans(request.body)
+
     def summary(self) -> Summary:
-        counts = self._report.counts
-        return Summary(
-            lines=counts.lines,
-            records=counts.records,
-            spans=counts.spans,
-            unparsed=counts.unparsed,
-            damaged=counts.damaged,
-            masked=counts.masked,
-            filtered=counts.filtered,
-            skipped={item.path: item.reason for item in self._report.skipped},
-        )
+        counts = {each.name: getattr(self._report.counts, each.name) for each in fields(Summary) if each.type is int}
+        return Summary(**counts, skipped={item.path: item.reason for item in self._report.skipped})
 
     def _steps(self, exporter: AbstractContextManager[Exporter]) -> Generator[None, None, None]:
         report = self._report
         job = shifted_to_now(self._job) if self._shifts else self._job
         with job.discover() as inventory, exporter as opened:
             yield from BatchRun(job, inventory, opened, report).steps()
-        # What the run's end has submitted is given out before any failure is raised.
+        # This lets the caller take the last batches before a failure is raised.
         yield
         report.raise_if_incomplete()
 
 
-class _BufferExporter:
-    """An Exporter that holds plain requests until they are taken, which is after each task."""
+class _BufferExporter(SynchronousExporter):
+    """An exporter that holds protobuf requests until the caller takes them."""
 
     # Requests are decoded whole, and small ones stay in the processor's cache.
     _ENCODING = RequestEncoding(max_bytes=1 << 16)
@@ -246,24 +196,3 @@ class _BufferExporter:
 
     def submit(self, batch: Batch) -> None:
         self.batches.append(batch)
-
-    def mark(self, reached: Callable[[], None]) -> None:
-        reached()
-
-    def flush(self) -> None:
-        pass
-
-
-def _severity(level: int | str) -> int:
-    number = SEVERITIES.get(level.lower(), -1) if isinstance(level, str) else level
-    if not 0 <= number <= 24:
-        raise UsageError(f"min_severity takes a number from 0 to 24 or one of {', '.join(SEVERITIES)}, not {level!r}")
-    return number
-
-
-def _nanos(moment: datetime | str | None, zone: tzinfo | None, option: str) -> int | None:
-    if not isinstance(moment, datetime):
-        return nanos_since_epoch(moment, zone, option)
-    if moment.utcoffset() is None:
-        raise UsageError(f"{moment} has no time zone; give since and until a tzinfo")
-    return time_bound(moment)

@@ -1,27 +1,26 @@
-"""The seam between converting and delivering: a batch, how it is encoded, and what takes it."""
+"""The interface between converting and exporting: a batch, its encoding, and the exporter that takes it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 Signal = Literal["logs", "traces"]
-Body = bytes | memoryview  # a view is of memory that is shared with a worker
+Body = bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """One export request, in the form that its outlet asked for."""
+    """One export request, in the form that its exporter asked for."""
 
     signal: Signal
-    body: Body
+    body: bytes
     count: int
-    # For logs: the oldest and newest record time of each stream, keyed by a checksum of its resource.
+    # A batch of logs has the oldest and newest record time of each stream, keyed by a checksum of its labels.
     streams: Mapping[int, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def content(self) -> bytes:
-        """The body, for readers that take no view."""
-        return bytes(self.body)
+        return self.body
 
 
 class Encoding(Protocol):
@@ -39,7 +38,7 @@ class Exporter(Protocol):
     """Takes batches in order. A method raises OtelconvError once any batch has failed for good."""
 
     def encoding(self, signal: Signal) -> Encoding | None:
-        """How this outlet wants `signal`; None if it does not."""
+        """Return the encoding in which the exporter wants `signal`, or None if it does not want it."""
 
     def submit(self, batch: Batch) -> None:
         """Take a batch, blocking while there is no room."""
@@ -49,3 +48,19 @@ class Exporter(Protocol):
 
     def flush(self) -> None:
         """Wait until all batches are acknowledged and all marks reached."""
+
+
+class SynchronousExporter(Exporter):
+    """The base of exporters that are done with a batch when `submit` returns, and have nothing to close."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        return
+
+    def mark(self, reached: Callable[[], None]) -> None:
+        reached()
+
+    def flush(self) -> None:
+        return

@@ -1,12 +1,19 @@
-"""The options that say how logs are read. They are the same for every command and for the Python API."""
+"""The options that say how logs are read, which the commands and the Python API share.
+
+`Options` declares each one: its keyword and type in the API, its flag and help, and how its value is parsed. The
+commands and the API are both built from that. To add an option, declare it there and give the parsed value a field
+of the same name in `ParseOptions`.
+"""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, tzinfo
+from dataclasses import dataclass, field, fields
+from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, TypedDict
 from urllib.parse import unquote
+
+import click
 
 from otelconv.core.limits import MAX_RESOURCE_BYTES
 from otelconv.core.rules import Rules
@@ -15,8 +22,108 @@ from otelconv.core.time.timestamps import FIRST_YEAR, LAST_TIME, LAST_YEAR
 from otelconv.errors import UsageError
 from otelconv.mapping.document import MappingFile, built_in_files, read_files
 from otelconv.mapping.loader import load
+from otelconv.values import SEVERITIES, key_and_value, severity_number, time_bound, zone_named
 
 SHIFT_ATTRIBUTE = "otelconv.time_shift_ns"
+
+StrPath = str | os.PathLike[str]
+
+
+class Option:
+    """Describes one option. `parse` gets its value and the zone of --timezone, and may raise ValueError."""
+
+    def __init__(
+        self,
+        flag: str,
+        help: str,
+        parse: Callable[[Any, tzinfo | None], object] = lambda value, _: value,
+        in_relay: bool = False,
+        **for_click: Any,
+    ) -> None:
+        self.flag, self.parse, self.in_relay = flag, parse, in_relay
+        self.for_click = {"help": help, **for_click}
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every function of the API takes. Each means what the command's option does."""
+
+    timezone: Annotated[
+        str | None,
+        Option(
+            "--timezone",
+            "The zone of times that print none, such as Asia/Tokyo. [default: the runtime's gap to UTC, else UTC]",
+            lambda name, _: name or None,
+            in_relay=True,
+            metavar="NAME",
+        ),
+    ]
+    resource: Annotated[
+        Mapping[str, str | int],
+        Option(
+            "--resource",
+            "Set a resource attribute. Repeatable.",
+            lambda pairs, _: dict(pairs),
+            in_relay=True,
+            metavar="K=V",
+            type=key_and_value,
+        ),
+    ]
+    mappings: Annotated[
+        Sequence[StrPath],
+        Option(
+            "--mapping",
+            "A mapping file, or a folder of them. Repeatable.",
+            lambda paths, _: list(map(os.fspath, paths)),
+            in_relay=True,
+            type=click.Path(),
+        ),
+    ]
+    original: Annotated[bool, Option("--original", "Keep each entry's text in log.record.original.", in_relay=True)]
+    redact: Annotated[
+        bool, Option("--no-redact", "Do not mask passwords, tokens, private keys and Secrets' data.", in_relay=True)
+    ]
+    year: Annotated[
+        int | None,
+        Option("--year", "The year of each source's first entry, for formats that print none.", metavar="N", type=int),
+    ]
+    since: Annotated[
+        datetime | str | None,
+        Option(
+            "--since", "Leave out records before this time or age: 2031-03-09T07:00Z, 2h.", time_bound, metavar="TIME"
+        ),
+    ]
+    until: Annotated[
+        datetime | str | None,
+        Option("--until", "Leave out records after this time or age.", time_bound, metavar="TIME"),
+    ]
+    min_severity: Annotated[
+        int | str,
+        Option(
+            "--min-severity",
+            "Leave out records below debug, info, warn, error or fatal.",
+            lambda level, _: severity_number(level),
+            metavar="LEVEL",
+            type=click.Choice(list(SEVERITIES), case_sensitive=False),
+        ),
+    ]
+    include: Annotated[
+        Sequence[str],
+        Option("--include", "In folders and archives, read files that match. Repeatable.", metavar="GLOB"),
+    ]
+    exclude: Annotated[Sequence[str], Option("--exclude", "Leave out files that match. Repeatable.", metavar="GLOB")]
+    workers: Annotated[
+        int,
+        Option(
+            "--workers",
+            "Processes that convert. [default: by the job's size and the cores]",
+            metavar="N",
+            type=click.IntRange(1, 256),
+        ),
+    ]
+    shift_time: Annotated[bool, Option("--shift-time", "Move all times so that the newest is now, keeping the gaps.")]
+
+
+OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Options.__annotations__.items()}
 
 
 @dataclass(frozen=True)
@@ -33,7 +140,7 @@ class ParseOptions:
     until: int | None = None
     min_severity: int = 0
     shift_ns: int = 0
-    shift_limit: int = LAST_TIME  # no time is shifted beyond this
+    shift_limit: int = LAST_TIME  # No time is shifted beyond this.
 
     def __post_init__(self) -> None:
         if self.year is not None and not FIRST_YEAR <= self.year <= LAST_YEAR:
@@ -44,7 +151,9 @@ class ParseOptions:
             raise UsageError(f"the resource attributes take more than {MAX_RESOURCE_BYTES} bytes")
         if self.resource.get("service.name") == "":
             raise UsageError("service.name cannot be empty")
-        # Mistakes show now, before anything is read or written.
+        if any(isinstance(value, int) and value.bit_length() > 63 for value in self.resource.values()):
+            raise UsageError("a number in resource must fit in 64 bits")
+        # Loading these now reports a bad zone or mapping before anything is read or written.
         _ = self.zone, self.rules
 
     @cached_property
@@ -83,6 +192,22 @@ class ParseOptions:
         return {name: value for name, value in self.__dict__.items() if name != "rules"}
 
 
+PARSE_OPTION_NAMES = [name for name in OPTIONS if name in {each.name for each in fields(ParseOptions)}]
+
+
+def parse_options_from(values: Mapping[str, Any], *, name_flags: bool = False) -> ParseOptions:
+    """Parse what a user gave for the fields of ParseOptions. An error names the keyword, or else the flag."""
+    zone = zone_named(values["timezone"]) if values.get("timezone") else None
+    parsed: dict[str, Any] = {}
+    for name in PARSE_OPTION_NAMES:
+        try:
+            if values.get(name) is not None:
+                parsed[name] = OPTIONS[name].parse(values[name], zone)
+        except ValueError as error:
+            raise UsageError(f"{OPTIONS[name].flag if name_flags else name}: {error}") from None
+    return ParseOptions(**parsed)
+
+
 def resource_from_environment(
     warn: Callable[[str], None], environ: Mapping[str, str] = os.environ
 ) -> dict[str, str | int]:
@@ -100,21 +225,3 @@ def resource_from_environment(
     if name := environ.get("OTEL_SERVICE_NAME"):
         resource["service.name"] = name
     return {key: value for key, value in resource.items() if value or key != "service.name"}
-
-
-def time_bound(moment: datetime) -> int:
-    """A zoned time as `since` or `until`, within the times that a record can have."""
-    micros = (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
-    return min(max(micros * 1000, 1), LAST_TIME)
-
-
-def zone_named(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
-
-    try:
-        zone = datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        zone = None
-    if zone is None:
-        raise UsageError(f"unknown time zone {name!r}; give a name such as Europe/Berlin, or an offset such as +02:00")
-    return zone

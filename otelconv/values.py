@@ -1,19 +1,19 @@
-"""The kinds of value that the options of the commands and of the Python API take."""
+"""Parses the values of options: durations, times, zones, severities and KEY=VALUE pairs."""
 
 import re
 import time
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from otelconv.core.scan import padded
-from otelconv.core.time.timestamps import DAY, read_duration
+from otelconv.core.time.timestamps import DAY, LAST_TIME, read_duration
 from otelconv.errors import UsageError
-from otelconv.options import time_bound
 
 SEVERITIES = {"trace": 1, "debug": 5, "info": 9, "warn": 13, "warning": 13, "error": 17, "fatal": 21}
 
 
 def seconds(text: str) -> float:
-    """`90s`, `5m`, `1h30m`, `2d`, or a bare number of seconds."""
+    """Parse `90s`, `5m`, `1h30m`, `2d`, or a bare number of seconds."""
     if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
         return float(text)
     days, _, rest = text.rpartition("d")
@@ -24,18 +24,37 @@ def seconds(text: str) -> float:
     return (int(days or 0) * DAY + int(nanos)) / 1e9
 
 
-def nanos_since_epoch(text: str | None, zone: tzinfo | None, option: str) -> int | None:
-    """A date, a time, or how long ago."""
-    if text is None:
-        return None
+def time_bound(value: datetime | str, zone: tzinfo | None) -> int:
+    """Turn a date, a time or an age into nanoseconds since the epoch, within the times that a record can have."""
+    if isinstance(value, str):
+        try:
+            if value[-1:] in ("s", "m", "h", "d"):
+                return max(time.time_ns() - int(seconds(value) * 1e9), 1)
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError(
+                f"{value!r} is neither a time such as 2031-03-09T07:41:00Z nor an age such as 2h"
+            ) from None
+        value = value.replace(tzinfo=value.tzinfo or zone or UTC)
+    if value.utcoffset() is None:
+        raise ValueError(f"{value} has no time zone; give it a tzinfo")
+    micros = (value - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    return min(max(micros * 1000, 1), LAST_TIME)
+
+
+def zone_named(name: str) -> tzinfo | None:
     try:
-        if text[-1:] in ("s", "m", "h", "d"):
-            return max(time.time_ns() - int(seconds(text) * 1e9), 1)
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        message = f"{option}: {text!r} is neither a time such as 2031-03-09T07:41:00Z nor an age such as 2h"
-        raise UsageError(message) from None
-    return time_bound(moment.replace(tzinfo=moment.tzinfo or zone or UTC))
+        return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        advice = "give a name such as Europe/Berlin, or an offset such as +02:00"
+        raise UsageError(f"unknown time zone {name!r}; {advice}") from None
+
+
+def severity_number(level: int | str) -> int:
+    number = SEVERITIES.get(level.lower(), -1) if isinstance(level, str) else level
+    if not 0 <= number <= 24:
+        raise UsageError(f"min_severity takes a number from 0 to 24 or one of {', '.join(SEVERITIES)}, not {level!r}")
+    return number
 
 
 def key_and_value(text: str) -> tuple[str, str]:

@@ -1,60 +1,67 @@
-"""Groups of options that several commands share. Each decorator hands its command one settled value."""
+"""The options that several commands share. A group of them reaches its command as one parsed value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, get_origin, get_type_hints
 
 import click
 
 from otelconv.cli.messages import Command, tell
 from otelconv.jobs.run import Job
-from otelconv.options import ParseOptions, resource_from_environment, zone_named
-from otelconv.values import SEVERITIES, key_and_value, nanos_since_epoch
+from otelconv.options import (
+    OPTIONS,
+    PARSE_OPTION_NAMES,
+    Options,
+    ParseOptions,
+    parse_options_from,
+    resource_from_environment,
+)
 
 Decorator = Callable[[Command], Command]
+_TYPES = get_type_hints(Options)
 
 
-def _group(name: str, settle: Callable[..., object], takes: Sequence[str], options: Sequence[Decorator]) -> Decorator:
+def declared_option(name: str) -> Decorator:
+    """Make the command-line form of an option that `Options` declares."""
+    option, kind = OPTIONS[name], get_origin(_TYPES[name]) or _TYPES[name]
+    implied: dict[str, Any] = {"is_flag": True} if kind is bool else {"multiple": kind in (Sequence, Mapping)}
+    if option.flag.startswith("--no-"):
+        implied["callback"] = lambda _context, _parameter, given: not given
+    return click.option(option.flag, name, **implied, **option.for_click)
+
+
+def _group(name: str, build: Callable[..., object], options: Sequence[Decorator]) -> Decorator:
+    """Add `options` to a command, and pass it what `build` makes of their values as the one argument `name`."""
+
+    def add_options(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    # Click works out each option's name, which a throwaway command reveals.
+    keys = [parameter.name or "" for parameter in click.command(name)(add_options(lambda: None)).params]
+
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def settled(**values: Any) -> None:
-            value = settle(**{key: values.pop(key) for key in takes if key in values})
+        def grouped(**values: Any) -> None:
+            value = build(**{key: values.pop(key) for key in keys})
             command(**values, **{name: value})
 
-        decorated: Command = settled
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
+        return add_options(grouped)
 
     return decorate
 
 
-def _parse_options(
-    *,
-    timezone: str | None,
-    resource: Sequence[tuple[str, str]],
-    no_redact: bool,
-    since: str | None = None,
-    until: str | None = None,
-    min_severity: str | None = None,
-    **plain: Any,
-) -> ParseOptions:
-    zone = zone_named(timezone) if timezone else None
-    return ParseOptions(
-        timezone=timezone or None,
-        resource=resource_from_environment(tell) | dict(resource),
-        redact=not no_redact,
-        since=nanos_since_epoch(since, zone, "--since"),
-        until=nanos_since_epoch(until, zone, "--until"),
-        min_severity=SEVERITIES[min_severity] if min_severity else 0,
-        **plain,
-    )
+def _parse_options(**values: Any) -> ParseOptions:
+    values["resource"] = resource_from_environment(tell) | dict(values["resource"])
+    return parse_options_from(values, name_flags=True)
 
 
-def _job(**values: Any) -> Job:
+def _job(paths: Sequence[str], **values: Any) -> Job:
+    parse_options = _parse_options(**{name: values.pop(name) for name in PARSE_OPTION_NAMES})
     if values["workers"] and values["dask"]:
         raise click.UsageError("with --dask the cluster's workers convert, so it does not go with --workers")
-    return Job(**values)
+    return Job(paths, parse_options, **values)
 
 
 def _destination(**values: Any) -> object:
@@ -63,84 +70,24 @@ def _destination(**values: Any) -> object:
     return resolve(**values)
 
 
-mapping_option = click.option(
-    "--mapping",
-    "mappings",
-    multiple=True,
-    metavar="PATH",
-    type=click.Path(),
-    help="A mapping file, or a folder of them. Repeatable.",
+relay_options = _group(
+    "parse_options", _parse_options, [declared_option(name) for name in OPTIONS if OPTIONS[name].in_relay]
 )
-_PARSING = [
-    click.option(
-        "--timezone",
-        metavar="NAME",
-        help="The zone of times that print none, such as Asia/Tokyo. [default: the runtime's gap to UTC, else UTC]",
-    ),
-    click.option(
-        "--resource", multiple=True, metavar="K=V", type=key_and_value, help="Set a resource attribute. Repeatable."
-    ),
-    mapping_option,
-    click.option("--original", is_flag=True, help="Keep each entry's text in log.record.original."),
-    click.option("--no-redact", is_flag=True, help="Do not mask tokens and private keys."),
-]
-_OF_FILES = [
-    click.option(
-        "--year", type=int, metavar="N", help="The year of each source's first entry, for formats that print none."
-    ),
-    click.option("--since", metavar="TIME", help="Leave out records before this time or age: 2031-03-09T07:00Z, 2h."),
-    click.option("--until", metavar="TIME", help="Leave out records after this time or age."),
-    click.option(
-        "--min-severity",
-        type=click.Choice(list(SEVERITIES), case_sensitive=False),
-        metavar="LEVEL",
-        help="Leave out records below debug, info, warn, error or fatal.",
-    ),
-]
-_READING_KEYS = "timezone resource mappings original no_redact year since until min_severity".split()
-
-# Gives `parse_options`, for records that another program has read.
-parsing_options = _group("parse_options", _parse_options, _READING_KEYS, _PARSING)
-_reading_options = _group("parse_options", _parse_options, _READING_KEYS, _PARSING + _OF_FILES)
-_input_options = _group(
+job_options = _group(
     "job",
     _job,
-    "paths parse_options include exclude workers dask".split(),
     [
         click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)),
-        click.option(
-            "--include",
-            multiple=True,
-            metavar="GLOB",
-            help="In folders and archives, read files that match. Repeatable.",
-        ),
-        click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out files that match. Repeatable."),
-        click.option(
-            "--workers",
-            type=click.IntRange(1, 256),
-            metavar="N",
-            help="Processes that convert. [default: by the job's size and the cores]",
-        ),
+        *map(declared_option, [*PARSE_OPTION_NAMES, "include", "exclude", "workers"]),
         click.option("--dask", metavar="ADDRESS", help="Convert on the workers of this Dask scheduler."),
     ],
 )
-
-
-def job_options(command: Command) -> Command:
-    """Gives `job`: the paths, and how to read them."""
-    return _reading_options(_input_options(command))
-
-
-shift_option = click.option(
-    "--shift-time", is_flag=True, help="Move all times so that the newest is now, keeping the gaps."
-)
+mapping_option = declared_option("mappings")
+shift_option = declared_option("shift_time")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List every skipped file.")
-
-# Gives `destination`.
 destination_options = _group(
     "destination",
     _destination,
-    "endpoint protocol headers compression ca_file cert_file key_file".split(),
     [
         click.option(
             "--endpoint",

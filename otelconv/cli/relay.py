@@ -5,7 +5,7 @@ import click
 
 from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.messages import keeps_running
-from otelconv.cli.options import destination_options, no_traces_option, parsing_options
+from otelconv.cli.options import destination_options, no_traces_option, relay_options
 from otelconv.cli.signals import stop_on_signal
 from otelconv.options import ParseOptions
 from otelconv.summary import describe_relayed
@@ -26,7 +26,7 @@ PEM_FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--health", metavar="HOST:PORT", help="Serve /healthz and /readyz.")
 @destination_options
 @no_traces_option
-@parsing_options
+@relay_options
 def relay(
     listen_grpc: str | None,
     listen_http: str | None,

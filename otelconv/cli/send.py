@@ -10,6 +10,7 @@ from otelconv.cli.batch_run import run_job
 from otelconv.cli.messages import Messages, keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
 from otelconv.cli.signals import stop_on_signal
+from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.summary import describe, describe_age, describe_counts
@@ -148,9 +149,16 @@ def _follow(job: Job, destination: "Destination", state: Path | None, health: st
             notify=notify,
         )
     lines = [*describe_counts(counts), describe_delivery(exporter.stats, destination.identity)]
-    if folder and any(exporter.stats.refused.values()):
-        lines.append(f"What was refused is kept. To try it again: otelconv send {printable(str(folder.refused_path))}")
+    if folder:
+        lines += describe_kept(exporter.stats, folder.refused_path)
     announce("\n".join(lines))
+
+
+def describe_kept(stats: DeliveryStats, path: Path) -> Iterator[str]:
+    """Say how to send refused data again, unless all of it was spans that had to be dropped."""
+    if sum(stats.refused.values()) > stats.lost_spans:
+        kept = "Apart from the dropped spans, what" if stats.lost_spans else "What"
+        yield f"{kept} was refused is kept. To try it again: otelconv send {printable(str(path))}"
 
 
 def _state_folder(

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from typing import Any
-from zlib import crc32
 
 from google.protobuf.message import DecodeError, EncodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from otelconv.batch import Batch, Signal
+from otelconv.core.resource import resource_of
 from otelconv.formats.from_json import ID_BYTES, from_document, parse_json
 from otelconv.formats.messages import REQUEST_TYPES, Request, count_records, record_lists
 
@@ -52,9 +52,12 @@ def _belongs_to(signal: Signal, record: Any) -> bool:
 
 
 def _streams(request: Any) -> dict[int, tuple[int, int]]:
+    """Return the oldest and newest record time of each stream."""
     streams: dict[int, tuple[int, int]] = {}
     for group in request.resource_logs:
-        key = crc32(group.resource.SerializeToString())
+        # The core's own checksum is used, so that a stream has one key whether it is converted or replayed.
+        pairs = {pair.key: pair.value for pair in group.resource.attributes}
+        key = resource_of({name: value.string_value or str(value) for name, value in pairs.items()}).checksum
         times = [time for scope in group.scope_logs for record in scope.log_records if (time := record.time_unix_nano)]
         if times:
             times += streams.get(key, ())

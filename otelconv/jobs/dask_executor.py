@@ -13,9 +13,8 @@ from typing import Any
 from otelconv import __version__
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.jobs import dask_tasks
-from otelconv.jobs.executors import Executor, LocalExecutor
 from otelconv.jobs.plan import BUFFER_BYTES, SourceCursor, TaskWithData
-from otelconv.jobs.scheduler import OrderedScheduler
+from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
 from otelconv.jobs.tasks import Result, TaskDone, WorkerConfig
 
 # A source that is likely to hold more text is read here and converted in pieces.
@@ -48,13 +47,9 @@ class DaskExecutor(Executor):
             logger.setLevel(logging.CRITICAL + 1)
             self._client: Any = distributed.Client(address, set_as_default=False, name="otelconv")  # type: ignore[no-untyped-call]
             cleanup.callback(self._disconnect)
-            self._threads = self._await_workers()
+            self._await_workers()
             self._check_versions()
             self._cleanup = cleanup.pop_all()
-
-    @property
-    def capacity(self) -> int:
-        return min(2 * self._threads, MAX_TASKS)
 
     def new_buffer(self) -> memoryview:
         return memoryview(bytearray(BUFFER_BYTES))
@@ -102,19 +97,19 @@ class DaskExecutor(Executor):
                 with suppress(TimeoutError):
                     future.exception(_LOOK_SECONDS)
                     break
-                self._threads = self._await_workers()
+                self._await_workers()
             result = future.result()
             future.release()
             return result
 
-    def _await_workers(self) -> int:
-        """Return the number of their threads."""
+    def _await_workers(self) -> None:
+        """Wait until the cluster has workers, and set the capacity by their threads."""
         deadline = time.monotonic() + self._patience
         while not (threads := sum(self._client.nthreads().values())):
             if time.monotonic() > deadline:
                 raise OtelconvError(f"{self._name} has had no workers for {self._patience:g} s; start some")
             time.sleep(_LOOK_SECONDS / 4)
-        return int(threads)
+        self.capacity = min(2 * threads, MAX_TASKS)
 
     def _check_versions(self) -> None:
         # A function of the standard library, since the other side may have nothing of ours.

@@ -11,10 +11,9 @@ from otelconv import __version__
 from otelconv.batch import Batch
 from otelconv.errors import OtelconvError
 from otelconv.export.null import NullExporter
-from otelconv.jobs.executors import LocalExecutor
 from otelconv.jobs.plan import TASK_BYTES, TaskWithData
 from otelconv.jobs.report import Report
-from otelconv.jobs.scheduler import OrderedScheduler
+from otelconv.jobs.scheduler import LocalExecutor, OrderedScheduler
 from otelconv.jobs.tasks import PackedFragments, Result, Task
 from otelconv.pipeline import Pipeline
 
@@ -72,7 +71,7 @@ def _executor(version: str, config: bytes) -> Iterator[LocalExecutor]:
     kept, here = vars(_this_thread).pop("kept", (None, None))
     here = here if kept == config else LocalExecutor(pickle.loads(config))
     yield here
-    here.forget()
+    here.context.output.discard()  # A task whose results were too large has left some behind.
     _this_thread.kept = config, here
 
 

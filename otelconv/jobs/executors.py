@@ -1,57 +1,16 @@
 """The seam between a run and whoever converts its tasks."""
 
-import mmap
 import os
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Iterator
 
-from otelconv.jobs.plan import BUFFER_BYTES, SourceCursor, TaskWithData
-from otelconv.jobs.tasks import Result, WorkerConfig, convert_task
+from otelconv.jobs.plan import TaskWithData
+from otelconv.jobs.scheduler import Executor, LocalExecutor
+from otelconv.jobs.tasks import Result
 
 # Below this much text, starting workers takes longer than they save.
 POOL_BYTES = 16 << 20
 # The one process that reads and delivers keeps about this many busy.
 MAX_DEFAULT_WORKERS = 8
-
-
-class Executor(Protocol):
-    @property
-    def capacity(self) -> int:
-        """How many tasks may be under way. Their results are read in the order in which they were started."""
-        return 1
-
-    def new_buffer(self) -> memoryview:
-        """For the next task's text. It stays valid until that task's results have been read."""
-
-    def start(self, planned: TaskWithData) -> Iterator[Result]: ...
-
-    def takes_whole(self, work: SourceCursor) -> bool:
-        """Whether it would rather open this source itself."""
-        return False
-
-    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
-        raise AssertionError("it takes no source whole")
-
-    def close(self) -> None:
-        return
-
-
-class LocalExecutor(Executor):
-    def __init__(self, config: WorkerConfig) -> None:
-        self.config = config
-        self._context = config.context()
-        # Pages of a mapping cost nothing until they are touched, which a small log never does.
-        self._buffer = memoryview(mmap.mmap(-1, BUFFER_BYTES))
-
-    def new_buffer(self) -> memoryview:
-        return self._buffer
-
-    def start(self, planned: TaskWithData) -> Iterator[Result]:
-        return convert_task(self.config, self._context, planned.task, planned.data)
-
-    def forget(self) -> None:
-        """Drop what a task has left behind whose results were not all read."""
-        self._context.output.discard()
 
 
 class LazyPoolExecutor(Executor):
@@ -62,13 +21,10 @@ class LazyPoolExecutor(Executor):
         self._current: Executor = here
         self._unbroken_bytes = 0  # since the input last made us wait
 
-    @property
-    def capacity(self) -> int:
-        return self._current.capacity
-
     def new_buffer(self) -> memoryview:
         if self._current is self._here and self._unbroken_bytes >= POOL_BYTES:
             self._current, self._unbroken_bytes = _pool(self._here, None), 0
+            self.capacity = self._current.capacity
         return self._current.new_buffer()
 
     def start(self, planned: TaskWithData) -> Iterator[Result]:

@@ -1,7 +1,8 @@
-"""Worker processes on this machine.
+"""Converts tasks in forked worker processes on this machine.
 
-Text and batches pass through shared memory, since a pipe would cost a third as much as converting does. A worker
-that gets ahead waits for room there, so memory is bounded whatever the text grows to.
+Tasks and small results go through a pipe. Text and batches go through anonymous shared memory, which unlike
+multiprocessing.SharedMemory is not limited by a container's small /dev/shm. A worker that gets ahead waits for a free
+slot there, so memory is bounded. ProcessPoolExecutor would hold all of a task's output, up to fifty times its text.
 """
 
 import gc
@@ -9,45 +10,34 @@ import mmap
 import os
 import signal
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle, pairwise
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 from threading import Thread
-from typing import NamedTuple
 
-from otelconv.batch import Batch, Signal
+from otelconv.batch import Batch
+from otelconv.core.limits import MAX_REQUEST_BYTES
 from otelconv.errors import OtelconvError
-from otelconv.jobs.executors import Executor
 from otelconv.jobs.plan import BUFFER_BYTES, TaskWithData
-from otelconv.jobs.slots import SLOT_BYTES, Slots
-from otelconv.jobs.tasks import PackedFragments, Result, Task, TaskDone, WorkerConfig, convert_task
+from otelconv.jobs.scheduler import Executor
+from otelconv.jobs.tasks import Result, Task, TaskDone, WorkerConfig, convert_task
 
-# Each worker has a second task at hand, so that it never waits for the reading.
-_TASKS_EACH = 2
-# The parent keeps the shared pages of this many workers mapped. Mapping the others anew each time bounds its size.
+# Each worker has a second task queued, so that it never waits while the parent reads.
+_TASKS_PER_WORKER = 2
+# The parent unmaps the shared pages of any further workers after each use, which bounds its resident memory.
 _RESIDENT_WORKERS = 2
-
-
-class _BatchInSlot(NamedTuple):
-    """A batch whose body is in one of the worker's slots."""
-
-    signal: Signal
-    slot: int
-    size: int
-    records: int
-    streams: Mapping[int, tuple[int, int]]
-
-
-class _RunsInSlot(NamedTuple):
-    slot: int
-    size: int
+_SLOTS_PER_WORKER = 20
+_SLOT_BYTES = MAX_REQUEST_BYTES + 4096  # The margin is for a frame's length and gzip's overhead.
 
 
 class Pool(Executor):
+    """An executor that gives tasks to its worker processes in turn."""
+
     def __init__(self, config: WorkerConfig, workers: int) -> None:
-        self._started = 0
-        self._workers: list[_Worker] = []
+        self.capacity = workers * _TASKS_PER_WORKER
+        self._workers: list[_Worker] = []  # The first one gets the next task.
         try:
             for number in range(workers):
                 self._workers.append(_Worker(config, keep_mapped=number < _RESIDENT_WORKERS))
@@ -55,53 +45,51 @@ class Pool(Executor):
             self.close()
             raise
 
-    @property
-    def capacity(self) -> int:
-        return len(self._workers) * _TASKS_EACH
-
     def new_buffer(self) -> memoryview:
-        return memoryview(self._workers[self._started % len(self._workers)].texts[0])
+        return memoryview(self._workers[0].texts[0])
 
     def start(self, planned: TaskWithData) -> Iterator[Result]:
-        worker = self._workers[self._started % len(self._workers)]
-        self._started += 1
-        return worker.start(planned.task)
+        self._workers.append(self._workers.pop(0))
+        return self._workers[-1].start(planned.task)
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.end()
+            worker.kill()
 
 
 class _Worker:
+    """One worker process and the memory that it shares with the parent. Only `_serve` runs in the worker."""
+
     def __init__(self, config: WorkerConfig, keep_mapped: bool) -> None:
-        self.texts = [mmap.mmap(-1, BUFFER_BYTES) for _ in range(_TASKS_EACH)]  # the next task's comes first
-        self._slots = Slots(keep_mapped)
+        self.texts = [mmap.mmap(-1, BUFFER_BYTES) for _ in range(_TASKS_PER_WORKER)]  # The next task uses the first.
+        self._slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(_SLOTS_PER_WORKER)]
+        # The parent writes a slot's number here once it has copied the slot out.
+        self._freed_reader, self._freed_writer = Pipe(duplex=False)
         self._keep_mapped = keep_mapped
         self._status: int | None = None
-        self._connection, theirs = Pipe()
+        self._connection, to_parent = Pipe()
         with warnings.catch_warnings():
-            # About threads such as fsspec's and the senders, whose locks a worker never takes.
+            # Python warns of forking beside threads, but a worker never takes the locks of the senders or of fsspec.
             warnings.simplefilter("ignore", DeprecationWarning)
             self._pid = os.fork()
         if self._pid == 0:
             try:
-                _work(config, self.texts, self._slots, theirs)
+                self._serve(config, to_parent)
             finally:
                 os._exit(1)
-        theirs.close()
+        to_parent.close()
 
     def start(self, task: Task) -> Iterator[Result]:
         try:
             self._connection.send(task)
         except OSError:
-            raise self._death() from None
-        if not self._keep_mapped:
-            self.texts[0].madvise(mmap.MADV_DONTNEED)
+            raise self._exit_error() from None
+        self._release_pages(self.texts[0])
         self.texts.append(self.texts.pop(0))
         return self._results()
 
-    def end(self) -> int:
-        """Return its exit status, or minus the signal that ended it."""
+    def kill(self) -> int:
+        """End the process, and return its exit status or minus the signal that ended it."""
         if self._status is None:
             self._connection.close()
             os.kill(self._pid, signal.SIGKILL)
@@ -109,63 +97,67 @@ class _Worker:
         return self._status
 
     def _results(self) -> Iterator[Result]:
-        while True:
+        result = None
+        while not isinstance(result, TaskDone):
             try:
-                result = self._connection.recv()
+                result, slot, size = self._connection.recv()
             except (EOFError, OSError):
-                raise self._death() from None
+                raise self._exit_error() from None
             if isinstance(result, Exception):
                 raise result
-            if isinstance(result, _BatchInSlot):
-                body = self._slots.body(result.slot, result.size)
-                result = Batch(result.signal, body, result.records, result.streams)
-            elif isinstance(result, _RunsInSlot):
-                result = PackedFragments(bytes(self._slots.body(result.slot, result.size)))
+            if slot is not None:
+                result = replace(result, body=self._slots[slot][:size])
+                self._release_pages(self._slots[slot])
+                self._freed_writer.send(slot)
             yield result
-            if isinstance(result, TaskDone):
-                return
 
-    def _death(self) -> OtelconvError:
-        status = self.end()
+    def _release_pages(self, buffer: mmap.mmap) -> None:
+        if not self._keep_mapped:
+            buffer.madvise(mmap.MADV_DONTNEED)
+
+    def _exit_error(self) -> OtelconvError:
+        status = self.kill()
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return OtelconvError(f"a worker process {cause}; if memory ran out, run again with fewer --workers")
 
+    def _serve(self, config: WorkerConfig, parent: Connection) -> None:
+        _detach_from_parent(parent, self._freed_reader)
+        tasks: SimpleQueue[Task] = SimpleQueue()
+        receiver = Thread(target=_receive_tasks, args=(parent, tasks), daemon=True)
+        receiver.start()
+        unused = list(range(_SLOTS_PER_WORKER))
+        try:
+            context = config.context()
+            for text in cycle(self.texts):
+                for result in convert_task(config, context, tasks.get(), memoryview(text)):
+                    if isinstance(result, Batch) and (size := len(result.body)) <= _SLOT_BYTES:
+                        # A freed slot is preferred, because a slot takes no memory until its first use.
+                        slot = unused.pop() if unused and not self._freed_reader.poll() else self._freed_reader.recv()
+                        self._slots[slot][:size] = result.body
+                        parent.send((replace(result, body=b""), slot, size))
+                    else:
+                        parent.send((result, None, 0))
+        except Exception as error:
+            parent.send((error, None, 0))
+            # If the worker exited now, the parent could meet a closed pipe before it has read the error.
+            receiver.join()
 
-def _work(config: WorkerConfig, texts: list[mmap.mmap], slots: Slots, connection: Connection) -> None:
-    # The parent decides how a run ends.
+
+def _detach_from_parent(*kept: Connection) -> None:
+    """Leave signals to the parent, and close the inherited descriptors, which would hold its locks and sockets."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    # Holding the parent's descriptors would hide its death, and keep its locks and sockets. The objects that
-    # owned them must then never be collected.
+    # Collecting an object that owned one of those descriptors would close its number a second time.
     gc.freeze()
-    kept = [2, *sorted([connection.fileno(), slots.returned.fileno()]), max(map(int, os.listdir("/dev/fd"))) + 1]
-    for below, above in pairwise(kept):
+    bounds = [2, *sorted(connection.fileno() for connection in kept), max(map(int, os.listdir("/dev/fd"))) + 1]
+    for below, above in pairwise(bounds):
         os.closerange(below + 1, above)
-    tasks: SimpleQueue[Task] = SimpleQueue()
-    listener = Thread(target=_listen, args=(connection, tasks), daemon=True)
-    listener.start()
-    try:
-        context = config.context()
-        for text in cycle(texts):
-            for result in convert_task(config, context, tasks.get(), memoryview(text)):
-                connection.send(_slotted(result, slots))
-    except Exception as error:
-        connection.send(error)
-        listener.join()  # or the parent would meet a closed pipe before it has read the cause
 
 
-def _slotted(result: Result, slots: Slots) -> Result | _BatchInSlot | _RunsInSlot:
-    if isinstance(result, Batch) and len(result.body) <= SLOT_BYTES:
-        return _BatchInSlot(result.signal, slots.fill(result.body), len(result.body), result.count, result.streams)
-    if isinstance(result, PackedFragments) and 0 < len(result.packed) <= SLOT_BYTES:
-        return _RunsInSlot(slots.fill(result.packed), len(result.packed))
-    return result
-
-
-def _listen(connection: Connection, tasks: SimpleQueue[Task]) -> None:
-    """Takes tasks also while the worker waits for the parent, who would otherwise block on a long one."""
+def _receive_tasks(parent: Connection, tasks: SimpleQueue[Task]) -> None:
+    """Queue tasks even while the worker waits for a slot, to prevent a deadlock. Exit when the parent is gone."""
     try:
         while True:
-            tasks.put(connection.recv())
+            tasks.put(parent.recv())
     finally:
         os._exit(0)

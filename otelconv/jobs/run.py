@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from otelconv.batch import Batch, Exporter
 from otelconv.core.probe import count_entries, find_dates
-from otelconv.jobs.executors import Executor, LocalExecutor, local_executor
+from otelconv.jobs.executors import local_executor
 from otelconv.jobs.plan import TASK_BYTES, SourceCursor
 from otelconv.jobs.report import Report, SourceReport
-from otelconv.jobs.scheduler import OrderedScheduler
+from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
 from otelconv.jobs.tasks import ENDED_AT, PackedFragments, Result, SegmentProgress, State, TaskDone, WorkerConfig
 from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline

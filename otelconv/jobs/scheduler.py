@@ -1,19 +1,57 @@
 """Keeps an executor busy, and gives its results in input order, as one converter would have made them."""
 
+import mmap
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from threading import Event
+from typing import Protocol
 
-from otelconv.jobs.executors import Executor, LocalExecutor
-from otelconv.jobs.plan import Planner, SourceCursor, TaskWithData
+from otelconv.jobs.plan import BUFFER_BYTES, Planner, SourceCursor, TaskWithData
 from otelconv.jobs.report import Report
 from otelconv.jobs.speculation import guess_from, short_warm_up
-from otelconv.jobs.tasks import Result, State, TaskDone, WarmupState
+from otelconv.jobs.tasks import Result, State, TaskDone, WarmupState, WorkerConfig, convert_task
 from otelconv.pipeline import Pipeline
 
 # Opening a file costs about as much as converting this much text.
 _FILE_WEIGHT = 16 << 10
+
+
+class Executor(Protocol):
+    """Converts tasks. Their results are read in the order in which the tasks were started."""
+
+    capacity: int = 1  # This many tasks may be under way at once.
+
+    def new_buffer(self) -> memoryview:
+        """Return a buffer for the next task's text. It stays valid until that task's results have been read."""
+
+    def start(self, planned: TaskWithData) -> Iterator[Result]: ...
+
+    def takes_whole(self, work: SourceCursor) -> bool:
+        """Tell whether the executor opens this source itself, through `start_whole`, instead of being given text."""
+        return False
+
+    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
+        raise AssertionError("this executor takes no source whole")
+
+    def close(self) -> None:
+        return
+
+
+class LocalExecutor(Executor):
+    """Converts each task in this process, as its results are read."""
+
+    def __init__(self, config: WorkerConfig) -> None:
+        self.config = config
+        self.context = config.context()
+        # Mapped pages take no memory until they are touched, so a small log does not pay for the whole buffer.
+        self._buffer = memoryview(mmap.mmap(-1, BUFFER_BYTES))
+
+    def new_buffer(self) -> memoryview:
+        return self._buffer
+
+    def start(self, planned: TaskWithData) -> Iterator[Result]:
+        return convert_task(self.config, self.context, planned.task, planned.data)
 
 
 class OrderedScheduler:

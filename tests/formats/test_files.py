@@ -2,8 +2,10 @@ import io
 from pathlib import Path
 
 import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
+from otelconv.core.resource import resource_of
 from otelconv.errors import OtelconvError
 from otelconv.formats.encodings import RequestEncoding, compress
 from otelconv.formats.files import is_converted, read_requests
@@ -88,3 +90,16 @@ def test_logs_are_not_taken_for_converted_files():
     heads = [path.read_bytes()[:4096] for path in EXAMPLES.glob("*.log")]
     assert heads
     assert not any(map(is_converted, [*heads, b"", b"\0" * 64, b"\0\0\0I0102", b'{"msg":"resourceLogs"}']))
+
+
+def test_streams_are_keyed_by_their_labels_as_in_the_core():
+    def key(**attributes):
+        request = ExportLogsServiceRequest.FromString(log_batch(["a"]).body)
+        for name, value in attributes.items():
+            request.resource_logs[0].resource.attributes.add(key=name).value.string_value = value
+        (batch,) = read_requests(io.BytesIO(framed(request.SerializeToString())))
+        (key,) = batch.streams
+        return key
+
+    assert key() == key(**{"k8s.pod.uid": "1"}) == resource_of({"service.name": "sample"}).checksum
+    assert key(**{"k8s.pod.name": "a"}) != key(**{"k8s.pod.name": "b"})
