@@ -1,1 +1,1 @@
-"""Getting batches acknowledged: retries, halving, order and pace."""
+"""Exporters take encoded batches and write them to files, or send them until a backend has acknowledged them."""

@@ -1,4 +1,4 @@
-"""The outlet of `otelconv convert`: one file per signal."""
+"""The exporter of `otelconv convert`. It writes one file per signal, and never leaves half of one under its name."""
 
 import errno
 import os
@@ -17,8 +17,8 @@ from otelconv.terminal import printable
 Format = Literal["json", "proto"]
 
 COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".zst": "zstd"}
-# A large output is moved on to the disk as it grows. That spares the page cache of a node's other programs, and the
-# kernel reuses the same few pages.
+# Once an output is large, its pages are dropped from the page cache at intervals, so that the kernel reuses them and
+# other programs keep theirs. Without this, converting 200 MB of klog to JSON takes about 20% more CPU time.
 _LARGE_BYTES = 64 << 20
 _CACHED_BYTES = 16 << 20
 
@@ -26,15 +26,15 @@ _CACHED_BYTES = 16 << 20
 class FileExporter:
     """Writes logs to `logs`, or to standard output, and spans to `traces`, or nowhere.
 
-    Files get their names when the `with` block ends without an exception, and are removed otherwise.
+    Files are written under temporary names. They are renamed if the `with` block succeeds, and removed otherwise.
     """
 
     def __init__(self, logs: Path | None, traces: Path | None, format: Format = "json") -> None:
-        self._outputs: dict[Signal, _Output] = {"logs": _Output(logs, format)}
+        self._outputs: dict[Signal, _OutputFile] = {"logs": _OutputFile(logs, format)}
         if traces is not None:
-            self._outputs["traces"] = _Output(traces, format)
-            place = os.path.realpath(traces)
-            if place == os.path.realpath(logs or "/dev/stdout") and place != os.devnull:
+            self._outputs["traces"] = _OutputFile(traces, format)
+            real_path = os.path.realpath(traces)
+            if real_path == os.path.realpath(logs or "/dev/stdout") and real_path != os.devnull:
                 raise UsageError("logs and traces cannot share a file; give -o and --traces different ones")
 
     def __enter__(self) -> Self:
@@ -64,10 +64,10 @@ class FileExporter:
         reached()
 
     def flush(self) -> None:
-        """Nothing waits: `submit` has written each batch."""
+        """Do nothing, because `submit` has already written each batch."""
 
 
-class _Output:
+class _OutputFile:
     def __init__(self, path: Path | None, format: Format) -> None:
         compression = COMPRESSIONS.get(path.suffix.lower()) if path else None
         self.encoding = RequestEncoding(json=format == "json", compression=compression, framed=True)
@@ -79,7 +79,7 @@ class _Output:
         self._next_eviction = _LARGE_BYTES
 
     def open(self) -> None:
-        with self._explained():
+        with self._explain_errors():
             self._file = self._open()
         if self._file.isatty() and (self.encoding.compression or not self.encoding.json):
             raise UsageError("this output is binary, so it is not written to a terminal; name a file with -o")
@@ -91,9 +91,11 @@ class _Output:
             mode = self._path.stat().st_mode
         except FileNotFoundError:
             mode = None
-        if (mode is not None and not stat.S_ISREG(mode)) or _names_a_descriptor(self._path):
+        # A descriptor's name may lead to a regular file, but whoever has that file open would not see a replacement.
+        is_descriptor = self._path == Path("/dev/stderr") or any(map(self._path.is_relative_to, ("/dev/fd", "/proc")))
+        if is_descriptor or (mode is not None and not stat.S_ISREG(mode)):
             return open(self._path, "ab")
-        final = self._path.resolve()  # so that a symbolic link stays one
+        final = self._path.resolve()  # Replacing the target of a symbolic link keeps the link.
         if mode is not None and not os.access(final, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         temporary = final.with_name(f".otelconv-{os.urandom(6).hex()}.part")
@@ -105,28 +107,28 @@ class _Output:
     def write(self, data: Body) -> None:
         assert self._file is not None, "a FileExporter is used in a `with` block"
         self._size += len(data)
-        with self._explained():
+        with self._explain_errors():
             self._file.write(data)
             self._file.flush()
         if self._size >= self._next_eviction and sys.platform == "linux":
             self._next_eviction = self._size + _CACHED_BYTES
-            with suppress(OSError):  # as from a pipe
+            with suppress(OSError):  # The call fails on a pipe.
                 os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self) -> None:
         assert self._file is not None
         if not self._size:
-            self.write(compress(b"", self.encoding.compression))  # zero bytes are no valid gzip or zstd
-        with self._explained():
+            self.write(compress(b"", self.encoding.compression))  # An empty file is not valid gzip or zstd.
+        with self._explain_errors():
             self._file.close()
 
     def publish(self) -> None:
         if self._rename:
-            with self._explained():
+            with self._explain_errors():
                 os.replace(*self._rename)
 
     def discard(self) -> None:
-        """Remove what has not been published."""
+        """Close the file, and remove it if it still has its temporary name."""
         with suppress(OSError):
             if self._file:
                 self._file.close()
@@ -135,11 +137,11 @@ class _Output:
                 self._rename[0].unlink()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         try:
             yield
         except BrokenPipeError:
-            raise  # the reader has seen enough, which is not worth a message
+            raise  # A reader such as `head` has closed the pipe, which needs no message.
         except OSError as error:
             reason = error.strerror or str(error)
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -147,8 +149,3 @@ class _Output:
             elif error.errno == errno.ENOENT:
                 reason = "its folder does not exist"
             raise OtelconvError(f"cannot write {self._name}: {reason}") from None
-
-
-def _names_a_descriptor(path: Path) -> bool:
-    """Such a name may lead to a regular file, but whoever opened that file would not see one renamed over it."""
-    return path == Path("/dev/stderr") or path.is_relative_to("/dev/fd") or path.is_relative_to("/proc")

@@ -1,4 +1,4 @@
-"""An outlet that wants no signal, for runs that only look."""
+"""Lets a run read its input for the counts and times alone, without the cost of encoding it."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,8 @@ from otelconv.batch import Batch, Signal
 
 
 class NullExporter:
+    """An exporter that asks for no signal, and so receives no batch."""
+
     def encoding(self, signal: Signal) -> None:
         return None
 

@@ -1,9 +1,16 @@
-"""The outlet of `otelconv send`: several requests in flight, started in order.
+"""The exporter of `otelconv send`. It keeps several requests in flight, and starts them in order.
 
-A batch starts once there is room, the one before it is written, none of its signal is being retried, and its streams
-allow it. Until then `submit` blocks, so the only batches in memory are those in flight. A signal's batches that need
-more than one attempt take turns, oldest first. A batch that ends the run stays unacknowledged, so no later mark is
-ever reached.
+A batch goes through these states:
+
+    waiting       `submit` blocks, so that only the batches in flight take memory. The batch starts when the concurrency
+                  limit and StreamOrder allow it, no batch is being written, and no logs, nor its own signal, retry.
+    writing       A sender thread writes the request. One batch at a time does so, which keeps their order.
+    in flight     The thread waits for the response.
+    retrying      The first attempt was not accepted. Such batches of one signal take turns, oldest first.
+    acknowledged  The backend has accepted it, or its refusal has been dealt with.
+
+A mark is a callback that runs once all earlier batches are acknowledged. A batch that fails the run is never
+acknowledged, so no checkpoint can pass it.
 """
 
 import sys
@@ -25,18 +32,18 @@ from otelconv.terminal import quantity
 from otelconv.transport.destination import Destination
 from otelconv.transport.result import ExportStatus
 
-MAX_MARKS = 64  # that wait for an acknowledgement
-ABORT_CHECK = 0.1  # seconds; a signal handler can set a flag, but cannot safely take a lock to wake a waiter
-GRACE = 2.0  # seconds that a failed run waits for the answers still due, to count them
+MAX_WAITING_MARKS = 64
+ABORT_POLL_SECONDS = 0.1  # Waiters poll, because a signal handler cannot safely take a lock to wake them.
+CLOSE_GRACE_SECONDS = 2.0  # A failed run waits this long for outstanding responses, so that it can count them.
 
 
 class OtlpExporter:
-    """An Outlet for one submitting thread. Leaving its `with` block without an exception drains it.
+    """Sends the batches of one submitting thread. Leaving its `with` block without an exception flushes it.
 
-    With `retry_for=None` it serves a sidecar: it retries for ever, also on 401 and 403, and asks again about traces.
-    `keep_refused` gets what was refused for good, as plain protobuf. If it returns, the batch is dealt with; if it
-    raises OSError, it is called again. Without it, a refusal ends the run. Refused spans never end or hold up a run
-    that also sends logs: they are kept if that works at once, and a batch run that lost some fails at its end.
+    With `retry_for=None` it retries for ever, also on 401 and 403, and asks a backend without traces again later.
+    `keep_refused` stores a permanently refused batch, given as plain protobuf, and is called again while it raises
+    OSError. Without it, a refusal ends the run. Refused spans never end or delay a run that also sends logs: they are
+    stored if that works at once, and a run with `retry_for` that lost some fails at its end.
     """
 
     def __init__(
@@ -60,11 +67,11 @@ class OtlpExporter:
             traces=traces,
             long_running=retry_for is None,
             notify=notify,
-            max_records=max(1, int(min(rate or sys.maxsize, sys.maxsize))),  # a second's worth
+            max_records=max(1, int(min(rate or sys.maxsize, sys.maxsize))),  # A request holds at most a second's worth.
             timing=timing,
         )
         self.stats = self._sender.stats
-        self.is_waiting_for_disk = False  # to keep refused logs
+        self.is_waiting_for_disk = False  # This is true while `keep_refused` fails to store logs.
         self._destination = destination
         self._retry_for = retry_for
         self._rate = rate
@@ -73,18 +80,18 @@ class OtlpExporter:
         self._next_start = 0.0
         self._aborted = False
         self._span_refusal = ""
-        self._jobs: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
         self._senders = 0
 
-        self._changed = threading.Condition()  # guards all below
+        self._changed = threading.Condition()  # It guards all the attributes below.
         self._submitted = 0
-        self._unacknowledged: dict[int, Batch] = {}  # by number, oldest first
+        self._unacknowledged: dict[int, Batch] = {}  # The keys number the batches in order of submission.
         self._running = 0
         self._writing: int | None = None
-        self._troubled: dict[Signal, set[int]] = {"logs": set(), "traces": set()}
+        self._retrying: dict[Signal, set[int]] = {"logs": set(), "traces": set()}
         self._order = StreamOrder()
-        self._window = ConcurrencyLimit(in_flight)
-        self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # each with the number of batches before it
+        self._concurrency = ConcurrencyLimit(in_flight)
+        self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # Each has the count of batches before it.
         self._marking = False
         self._marks_stopped = False
         self._failure: Exception | None = None
@@ -110,7 +117,7 @@ class OtlpExporter:
 
     def mark(self, reached: Callable[[], None]) -> None:
         with self._changed:
-            self._wait(lambda: len(self._marks) < MAX_MARKS)
+            self._wait(lambda: len(self._marks) < MAX_WAITING_MARKS)
             self._marks.append((self._submitted, reached))
         self._reach_marks()
 
@@ -119,7 +126,7 @@ class OtlpExporter:
             self._wait(lambda: not self._unacknowledged and not self._marks)
 
     def abort(self) -> None:
-        """Give up now: calls raise OtelconvError. Safe in any thread and in a signal handler."""
+        """Make all waiting and later calls raise OtelconvError. This is safe in any thread and in a signal handler."""
         self._aborted = True
 
     def _start(self, batch: Batch) -> None:
@@ -131,18 +138,18 @@ class OtlpExporter:
             self._running += 1
             if self._senders < len(self._unacknowledged):
                 self._senders += 1
-                # A daemon, since a request to a silent server must not hold up the exit.
-                threading.Thread(target=self._serve, name="otelconv-sender", daemon=True).start()
+                # The thread is a daemon, so that a request to a silent server cannot delay the exit.
+                threading.Thread(target=self._run_sender, name="otelconv-sender", daemon=True).start()
         if self._rate:
             self._next_start = time.monotonic() + batch.count / self._rate
-        self._jobs.put((number, batch))
+        self._queue.put((number, batch))
 
     def _may_start(self, batch: Batch) -> bool:
         return (
-            len(self._unacknowledged) < self._window.size
+            len(self._unacknowledged) < self._concurrency.size
             and self._writing is None
-            and not self._troubled["logs"]
-            and not self._troubled[batch.signal]
+            and not self._retrying["logs"]
+            and not self._retrying[batch.signal]
             and not self._order.must_wait(batch, self._unacknowledged.values())
         )
 
@@ -155,42 +162,42 @@ class OtlpExporter:
             early = not_before - time.monotonic()
             if early <= 0 and ready():
                 return
-            self._changed.wait(min(early, ABORT_CHECK) if early > 0 else ABORT_CHECK)
+            self._changed.wait(min(early, ABORT_POLL_SECONDS) if early > 0 else ABORT_POLL_SECONDS)
 
-    def _serve(self) -> None:
-        while job := self._jobs.get():
+    def _run_sender(self) -> None:
+        while job := self._queue.get():
             try:
                 self._send(*job)
                 self._reach_marks()
             except Exception as error:
                 self._fail(error)
-            del job  # or an idle thread would hold on to the body
+            del job  # An idle thread would otherwise keep the request's body in memory.
             with self._changed:
                 self._running -= 1
                 self._changed.notify_all()
 
     def _send(self, number: int, batch: Batch) -> None:
         outcome = Outcome(batch.signal, [batch])
-        troubled = self._troubled[batch.signal]
+        retrying = self._retrying[batch.signal]
         started = time.monotonic()
         self._sender.attempt(outcome, None, lambda: self._written(number))
-        accepted = outcome.verdict is ExportStatus.ACCEPTED
-        if not accepted or outcome.delivered:  # skipped spans say nothing of the distance
+        accepted = outcome.status is ExportStatus.ACCEPTED
+        if not accepted or outcome.delivered:  # Skipped spans were never sent, so they say nothing of the latency.
             with self._changed:
-                self._window.note(time.monotonic() - started, accepted)
+                self._concurrency.note(time.monotonic() - started, accepted)
         if not accepted:
             with self._changed:
-                troubled.add(number)
-                self._written(number)  # a request that could not connect must not block the other signal
-                self._changed.wait_for(lambda: min(troubled) == number or self._closed)
-            self._sender.persist(outcome, None if self._retry_for is None else time.monotonic() + self._retry_for)
-            self._deal_with(outcome)
+                retrying.add(number)
+                self._written(number)  # A request that could not connect must not block the other signal.
+                self._changed.wait_for(lambda: min(retrying) == number or self._closed)
+            self._sender.retry(outcome, None if self._retry_for is None else time.monotonic() + self._retry_for)
+            self._handle_failure(outcome)
         with self._changed:
             del self._unacknowledged[number]
-            troubled.discard(number)
-            if outcome.verdict is ExportStatus.ACCEPTED:
+            retrying.discard(number)
+            if outcome.status is ExportStatus.ACCEPTED:
                 self._order.acknowledge(batch)
-            self._written(number)  # skipped spans never were
+            self._written(number)  # Skipped spans are never written, but must let the next batch start.
             self._changed.notify_all()
 
     def _written(self, number: int) -> None:
@@ -199,18 +206,18 @@ class OtlpExporter:
                 self._writing = None
                 self._changed.notify_all()
 
-    def _deal_with(self, outcome: Outcome) -> None:
-        """Return if the run can go on."""
-        if outcome.verdict is ExportStatus.ACCEPTED:
+    def _handle_failure(self, outcome: Outcome) -> None:
+        """Store or drop what the backend did not accept, or raise OtelconvError if the run cannot go on."""
+        if outcome.status is ExportStatus.ACCEPTED:
             return
-        if outcome.verdict is ExportStatus.RETRY and self._retry_for is not None:
+        if outcome.status is ExportStatus.RETRY and self._retry_for is not None:
             raise OtelconvError(f"{outcome.problem}. Gave up, as --retry-for allows {self._retry_for:g} s")
         if not outcome.pending and self._sender.is_optional(outcome.signal):
-            self._set_spans_aside(outcome)
+            self._keep_or_drop_spans(outcome)
             return
         if outcome.pending or self._keep_refused is None:
             raise OtelconvError(outcome.problem)
-        self._sender.notices.tell("refused", outcome.problem)
+        self._sender.notify(outcome.problem, "refused")
         request = self._sender.refused_request(outcome)
         while True:
             try:
@@ -220,12 +227,12 @@ class OtlpExporter:
             except OSError as error:
                 self.is_waiting_for_disk = True
                 problem = f"cannot keep a refused batch: {error.strerror or error}"
-                self._sender.notices.tell("not kept", f"retrying: {problem}")
+                self._sender.notify(f"retrying: {problem}", "not kept")
             with self._changed:
                 if self._changed.wait_for(lambda: self._closed, self._timing.longest_pause):
                     raise OtelconvError(problem)
 
-    def _set_spans_aside(self, outcome: Outcome) -> None:
+    def _keep_or_drop_spans(self, outcome: Outcome) -> None:
         fate = "the spans are dropped"
         if self._keep_refused:
             try:
@@ -233,12 +240,12 @@ class OtlpExporter:
             except OSError as error:
                 fate += f" ({error.strerror or error})"
             else:
-                self._sender.notices.tell("spans kept", f"{outcome.problem}. Logs go on, and the spans are kept")
+                self._sender.notify(f"{outcome.problem}. Logs go on, and the spans are kept", "spans kept")
                 return
         with self._changed:
             self.stats.lost_spans += outcome.rejected
             self._span_refusal = self._span_refusal or outcome.refusal
-        self._sender.notices.tell("spans lost", f"{outcome.problem}. Logs go on, and {fate}")
+        self._sender.notify(f"{outcome.problem}. Logs go on, and {fate}", "spans lost")
 
     def _reach_marks(self) -> None:
         """Run the marks that are due, unless another thread is doing so."""
@@ -284,9 +291,11 @@ class OtlpExporter:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._running, ABORT_CHECK if self._aborted else GRACE)
+            self._changed.wait_for(
+                lambda: not self._running, ABORT_POLL_SECONDS if self._aborted else CLOSE_GRACE_SECONDS
+            )
             # The caller may now release what the marks write to, so none may run later.
             self._marks_stopped = True
             self._changed.wait_for(lambda: not self._marking)
         for _ in range(self._senders):
-            self._jobs.put(None)
+            self._queue.put(None)

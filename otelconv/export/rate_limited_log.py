@@ -1,39 +1,44 @@
-"""What the user is told while delivery goes on."""
+"""Limits otelconv's notices, so that a lasting fault neither floods its log nor feeds on the lines that report it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
 
-from otelconv.terminal import printable
-from otelconv.transport.headers import mask_secrets
-from otelconv.transport.result import ExportResult
-from otelconv.transport.target import Target
-
-MAX_QUOTE = 400  # characters of a server's text
-REPEAT_AFTER = 60.0  # seconds between notices on one topic
-
-
-def describe(answer: ExportResult, target: Target) -> str:
-    """Return the cause and the remedy as one line that is safe to print."""
-    quote = " ".join(mask_secrets(answer.quote[: 4 * MAX_QUOTE], target).split())
-    if len(quote) > MAX_QUOTE or len(answer.quote) > 4 * MAX_QUOTE:
-        quote = quote[:MAX_QUOTE] + "..."
-    return answer.what + (f" ({printable(quote)})" if quote else "") + (f"; {answer.hint}" if answer.hint else "")
+NOTICES_PER_WINDOW = 30
+WINDOW_SECONDS = 60.0
 
 
 class RateLimitedLog:
-    """Passes on the first notice of each topic at once, and then one a minute."""
+    """Passes on a bounded number of notices in each window, and none that repeats the one before it."""
 
-    def __init__(self, notify: Callable[[str], None]) -> None:
-        self._notify = notify
+    def __init__(self, output: Callable[[str], None], clock: Callable[[], float] = time.monotonic) -> None:
+        self._output = output
+        self._clock = clock
         self._lock = threading.Lock()
-        self._told_at: dict[str, float] = {}  # topics are constants of the code
+        self._quiet_until: dict[str, float] = {}  # This stays small, because topics are constants of the code.
+        self._window_ends = -math.inf
+        self._written = self._held_back = 0
+        self._previous = ""
 
-    def tell(self, topic: str, text: str, repeat_after: float = REPEAT_AFTER) -> bool:
-        now = time.monotonic()
+    def is_due(self, topic: str, interval: float = WINDOW_SECONDS) -> bool:
+        """Return True at most once in `interval` seconds for each topic."""
         with self._lock:
-            if topic in self._told_at and now - self._told_at[topic] < repeat_after:
-                return False
-            self._told_at[topic] = now
-            self._notify(text)
-        return True
+            now = self._clock()
+            if due := now >= self._quiet_until.get(topic, now):
+                self._quiet_until[topic] = now + interval
+        return due
+
+    def __call__(self, text: str, topic: str | None = None, interval: float = WINDOW_SECONDS) -> None:
+        if topic and not self.is_due(topic, interval):
+            return
+        with self._lock:
+            now = self._clock()
+            if now >= self._window_ends:
+                self._window_ends, self._written, self._previous = now + WINDOW_SECONDS, 0, ""
+            if text == self._previous or self._written == NOTICES_PER_WINDOW:
+                self._held_back += 1
+                return
+            note = f" (notices held back before this one: {self._held_back})" if self._held_back else ""
+            self._written, self._previous, self._held_back = self._written + 1, text, 0
+        self._output(text + note)

@@ -1,4 +1,4 @@
-"""How a backend has been treating spans, which decides when they are given up for the sake of the logs."""
+"""Tracks whether a backend fails on spans alone, which decides when spans are dropped so that logs can go on."""
 
 import math
 import time
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class SpanHealth:
-    """Times are by time.monotonic()."""
+    """Since when spans have been failing, and until when none are sent. Times are values of time.monotonic()."""
 
     failing_since: float | None = None
-    paused_until: float = -math.inf  # until then spans are not sent
-    pause_is_failure: bool = False  # otherwise the backend is thought to take no traces
+    paused_until: float = -math.inf
+    pause_is_failure: bool = False  # If false, spans are paused because the backend seems to take no traces.
     problem: str = ""
     _logs_fail_until: float = -math.inf
 
@@ -24,7 +24,7 @@ class SpanHealth:
             self.failing_since = time.monotonic()
 
     def note_failure_of_logs(self, retry_after: float) -> None:
-        """When logs fail too, the whole backend is down, and giving up spans would gain nothing."""
+        """Stop blaming the spans: if logs fail too, the backend is down, and dropping spans would gain nothing."""
         self._logs_fail_until = time.monotonic() + retry_after
         if self.pause_is_failure:
             self.paused_until = -math.inf

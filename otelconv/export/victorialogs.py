@@ -11,5 +11,7 @@ VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"
 
 
 class FlatEncoding(RequestEncoding):
+    """An encoding that first rewrites the records that VictoriaLogs would drop or misread."""
+
     def encode(self, request: Batch) -> list[Batch]:
         return super().encode(replace(request, body=without_shadowed_namespace(within_flat_limits(request.content))))

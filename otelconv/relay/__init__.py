@@ -1,4 +1,4 @@
-"""OTLP logs in; the same logs parsed, and their spans, out."""
+"""The relay receives OTLP logs, parses their bodies, and forwards the parsed records and their spans to a backend."""
 
 from otelconv.relay.server import serve
 from otelconv.relay.settings import Limits, RelaySettings

@@ -1,7 +1,11 @@
-"""The bound on what the relay has in hand, shared by its listeners.
+"""Bounds the number and the size of the relay's pending requests, and so its memory, across both listeners.
 
-A request takes its place before its body is read, at the most that the body can weigh. While it is still arriving it
-can be turned out, but only if it is slow and another request is waiting. Once it has arrived it stays until answered.
+A request goes through these states:
+
+    waiting    It does not fit yet. It is refused if it waits too long, or if too many others are waiting.
+    receiving  The most that its body can take is reserved, and the body is being read. It is evicted if it is slow
+               while another request waits; otherwise eight stalled gRPC calls would reserve all the memory.
+    received   Its reservation has its real size, and lasts until the request is answered.
 """
 
 import threading
@@ -9,93 +13,92 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Final
 
 from otelconv.relay.rejections import TryLater
 from otelconv.relay.settings import Limits
 
-FULL: Final = "the relay is full; try again"
-STOPPING: Final = "the relay is stopping; try again"
+FULL = "the relay is full; try again"
+STOPPING = "the relay is stopping; try again"
 
 
 @dataclass(eq=False, slots=True)
 class Reservation:
+    """The memory that one request may use, and the means to evict the request."""
+
     size: int
     since: float
-    hang_up: Callable[[], object]
-    arrived: bool = False
+    disconnect: Callable[[], object]
+    received: bool = False
 
 
 class AdmissionController:
+    """Grants reservations within the limits, to any number of threads."""
+
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._changed = threading.Condition()
-        self._places: list[Reservation] = []  # Oldest first.
+        self._reservations: list[Reservation] = []  # The oldest comes first.
         self._waiting = 0
         self.is_open = True
 
-    @property
-    def most_callers(self) -> int:
-        """How many threads can be inside or waiting at once. Any further one is refused without a wait."""
-        return 2 * self._limits.requests_in_hand
-
     @contextmanager
-    def admit(self, size: int, hang_up: Callable[[], object]) -> Iterator[Reservation]:
-        """Hold a place for up to `size` bytes. `hang_up` must make the reading of the body fail."""
+    def admit(self, size: int, disconnect: Callable[[], object]) -> Iterator[Reservation]:
+        """Reserve `size` bytes, or raise TryLater. `disconnect` must make the reading of the body fail."""
         with self._changed:
-            self._wait_for_room(size)
-            place = Reservation(size, time.monotonic(), hang_up)
-            self._places.append(place)
+            self._wait_for_capacity(size)
+            reservation = Reservation(size, time.monotonic(), disconnect)
+            self._reservations.append(reservation)
         try:
-            yield place
+            yield reservation
         finally:
             with self._changed:
-                if place in self._places:
-                    self._places.remove(place)
+                if reservation in self._reservations:
+                    self._reservations.remove(reservation)
                 self._changed.notify_all()
 
-    def settle(self, place: Reservation, size: int) -> None:
-        """Record that the request has arrived, and what it weighs now."""
+    def mark_received(self, reservation: Reservation, size: int) -> None:
+        """Record that the request has been received and now takes `size` bytes. Raise TryLater if it was evicted."""
         with self._changed:
-            if place not in self._places:
+            if reservation not in self._reservations:
                 raise TryLater(FULL if self.is_open else STOPPING)
-            place.size, place.arrived = size, True
+            reservation.size, reservation.received = size, True
             self._changed.notify_all()
 
-    def check_overdraft(self) -> None:
-        """Requests grow when they are decompressed and converted. Call this before letting one more do so."""
-        if self.load()[0] > self._limits.bytes_in_hand:
+    def check_memory(self) -> None:
+        """Raise TryLater if decompression and conversion have made the pending requests outgrow the limit."""
+        if self.load()[0] > self._limits.pending_bytes:
             raise TryLater(FULL)
 
     def load(self) -> tuple[int, float]:
-        """Return the bytes of the requests that have arrived, and the age of the oldest in seconds."""
+        """Return the bytes of the received requests, and the age of the oldest in seconds."""
         with self._changed:
-            arrived = [place for place in self._places if place.arrived]
-            return sum(place.size for place in arrived), time.monotonic() - arrived[0].since if arrived else 0.0
+            received = [reservation for reservation in self._reservations if reservation.received]
+            return sum(reservation.size for reservation in received), time.monotonic() - received[
+                0
+            ].since if received else 0.0
 
-    def close(self) -> None:
-        """Let nobody else in, and turn out what has not arrived yet."""
+    def drain(self, seconds: float) -> None:
+        """Refuse new requests, evict those still being received, and wait up to `seconds` for the others."""
         with self._changed:
             self.is_open = False
-            while arriving := self._longest_arriving():
-                self._turn_out(arriving)
+            while receiving := self._oldest_receiving():
+                self._evict(receiving)
             self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._reservations, seconds)
 
-    def wait_until_empty(self, seconds: float) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._places, seconds)
-
-    def _wait_for_room(self, size: int) -> None:
-        deadline = time.monotonic() + self._limits.wait_seconds
+    def _wait_for_capacity(self, size: int) -> None:
+        limits = self._limits
+        deadline = time.monotonic() + limits.wait_seconds
         while self.is_open:
-            if self._fits(size):
+            reserved = sum(reservation.size for reservation in self._reservations)
+            if len(self._reservations) < limits.pending_requests and reserved + size <= limits.pending_bytes:
                 return
             now = time.monotonic()
-            arriving = self._longest_arriving()
-            slow_from = arriving.since + self._limits.slow_seconds if arriving else deadline
-            if arriving and now >= slow_from:
-                self._turn_out(arriving)
-            elif now >= deadline or self._waiting >= self._limits.requests_in_hand:
+            receiving = self._oldest_receiving()
+            slow_from = receiving.since + limits.slow_seconds if receiving else deadline
+            if receiving and now >= slow_from:
+                self._evict(receiving)
+            elif now >= deadline or self._waiting >= limits.pending_requests:
                 raise TryLater(FULL)
             else:
                 self._waiting += 1
@@ -103,13 +106,9 @@ class AdmissionController:
                 self._waiting -= 1
         raise TryLater(STOPPING)
 
-    def _fits(self, size: int) -> bool:
-        held = sum(place.size for place in self._places)
-        return len(self._places) < self._limits.requests_in_hand and held + size <= self._limits.bytes_in_hand
+    def _oldest_receiving(self) -> Reservation | None:
+        return next((reservation for reservation in self._reservations if not reservation.received), None)
 
-    def _longest_arriving(self) -> Reservation | None:
-        return next((place for place in self._places if not place.arrived), None)
-
-    def _turn_out(self, place: Reservation) -> None:
-        self._places.remove(place)
-        place.hang_up()
+    def _evict(self, reservation: Reservation) -> None:
+        self._reservations.remove(reservation)
+        reservation.disconnect()

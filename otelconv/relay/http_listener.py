@@ -1,11 +1,10 @@
-"""OTLP/HTTP in: protobuf or JSON, plain or gzip."""
+"""Receives OTLP over HTTP, as protobuf or JSON, with or without gzip, and answers in the request's format."""
 
 import gzip
 import io
 import math
 import zlib
 from functools import partial
-from typing import Final
 
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
@@ -13,11 +12,11 @@ from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from otelconv.formats.from_json import from_json
 from otelconv.relay.forwarder import Forwarder
-from otelconv.relay.rejections import Rejection, TooLarge, TryLater
+from otelconv.relay.rejections import Rejection, TooLarge
 from otelconv.telemetry.http_server import HttpRequest, HttpResponse
 
-PROTOBUF: Final = "application/x-protobuf"
-JSON: Final = "application/json"
+PROTOBUF = "application/x-protobuf"
+JSON = "application/json"
 
 
 def handle(forwarder: Forwarder, request: HttpRequest) -> HttpResponse:
@@ -41,9 +40,8 @@ def handle(forwarder: Forwarder, request: HttpRequest) -> HttpResponse:
         return respond(200, _export(forwarder, request, encoding == "gzip", is_json))
     except Rejection as rejection:
         forwarder.report(rejection)
-        pause = rejection.seconds if isinstance(rejection, TryLater) else None
-        status = Status(code=rejection.grpc_code, message=str(rejection))
-        return respond(rejection.http_status, status, {"Retry-After": str(math.ceil(pause))} if pause else None)
+        headers = {"Retry-After": str(math.ceil(rejection.retry_after))} if rejection.retry_after else None
+        return respond(rejection.http_status, Status(code=rejection.grpc_code, message=str(rejection)), headers)
 
 
 def _export(forwarder: Forwarder, request: HttpRequest, is_gzip: bool, is_json: bool) -> Message:
@@ -51,11 +49,10 @@ def _export(forwarder: Forwarder, request: HttpRequest, is_gzip: bool, is_json: 
     size = limit if request.length is None else request.length
     if size > limit:
         raise TooLarge(limit)
-    with forwarder.room.admit(size, request.hang_up) as place:
-        body = request.read(limit)
-        if body is None:
+    with forwarder.admission.admit(size, request.disconnect) as reservation:
+        if (body := request.read(limit)) is None:
             raise TooLarge(limit)
-        return forwarder.forward(place, body, partial(_unpack, is_gzip, is_json, limit))
+        return forwarder.forward(reservation, body, partial(_unpack, is_gzip, is_json, limit))
 
 
 def _unpack(is_gzip: bool, is_json: bool, limit: int, body: bytes) -> bytes:

@@ -1,13 +1,12 @@
-"""Who wrote a relayed record, as far as the path of its log file shows."""
+"""Derives a relayed record's resource attributes, such as its pod, from the path of the file that it was read from."""
 
 import posixpath
 from functools import lru_cache
-from typing import Final
 
 from otelconv.core.resource import Attributes
 from otelconv.sources.layouts import writer_of
 
-MAX_PATH_CHARACTERS: Final = 4096
+MAX_PATH_CHARACTERS = 4096
 
 
 def identity_from_path(path: str) -> Attributes:

@@ -1,4 +1,4 @@
-"""Notice a destination that is the relay itself, as the default one is."""
+"""Refuses to start a relay that would forward to itself, as it would with the default endpoint and listeners."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -12,12 +12,9 @@ def refuse_loop(listener: Address, target: Target) -> None:
         return
     for ours in _resolve(listener.host):
         for theirs in _resolve(target.address.host):
-            # Connecting to 0.0.0.0 reaches loopback.
-            if (
-                ours == theirs
-                or (ours.is_unspecified and _is_local(theirs))
-                or (theirs.is_unspecified and ours.is_loopback)
-            ):
+            # A listener on 0.0.0.0 receives on every local address, and a connection to 0.0.0.0 reaches loopback.
+            via_wildcard = (ours.is_unspecified and _is_local(theirs)) or (theirs.is_unspecified and ours.is_loopback)
+            if ours == theirs or via_wildcard:
                 raise UsageError(
                     f"the relay would forward to itself: it listens on {listener}, and {target.signal} go to "
                     f"{target.url}. Name the backend with --endpoint, or listen on another port"
@@ -32,7 +29,7 @@ def _resolve(host: str) -> set[IPv4Address | IPv6Address]:
 
 
 def _is_local(address: IPv4Address | IPv6Address) -> bool:
-    """Only this machine's addresses can be bound."""
+    """Return whether the address is one of this machine's, which are the only ones that can be bound."""
     try:
         with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6) as probe:
             probe.bind((str(address), 0))

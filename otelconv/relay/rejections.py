@@ -1,4 +1,4 @@
-"""The ways in which the relay says no, each with its status in both protocols."""
+"""The errors with which the relay refuses a request. Each has a status for HTTP and one for gRPC."""
 
 from google.rpc import code_pb2  # type: ignore[import-untyped]
 
@@ -8,9 +8,12 @@ class Rejection(Exception):
 
     http_status = 400
     grpc_code: int = code_pb2.INVALID_ARGUMENT
+    retry_after: float | None = None  # Without this many seconds to wait, a client uses its own backoff.
 
 
 class TooLarge(Rejection):
+    """The request exceeds the size limit."""
+
     http_status = 413
     grpc_code = code_pb2.RESOURCE_EXHAUSTED
 
@@ -19,11 +22,11 @@ class TooLarge(Rejection):
 
 
 class TryLater(Rejection):
-    """The sender must keep the request and send it again."""
+    """The client must keep the request and send it again."""
 
     http_status = 503
     grpc_code = code_pb2.UNAVAILABLE
 
-    def __init__(self, reason: str, seconds: float | None = None) -> None:
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
-        self.seconds = seconds  # None leaves the pause to the sender's own backoff.
+        self.retry_after = retry_after

@@ -1,4 +1,4 @@
-"""Put the relay together, and take it apart in an order that drains it."""
+"""Starts the relay's parts, and stops them in an order that lets pending requests finish."""
 
 import threading
 import time
@@ -16,7 +16,6 @@ from otelconv.relay.http_listener import handle
 from otelconv.relay.identity import identity_from_path
 from otelconv.relay.loops import refuse_loop
 from otelconv.relay.settings import RelaySettings
-from otelconv.relay.tls import load_tls
 from otelconv.telemetry.http_server import serve_http
 from otelconv.telemetry.monitor import monitor
 from otelconv.transport.destination import Destination
@@ -30,31 +29,31 @@ def serve(
     stop: threading.Event,
     notify: Callable[[str], None],
 ) -> tuple[Counts, DeliveryStats]:
-    """Relay until `stop` is set. Then answer the requests in hand, and return what was converted and delivered."""
+    """Relay until `stop` is set. Then answer the pending requests, and return what was converted and delivered."""
     targets = [destination.logs, destination.traces] if settings.traces else [destination.logs]
     for listener in filter(None, (settings.http, settings.grpc)):
         for target in targets:
             refuse_loop(listener, target)
-    tls = load_tls(settings)
+    tls = settings.load_tls()
 
     with ExitStack() as stack:
         sender = RetryingSender(destination, traces=settings.traces, long_running=True, relaying=True, notify=notify)
-        stack.enter_context(sender)
+        stack.callback(sender.close)
         request_bytes = min(each.request_bytes for target in targets if (each := sender.encoding(target.signal)))
         core = Relay(parse_options.settings(request_bytes=request_bytes, traces=settings.traces), identity_from_path)
         forwarder = Forwarder(core, sender, settings.limits)
 
         listening = []
         if settings.grpc:
-            from otelconv.relay.grpc_listener import serve_grpc
+            from otelconv.relay.grpc_listener import serve_grpc  # Only a gRPC listener should pay for importing grpcio.
 
-            listening.append(f"gRPC on {stack.enter_context(serve_grpc(settings.grpc, forwarder, tls))}")
+            listening.append(f"gRPC on {stack.enter_context(serve_grpc(settings.grpc, forwarder, settings))}")
         if settings.http:
-            server = serve_http(settings.http, partial(handle, forwarder), tls.context if tls else None)
+            server = serve_http(settings.http, partial(handle, forwarder), tls)
             listening.append(f"HTTP on {stack.enter_context(server)}")
         # The probes answer only once the listeners do, and go on answering through the drain.
-        stack.enter_context(monitor(settings.health, forwarder.readings, notify))
-        stack.callback(forwarder.flush)
+        stack.enter_context(monitor(settings.health, forwarder.get_status, notify))
+        stack.callback(forwarder.drain)
         notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
         while not stop.is_set():
             time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.

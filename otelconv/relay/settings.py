@@ -1,33 +1,35 @@
-"""Where the relay listens, and how much it takes on."""
+"""The relay's settings: where it listens, and the limits that bound its memory and its waiting."""
 
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
 
 from otelconv.errors import UsageError
-from otelconv.transport.target import Address
+from otelconv.transport.target import GRPC_PORT, HTTP_PORT, Address
 
-MIB: Final = 1024 * 1024
-DEFAULT_GRPC: Final = Address("127.0.0.1", 4317)
-DEFAULT_HTTP: Final = Address("127.0.0.1", 4318)
+MIB = 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    request_bytes: int = 20 * MIB  # Before and after decompression. A Collector's HTTP receiver takes as much.
-    requests_in_hand: int = 64
-    bytes_in_hand: int = 160 * MIB
-    wait_seconds: float = 1.0  # For room.
-    slow_seconds: float = 5.0  # A request that has been arriving for longer gives way to one that waits.
-    retry_seconds: float = 2.0  # With the wait, short of the 5 s after which a Collector gives a gRPC call up.
-    finish_seconds: float = 20.0  # Instead, once part of a request is delivered: giving up would repeat that part.
+    """The limits on requests. A request is pending from its admission until its response."""
+
+    request_bytes: int = 20 * MIB  # This applies before and after decompression, and equals a Collector's HTTP limit.
+    pending_requests: int = 64
+    pending_bytes: int = 160 * MIB
+    wait_seconds: float = 1.0  # A request waits this long to be admitted.
+    slow_seconds: float = 5.0  # An upload that takes longer is evicted if another request is waiting.
+    retry_seconds: float = 2.0  # Waiting and retrying must end before a Collector abandons its gRPC call, after 5 s.
+    finish_seconds: float = 20.0  # A partly delivered request retries longer, since the client would repeat that part.
     drain_seconds: float = 15.0
 
 
 @dataclass(frozen=True, slots=True)
 class RelaySettings:
-    http: Address | None = DEFAULT_HTTP
-    grpc: Address | None = DEFAULT_GRPC
+    """The options of `otelconv relay`. A listener whose address is None is not started."""
+
+    http: Address | None = Address("127.0.0.1", HTTP_PORT)  # noqa: RUF009
+    grpc: Address | None = Address("127.0.0.1", GRPC_PORT)  # noqa: RUF009
     tls_cert: Path | None = None
     tls_key: Path | None = None
     tls_client_ca: Path | None = None
@@ -40,3 +42,23 @@ class RelaySettings:
             raise UsageError("--tls-cert and --tls-key go together; give both")
         if self.tls_client_ca and not self.tls_cert:
             raise UsageError("--tls-client-ca needs TLS; give --tls-cert and --tls-key as well")
+
+    def load_tls(self) -> ssl.SSLContext | None:
+        """Return the HTTP listener's TLS context. This checks the files for gRPC too, whose errors would name none."""
+        cert, key, client_ca = self.tls_cert, self.tls_key, self.tls_client_ca
+        if not cert:
+            return None
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            context.load_cert_chain(cert, key, password="")  # Without a password, OpenSSL would prompt for one.
+        except OSError as error:
+            advice = "They must be a PEM certificate and its unencrypted key"
+            raise UsageError(f"cannot use --tls-cert {cert} with --tls-key {key}: {error.strerror}. {advice}") from None
+        if client_ca:
+            try:
+                context.load_verify_locations(client_ca)
+            except OSError as error:
+                problem = f"cannot read PEM certificates in --tls-client-ca {client_ca}: {error.strerror}"
+                raise UsageError(problem) from None
+            context.verify_mode = ssl.CERT_REQUIRED
+        return context

@@ -1,1 +1,1 @@
-"""What a long-running otelconv tells its operator: probes, metrics and notices."""
+"""A long-running otelconv reports on itself through health probes, metrics and its own log."""

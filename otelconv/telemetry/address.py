@@ -1,4 +1,4 @@
-"""Addresses to listen on: loopback unless a host is named."""
+"""Parses and binds the addresses to listen on. The host defaults to loopback, so nothing is exposed by accident."""
 
 import errno
 import socket
@@ -20,7 +20,7 @@ def parse_address(text: str) -> Address:
 
 
 def listen(address: Address) -> socket.socket:
-    """Return a listening socket that shares its port with nobody. A name prefers its IPv4 address."""
+    """Return a listening socket that does not share its port. A name with several addresses is bound on IPv4."""
     try:
         family, _, _, _, where = min(socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM))
         return socket.create_server(where, family=family, backlog=512, dualstack_ipv6=where[0] == "::")
@@ -30,7 +30,3 @@ def listen(address: Address) -> socket.socket:
         else:
             cause = str(getattr(error, "strerror", error)).partition(" (while attempting")[0]
         raise OtelconvError(f"cannot listen on {address}: {cause}") from None
-
-
-def address_of(listener: socket.socket) -> Address:
-    return Address(*listener.getsockname()[:2])

@@ -1,45 +1,48 @@
-"""An HTTP/1.1 server for the probes and the relay: a thread per connection, with h11 speaking the protocol.
+"""An HTTP/1.1 server for the probes and the relay, with a thread per connection and h11 for the protocol.
 
-Connections are bounded and every read has a deadline. When a new connection needs the room, the one that has been
-idle longest is closed, so clients that connect and say nothing cannot keep the others out.
+A connection is idle until a request's headers are complete, and again after the response. At the limit on connections,
+the one that has been idle longest is closed, so stalled clients cannot keep others out. http.server has no such limit
+and reads no chunked body, and in cheroot each half-sent request blocks one of a fixed number of threads.
 """
 
 import socket
 import socketserver
 import ssl
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any, Final
+from typing import Any
 
 import h11
 
-from otelconv.telemetry.address import address_of, listen
+from otelconv.telemetry.address import listen
+from otelconv.transport.connection import Deadline
 from otelconv.transport.target import Address
 
-MAX_CONNECTIONS: Final = 512  # Well under the usual limit of 1,024 open files.
-IDLE_SECONDS: Final = 120.0  # Go clients give a connection up after 90 s, so they close first.
-TRANSFER_SECONDS: Final = 30.0
-LINGER_SECONDS: Final = 5.0
+MAX_CONNECTIONS = 512  # This is well under the usual limit of 1,024 open files.
+IDLE_SECONDS = 120.0  # Go clients give a connection up after 90 s, so they close first.
+TRANSFER_SECONDS = 30.0
+LINGER_SECONDS = 5.0
 
 
 @dataclass(frozen=True, slots=True)
 class HttpResponse:
+    """What a handler returns."""
+
     status: int
     body: bytes = b""
     content_type: str = "text/plain; charset=utf-8"
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-class ServerConnection:
+class _ServerConnection:
     def __init__(self, stream: socket.socket) -> None:
         self._stream = stream
         self.protocol = h11.Connection(h11.SERVER)
 
-    def next_event(self, deadline: float) -> object:
+    def next_event(self, deadline: Deadline) -> object:
         while (event := self.protocol.next_event()) is h11.NEED_DATA:
             self.protocol.receive_data(self._receive(deadline))
         return event
@@ -57,44 +60,38 @@ class ServerConnection:
         self.send(head, h11.Data(b"" if head_only else response.body), h11.EndOfMessage())
 
     def discard_the_rest(self) -> None:
-        """Closing with input unread resets the connection, and the client would never see the response."""
-        deadline = time.monotonic() + LINGER_SECONDS
+        """Read until the client closes. Closing with input unread would reset the connection and lose the response."""
+        deadline = Deadline(LINGER_SECONDS)
         while self._receive(deadline):
             pass
 
-    def hang_up(self) -> None:
-        """Make the reads fail, from any thread."""
+    def disconnect(self) -> None:
+        """Make the connection's reads fail. Any thread may call this."""
         with suppress(OSError):
-            socket.socket.shutdown(self._stream, socket.SHUT_RDWR)  # SSLSocket's own is not safe during a read.
+            socket.socket.shutdown(self._stream, socket.SHUT_RDWR)  # SSLSocket.shutdown is not safe during a read.
 
-    def _receive(self, deadline: float) -> bytes:
-        remaining = deadline - time.monotonic()
-        if remaining <= 0:
-            raise TimeoutError
-        self._stream.settimeout(remaining)
+    def _receive(self, deadline: Deadline) -> bytes:
+        self._stream.settimeout(deadline.left())
         return self._stream.recv(256 * 1024)
 
 
 class HttpRequest:
     """A request whose body has not been read yet."""
 
-    def __init__(self, head: h11.Request, connection: ServerConnection) -> None:
+    def __init__(self, head: h11.Request, connection: _ServerConnection) -> None:
         self.method = head.method.decode("latin-1")
         self.path = head.target.decode("latin-1").partition("?")[0]
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in head.headers}
-        self.hang_up = connection.hang_up
+        self.disconnect = connection.disconnect
         self._connection = connection
-
-    @property
-    def length(self) -> int | None:
-        """None for a chunked body."""
-        return None if "transfer-encoding" in self.headers else int(self.headers.get("content-length", 0))
+        # The length of a chunked body is unknown.
+        self.length = None if "transfer-encoding" in self.headers else int(self.headers.get("content-length", 0))
 
     def read(self, limit: int) -> bytes | None:
         """Return the body, or None as soon as it proves longer than `limit`."""
         if self._connection.protocol.they_are_waiting_for_100_continue:
             self._connection.send(h11.InformationalResponse(status_code=100, reason="Continue", headers=[]))
-        deadline = time.monotonic() + TRANSFER_SECONDS
+        deadline = Deadline(TRANSFER_SECONDS)
         body = bytearray()
         while isinstance(event := self._connection.next_event(deadline), h11.Data):
             body += event.data
@@ -114,8 +111,8 @@ class _Server(socketserver.ThreadingTCPServer):
         self._tls = tls
         self._limit = limit
         self._lock = threading.Lock()
-        self._open: dict[object, ServerConnection] = {}
-        self._idle: dict[object, ServerConnection] = {}  # Longest idle first.
+        self._open: dict[object, _ServerConnection] = {}
+        self._idle: dict[object, _ServerConnection] = {}  # The connection that has been idle longest comes first.
         self._closing = False
 
     def get_request(self) -> tuple[socket.socket, Any]:
@@ -131,8 +128,8 @@ class _Server(socketserver.ThreadingTCPServer):
                     return False
                 longest = next(iter(self._idle))
                 del self._idle[longest]
-                self._open.pop(longest).hang_up()
-            self._open[request] = self._idle[request] = ServerConnection(request)
+                self._open.pop(longest).disconnect()
+            self._open[request] = self._idle[request] = _ServerConnection(request)
             return True
 
     def finish_request(self, request: Any, client_address: Any) -> None:
@@ -147,17 +144,17 @@ class _Server(socketserver.ThreadingTCPServer):
                 self._open.pop(request, None)
                 self._idle.pop(request, None)
 
-    def _answer(self, key: object, connection: ServerConnection) -> bool:
+    def _answer(self, key: object, connection: _ServerConnection) -> bool:
         """Serve one request, and say whether another may follow."""
         protocol = connection.protocol
         try:
-            head = connection.next_event(time.monotonic() + IDLE_SECONDS)
+            head = connection.next_event(Deadline(IDLE_SECONDS))
             with self._lock:
                 if not isinstance(head, h11.Request) or not self._idle.pop(key, None):
                     return False
             response = self._handle(HttpRequest(head, connection))
             if protocol.their_state is h11.SEND_BODY:
-                protocol.next_event()  # Ends a request that has no body.
+                protocol.next_event()  # This consumes the end of a request that has no body.
         except h11.RemoteProtocolError as error:
             connection.respond(HttpResponse(error.error_status_hint, b"this is not valid HTTP/1.1\n"), last=True)
             return False
@@ -171,12 +168,12 @@ class _Server(socketserver.ThreadingTCPServer):
             connection.discard_the_rest()
         return protocol.our_state is h11.DONE
 
-    def flush(self) -> None:
+    def stop(self) -> None:
         self.shutdown()
         with self._lock:
             self._closing = True
             while self._idle:
-                self._idle.popitem()[1].hang_up()
+                self._idle.popitem()[1].disconnect()
         self.server_close()
 
 
@@ -189,6 +186,6 @@ def serve_http(
     server = _Server(listener, handle, tls, max_connections)
     threading.Thread(target=server.serve_forever, args=(0.2,), name=f"http {address}", daemon=True).start()
     try:
-        yield address_of(listener)
+        yield Address(*listener.getsockname()[:2])
     finally:
-        server.flush()
+        server.stop()

@@ -1,12 +1,11 @@
-"""otelconv's own metrics, exported by the OpenTelemetry SDK. Importing this costs memory, so it is done on demand."""
+"""Exports otelconv's own metrics through the OpenTelemetry SDK, which is large and so is imported only on demand."""
 
 import logging
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Final
 
 from opentelemetry.metrics import CallbackOptions, Observation
 from opentelemetry.sdk.metrics import MeterProvider
@@ -16,9 +15,10 @@ from opentelemetry.sdk.resources import Resource
 from otelconv import __version__
 from otelconv.errors import UsageError
 from otelconv.telemetry.status import StatusSnapshot
+from otelconv.transport.variables import DEFAULT_TIMEOUT, OtlpVariables
 
-# Field of StatusSnapshot, metric name, unit, description.
-COUNTERS: Final = (
+# Each row has a field of StatusSnapshot, and the name, unit and description of its metric.
+COUNTERS = (
     ("read", "otelconv.records.read", "{record}", "Log records made from the input"),
     ("delivered", "otelconv.records.delivered", "{record}", "Log records that the backend acknowledged"),
     ("refused", "otelconv.records.refused", "{record}", "Log records that the backend refused for good"),
@@ -26,11 +26,11 @@ COUNTERS: Final = (
     ("refused_spans", "otelconv.spans.refused", "{span}", "Spans that the backend refused, or that were given up"),
     ("retries", "otelconv.requests.retried", "{request}", "Requests that were sent again"),
 )
-GAUGES: Final = (
+GAUGES = (
     ("lag_bytes", "otelconv.lag.size", "By", "Input that is waiting to be delivered"),
     ("lag_seconds", "otelconv.lag.duration", "s", "How long delivery has been behind"),
 )
-FINAL_EXPORT_MILLISECONDS: Final = 2000
+FINAL_EXPORT_MILLISECONDS = 2000
 
 
 class _SdkLog(logging.Handler):
@@ -49,17 +49,12 @@ class _SdkLog(logging.Handler):
             self._notify(f"own metrics: {record.getMessage()}")
 
 
-def _setting(name: str, default: str) -> str:
-    general, specific = f"OTEL_EXPORTER_OTLP_{name}", f"OTEL_EXPORTER_OTLP_METRICS_{name}"
-    return os.environ.get(specific, "").strip() or os.environ.get(general, "").strip() or default
-
-
 def _exporter() -> MetricExporter:
-    # The specification counts this in milliseconds; left to itself, the SDK would read seconds.
-    timeout = int(_setting("TIMEOUT", "10000")) / 1000
-    timeout = timeout if timeout > 0 else 10.0
-    if _setting("PROTOCOL", "http/protobuf").lower() == "grpc":
-        os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's own lines would lack the mark.
+    variables = OtlpVariables(os.environ, "metrics")
+    # The timeout is passed in because the SDK would read the variable as seconds, and it holds milliseconds.
+    timeout = max(int(variables.get("TIMEOUT") or 0), 0) / 1000 or DEFAULT_TIMEOUT
+    if variables.choice("PROTOCOL", ("grpc",)):
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's own lines would lack OWN_LOG_MARK.
         from opentelemetry.exporter.otlp.proto.grpc import metric_exporter as over_grpc
 
         return over_grpc.OTLPMetricExporter(timeout=timeout)
@@ -73,28 +68,26 @@ def _provider() -> MeterProvider:
         reader = PeriodicExportingMetricReader(_exporter())
     except Exception as error:  # The SDK raises its own kinds, ValueError and OSError for bad settings.
         raise UsageError(f"own metrics: check the OTEL_EXPORTER_OTLP_* and OTEL_METRIC_* variables: {error}") from None
-    # OTEL_SERVICE_NAME names the writer of the logs, so it does not apply here.
+    # OTEL_SERVICE_NAME names the program whose logs are converted, so it does not apply to otelconv's own metrics.
     identity = {"service.name": "otelconv", "service.version": __version__, "service.instance.id": str(uuid.uuid4())}
     return MeterProvider([reader], Resource.create(identity), shutdown_on_exit=False)
 
 
 @contextmanager
-def export_metrics(readings: Callable[[], StatusSnapshot], notify: Callable[[str], None]) -> Iterator[None]:
+def export_metrics(get_status: Callable[[], StatusSnapshot], notify: Callable[[str], None]) -> Iterator[None]:
     def observe(field: str, _: CallbackOptions) -> list[Observation]:
-        return [Observation(getattr(readings(), field))]
+        return [Observation(getattr(get_status(), field))]
 
     sdk_logger, handler = logging.getLogger("opentelemetry"), _SdkLog(notify)
-    sdk_logger.addHandler(handler)
-    try:
+    with ExitStack() as stack:
+        sdk_logger.addHandler(handler)
+        # Without any handler, an export that was abandoned at the end would log straight to standard error.
+        stack.callback(sdk_logger.addHandler, logging.NullHandler())
+        stack.callback(sdk_logger.removeHandler, handler)
         provider = _provider()
+        stack.callback(provider.shutdown, FINAL_EXPORT_MILLISECONDS)
         meter = provider.get_meter("otelconv", __version__)
         for create, table in (meter.create_observable_counter, COUNTERS), (meter.create_observable_gauge, GAUGES):
             for field, name, unit, description in table:
                 create(name, [partial(observe, field)], unit, description)
-        try:
-            yield
-        finally:
-            provider.shutdown(FINAL_EXPORT_MILLISECONDS)
-    finally:
-        sdk_logger.removeHandler(handler)
-        sdk_logger.addHandler(logging.NullHandler())  # An export that was given up still complains, without the mark.
+        yield

@@ -1,4 +1,4 @@
-"""Start whichever of the probes and the metrics were asked for."""
+"""Starts the health probes and the metrics if they are wanted. Each is imported only then, to keep start-up quick."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,7 @@ from otelconv.telemetry.status import StatusSnapshot
 
 
 def wants_metrics(environ: Mapping[str, str]) -> bool:
-    """An endpoint for all signals is not enough: many a backend behind it takes only logs."""
+    """Return whether metrics were asked for. A general endpoint does not count, since many backends take only logs."""
     if environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return False
     if exporters := environ.get("OTEL_METRICS_EXPORTER", "").strip():
@@ -19,17 +19,17 @@ def wants_metrics(environ: Mapping[str, str]) -> bool:
 
 @contextmanager
 def monitor(
-    health: str | None, readings: Callable[[], StatusSnapshot], notify: Callable[[str], None]
+    health: str | None, get_status: Callable[[], StatusSnapshot], notify: Callable[[str], None]
 ) -> Iterator[None]:
-    """Serve /healthz and /readyz at `health`, and export metrics. `readings` is called from other threads."""
+    """Serve /healthz and /readyz at `health`, and export metrics. `get_status` is called from other threads."""
     with ExitStack() as stack:
         if health is not None:
             from otelconv.telemetry.health import serve_health
 
-            address = stack.enter_context(serve_health(parse_address(health), readings))
+            address = stack.enter_context(serve_health(parse_address(health), get_status))
             notify(f"serving /healthz and /readyz on {address}")
         if wants_metrics(os.environ):
             from otelconv.telemetry.metrics import export_metrics
 
-            stack.enter_context(export_metrics(readings, notify))
+            stack.enter_context(export_metrics(get_status, notify))
         yield

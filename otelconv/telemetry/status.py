@@ -1,4 +1,4 @@
-"""One look at a running otelconv, from which its probes and metrics are answered."""
+"""The status that a follower and a relay both report, so that probes and metrics need not know which one runs."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,7 +9,7 @@ from otelconv.export.stats import DeliveryStats
 
 @dataclass(frozen=True, slots=True)
 class StatusSnapshot:
-    """The first six are totals since the start, and the first four count log records."""
+    """The totals since the start, with the present lag and health. telemetry/metrics.py describes each number."""
 
     read: int = 0
     delivered: int = 0

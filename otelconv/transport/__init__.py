@@ -1,1 +1,1 @@
-"""Where batches go. A sink makes one attempt; retries belong to delivery."""
+"""The OTLP client for HTTP and gRPC. It makes single attempts and classifies their results; otelconv.export retries."""

@@ -1,32 +1,31 @@
-"""Decide where each signal goes: from the options, else OTEL_EXPORTER_OTLP_<SIGNAL>_*, else OTEL_EXPORTER_OTLP_*."""
+"""Decides where and how each signal is sent. An option beats the environment variables, which beat the defaults."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar, get_args
+from typing import get_args
 
 from otelconv.batch import Signal
 from otelconv.errors import UsageError
 from otelconv.transport.headers import encode_binary_headers, parse_header_list, parse_headers
 from otelconv.transport.target import GRPC_PORT, HTTP_PORT, Address, Protocol, Target, Tls
 from otelconv.transport.urls import Url, find_proxy, is_loopback, parse_url
+from otelconv.transport.variables import PREFIX, OtlpVariables
 
-Choice = TypeVar("Choice", bound=str)
 File = str | os.PathLike[str] | None
-
-PREFIX = "OTEL_EXPORTER_OTLP_"
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 COMPRESSIONS = ("gzip", "none")
-DEFAULT_TIMEOUT = 10.0
 SIGNAL_PATH = re.compile(r"/v1/(logs|traces)/*$")
 
 
 @dataclass(frozen=True, slots=True)
 class Destination:
+    """The targets of both signals, and the warnings about variables that were ignored."""
+
     logs: Target
     traces: Target
-    warnings: tuple[str, ...] = ()  # about variables that were ignored, as the specification demands
+    warnings: tuple[str, ...] = ()
 
     @property
     def identity(self) -> str:
@@ -48,107 +47,62 @@ def resolve(
     cert_file: File = None,
     key_file: File = None,
 ) -> Destination:
-    """`headers` are NAME=VALUE strings or a mapping. Raise UsageError for a setting that cannot work."""
+    """Build the destination, or raise UsageError. `headers` are NAME=VALUE strings or a mapping."""
     if isinstance(headers, Mapping):
         headers = [f"{name}={value}" for name, value in headers.items()]
     files = Tls(*(os.fspath(file) if file else None for file in (ca_file, cert_file, key_file)))
-    options = _Options(endpoint, protocol, parse_headers(headers, "--header"), compression, files)
+    given_headers = parse_headers(headers, "--header")
     warnings: list[str] = []
-    logs = _target(options, _Variables(environ, "logs", warnings))
-    traces = _target(options, _Variables(environ, "traces", warnings))
+
+    def target(signal: Signal) -> Target:
+        variables = OtlpVariables(environ, signal, warnings)
+        source = variables.name("ENDPOINT") if endpoint is None else "--endpoint"
+        text = variables.get("ENDPOINT") if endpoint is None else endpoint
+        url = parse_url("http://localhost" if text is None else text, source)
+
+        implied: Protocol = "grpc" if url.port == GRPC_PORT and not url.path.strip("/") else "http/protobuf"
+        chosen_protocol = variables.choice("PROTOCOL", PROTOCOLS, protocol) or implied
+        is_grpc = chosen_protocol == "grpc"
+        tls = _tls(files, variables) if _uses_tls(url, is_grpc, files, variables) else None
+
+        otlp_port = GRPC_PORT if is_grpc else HTTP_PORT
+        address = Address(url.host, url.port or (443 if tls else 80 if url.scheme and text else otlp_port))
+
+        variable_headers = parse_header_list(variables.get("HEADERS") or "", variables.name("HEADERS"))
+        if url.authorization:
+            variable_headers["authorization"] = url.authorization
+        chosen_compression = variables.choice("COMPRESSION", COMPRESSIONS, compression)
+        return Target(
+            signal=signal,
+            protocol=chosen_protocol,
+            address=address,
+            path="" if is_grpc else _path(url, source, signal),
+            query=url.query,
+            headers=encode_binary_headers({**variable_headers, **given_headers}, is_grpc),
+            gzip=chosen_compression == "gzip" if chosen_compression else not is_loopback(url.host),
+            timeout=variables.timeout(),
+            tls=tls,
+            # gRPC's own libraries take HTTPS_PROXY for plain text too.
+            proxy=find_proxy(address, "https" if tls or is_grpc else "http", environ),
+        )
+
+    logs, traces = target("logs"), target("traces")
     if files != Tls() and not logs.tls and not traces.tls:
         raise UsageError("TLS files are given, but the endpoint is plain text; write it with https://")
     return Destination(logs, traces, tuple(dict.fromkeys(warnings)))
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class _Options:
-    endpoint: str | None
-    protocol: str | None
-    headers: Mapping[str, str]
-    compression: str | None
-    files: Tls
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class _Variables:
-    """The variables as one signal sees them. An empty one counts as unset."""
-
-    environ: Mapping[str, str]
-    signal: Signal
-    warnings: list[str]
-
-    def name(self, setting: str) -> str:
-        specific = f"{PREFIX}{self.signal.upper()}_{setting}"
-        return specific if self.environ.get(specific, "").strip() else PREFIX + setting
-
-    def get(self, setting: str) -> str | None:
-        return self.environ.get(self.name(setting), "").strip() or None
-
-    def choice(self, setting: str, choices: tuple[Choice, ...], option: str | None = None) -> Choice | None:
-        value = option or self.get(setting)
-        chosen = next((choice for choice in choices if choice == (value or "").lower()), None)
-        if value and not chosen:
-            if option:
-                raise UsageError(f"--{setting.lower()} must be one of {', '.join(choices)}")
-            self.warnings.append(f"{self.name(setting)} is ignored: it must be one of {', '.join(choices)}")
-        return chosen
-
-    def timeout(self) -> float | None:
-        value = self.get("TIMEOUT")
-        if value and re.fullmatch(r"[0-9]{1,10}", value):
-            return int(value) / 1000 or None
-        if value:
-            self.warnings.append(f"{self.name('TIMEOUT')} is ignored: it must be a whole number of milliseconds")
-        return DEFAULT_TIMEOUT
-
-
-def _target(options: _Options, variables: _Variables) -> Target:
-    source = "--endpoint" if options.endpoint is not None else variables.name("ENDPOINT")
-    text = options.endpoint if options.endpoint is not None else variables.get("ENDPOINT") or "http://localhost"
-    url = parse_url(text, source)
-    is_default = options.endpoint is None and not variables.get("ENDPOINT")
-
-    protocol = variables.choice("PROTOCOL", PROTOCOLS, options.protocol)
-    if protocol is None:
-        protocol = "grpc" if url.port == GRPC_PORT and not url.path.strip("/") else "http/protobuf"
-    is_grpc = protocol == "grpc"
-    tls = _tls(options.files, variables) if _uses_tls(url, is_grpc, options, variables) else None
-
-    otlp_port = GRPC_PORT if is_grpc else HTTP_PORT
-    default_port = 443 if tls else 80 if url.scheme and not is_default else otlp_port
-    address = Address(url.host, url.port or default_port)
-
-    headers = parse_header_list(variables.get("HEADERS") or "", variables.name("HEADERS"))
-    if url.authorization:
-        headers["authorization"] = url.authorization
-    compression = variables.choice("COMPRESSION", COMPRESSIONS, options.compression)
-    return Target(
-        signal=variables.signal,
-        protocol=protocol,
-        address=address,
-        path="" if is_grpc else _path(url, source, variables.signal),
-        query=url.query,
-        headers=encode_binary_headers({**headers, **options.headers}, is_grpc),
-        gzip=compression == "gzip" if compression else not is_loopback(url.host),
-        timeout=variables.timeout(),
-        tls=tls,
-        # gRPC's own libraries take HTTPS_PROXY for plain text too.
-        proxy=find_proxy(address, "https" if tls or is_grpc else "http", variables.environ),
-    )
-
-
-def _uses_tls(url: Url, is_grpc: bool, options: _Options, variables: _Variables) -> bool:
+def _uses_tls(url: Url, is_grpc: bool, files: Tls, variables: OtlpVariables) -> bool:
     if url.scheme:
         return url.scheme == "https"
-    if options.files != Tls():
+    if files != Tls():
         return True
     if is_grpc and (insecure := variables.choice("INSECURE", ("true", "false"))):
         return insecure == "false"
     return not is_loopback(url.host)
 
 
-def _tls(given: Tls, variables: _Variables) -> Tls:
+def _tls(given: Tls, variables: OtlpVariables) -> Tls:
     tls = Tls(
         given.ca_file or variables.get("CERTIFICATE"),
         given.cert_file or variables.get("CLIENT_CERTIFICATE"),
@@ -160,6 +114,7 @@ def _tls(given: Tls, variables: _Variables) -> Tls:
 
 
 def _path(url: Url, source: str, signal: Signal) -> str:
+    """Append the signal's path to a base URL. A signal's own variable gives the whole URL, which is used as it is."""
     if source == "--endpoint":
         return f"{SIGNAL_PATH.sub('', url.path).rstrip('/')}/v1/{signal}"
     if source == PREFIX + "ENDPOINT":

@@ -1,4 +1,4 @@
-"""The user's request headers: reading them, and keeping their values out of messages."""
+"""Parses the user's request headers, and masks their values in messages, because they often hold credentials."""
 
 import re
 from base64 import b64decode, b64encode
@@ -12,11 +12,11 @@ from otelconv.transport.target import Target
 NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]+")
 UNSENDABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 RESERVED = ("connection", "content-encoding", "content-length", "content-type", "te", "transfer-encoding", "upgrade")
-BINARY_SUFFIX = "-bin"  # gRPC lets a header whose name ends in this hold any bytes
+BINARY_SUFFIX = "-bin"  # gRPC lets a header whose name ends in this hold any bytes.
 
 MASK = "***"
-FRAGMENT = 8  # this many characters in a row give a secret away
-SHORT = 4  # a shorter value, such as tenant "1", is masked only where it stands alone
+FRAGMENT = 8  # This many characters of a secret in a row are masked, even without the rest.
+SHORT = 4  # A value shorter than this, such as tenant "1", is masked only as a whole word.
 
 
 def parse_headers(pairs: Iterable[str], source: str) -> dict[str, str]:
@@ -43,7 +43,7 @@ def parse_header_list(text: str, source: str) -> dict[str, str]:
 
 
 def encode_binary_headers(headers: Mapping[str, str], is_grpc: bool) -> dict[str, str]:
-    """gRPC carries a binary header's value as base64. Over HTTP, its name means nothing special."""
+    """Encode the values of binary headers as base64 for gRPC. Over HTTP, their names mean nothing special."""
     encoded = dict(headers)
     for name, value in headers.items():
         if is_grpc and name.endswith(BINARY_SUFFIX):

@@ -1,4 +1,4 @@
-"""What to do about the usual mistakes."""
+"""The advice that error messages give for the usual mistakes in setting up a backend."""
 
 USE_GRPC = "add --protocol grpc, or use the OTLP/HTTP port (usually 4318)"
 USE_HTTP = "add --protocol http/protobuf, or use the gRPC port (usually 4317)"
@@ -16,7 +16,7 @@ NOT_A_RECEIVER = "check the endpoint; a login page or another service may be ans
 REDIRECT = "a redirect is no acknowledgement; give the final address as the endpoint, or check the credentials"
 UNREACHABLE = "check that the receiver is running and that the endpoint is right"
 
-# By what the server says, in lower case. The first match counts.
+# The keys are phrases of servers' error messages, in lower case. The first one that matches gives the hint.
 BY_QUOTE = {
     "timestamp too old": "Loki refuses old entries; add --shift-time, or raise its reject_old_samples_max_age",
     "timestamp too new": "Loki refuses entries from the future; check --year and --timezone",

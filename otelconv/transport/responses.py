@@ -1,4 +1,7 @@
-"""Judge a receiver's response by OTLP's rules. Protobuf is imported only for a response that says something."""
+"""Classifies a receiver's response by OTLP's rules, and by the known habits of backends that depart from them.
+
+Protobuf is imported only for a response with a body, so that a run without errors does not pay for the import.
+"""
 
 import json
 import re
@@ -9,16 +12,16 @@ from http.client import responses
 from typing import Any
 
 from otelconv.transport import hints
-from otelconv.transport.result import ACCEPTED, ExportResult, ExportStatus
+from otelconv.transport.result import ACCEPTED, ExportResult, ExportStatus, misconfigured, retryable
 
+SPEAKS_GRPC = misconfigured("the port speaks gRPC", hint=hints.USE_GRPC)
 MAX_RESPONSE_BYTES = 4 * 1024 * 1024
-OVERSIZED = ExportResult(
-    ExportStatus.MISCONFIGURED, f"an answer of over {MAX_RESPONSE_BYTES >> 20} MiB", hint=hints.NOT_A_RECEIVER
-)
+OVERSIZED = misconfigured(f"an answer of over {MAX_RESPONSE_BYTES >> 20} MiB", hint=hints.NOT_A_RECEIVER)
 
-PLAIN_SUCCESSES = (b"", b"\x0a\x00")  # without and with an empty partial_success
+PARTIAL_SUCCESS_TAG = b"\x0a"  # This starts the only field of a protobuf Export response.
+PLAIN_SUCCESSES = (b"", PARTIAL_SUCCESS_TAG + b"\x00")
 RETRIED_STATUSES = (429, 502, 503, 504)
-# These speak of the request. Loki's "structured metadata too large" is about one entry, and the others are stored.
+# Only phrases about the whole request count. Loki's "structured metadata too large" is about a single entry.
 REQUEST_TOO_LARGE = re.compile(
     r"(request|body|payload|entity|message)( size| length)? (is )?too (large|big)|too big (data|request)"
     r"|larger than (configured )?max|message exceeds (the )?max|request is larger than|HTTP Status Code 413",
@@ -28,92 +31,82 @@ REQUEST_TOO_LARGE = re.compile(
 SIZE_LIMIT_BEHIND_A_COLLECTOR = re.compile(r"grpc: .*larger than max|HTTP Status Code 413")
 # VictoriaLogs answers spans with 400. A Collector passes on the URL and the status, but not the reason.
 NO_SUCH_PATH = re.compile(r"unsupported path|/insert/opentelemetry/v1/traces responded with HTTP Status Code 400")
-# These come with a 400, but the backend's settings or otelconv's are at fault.
+# These messages come with status 400, although a setting is at fault and the data is not.
 WRONG_SETTING = re.compile(r"allow_structured_metadata|json encoding isn't supported", re.IGNORECASE)
 WANTS_TLS = re.compile(r"HTTP request (to an|was sent to) HTTPS")
 
-# By code.
-GRPC_STATUSES = (
-    ("OK", ExportStatus.ACCEPTED),
-    ("CANCELLED", ExportStatus.RETRY),
-    ("UNKNOWN", ExportStatus.REFUSED),
-    ("INVALID_ARGUMENT", ExportStatus.REFUSED),
-    ("DEADLINE_EXCEEDED", ExportStatus.RETRY),
-    ("NOT_FOUND", ExportStatus.REFUSED),
-    ("ALREADY_EXISTS", ExportStatus.REFUSED),
-    ("PERMISSION_DENIED", ExportStatus.MISCONFIGURED),
-    ("RESOURCE_EXHAUSTED", ExportStatus.RETRY),
-    ("FAILED_PRECONDITION", ExportStatus.REFUSED),
-    ("ABORTED", ExportStatus.RETRY),
-    ("OUT_OF_RANGE", ExportStatus.RETRY),
-    ("UNIMPLEMENTED", ExportStatus.UNSUPPORTED),
-    ("INTERNAL", ExportStatus.REFUSED),
-    ("UNAVAILABLE", ExportStatus.RETRY),
-    ("DATA_LOSS", ExportStatus.RETRY),
-    ("UNAUTHENTICATED", ExportStatus.MISCONFIGURED),
-)
+# A gRPC status code that is not listed here is a permanent refusal.
+GRPC_STATUSES = {
+    **dict.fromkeys(("CANCELLED", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "ABORTED"), ExportStatus.RETRY),
+    **dict.fromkeys(("OUT_OF_RANGE", "UNAVAILABLE", "DATA_LOSS"), ExportStatus.RETRY),
+    **dict.fromkeys(("PERMISSION_DENIED", "UNAUTHENTICATED"), ExportStatus.MISCONFIGURED),
+    "UNIMPLEMENTED": ExportStatus.UNSUPPORTED,
+}
 
 
-def judge_http(status: int, headers: dict[str, str], body: bytes) -> ExportResult:
-    """`headers` has its names in lower case."""
-    what = f"HTTP {status} {responses.get(status, '')}".rstrip()
+def classify_http(status: int, headers: dict[str, str], body: bytes) -> ExportResult:
+    """Classify an HTTP response, whose header names must be in lower case."""
+    summary = f"HTTP {status} {responses.get(status, '')}".rstrip()
     content_type = headers.get("content-type", "").lower()
     if content_type.startswith("application/grpc"):
-        return ExportResult(ExportStatus.MISCONFIGURED, "the port speaks gRPC", hint=hints.USE_GRPC)
+        return SPEAKS_GRPC
     if 200 <= status < 300:
-        return judge_success(what, content_type, body)
+        return classify_success(summary, content_type, body)
     if 300 <= status < 400:
         location = headers.get("location", "").partition("?")[0]
-        return ExportResult(ExportStatus.MISCONFIGURED, f"{what}, a redirect", location, hints.REDIRECT)
+        return misconfigured(f"{summary}, a redirect", location, hints.REDIRECT)
     quote = _error_text(content_type, body)
     hint = hints.for_quote(quote)
     if status in (429, 500) and SIZE_LIMIT_BEHIND_A_COLLECTOR.search(quote):
-        return ExportResult(ExportStatus.TOO_LARGE, what, quote)
+        return ExportResult(ExportStatus.TOO_LARGE, summary, quote)
     if status in RETRIED_STATUSES:
-        return ExportResult(ExportStatus.RETRY, what, quote, hint, _retry_after(headers.get("retry-after", "")))
+        return retryable(summary, quote, hint, _retry_after(headers.get("retry-after", "")))
     if status == 407:
-        return ExportResult(ExportStatus.MISCONFIGURED, what, quote, hints.PROXY)
+        return misconfigured(summary, quote, hints.PROXY)
     if status in (401, 403):
-        return ExportResult(ExportStatus.MISCONFIGURED, what, quote, hint or hints.CREDENTIALS)
+        return misconfigured(summary, quote, hint or hints.CREDENTIALS)
     if status == 404 or (status == 400 and NO_SUCH_PATH.search(quote)):
-        return ExportResult(ExportStatus.UNSUPPORTED, what, quote, hints.PATH)
+        return ExportResult(ExportStatus.UNSUPPORTED, summary, quote, hints.PATH)
     if status == 413 or (status == 400 and not hint and REQUEST_TOO_LARGE.search(quote)):
-        return ExportResult(ExportStatus.TOO_LARGE, what, quote)
+        return ExportResult(ExportStatus.TOO_LARGE, summary, quote)
     if WANTS_TLS.search(quote):
-        return ExportResult(ExportStatus.MISCONFIGURED, what, quote, hints.USE_TLS)
+        return misconfigured(summary, quote, hints.USE_TLS)
     if status == 415:
         hint = "try another --protocol, or --compression none"
     blames_data = status in (400, 422) and not WRONG_SETTING.search(quote)
-    return ExportResult(ExportStatus.REFUSED, what, quote, hint, blames_data=blames_data)
+    return ExportResult(ExportStatus.REFUSED, summary, quote, hint, blames_data=blames_data)
 
 
-def judge_grpc(code: int, message: str, details: bytes) -> ExportResult:
-    """Judge a status other than OK. `details` is a google.rpc.Status, or empty."""
-    name, verdict = GRPC_STATUSES[code if 0 < code < len(GRPC_STATUSES) else 2]
+def classify_grpc(code: int, message: str, details: bytes) -> ExportResult:
+    """Classify a gRPC status other than OK. `details` is an encoded google.rpc.Status, or empty."""
+    from google.rpc.code_pb2 import Code  # type: ignore[import-untyped]
+
+    name = Code.Name(code) if code and code in Code.values() else "UNKNOWN"
+    status = GRPC_STATUSES.get(name, ExportStatus.REFUSED)
     hint = hints.for_quote(message)
     delay = _retry_info(details) if details else None
     # OTLP retries RESOURCE_EXHAUSTED only with RetryInfo, but a Collector passes on a backend's 429 without one.
     may_be_size = name in ("RESOURCE_EXHAUSTED", "INVALID_ARGUMENT", "UNKNOWN") and delay is None and not hint
     if may_be_size and REQUEST_TOO_LARGE.search(message):
-        verdict = ExportStatus.TOO_LARGE
+        status = ExportStatus.TOO_LARGE
     elif name == "INVALID_ARGUMENT" and NO_SUCH_PATH.search(message):
-        verdict, hint = ExportStatus.UNSUPPORTED, hints.PATH
-    elif verdict is ExportStatus.UNSUPPORTED and hint:
-        verdict = ExportStatus.REFUSED  # it is gzip that the server lacks
-    elif verdict is ExportStatus.UNSUPPORTED:
+        status, hint = ExportStatus.UNSUPPORTED, hints.PATH
+    elif status is ExportStatus.UNSUPPORTED and hint:
+        status = ExportStatus.REFUSED  # The server lacks gzip, and may well take the signal.
+    elif status is ExportStatus.UNSUPPORTED:
         hint = "for a backend that takes only traces, add --no-logs"
-    elif verdict is ExportStatus.MISCONFIGURED:
+    elif status is ExportStatus.MISCONFIGURED:
         hint = hint or hints.CREDENTIALS
-    blames_data = name == "INVALID_ARGUMENT" and verdict is ExportStatus.REFUSED and not WRONG_SETTING.search(message)
-    return ExportResult(verdict, f"gRPC {name}", message, hint, delay, blames_data=blames_data)
+    blames_data = name == "INVALID_ARGUMENT" and status is ExportStatus.REFUSED and not WRONG_SETTING.search(message)
+    return ExportResult(status, f"gRPC {name}", message, hint, delay, blames_data=blames_data)
 
 
-def judge_success(what: str, content_type: str, body: bytes) -> ExportResult:
+def classify_success(summary: str, content_type: str, body: bytes) -> ExportResult:
     try:
         rejected, message = _partial_success(content_type, body)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         quote = _error_text(content_type, body)
-        return ExportResult(ExportStatus.MISCONFIGURED, f"{what}, but no OTLP answer", quote, hints.NOT_A_RECEIVER)
+        return misconfigured(f"{summary}, but no OTLP answer", quote, hints.NOT_A_RECEIVER)
     if rejected > 0:
         return ExportResult(
             ExportStatus.PARTIAL, "a partial success", message, hints.for_quote(message), rejected=rejected
@@ -134,11 +127,11 @@ def _partial_success(content_type: str, body: bytes) -> tuple[int, str]:
         fields = {name.replace("_", "").lower(): value for name, value in partial.items()}
         rejected = fields.get("rejectedlogrecords") or fields.get("rejectedspans") or 0
         return int(rejected), str(fields.get("errormessage") or "")
-    if "proto" not in content_type and not body.startswith(b"\x0a"):
+    if "proto" not in content_type and not body.startswith(PARTIAL_SUCCESS_TAG):
         raise ValueError
     from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
-    # The response for traces is the same on the wire.
+    # The response for traces has the same field numbers, so one message type reads both.
     partial = _parse(ExportLogsServiceResponse, body).partial_success
     return partial.rejected_log_records, partial.error_message
 

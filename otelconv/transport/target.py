@@ -1,4 +1,4 @@
-"""Where one signal goes, and how. No secret is in a repr or in `url`."""
+"""Describes where and how one signal is sent. Fields that may hold a secret are kept out of reprs and of `url`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ HTTP_PORT = 4318
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """A host and a port."""
+
     host: str
     port: int
 
@@ -23,13 +25,15 @@ class Address:
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
+    """An HTTP proxy, with the headers that authenticate to it."""
+
     address: Address
     headers: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Tls:
-    """PEM files. Without `ca_file`, the system's authorities are trusted."""
+    """The paths of a client's PEM files. Without `ca_file`, the system's authorities are trusted."""
 
     ca_file: str | None = None
     cert_file: str | None = None
@@ -38,14 +42,16 @@ class Tls:
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """The endpoint and the settings of one signal."""
+
     signal: Signal
     protocol: Protocol
     address: Address
-    path: str  # empty for gRPC
-    query: str = field(repr=False)  # some backends take their key here
-    headers: Mapping[str, str] = field(repr=False)  # names in lower case
+    path: str  # This is empty for gRPC.
+    query: str = field(repr=False)  # Some backends take their API key in the query.
+    headers: Mapping[str, str] = field(repr=False)  # The names are in lower case.
     gzip: bool
-    timeout: float | None  # seconds for one attempt
+    timeout: float | None  # One attempt may take this many seconds.
     tls: Tls | None
     proxy: Proxy | None
 
@@ -54,14 +60,15 @@ class Target:
         return "https" if self.tls else "http"
 
     @property
-    def origin(self) -> str:
-        return f"{self.scheme}://{self.address}"
+    def url(self) -> str:
+        return f"{self.scheme}://{self.address}{self.path}"
 
     @property
-    def url(self) -> str:
-        return self.origin + self.path
+    def needs_tunnel(self) -> bool:
+        """Whether a proxy must be asked to CONNECT, since it forwards only plain HTTP/1.1 itself."""
+        return self.tls is not None or self.protocol == "grpc"
 
     @property
     def authority(self) -> str:
-        """The Host header."""
+        """The value of the Host header."""
         return self.headers.get("host") or str(self.address).removesuffix(":443" if self.tls else ":80")

@@ -1,4 +1,4 @@
-"""Endpoints and proxies as people write them. An error never quotes one, since it may hold a password."""
+"""Parses the URLs of endpoints and proxies. An error never quotes one, since it may hold a password."""
 
 import ipaddress
 import re
@@ -16,12 +16,14 @@ URL_PUNCTUATION = "%/:=&?~+!$,;'@()*[]"
 
 @dataclass(frozen=True, slots=True)
 class Url:
-    scheme: str  # "http", "https" or empty
+    """The parts of a URL, ready to be sent. The scheme is "http", "https" or empty."""
+
+    scheme: str
     host: str
     port: int | None
     path: str
     query: str = field(repr=False)
-    authorization: str | None = field(repr=False)  # the user and password, as a header's value
+    authorization: str | None = field(repr=False)  # This holds the user and password as a Basic header's value.
 
 
 def parse_url(text: str, source: str) -> Url:
@@ -53,7 +55,7 @@ def is_loopback(host: str) -> bool:
         address = ipaddress.ip_address(host)
     except ValueError:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified  # 0.0.0.0 gets copied from a receiver's configuration
+    return address.is_loopback or address.is_unspecified  # Users copy 0.0.0.0 from a receiver's configuration.
 
 
 def find_proxy(address: Address, scheme: str, environ: Mapping[str, str]) -> Proxy | None:
@@ -71,6 +73,7 @@ def find_proxy(address: Address, scheme: str, environ: Mapping[str, str]) -> Pro
 
 
 def _is_excepted(address: Address, exceptions: str) -> bool:
+    """Match NO_PROXY. urllib's matcher lacks the CIDR ranges that clusters list there."""
     for entry in exceptions.lower().replace(",", " ").split():
         suffix = "." + entry.lstrip("*.")
         if entry == "*" or f".{address.host}".endswith(suffix) or f".{address}".endswith(suffix):

@@ -1,6 +1,7 @@
 """What each answer of a receiver leads to."""
 
 import time
+from contextlib import closing
 
 import pytest
 
@@ -205,7 +206,7 @@ def test_a_sidecar_holds_on_bad_credentials_and_keeps_what_is_refused(protocol):
 
 
 @pytest.mark.parametrize(
-    ("reply", "verdict"),
+    ("reply", "expected"),
     [
         (OK, ExportStatus.ACCEPTED),
         (Reply(rejected=1), ExportStatus.PARTIAL),
@@ -214,12 +215,12 @@ def test_a_sidecar_holds_on_bad_credentials_and_keeps_what_is_refused(protocol):
         (503, ExportStatus.RETRY),
     ],
 )
-def test_a_courier_returns_its_outcome(reply, verdict):
+def test_a_sender_returns_its_outcome(reply, expected):
     with (
         Receiver(default=reply) as receiver,
-        RetryingSender(resolve(receiver.url, environ={}), notify=print, timing=QUICK) as sender,
+        closing(RetryingSender(resolve(receiver.url, environ={}), notify=print, timing=QUICK)) as sender,
     ):
         outcome = sender.deliver(log_batch(["a", "b"]), time.monotonic() + 0.05)
-    assert outcome.verdict is verdict
-    assert bool(outcome.problem) == (verdict is not ExportStatus.ACCEPTED)
+    assert outcome.status is expected
+    assert bool(outcome.problem) == (expected is not ExportStatus.ACCEPTED)
     assert (sender.stats.failing_since is not None) == bool(outcome.pending)

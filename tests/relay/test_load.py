@@ -49,7 +49,7 @@ def stalled_upload(relay, protocol):
                 done.set()
 
 
-@pytest.mark.parametrize("limits", [{"requests_in_hand": 1}, {"request_bytes": 50_000, "bytes_in_hand": 100_000}])
+@pytest.mark.parametrize("limits", [{"pending_requests": 1}, {"request_bytes": 50_000, "pending_bytes": 100_000}])
 def test_a_full_relay_says_later(backend, protocol, limits):
     request = request_of("x" * 40_000)
     with relay_to(backend, limits={**limits, "slow_seconds": 0}) as relay:
@@ -61,7 +61,7 @@ def test_a_full_relay_says_later(backend, protocol, limits):
 def test_a_compressed_request_counts_at_its_full_size(backend):
     request = request_of("x" * 90_000)
     with (
-        relay_to(backend, limits={"request_bytes": 100_000, "bytes_in_hand": 100_000}) as relay,
+        relay_to(backend, limits={"request_bytes": 100_000, "pending_bytes": 100_000}) as relay,
         held_by_backend(relay, backend, "http", request, compress=True),
     ):
         assert relay.send("http", request_of("x" * 20_000)).meaning == "later"
@@ -70,7 +70,7 @@ def test_a_compressed_request_counts_at_its_full_size(backend):
 def test_a_crowd_is_told_later_and_each_acknowledged_request_arrives_once(backend, protocol):
     backend.delay = 0.02
     with (
-        relay_to(backend, limits={"requests_in_hand": 2, "wait_seconds": 0.1}) as relay,
+        relay_to(backend, limits={"pending_requests": 2, "wait_seconds": 0.1}) as relay,
         ThreadPoolExecutor(30) as pool,
     ):
         answers = list(pool.map(lambda number: relay.send(protocol, request_of(f"line {number}")), range(60)))
@@ -80,13 +80,13 @@ def test_a_crowd_is_told_later_and_each_acknowledged_request_arrives_once(backen
 
 
 def test_a_stalled_upload_gives_way(backend, protocol):
-    limits = {"requests_in_hand": 1, "slow_seconds": 0.2, "wait_seconds": 20}
+    limits = {"pending_requests": 1, "slow_seconds": 0.2, "wait_seconds": 20}
     with relay_to(backend, limits=limits) as relay, stalled_upload(relay, protocol) as was_cut_off:
         wait_until(lambda: relay.send(protocol, request_of(LINE)) == Answer("ok") and was_cut_off(), "its place")
         assert "Synced" in backend.bodies()
 
 
-def test_stopping_finishes_what_is_in_hand_and_takes_nothing_new(backend, protocol):
+def test_stopping_finishes_pending_requests_and_takes_nothing_new(backend, protocol):
     with relay_to(backend, health="0") as relay, stalled_upload(relay, protocol) as was_cut_off:
         with held_by_backend(relay, backend, protocol, request_of(LINE)) as answer:
             assert relay.probe("/readyz") == 200

@@ -22,7 +22,7 @@ def status(connection, path, method="GET"):
     return response.status
 
 
-def test_probes_follow_the_readings_on_one_connection():
+def test_probes_follow_the_status_on_one_connection():
     now = StatusSnapshot()
     with serve_health(ANY_PORT, lambda: now) as address, closing(HTTPConnection(str(address), timeout=10)) as client:
         assert [status(client, path) for path in ("/healthz", "/readyz?verbose", "/")] == [200, 200, 404]

@@ -13,7 +13,7 @@ from otelconv.telemetry.monitor import monitor, wants_metrics
 from otelconv.telemetry.status import StatusSnapshot
 from otelconv.transport.target import Address
 
-READINGS = StatusSnapshot(
+STATUS = StatusSnapshot(
     read=9, delivered=7, refused=2, unparsed=3, retries=4, refused_spans=5, lag_bytes=500, lag_seconds=1.5
 )
 METRICS = {
@@ -50,7 +50,7 @@ def export_over_http(monkeypatch, status):
 
     with serve_http(Address("127.0.0.1", 0), receive) as address:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", f"http://{address}/v1/metrics")
-        with monitor(None, lambda: READINGS, notices.append):
+        with monitor(None, lambda: STATUS, notices.append):
             pass
     return bodies, notices
 
@@ -72,7 +72,7 @@ def test_metrics_go_out_over_grpc(monkeypatch):
     monkeypatch.setenv("OTEL_METRICS_EXPORTER", "otlp")
     server.start()
     try:
-        with monitor(None, lambda: READINGS, print):
+        with monitor(None, lambda: STATUS, print):
             pass
     finally:
         server.stop(None).wait()

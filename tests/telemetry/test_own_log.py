@@ -1,4 +1,5 @@
-from otelconv.telemetry.own_log import NOTICES_PER_WINDOW, OWN_LOG_MARK, WINDOW_SECONDS, Throttle, announce
+from otelconv.export.rate_limited_log import NOTICES_PER_WINDOW, WINDOW_SECONDS, RateLimitedLog
+from otelconv.telemetry.own_log import OWN_LOG_MARK, announce
 
 
 def test_every_line_carries_the_mark_and_stays_text(capsys):
@@ -10,7 +11,7 @@ def test_every_line_carries_the_mark_and_stays_text(capsys):
 
 def test_a_notice_that_causes_itself_dies_out():
     written = []
-    notify = Throttle(written.append, clock=lambda: 0.0)
+    notify = RateLimitedLog(written.append, clock=lambda: 0.0)
     notify("the backend refused 1 record")
     for _line in written:  # Each line comes back as a record, which is refused in turn.
         notify("the backend refused 1 record")
@@ -19,7 +20,7 @@ def test_a_notice_that_causes_itself_dies_out():
 
 def test_a_flood_is_bounded_and_the_next_notice_counts_it():
     written, now = [], 0.0
-    notify = Throttle(written.append, clock=lambda: now)
+    notify = RateLimitedLog(written.append, clock=lambda: now)
     for number in range(NOTICES_PER_WINDOW + 70):
         notify(f"notice {number}")
     assert len(written) == NOTICES_PER_WINDOW
@@ -30,7 +31,7 @@ def test_a_flood_is_bounded_and_the_next_notice_counts_it():
 
 def test_a_state_that_returns_is_reported_again():
     written = []
-    notify = Throttle(written.append, clock=lambda: 0.0)
+    notify = RateLimitedLog(written.append, clock=lambda: 0.0)
     for text in "down", "up", "down":
         notify(text)
     assert written == ["down", "up", "down"]

@@ -3,14 +3,14 @@ from email.utils import formatdate
 
 import pytest
 
-from otelconv.transport.responses import judge_grpc, judge_http
+from otelconv.transport.responses import classify_grpc, classify_http
 from otelconv.transport.result import ExportStatus
 
 TEXT, JSON, PROTOBUF = "text/plain", "application/json", "application/x-protobuf"
 
 
 @pytest.mark.parametrize(
-    ("status", "content_type", "body", "verdict"),
+    ("status", "content_type", "body", "expected"),
     [
         (204, "", b"", ExportStatus.ACCEPTED),
         (202, JSON, b"{}", ExportStatus.ACCEPTED),
@@ -34,12 +34,12 @@ TEXT, JSON, PROTOBUF = "text/plain", "application/json", "application/x-protobuf
         (504, TEXT, b"", ExportStatus.RETRY),
     ],
 )
-def test_http(status, content_type, body, verdict):
-    assert judge_http(status, {"content-type": content_type}, body).verdict is verdict
+def test_http(status, content_type, body, expected):
+    assert classify_http(status, {"content-type": content_type}, body).status is expected
 
 
 def test_grpc_retries_the_codes_that_otlp_lists_and_resource_exhausted():
-    assert [code for code in range(1, 20) if judge_grpc(code, "", b"").verdict is ExportStatus.RETRY] == [
+    assert [code for code in range(1, 20) if classify_grpc(code, "", b"").status is ExportStatus.RETRY] == [
         1,
         4,
         8,
@@ -51,17 +51,17 @@ def test_grpc_retries_the_codes_that_otlp_lists_and_resource_exhausted():
 
 
 def test_grpc_codes_that_mean_two_things():
-    assert judge_grpc(8, "received message larger than max", b"damaged").verdict is ExportStatus.TOO_LARGE
-    assert judge_grpc(8, "RATE_LIMITED: slow down", b"").verdict is ExportStatus.RETRY
-    assert judge_grpc(8, "responded with HTTP Status Code 429", b"").verdict is ExportStatus.RETRY
-    assert judge_grpc(8, "gRPC message exceeds maximum size 4194304", b"").verdict is ExportStatus.TOO_LARGE
-    assert judge_grpc(12, "unknown service", b"").verdict is ExportStatus.UNSUPPORTED
-    assert judge_grpc(12, 'grpc: Decompressor is not installed for "gzip"', b"").verdict is ExportStatus.REFUSED
+    assert classify_grpc(8, "received message larger than max", b"damaged").status is ExportStatus.TOO_LARGE
+    assert classify_grpc(8, "RATE_LIMITED: slow down", b"").status is ExportStatus.RETRY
+    assert classify_grpc(8, "responded with HTTP Status Code 429", b"").status is ExportStatus.RETRY
+    assert classify_grpc(8, "gRPC message exceeds maximum size 4194304", b"").status is ExportStatus.TOO_LARGE
+    assert classify_grpc(12, "unknown service", b"").status is ExportStatus.UNSUPPORTED
+    assert classify_grpc(12, 'grpc: Decompressor is not installed for "gzip"', b"").status is ExportStatus.REFUSED
 
 
 def test_retry_after_is_seconds_or_a_date():
     def delay(value):
-        return judge_http(429, {"retry-after": value}, b"").retry_after
+        return classify_http(429, {"retry-after": value}, b"").retry_after
 
     assert [delay(value) for value in ("7", "0", "-1", "nan", "soon", formatdate(0))] == [7, 0, None, None, None, 0]
     assert 3000 < delay(formatdate(time.time() + 3600, usegmt=True)) <= 3600

@@ -38,9 +38,9 @@ def target(url, kind, **options):
 
 
 def send(target, *bodies, timeout=10):
-    sink = Transport(target)
-    answers = [sink.send(body, timeout, lambda: None) for body in bodies or [SMALL]]
-    sink.close()
+    transport = Transport(target)
+    answers = [transport.send(body, timeout, lambda: None) for body in bodies or [SMALL]]
+    transport.close()
     return answers if len(answers) > 1 else answers[0]
 
 
@@ -72,7 +72,7 @@ def test_mutual_tls(kind, tls):
     with Receiver(kind, tls=tls, mutual=True) as receiver:
         known = send(target(receiver.url, kind, ca_file=tls.cert, cert_file=tls.cert, key_file=tls.key), LARGE, LARGE)
         unknown = send(target(receiver.url, kind, ca_file=tls.cert))
-    assert [answer.verdict for answer in known] == [ExportStatus.ACCEPTED] * 2
+    assert [answer.status for answer in known] == [ExportStatus.ACCEPTED] * 2
     assert "--cert-file" in unknown.hint
     assert len(receiver.requests) == 2
 
@@ -81,17 +81,17 @@ def test_mutual_tls(kind, tls):
 def test_an_unknown_authority_gets_no_data(kind, tls):
     with Receiver(kind, tls=tls) as receiver:
         answer = send(target(receiver.url, kind))
-    assert (answer.verdict, receiver.requests) == (ExportStatus.MISCONFIGURED, [])
+    assert (answer.status, receiver.requests) == (ExportStatus.MISCONFIGURED, [])
     assert "--ca-file" in answer.hint
 
 
 def test_renewed_tls_files_are_picked_up(tmp_path, tls):
     other = Certificates.create(tmp_path, "other")
     with Receiver(tls=tls) as receiver:
-        sink = Transport(target(receiver.url, "http", ca_file=other.cert))
+        transport = Transport(target(receiver.url, "http", ca_file=other.cert))
         other.cert.write_bytes(tls.cert.read_bytes())
-        verdicts = [sink.send(SMALL, 10, lambda: None).verdict for _ in range(2)]
-        sink.close()
+        verdicts = [transport.send(SMALL, 10, lambda: None).status for _ in range(2)]
+        transport.close()
     assert verdicts == [ExportStatus.MISCONFIGURED, ExportStatus.ACCEPTED]
 
 
@@ -116,19 +116,19 @@ def test_the_usual_mistakes_get_their_hint(kind, body, tls):
 @both
 def test_a_connection_closed_while_idle_costs_no_attempt(kind):
     with Receiver(kind) as receiver:
-        sink = Transport(target(receiver.url, kind))
-        sink.send(SMALL, 10, lambda: None)
+        transport = Transport(target(receiver.url, kind))
+        transport.send(SMALL, 10, lambda: None)
         receiver.stop()
         receiver.start()
-        assert sink.send(SMALL, 10, lambda: None).verdict is ExportStatus.ACCEPTED
-        sink.close()
+        assert transport.send(SMALL, 10, lambda: None).status is ExportStatus.ACCEPTED
+        transport.close()
 
 
 @both
 def test_a_silent_server_times_out(kind):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         answer = send(target(f"127.0.0.1:{silent.getsockname()[1]}", kind), timeout=0.05)
-    assert (answer.verdict, answer.what) == (ExportStatus.RETRY, "no answer within 0.05 s")
+    assert (answer.status, answer.summary) == (ExportStatus.RETRY, "no answer within 0.05 s")
 
 
 def test_an_answer_before_the_end_of_the_request_is_heard():
@@ -137,20 +137,20 @@ def test_an_answer_before_the_end_of_the_request_is_heard():
         connection.sendall(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
 
     with raw_server(refuse_early) as address:
-        assert send(target(str(address), "http"), LARGE * 20).verdict is ExportStatus.TOO_LARGE
+        assert send(target(str(address), "http"), LARGE * 20).status is ExportStatus.TOO_LARGE
 
 
 @pytest.mark.parametrize(
-    ("reply", "verdict"),
+    ("reply", "expected"),
     [
         (Reply(body=b"\0" * (5 << 20)), ExportStatus.MISCONFIGURED),
         (Reply(body=b"", headers={"Content-Length": 9, "Connection": "close"}), ExportStatus.RETRY),
     ],
     ids=["endless", "cut"],
 )
-def test_a_broken_200_is_no_acknowledgement(reply, verdict):
+def test_a_broken_200_is_no_acknowledgement(reply, expected):
     with Receiver(default=reply) as receiver:
-        assert send(target(receiver.url, "http")).verdict is verdict
+        assert send(target(receiver.url, "http")).status is expected
 
 
 def answering(*pieces):
@@ -187,7 +187,7 @@ def test_an_answer_is_read_whole_however_it_is_framed(framing, interim):
 def test_an_answer_that_is_cut_anywhere_is_asked_for_again(framing):
     for size in range(0, len(FRAMINGS[framing]), 7):
         with answering(FRAMINGS[framing][:size]) as address:
-            assert send(target(str(address), "http")).verdict is ExportStatus.RETRY
+            assert send(target(str(address), "http")).status is ExportStatus.RETRY
 
 
 def empty_answer(status):
@@ -195,12 +195,12 @@ def empty_answer(status):
 
 
 @pytest.mark.parametrize(
-    ("first", "verdict"), [(200, ExportStatus.ACCEPTED), (413, ExportStatus.TOO_LARGE), (503, ExportStatus.RETRY)]
+    ("first", "expected"), [(200, ExportStatus.ACCEPTED), (413, ExportStatus.TOO_LARGE), (503, ExportStatus.RETRY)]
 )
 @pytest.mark.parametrize("rest", [empty_answer(400), FRAMINGS["length"], HEAD, b"junk"])
-def test_what_follows_an_answer_does_not_change_it(first, verdict, rest):
+def test_what_follows_an_answer_does_not_change_it(first, expected, rest):
     with answering(empty_answer(first) + rest) as address:
-        assert send(target(str(address), "http")).verdict is verdict
+        assert send(target(str(address), "http")).status is expected
 
 
 def test_the_rest_of_a_stray_answer_does_not_acknowledge_the_next_request():
@@ -213,12 +213,12 @@ def test_the_rest_of_a_stray_answer_does_not_acknowledge_the_next_request():
 
     with raw_server(serve) as address:
         answers = send(target(str(address), "http"), SMALL, SMALL)
-    assert [answer.verdict for answer in answers] == [ExportStatus.RETRY] * 2
+    assert [answer.status for answer in answers] == [ExportStatus.RETRY] * 2
 
 
 def test_a_refusal_stands_though_its_text_is_malformed():
     with answering(b"HTTP/1.1 503 X\r\nTransfer-Encoding: chunked\r\n\r\nno chunk\r\n") as address:
-        assert send(target(str(address), "http")).verdict is ExportStatus.RETRY
+        assert send(target(str(address), "http")).status is ExportStatus.RETRY
 
 
 def test_a_grpc_call_is_answered_after_a_graceful_goaway():
@@ -235,7 +235,7 @@ def test_a_grpc_call_is_answered_after_a_graceful_goaway():
 
     with raw_server(serve_one_call) as address:
         answers = send(target(str(address), "grpc"), SMALL, SMALL)
-    assert [answer.verdict for answer in answers] == [ExportStatus.ACCEPTED] * 2
+    assert [answer.status for answer in answers] == [ExportStatus.ACCEPTED] * 2
 
 
 @pytest.mark.parametrize("secure", [False, True])
@@ -257,22 +257,22 @@ def test_through_a_proxy(kind, secure, tls):
         direct = target(receiver.url, kind, ca_file=tls.cert if secure else None)
         answer = send(replace(direct, proxy=Proxy(address, {"proxy-authorization": "Basic cDpx"})))
     tunnelled = secure or kind == "grpc"
-    assert answer.verdict is ExportStatus.ACCEPTED
+    assert answer.status is ExportStatus.ACCEPTED
     assert openings[0].startswith((f"CONNECT {receiver.address} " if tunnelled else f"POST {direct.url} ").encode())
     assert b"Basic cDpx" in openings[0]
     assert not (tunnelled and "proxy-authorization" in receiver.requests[0].headers)
 
 
-@pytest.mark.parametrize(("status", "verdict"), [(407, ExportStatus.MISCONFIGURED), (502, ExportStatus.RETRY)])
+@pytest.mark.parametrize(("status", "expected"), [(407, ExportStatus.MISCONFIGURED), (502, ExportStatus.RETRY)])
 @both
-def test_a_proxy_that_wants_credentials_is_not_retried(kind, status, verdict):
+def test_a_proxy_that_wants_credentials_is_not_retried(kind, status, expected):
     def deny(client):
         client.recv(65536)
         client.sendall(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % status)
 
     with Receiver(kind) as receiver, raw_server(deny) as address:
         answer = send(replace(target(receiver.url, kind), proxy=Proxy(address, {})))
-    assert (answer.verdict, "HTTPS_PROXY" in answer.hint) == (verdict, status == 407)
+    assert (answer.status, "HTTPS_PROXY" in answer.hint) == (expected, status == 407)
 
 
 def test_a_binary_header_arrives_over_grpc_as_it_was_given():
