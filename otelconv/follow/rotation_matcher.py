@@ -119,7 +119,7 @@ class RotationMatcher:
         return plan
 
     def _is_in(self, tracked: TrackedFile, listed: FileStat, now: float) -> bool:
-        # The live file is always checked, as truncating and filling it again can leave its stamp the same.
+        # The live file is always checked, as truncating and filling it again can leave its version the same.
         if tracked.version == listed.version and listed.rotation.rotated:
             return True
         file = self._registry.open(tracked, listed.path)
@@ -191,7 +191,7 @@ class RotationMatcher:
             return renamed if file.holds(renamed.position) else None
         for tracked in sorted(plan.lost, key=lambda tracked: (-tracked.offset, tracked.position.copy)):
             position = tracked.position
-            # A few lines are no proof, unless the track has only just been lost and the name is a rotated one.
+            # A few lines are no proof, unless the file has only just been lost and the name is a rotated one.
             plausible = position.distinctive or (listed.rotation.rotated and tracked.gone_at is None)
             if tracked in taken or not plausible or (own and own.offset > tracked.offset) or not file.holds(position):
                 continue

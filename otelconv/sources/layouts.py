@@ -5,6 +5,7 @@ Each tool that collects logs has its own folder layout. The first layout that ma
 
 import os
 import re
+from functools import cache
 
 from otelconv.core.resource import RANDOM_CHARACTER, UNIT_ATTRIBUTE, Attributes, container_identity, unit_identity
 from otelconv.sources.klog_files import klog_file_of
@@ -27,68 +28,45 @@ _FIELDS = {
 }
 
 
-class _Layout:
-    """A pattern for the last few names of a path, in which `<field>` stands for one of _FIELDS."""
-
-    def __init__(self, hint: str, pattern: str) -> None:
-        self.hint = hint  # Every matching path contains this text, so most patterns are never compiled.
-        self._pattern = pattern
-        self._names = pattern.replace("[^/]", "").count("/") + 1
-        self._compiled: re.Pattern[str] | None = None
-
-    def match(self, names: list[str]) -> dict[str, str] | None:
-        """Return the fields of a matching path. A field that the path leaves out is empty."""
-        if self._compiled is None:
-            self._compiled = re.compile(
-                re.sub(r"(?<!\?P)<(\w+)>", lambda field: f"(?P{field[0]}{_FIELDS[field[1]]})", self._pattern)
-            )
-        match = self._compiled.fullmatch("/".join(names[-self._names :]))
-        return match.groupdict("") if match else None
-
-
+# Each layout is a pattern for the last few names of a path, in which `<field>` stands for one of _FIELDS.
 _MUST_GATHER_POD = "<namespace>/pods/<pod>/<container>/(?P=container)/logs"
 _LAYOUTS = (
-    # The kubelet's folders, also inside kind's export. A name in containers/ is cut at 255 bytes.
-    _Layout("_", r"<namespace>_<pod>_<uid>/<container>/<restarts>\.log"),
-    _Layout("pods/", r"pods/<namespace>_<pod>_(?P<uid>[^/]+)/<container>/<restarts>\.log"),
-    _Layout("pods/", r"pods/<uid>/<container>/<restarts>\.log"),
-    _Layout("pods/", r"pods/<uid>/<container>_<restarts>\.log"),
-    _Layout("_", r"<pod>_<namespace>_<container>-[0-9a-f]{64}\.log"),
-    _Layout("containers/", r"containers/(?=.{255})<pod>_<namespace>_<container>(?:-[0-9a-f]*)?\.log"),
-    _Layout("containers/", r"containers/<pod>_<namespace>_<container>-[0-9a-f]{6,}\.log"),
-    _Layout("-json.log", r"(?P<stem>[0-9a-f]{12})[0-9a-f]{52}-json\.log"),
-    # must-gather
-    _Layout("/logs/", _MUST_GATHER_POD + r"/(?:current|previous)(?:\.insecure)?\.log"),
-    _Layout("/rotated/", _MUST_GATHER_POD + r"/rotated/<restarts>\.log"),
-    _Layout("host_service_logs/", r"host_service_logs/[^/]+/<unit>_service\.log"),
-    _Layout("audit_logs/", r"audit_logs/<service>/<node>-(?P<log>audit|termination)\.log"),
-    _Layout("audit_logs/", r"audit_logs/<service>/[^/]+\.log"),
-    _Layout("static-pods/", r"static-pods/<service>/<node>-(?P<log>termination|startup)\.log"),
-    _Layout("_logs_", r"<node>/(?P=node)_logs_<unit>"),
-    _Layout("/sysinfo.log", r"nodes/<node>/sysinfo\.log"),
-    # Support bundles, Sonobuoy and Cilium's sysdump
-    _Layout("pods/logs/", r"pods/logs/<namespace>/<pod>/<container>(?:-previous)?\.log"),
-    _Layout("podlogs/", r"podlogs/<namespace>/<pod>/logs/<container>(?:-previous)?\.txt"),
-    _Layout("/systemd_logs", r"results/<node>/(?P<stem>systemd)_logs"),
-    _Layout(
-        "/logs-", rf"logs-(?P<pod>[-.a-z0-9]+?-{RANDOM_CHARACTER}{{5}})-<container>-\d{{8}}-\d{{6}}(?:-prev)?\.log"
-    ),
-    _Layout("/logs-", r"logs-<stem>-\d{8}-\d{6}(?:-prev)?\.log"),
-    # sosreport
-    _Layout("journalctl_", r"journalctl_.*--unit_(?:snap\.)?<unit>(?:\.daemon|\.service)?(?:_--.*)?"),
-    _Layout("_logs_", r".*--namespace[_=]<namespace>_logs_<pod>(?:_-c_<container>)?"),
-    # Prow
-    _Layout("artifacts/pods/", r"artifacts/pods/<namespace>_<pod>_<container>(?:_previous)?\.log"),
-    _Layout("artifacts/nodes/", r"artifacts/nodes/<node>/(?P<stem>journal)"),
+    # These are the kubelet's folders, also in kind's export. A name in containers/ is cut at 255 bytes.
+    r"<namespace>_<pod>_<uid>/<container>/<restarts>\.log",
+    r"pods/<namespace>_<pod>_(?P<uid>[^/]+)/<container>/<restarts>\.log",
+    r"pods/<uid>/<container>/<restarts>\.log",
+    r"pods/<uid>/<container>_<restarts>\.log",
+    r"<pod>_<namespace>_<container>-[0-9a-f]{64}\.log",
+    r"containers/(?=.{255})<pod>_<namespace>_<container>(?:-[0-9a-f]*)?\.log",
+    r"containers/<pod>_<namespace>_<container>-[0-9a-f]{6,}\.log",
+    r"(?P<stem>[0-9a-f]{12})[0-9a-f]{52}-json\.log",
+    # OpenShift's must-gather writes these.
+    _MUST_GATHER_POD + r"/(?:current|previous)(?:\.insecure)?\.log",
+    _MUST_GATHER_POD + r"/rotated/<restarts>\.log",
+    r"host_service_logs/[^/]+/<unit>_service\.log",
+    r"audit_logs/<service>/<node>-(?P<log>audit|termination)\.log",
+    r"audit_logs/<service>/[^/]+\.log",
+    r"static-pods/<service>/<node>-(?P<log>termination|startup)\.log",
+    r"<node>/(?P=node)_logs_<unit>",
+    r"nodes/<node>/sysinfo\.log",
+    # Support bundles, Sonobuoy and Cilium's sysdump write these.
+    r"pods/logs/<namespace>/<pod>/<container>(?:-previous)?\.log",
+    r"podlogs/<namespace>/<pod>/logs/<container>(?:-previous)?\.txt",
+    r"results/<node>/(?P<stem>systemd)_logs",
+    rf"logs-(?P<pod>[-.a-z0-9]+?-{RANDOM_CHARACTER}{{5}})-<container>-\d{{8}}-\d{{6}}(?:-prev)?\.log",
+    r"logs-<stem>-\d{8}-\d{6}(?:-prev)?\.log",
+    # sosreport names each file after the command that printed it.
+    r"journalctl_.*--unit_(?:snap\.)?<unit>(?:\.daemon|\.service)?(?:_--.*)?",
+    r".*--namespace[_=]<namespace>_logs_<pod>(?:_-c_<container>)?",
+    # Prow stores these with a job.
+    r"artifacts/pods/<namespace>_<pod>_<container>(?:_previous)?\.log",
+    r"artifacts/nodes/<node>/(?P<stem>journal)",
     # kind's export and Kubernetes' own end-to-end jobs have a folder for each node.
-    _Layout(
-        ".log",
-        r"(?P<node>[-a-z0-9]+-(?:(?:control-plane|worker)\d*|master|minion-group-[-a-z0-9]+))"
-        r"/(?:kubelet|containerd|crio|docker|etcd(?:-events)?|kube-[-a-z]+)\.log",
-    ),
-    _Layout("/build-log.txt", r"<stem>/\d{6,}/build-log\.txt"),
+    r"(?P<node>[-a-z0-9]+-(?:(?:control-plane|worker)\d*|master|minion-group-[-a-z0-9]+))"
+    r"/(?:kubelet|containerd|crio|docker|etcd(?:-events)?|kube-[-a-z]+)\.log",
+    r"<stem>/\d{6,}/build-log\.txt",
 )
-_CLUSTER_DUMP = _Layout("/logs.txt", r"<namespace>/<pod>/logs\.txt")
+_CLUSTER_DUMP = r"<namespace>/<pod>/logs\.txt"
 
 _ATTRIBUTES = {
     "namespace": "k8s.namespace.name",
@@ -104,14 +82,27 @@ def writer_of(path: str, head: bytes = b"") -> ResourceHint:
         path = os.path.abspath(path)
     folder, _, name = shown(path).rpartition("/")
     live_name = rotation_of(name).live_name
-    path = f"{folder}/{live_name}"
-    names = path.split("/")
+    names = [*folder.split("/"), live_name]
     for layout in _LAYOUTS:
-        if layout.hint in path and (fields := layout.match(names)):
+        if fields := _match(layout, names):
             return _writer(fields, live_name)
-    if _CLUSTER_DUMP.hint in path and (fields := _CLUSTER_DUMP.match(names)) and _is_dump(fields, names, head):
+    if (fields := _match(_CLUSTER_DUMP, names)) and _is_dump(fields, names, head):
         return _writer(fields, live_name)
     return ResourceHint(_stem(live_name))
+
+
+def _match(layout: str, names: list[str]) -> dict[str, str] | None:
+    """Return the fields of a path that has this layout. A field that the path leaves out is empty."""
+    pattern, depth = _compile(layout)
+    match = pattern.fullmatch("/".join(names[-depth:]))
+    return match.groupdict("") if match else None
+
+
+@cache
+def _compile(layout: str) -> tuple[re.Pattern[str], int]:
+    """Return a layout's regular expression, and the number of names that it covers."""
+    pattern = re.sub(r"(?<!\?P)<(\w+)>", lambda field: f"(?P{field[0]}{_FIELDS[field[1]]})", layout)
+    return re.compile(pattern), layout.replace("[^/]", "").count("/") + 1
 
 
 def _is_dump(fields: dict[str, str], names: list[str], head: bytes) -> bool:

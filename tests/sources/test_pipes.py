@@ -111,7 +111,7 @@ def test_standard_input_from_a_pipe():
 def test_standard_input_from_a_file_is_that_file(tmp_path):
     path = lay_out(tmp_path, {POD_LOG: klog("a", "b")}) / POD_LOG
     with path.open("rb") as file:
-        assert show("-", tmp_path, stdin=file) == b"['cashier'] 2\n"
+        assert show("-", tmp_path, stdin=file) == b"['till'] 2\n"
         path.unlink()
         os.lseek(file.fileno(), len(klog("a")), os.SEEK_SET)
         assert show("-", stdin=file) == b"['stdin'] 1\n"
