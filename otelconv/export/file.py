@@ -38,16 +38,16 @@ class FileExporter:
                 raise UsageError("logs and traces cannot share a file; give -o and --traces different ones")
 
     def __enter__(self) -> Self:
-        with ExitStack() as opened:
+        with ExitStack() as stack:
             for output in self._outputs.values():
-                opened.callback(output.discard)
+                stack.callback(output.discard)
                 output.open()
-            self._opened = opened.pop_all()
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        with self._opened:
-            if error_type is None:
+        with self._cleanup:
+            if error_type is None:  # Both files are closed first, so that neither is published if the other fails.
                 for output in self._outputs.values():
                     output.close()
                 for output in self._outputs.values():

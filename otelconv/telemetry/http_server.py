@@ -104,6 +104,8 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 class _Server(socketserver.ThreadingTCPServer):
+    """socketserver accepts with `get_request`, admits with `verify_request`, and runs `finish_request` in a thread."""
+
     def __init__(self, listener: socket.socket, handle: Handler, tls: ssl.SSLContext | None, limit: int) -> None:
         socketserver.BaseServer.__init__(self, listener.getsockname(), socketserver.BaseRequestHandler)
         self.socket = listener

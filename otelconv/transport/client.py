@@ -6,6 +6,7 @@ import ssl
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 from otelconv.batch import Body
@@ -76,12 +77,8 @@ class Transport:
         target = self._target
         peer = target.proxy.address if target.proxy else target.address
         # http.client connects, opens the proxy's tunnel and shakes hands. The requests then use its socket directly.
-        opener = (
-            HTTPSConnection(peer.host, peer.port, context=self._context)
-            if self._context
-            else HTTPConnection(peer.host, peer.port)
-        )
-        opener.timeout = deadline.left()
+        opener_type = partial(HTTPSConnection, context=self._context) if self._context else HTTPConnection
+        opener: HTTPConnection = opener_type(peer.host, peer.port, timeout=deadline.left())
         if target.proxy and target.needs_tunnel:
             opener.set_tunnel(target.address.host, target.address.port, dict(target.proxy.headers))
         try:
@@ -128,9 +125,7 @@ def _tls_context(tls: Tls, alpn: str) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=tls.ca_file)
         if tls.cert_file:
             files = f"{tls.cert_file} and {tls.key_file}" if tls.key_file else tls.cert_file
-            context.load_cert_chain(
-                tls.cert_file, tls.key_file, password=""
-            )  # Without a password, OpenSSL would prompt.
+            context.load_cert_chain(tls.cert_file, tls.key_file, password="")  # With None, OpenSSL would prompt.
     except ssl.SSLError:
         reason = "certificates must be PEM, and a client's key unencrypted and the certificate's own"
         raise UsageError(f"cannot use {printable(str(files))} for TLS: {reason}") from None

@@ -1,4 +1,4 @@
-"""Several requests in flight: room, order, marks and stopping."""
+"""Several requests in flight: concurrency, order, marks and stopping."""
 
 import random
 import threading
