@@ -1,7 +1,8 @@
-"""Finds all clues to secrets in one pass. It has to be quick, since every byte of the input passes here.
+"""Finds the keywords of all secret rules in one pass, so that the slower patterns run only on the few lines with one.
 
-The four bytes at every third position are hashed into a table. Wherever a clue starts, one of those positions
-falls on its start or next to it, so the time does not depend on the number of clues.
+Every byte of the input passes here. The search therefore only samples the text: it hashes the four bytes at every third
+position into a table. Each occurrence of a keyword overlaps one sample by three bytes or more, and the table holds
+every value that such a sample can have. The keywords themselves are compared only where a sample is in the table.
 """
 
 from typing import Final, final
@@ -11,19 +12,60 @@ from mypy_extensions import i64
 
 from otelconv.core.scan import padded, searchable, starts_with
 
-# A match is one number: its position, above this many bits for the index of its clue.
+# A match is one number, which has the keyword's index in this many low bits and its position above them.
 KEYWORD_BITS: Final = 20
 KEYWORD_MASK: Final = (1 << KEYWORD_BITS) - 1
 
-_ALL_BUT_CASE: Final = 0x5F5F5F5F
-_TABLE_BYTES: Final = 1 << 19
-# The first 32 powers of two differ in their remainders by 37, so this finds the number of a single bit.
-_BIT_NUMBERS: Final = bytes([{(1 << bit) % 37: bit for bit in range(32)}.get(rest, 0) for rest in range(37)])
+_SAMPLE_BYTES: Final = 4
+_STRIDE: Final = 3
+_STRIDE_BITS: Final = 8 * _STRIDE
+# This keeps the bits that count in two overlapping samples. It drops the bit for case, and one more in the outer bytes.
+# Those may lie outside a short keyword, and the fewer values they have, the emptier the table stays.
+_SAMPLE_BITS: Final = 0x1F5F5F1F5F5F1F
+_OUTER_VALUES: Final = 0x20
+_SLOT_BITS: Final = 18
+_SLOTS: Final = 1 << _SLOT_BITS
+_LAST_BUCKET: Final = 255
+# No buffer is this long. The bound lets the C compiler see that no position overflows.
+_MAX_END: Final = 1 << 48
 
 
-def _slot(word: i64) -> i64:
-    """The table's index for the low four bytes of `word`. It is signed, since mypyc checks every u64 for an error."""
-    return (word & _ALL_BUT_CASE) * 0x4F1BBCDD >> 21 & _TABLE_BYTES - 1
+def _slot(sample: i64) -> i64:
+    """Hash the low four bytes of `sample`, which has only its _SAMPLE_BITS left."""
+    return sample * 0x4F1BBCDD00000000 >> 64 - _SLOT_BITS & _SLOTS - 1
+
+
+def _slot_at(buf: bytes, at: i64) -> i64:
+    return _slot(read_i64_le(buf, at) & _SAMPLE_BITS)
+
+
+def _next_candidate(table: bytes, buf: bytes, at: i64, end: i64) -> i64:
+    """Return the position of the next sample that is in the table, or one that is not before `end`."""
+    end = min(end, _MAX_END)
+    while at >= 0 and at < end:
+        fourth = read_i64_le(buf, at + 6 * _STRIDE) & _SAMPLE_BITS
+        third = read_i64_le(buf, at + 4 * _STRIDE) & _SAMPLE_BITS
+        second = read_i64_le(buf, at + 2 * _STRIDE) & _SAMPLE_BITS
+        first = read_i64_le(buf, at) & _SAMPLE_BITS
+        # The table's last byte is 0. Once it has been read, the C compiler drops the bounds checks of the other reads.
+        if table[_SLOTS] or table[_slot(first)]:
+            return at
+        if table[_slot(first >> _STRIDE_BITS)]:
+            return at + _STRIDE
+        if table[_slot(second)]:
+            return at + 2 * _STRIDE
+        if table[_slot(second >> _STRIDE_BITS)]:
+            return at + 3 * _STRIDE
+        if table[_slot(third)]:
+            return at + 4 * _STRIDE
+        if table[_slot(third >> _STRIDE_BITS)]:
+            return at + 5 * _STRIDE
+        if table[_slot(fourth)]:
+            return at + 6 * _STRIDE
+        if table[_slot(fourth >> _STRIDE_BITS)]:
+            return at + 7 * _STRIDE
+        at += 8 * _STRIDE
+    return at
 
 
 @final
@@ -31,9 +73,11 @@ class _Keyword:
     def __init__(self, text: bytes, index: i64) -> None:
         self.text: Final = text
         self.index: Final = index
-        self.head: Final = read_i64_le(padded(text), 0) & _ALL_BUT_CASE
+        self.slot: Final = _slot_at(padded(text), 0)
         self.last_character: Final = searchable(text)[-1]
-        self._ignores_case: Final = len(text) >= 4 and text == text.lower()
+        # A keyword of six bytes holds three whole samples. A shorter one needs the sample that starts before it.
+        self.first_offset: Final[i64] = 0 if len(text) >= _SAMPLE_BYTES + 2 else -1
+        self._ignores_case: Final = len(text) >= _SAMPLE_BYTES and text == text.lower()
 
     def is_at(self, buf: bytes, at: i64, end: i64) -> bool:
         if not self._ignores_case:
@@ -47,48 +91,48 @@ class _Keyword:
             index += 1
         return index == size
 
+    def slots_at(self, offset: int) -> list[int]:
+        """Return the slots of the sample at `offset` from the keyword's start, whichever bytes stand around it."""
+        known = int.from_bytes(self.text[max(offset, 0) : offset + _SAMPLE_BYTES], "little")
+        samples = [known]
+        if offset < 0:
+            samples = [known << 8 | before for before in range(_OUTER_VALUES)]
+        elif offset + _SAMPLE_BYTES > len(self.text):
+            samples = [known | after << 24 for after in range(_OUTER_VALUES)]
+        return [_slot(sample & _SAMPLE_BITS) for sample in samples]
+
 
 @final
 class KeywordSearch:
-    """A clue of four or more bytes without a capital matches in any case. A shorter one takes a pass of its own."""
+    """A search for many keywords at once.
+
+    A keyword of four or more bytes without a capital matches in any case. One of fewer bytes cannot be sampled, so it
+    takes a pass of its own, which looks for its last byte.
+    """
 
     def __init__(self, texts: list[bytes]) -> None:
         keywords = [_Keyword(text, index) for index, text in enumerate(texts)]
-        self._short: Final = [keyword for keyword in keywords if len(keyword.text) < 4]
+        self._short: Final = [keyword for keyword in keywords if len(keyword.text) < _SAMPLE_BYTES]
         self._has_long: Final = len(self._short) < len(keywords)
-        self._by_head: Final[list[list[_Keyword]]] = [[] for _ in range(256)]
-        table = bytearray(_TABLE_BYTES)
+        self._buckets: Final[list[list[_Keyword]]] = [[] for _ in range(_LAST_BUCKET + 1)]
+        table = bytearray(_SLOTS + 1)
         for keyword in keywords:
-            if len(keyword.text) >= 4:
-                self._by_head[_slot(keyword.head) & 255].append(keyword)
-                for offset, words in _samples(keyword.text).items():
-                    for word in words:
-                        table[_slot(word)] |= 1 << (offset + 1)
-        # Each byte has a bit for every offset from a clue's start, -1 to 2, at which a sample with that hash lies.
+            if len(keyword.text) >= _SAMPLE_BYTES:
+                self._buckets[keyword.slot & _LAST_BUCKET].append(keyword)
+                for offset in range(int(keyword.first_offset), int(keyword.first_offset) + _STRIDE):
+                    for slot in keyword.slots_at(offset):
+                        table[slot] |= 1 << (offset + 1)
+        # A slot has a bit for each offset, from -1 to 2, that a sample with its hash can have from a keyword's start.
         self._table: Final = bytes(table)
 
     def matches(self, buf: bytes, characters: str, end: i64) -> list[int]:
-        """Those before `end`, in order. `characters` is `searchable(buf)`."""
+        """Return the matches before `end`, in order. `characters` is `searchable(buf)`."""
         found: list[int] = []
         table = self._table
-        at: i64 = 0 if self._has_long else end
+        at = _next_candidate(table, buf, 0, end) if self._has_long else end
         while at < end:
-            first = read_i64_le(buf, at)
-            second = read_i64_le(buf, at + 6)
-            third = read_i64_le(buf, at + 12)
-            fourth = read_i64_le(buf, at + 18)
-            a: i64 = table[_slot(first)]
-            b: i64 = table[_slot(first >> 24)]
-            c: i64 = table[_slot(second)]
-            d: i64 = table[_slot(second >> 24)]
-            e: i64 = table[_slot(third)]
-            f: i64 = table[_slot(third >> 24)]
-            g: i64 = table[_slot(fourth)]
-            h: i64 = table[_slot(fourth >> 24)]
-            if a | b | c | d | e | f | g | h:
-                hits = a | b << 4 | c << 8 | d << 12 | e << 16 | f << 20 | g << 24 | h << 28
-                self._verify(buf, at, end, hits, found)
-            at += 24
+            self._verify(table, buf, at, end, found)
+            at = _next_candidate(table, buf, at + _STRIDE, end)
         for keyword in self._short:
             lead = i64(len(keyword.text)) - 1
             at = characters.find(keyword.last_character, lead, end)
@@ -99,27 +143,17 @@ class KeywordSearch:
         found.sort()
         return found
 
-    def _verify(self, buf: bytes, first_sample: i64, end: i64, hits: i64, found: list[int]) -> None:
-        """Add the clues that `hits` points to. It holds the table's four bits for each of eight samples."""
-        while hits:
-            lowest = hits & -hits
-            hits ^= lowest
-            bit: i64 = _BIT_NUMBERS[lowest % 37]
-            offset = (bit & 3) - 1
-            at = first_sample + (bit >> 2) * 3 - offset
-            if at >= 0 and at < end:
-                head = read_i64_le(buf, at) & _ALL_BUT_CASE
-                for keyword in self._by_head[_slot(head) & 255]:
-                    is_sampled = offset != (2 if len(keyword.text) < 6 else -1)
-                    if keyword.head == head and is_sampled and keyword.is_at(buf, at, end):
+    def _verify(self, table: bytes, buf: bytes, sample: i64, end: i64, found: list[int]) -> None:
+        """Add to `found` the keywords that the sample at that position belongs to."""
+        offsets: i64 = table[_slot_at(buf, sample)]
+        while offsets:
+            lowest = offsets & -offsets
+            offsets ^= lowest
+            # The bits 1, 2, 4 and 8 stand for the offsets -1, 0, 1 and 2.
+            offset = (lowest >> 1) - (lowest >> 3) - 1
+            at = sample - offset
+            if at >= 0 and at < end and table[slot := _slot_at(buf, at)]:
+                for keyword in self._buckets[slot & _LAST_BUCKET]:
+                    is_sampled = offset >= keyword.first_offset and offset < keyword.first_offset + _STRIDE
+                    if keyword.slot == slot and is_sampled and keyword.is_at(buf, at, end):
                         found.append(int(at << KEYWORD_BITS | keyword.index))
-
-
-def _samples(keyword: bytes) -> dict[int, list[int]]:
-    """Every value that a sample can have, by its offset from the clue's start, whichever bytes stand around."""
-    word = int.from_bytes(keyword[:6], "little")
-    if len(keyword) >= 6:
-        return {0: [word], 1: [word >> 8], 2: [word >> 16]}
-    neighbours = [*range(0x20), *range(0x40, 0x60)]
-    later = [word >> 8] if len(keyword) == 5 else [word >> 8 | byte << 24 for byte in neighbours]
-    return {-1: [word << 8 | byte for byte in neighbours], 0: [word], 1: later}
