@@ -42,7 +42,7 @@ secrets:
     clue: 'curl '
     pattern: 'curl (?:(?!curl )[^\n]){0,1000}?(?<= )(?:-u ?|--user[ =])(?:\\*+["''])?[^\s:"''\\]{0,128}+:(?P<secret>[^\s"''\\]++)'
 
-  # A `name` is searched for in the word around the clue, with `_` between its parts: `db.rootPassword` is read as
+  # A `name` is searched for in the word around the keyword, with `_` between its parts: `db.rootPassword` is read as
   # `db_root_Password`, and `--api-key` as `__api_key`. A query parameter has `?` before it. The first rule that fits holds.
   Authorization header:
     clue: horization

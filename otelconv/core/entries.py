@@ -22,7 +22,9 @@ from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
 from otelconv.core.lines import Line
 from otelconv.core.quotations import starts_entry_mid_line
 from otelconv.core.record import DAMAGED, TEXT, UNPARSED, Record
-from otelconv.core.redaction.redactor import MASK, Redactor, joined_across_wrap
+from otelconv.core.redaction.blocks import joined_across_wrap
+from otelconv.core.redaction.redactor import Redactor
+from otelconv.core.redaction.text import MASK
 from otelconv.core.rules import MESSAGE, Rules, role_of
 from otelconv.core.scan import (
     NEWLINE,

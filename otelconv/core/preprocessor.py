@@ -11,7 +11,7 @@ from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
 from otelconv.core.lines import Line, LogStream
 from otelconv.core.multiline import MultilineAggregator
 from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
-from otelconv.core.redaction.redactor import MASK
+from otelconv.core.redaction.text import MASK
 from otelconv.core.scan import trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.prefixes import Wrappers

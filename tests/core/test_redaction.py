@@ -17,13 +17,13 @@ from tests.planted import audit, secret_object
 MASK = "[REDACTED]"
 
 
-def screen():
+def new_redactor():
     return Redactor(reading().settings().secrets)
 
 
 def cleaned(text):
     """Masks line by line, as a log is."""
-    masker, stream = screen(), lone_stream()
+    masker, stream = new_redactor(), lone_stream()
     return "\n".join(masker.cleaned_in(stream, line.encode()).decode() for line in text.split("\n"))
 
 
@@ -131,7 +131,7 @@ def test_a_senders_maps_and_attributes(value, masked):
 def test_any_open_secret_of_a_version_1_state_is_a_private_key(index):
     stream = lone_stream()
     stream.open_secret = index
-    assert screen().cleaned_in(stream, KEY_LINES[0].encode()) == MASK.encode()
+    assert new_redactor().cleaned_in(stream, KEY_LINES[0].encode()) == MASK.encode()
 
 
 def test_a_mapping_can_name_secrets(tmp_path):
@@ -139,18 +139,18 @@ def test_a_mapping_can_name_secrets(tmp_path):
     assert convert(KLOG + "card_pin=12 door-pin=0", mappings=[tmp_path]).messages == [f"card_pin={MASK} door-pin=0"]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_every_clue_is_found_once_wherever_it_stands(seed):
+@pytest.mark.parametrize("seed", range(50))
+def test_every_keyword_is_found_once_wherever_it_stands(seed):
     chance = random.Random(seed)
-    clues = [bytes(chance.choices(b"abA_", k=size)) for size in range(1, 9)]
-    text = b"".join(chance.choices([*clues, b"a", b"B", b"\xff", b" "], k=100))
+    keywords = [bytes(chance.choices(b"abA_1", k=size)) for size in range(1, 9)]
+    text = b"".join(chance.choices([*keywords, b"a", b"B", b"\xff", b" "], k=100))
     expected = [
         at << KEYWORD_BITS | index
         for at in range(len(text))
-        for index, clue in enumerate(clues)
-        if (text.lower() if len(clue) >= 4 and clue == clue.lower() else text).startswith(clue, at)
+        for index, keyword in enumerate(keywords)
+        if (text.lower() if len(keyword) >= 4 and keyword == keyword.lower() else text).startswith(keyword, at)
     ]
-    assert KeywordSearch(clues).matches(padded(text), searchable(padded(text)), len(text)) == expected
+    assert KeywordSearch(keywords).matches(padded(text), searchable(padded(text)), len(text)) == expected
 
 
 PIECES = [
@@ -163,7 +163,7 @@ PIECES = [
 
 @pytest.mark.parametrize("seed", range(4))
 def test_json_stays_valid_whatever_its_strings_hold(seed):
-    chance, masker = random.Random(seed), screen()
+    chance, masker = random.Random(seed), new_redactor()
 
     def text():
         return "".join(chance.choices(PIECES, k=chance.randrange(8)))

@@ -1,1 +1,1 @@
-"""Finds where the secrets in a text are. `secrets.py` masks them."""
+"""Finds and masks secrets. `redactor.Redactor` is the entry point, and each other module handles one kind of place."""

@@ -1,4 +1,4 @@
-"""Masks base64 that spans lines, as a private key does."""
+"""Masks blocks, which are base64 that spans lines, as a private key does. Each line may have a log header before it."""
 
 from typing import Final
 
@@ -10,12 +10,13 @@ BLOCK_TEXT: Final = LazyPattern(
 )
 BASE64_RUN: Final = LazyPattern(rb"[A-Za-z0-9+/]{20}")
 _BASE64_LINE: Final = LazyPattern(rb'[A-Za-z0-9+/]{40,}={0,2}|(?<=[ "])[A-Za-z0-9+/]{2,39}={1,2}(?=$|")')
-# Bare, or behind a header: padded, or as wide as PEM, OpenSSH or MIME make it. A SHA-256 has PEM's width too.
+# A block's line is bare base64. Behind a log header, it must also be padded or as wide as PEM, OpenSSH or MIME make it.
+# Hex digits alone do not count, because a SHA-256 has PEM's width too.
 _LINE_OF_A_BLOCK: Final = LazyPattern(
     rb"^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$|(?<=[ \t])[A-Za-z0-9+/]{20,75}={1,2}$"
     rb'|(?<![^ \t"])(?![0-9a-f]{64})(?:[A-Za-z0-9+/]{6}){0,2}[A-Za-z0-9+/]{64}(?=$|")'
 )
-# The headers of an encrypted key, and an empty line, bare or as klog prints it.
+# An encrypted key has headers and an empty line before its base64. klog prints its own header on the empty line.
 _LEAD_IN: Final = LazyPattern(rb"(?:Proc-Type|DEK-Info): |(?:^|\.go:\d+\])\s*$")
 _TOKEN_TAIL: Final = LazyPattern(rb"(?:\[REDACTED\])?[\w.~+/=-]*")
 
@@ -43,5 +44,5 @@ def mask_block_line(text: bytes, until: LazyPattern | None) -> tuple[bytes, bool
 
 
 def joined_across_wrap(before: bytes, after: bytes) -> bytes:
-    """Join the halves of a wrapped line. If the first ends in a mask, the secret's tail goes too."""
+    """Join the halves of a wrapped line. If the first ends in a mask, the rest of that secret is dropped."""
     return before + (after[_TOKEN_TAIL.end_of(after, 0, len(after)) :] if before.endswith(MASK) else after)

@@ -2,18 +2,19 @@
 
 Whole lines are masked before anything holds them. An unfinished line is not, because a secret that is cut off may not
 be recognised. So of an unfinished line that may hold a secret, a checkpoint stores only what comes before the first
-doubtful place, and where the file has the whole text. A resumed run reads that text again. Only if the file is gone
+possible secret, and where the file has the whole text. A resumed run reads that text again. Only if the file is gone
 does it go on from the stored start, and then the rest of that line is masked.
 """
 
 from typing import Any, Final
 
 from otelconv.core.limits import MAX_JSON_LINE_BYTES
-from otelconv.core.redaction.redactor import MASK, Redactor
+from otelconv.core.redaction.redactor import Redactor
+from otelconv.core.redaction.text import MASK
 
-# The key of the offset from which a resumed run reads again.
+# Under this key, a checkpoint stores the offset from which a resumed run reads again.
 REREAD_FROM: Final = "reread_from"
-# It stands for the rest of a line. The control character keeps any log from printing it.
+# This replaces the part of a line that is not stored. The control character tells it from a mask that a log printed.
 CUT_MASK: Final = MASK + b"\x01"
 
 _MAX_REREAD_BYTES: Final = 2 * MAX_JSON_LINE_BYTES
@@ -23,11 +24,14 @@ def without_secrets(snapshot: dict[str, Any], redactor: Redactor) -> dict[str, A
     """Cut the unfinished lines of a converter's snapshot short, in place."""
     offset: int = snapshot["offset"]
     starts: list[int] = []
+    is_inside_secret = any(stream["open_secret"] >= 0 for stream in snapshot["streams"])
     for holder, key, start in _unfinished_lines(snapshot):
-        text: str = holder[key]
-        holder[key] = _harmless_start(text, redactor, _is_inside_secret(snapshot))
-        if holder[key] != text and 0 <= start <= offset <= start + _MAX_REREAD_BYTES:
-            starts.append(start)
+        text: bytes = holder[key].encode("latin-1")
+        length = 0 if is_inside_secret else redactor.harmless_length(text)
+        if length < len(text) and not text.endswith(CUT_MASK):
+            holder[key] = (text[:length] + CUT_MASK).decode("latin-1")
+            if 0 <= start <= offset <= start + _MAX_REREAD_BYTES:
+                starts.append(start)
     if starts:
         snapshot[REREAD_FROM] = min(starts)
     return snapshot
@@ -44,24 +48,15 @@ def restore_text(checkpoint: dict[str, Any], reread: dict[str, Any]) -> None:
 
 
 def ended_at_cut(text: bytes) -> bytes:
+    """Turn a CUT_MASK at the end of the text into an ordinary mask."""
     return text[:-1] if text.endswith(CUT_MASK) else text
 
 
 def _unfinished_lines(snapshot: dict[str, Any]) -> list[tuple[dict[str, Any], str, int]]:
-    """Return for each the map that holds it, its key there, and its offset in the file."""
+    """Return, for each unfinished line, the map that holds it, its key there, and its offset in the file."""
     lines = [(snapshot, "carry", snapshot["offset"] - len(snapshot["carry"]))]
     for stream in snapshot["streams"]:
         lines.append((stream, "sent_start", stream["sent_offset"]))
         if stream["begun"]:
             lines.append((stream["begun"], "text", stream["begun"]["offset"]))
     return [line for line in lines if line[0][line[1]]]
-
-
-def _is_inside_secret(snapshot: dict[str, Any]) -> bool:
-    return any(stream["open_secret"] >= 0 for stream in snapshot["streams"])
-
-
-def _harmless_start(saved: str, redactor: Redactor, is_inside_secret: bool) -> str:
-    text = saved.encode("latin-1")
-    length = 0 if is_inside_secret else redactor.harmless_length(text)
-    return saved if length == len(text) or text.endswith(CUT_MASK) else (text[:length] + CUT_MASK).decode("latin-1")

@@ -1,7 +1,15 @@
 """Finds the secrets in YAML and indented JSON, where an earlier row says what a value is.
 
 The rows may be lines of a stream, lines of one text, or parts of a line with `\\n` escapes between them. What is known
-between two rows is one number, so that a stream can keep it.
+between two rows is one number, so that a stream can keep it. It holds two indents and one of these modes:
+
+    NOTHING      No earlier row matters.
+    IN_SECRET    A row said `kind: Secret`. The mode lasts for the rest of that object.
+    IN_DATA      A Secret's `data`, or any `stringData`, is open. Every value below it is masked.
+    IN_ANY_DATA  The `data` of an object of unknown kind is open. Values below it are masked if they are base64.
+    IN_SCALAR    A secret value has begun. Rows that are indented further belong to it.
+    IN_VARIABLE  A row named a secret environment variable. A `value` in the next row is masked.
+    AFTER_FLAG   A list item was a secret flag. The next item is masked unless it is a flag too.
 """
 
 from typing import Final, final
@@ -12,16 +20,19 @@ from otelconv.core.redaction.names import SecretNames, secret_part
 from otelconv.core.redaction.objects import is_encoded
 from otelconv.core.redaction.rules import LazyPattern
 from otelconv.core.redaction.text import Text, after_quote, is_among, skip_back, string_end
-from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, ends_with, find, skip, skip_blanks, trim_blanks
+from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, SPACE, ends_with, find, skip, skip_blanks, trim_blanks
 
 _NOTHING: Final = 0
-_IN_SECRET: Final = 1  # after `kind: Secret`
-_IN_DATA: Final = 2  # of a Secret
-_IN_ANY_DATA: Final = 3  # of an object whose kind is yet to come
-_IN_SCALAR: Final = 4  # a secret value that spans rows
-_IN_VARIABLE: Final = 5  # after the name of a secret environment variable
-_AFTER_FLAG: Final = 6  # in a list of arguments
+_IN_SECRET: Final = 1
+_IN_DATA: Final = 2
+_IN_ANY_DATA: Final = 3
+_IN_SCALAR: Final = 4
+_IN_VARIABLE: Final = 5
+_AFTER_FLAG: Final = 6
 
+_MODE_MASK: Final = 7
+_INDENT_SHIFT: Final = 3
+_KEY_INDENT_SHIFT: Final = 11
 _MAX_INDENT: Final = 255
 _KLOG_HEADER: Final = rb"(?:[IWEF]\d{4} [\d:.]++ ++\d++ [^\s\]]++\] )?"
 _ROW: Final = LazyPattern(
@@ -41,12 +52,12 @@ def ends_row(buf: bytes, at: i64, end: i64) -> bool:
             return True
         at += 1
     # A journal's JSON has no line end after its message, and in protobuf any byte may follow a text.
-    return at == end or buf[at] < 32 or (buf[at - 1] == QUOTE and buf[at - 2] != BACKSLASH) or buf[at] == ord("}")
+    return at == end or buf[at] < SPACE or (buf[at - 1] == QUOTE and buf[at - 2] != BACKSLASH) or buf[at] == ord("}")
 
 
 def is_data_key(buf: bytes, at: i64, end: i64) -> bool:
     """Whether the word `data` at `at` is a key that starts a row or follows a space, with nothing after it."""
-    if at > 0 and buf[at - 1] > 32 and not is_among(buf[at - 1], b'"n') and not ends_with(buf, 0, at, b"\\t"):
+    if at > 0 and buf[at - 1] > SPACE and not is_among(buf[at - 1], b'"n') and not ends_with(buf, 0, at, b"\\t"):
         return False
     colon = after_quote(buf, at + 4, end)
     if colon > at + 4 and not (ends_with(buf, 0, skip_back(buf, at, b'\\"'), b" ") and buf[colon + 2] == ord("{")):
@@ -56,16 +67,19 @@ def is_data_key(buf: bytes, at: i64, end: i64) -> bool:
 
 @final
 class Rows:
+    """Reads the rows of one text, from the state that the stream's previous line left, and hides their secrets."""
+
     def __init__(self, names: SecretNames, text: Text, state: i64) -> None:
         self._names: Final = names
         self._text: Final = text
-        self._mode: i64 = state & 7
-        self._indent: i64 = state >> 3 & _MAX_INDENT  # of the row that set the mode
-        self._key_indent: i64 = state >> 11  # of the keys under `data`
+        self._mode: i64 = state & _MODE_MASK
+        self._indent: i64 = state >> _INDENT_SHIFT & _MAX_INDENT  # This is the indent of the row that set the mode.
+        self._key_indent: i64 = state >> _KEY_INDENT_SHIFT  # This is the indent of the keys under `data`.
 
     def state(self) -> i64:
-        """0 if the next row does not depend on those so far."""
-        return self._mode | self._indent << 3 | self._key_indent << 11 if self._mode else i64(0)
+        """Return the number to resume from, which is 0 if the next row does not depend on those so far."""
+        indents = self._indent << _INDENT_SHIFT | self._key_indent << _KEY_INDENT_SHIFT
+        return self._mode | indents if self._mode else i64(0)
 
     def read_lines(self) -> None:
         text = self._text
@@ -106,10 +120,8 @@ class Rows:
         mode = self._mode
         if indent > self._indent and mode >= _IN_DATA and mode <= _IN_SCALAR:
             self._key_indent = self._key_indent or indent
-            if mode != _IN_SCALAR and key and indent <= self._key_indent:
-                self._hide(value, end, b"", mode == _IN_ANY_DATA)
-            else:
-                self._hide(row.end("indent"), end, b"", mode == _IN_ANY_DATA)
+            is_pair = mode != _IN_SCALAR and bool(key) and indent <= self._key_indent
+            self._hide(value if is_pair else i64(row.end("indent")), end, b"", mode == _IN_ANY_DATA)
             return
         self._mode = _NOTHING
         self._key_indent = 0
@@ -141,7 +153,7 @@ class Rows:
         self._indent = indent
 
     def _hide(self, start: i64, end: i64, name: bytes, only_base64: bool) -> None:
-        """With a `name`, what would be harmless as that name's value stays."""
+        """Hide a row's value. If a `name` is given, a value that would be harmless under that name stays."""
         buf = self._text.buf
         content = after_quote(buf, start, end)
         if content > start:

@@ -1,4 +1,8 @@
-"""Finds the values of keys, flags, query parameters and environment variables whose names say that they are secret."""
+"""Finds the values of keys, flags, query parameters and environment variables whose names say that they are secret.
+
+The text is not parsed yet, so the punctuation after a name decides where its value lies. Each `_hide` function handles
+one notation, and returns the end of what it hid, or 0 if it hid nothing.
+"""
 
 from typing import Final, final
 
@@ -26,16 +30,18 @@ from otelconv.core.scan import (
     skip,
     skip_word,
     starts_with,
+    word_start,
 )
 
 _MAX_NAME_BYTES: Final = 128
 _MAX_REMEMBERED_NAMES: Final = 4096
-# A longer value is masked whatever it looks like, so no text is scanned for many names.
+# A longer value is masked whatever it looks like. That bounds the work on a line with many names.
 _MAX_HARMLESS_BYTES: Final = 512
 _PUNCTUATION: Final = b"_-.?&=:;\\\"' "
 
 _WORD_BOUNDARY: Final = LazyPattern(rb"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[-.]")
 _COLOUR: Final = LazyPattern(rb"(?:(?:\x1b|\\++(?:u001b|x1b))\[[\d;]{0,16}m)*+")
+# These values are no secrets: booleans, masks, placeholders, references to variables, pointers, paths and plain URLs.
 _HARMLESS: Final = LazyPattern(
     rb"(?i:\*?true|\*?false|yes|no|on|off|null|nil|none|unset|empty|enabled|disabled|redacted|masked|hidden|omitted|x{3,})"
     rb"|\W*+(?:REDACTED|DATA\+OMITTED)\W*+|<set to the key .*"
@@ -43,7 +49,7 @@ _HARMLESS: Final = LazyPattern(
     rb"|\$\(\w++\)?|\$\{\w++\}?|\$[A-Z_]++|\{\{.*|\(?0xc[0-9a-f]{9}\)?|-----BEGIN.*"
     rb"|(?:file://|~|\.\.?)?/(?:[a-z][a-z.-]*+|Users)(?:/[\w.@:~-]*+)*+|https?://[^@?\s]*+"
 )
-# What follows a flag's name in a sentence about the flag.
+# These words follow a flag's name in a sentence about the flag, so they are not its value.
 _PROSE: Final = LazyPattern(
     rb"(?:is|are|was|be|has|have|must|may|can|cannot|should|will|and|or|not|to|in|on|of|for|if|with|when|as|instead"
     rb"|flags?|options?|arguments?|parameter|value|string|requires?|required|needs|set|specified|provided|given)[.,:]?"
@@ -64,6 +70,8 @@ _PARAMETERS: Final = LazyPattern(rb'(?:[\w-]++=(?:(\\*+)"[^"\n]*?\1"|[^\s,"\x27\
 
 @final
 class SecretNames:
+    """Finds the rule, if any, that makes a name secret. Names recur, so the answers are cached."""
+
     def __init__(self, secrets: list[SecretRule]) -> None:
         self._secrets: Final = secrets
         self._known: Final[dict[bytes, SecretRule | None]] = {}
@@ -78,21 +86,17 @@ class SecretNames:
     def _first_rule(self, words: bytes) -> SecretRule | None:
         letters = words.lower().replace(b"_", b"")
         for secret in self._secrets:
-            # Testing the clues first spares most runs the compiling of most patterns.
-            if secret.name is not None and any(
-                keyword.lower().translate(None, _PUNCTUATION) in letters for keyword in secret.keywords
-            ):
-                if secret.name.get().search(words):
-                    return secret
+            # Testing the keywords first spares most runs the compiling of most patterns.
+            has_keyword = any(keyword.lower().translate(None, _PUNCTUATION) in letters for keyword in secret.keywords)
+            if secret.name is not None and has_keyword and secret.name.get().search(words):
+                return secret
         return None
 
 
 def name_start(buf: bytes, at: i64) -> i64:
-    """The start of the name that has a byte at `at`. The letters of an escape such as `\\n` are no part of it."""
-    floor = max(at - _MAX_NAME_BYTES, 0)
-    start = at
-    while start > floor and is_word(buf[start - 1]):
-        start -= 1
+    """Return the start of the name that holds the keyword at `at`, without the letters of an escape or a colour."""
+    at += i64(not is_word(buf[at]))
+    start = word_start(buf, max(at - _MAX_NAME_BYTES, 0), at)
     if start > 0 and buf[start - 1] == BACKSLASH:
         start += 5 if starts_with(buf, start, at, b"u00") else i64(is_among(buf[start], b"nrt"))
     elif start > 0 and buf[start - 1] == ord("%"):
@@ -108,18 +112,18 @@ def name_end(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
-    """A quick test of the name at `start:stop` that rules out most, also in text that a wrapper has escaped."""
+    """Test quickly whether a value can follow the name at `start:stop`, also in text that a wrapper has escaped."""
     at = skip_among(buf, stop, end, b"\\\"' ]")
     if buf[at] == ord(":") or buf[at] == ord("="):
         is_struct = starts_with(buf, at, end, b":&") and buf[name_end(buf, at + 2, end)] == ord("{")
         return not is_struct and not starts_with(buf, at + 1, end, b"nil,") and buf[at + 1] != ord("{")
     if buf[start] == ord("-") or buf[stop] == ord("%") or buf[stop] == ESCAPE or buf[at - 1] == BACKSLASH:
         return True
-    return (start > 0 and buf[start - 1] == ord("{")) or is_variable_name(buf, start)
+    return (start > 0 and buf[start - 1] == ord("{")) or _is_variable_name(buf, start)
 
 
 def secret_part(secret: SecretRule, value: bytes) -> i64:
-    """Where the secret starts in a value of that rule's name, or -1 if it holds none."""
+    """Return where the secret starts in the value of a name that the rule matches, or -1 if it holds none."""
     start = 0 if secret.after is None else secret.after.end_of(value, 0, len(value))
     if len(value) > _MAX_HARMLESS_BYTES and not value.startswith(b"-----BEGIN"):
         return start
@@ -128,46 +132,44 @@ def secret_part(secret: SecretRule, value: bytes) -> i64:
     return -1 if secret.unless is not None and secret.unless.get().fullmatch(value) else start
 
 
-def is_variable_name(buf: bytes, start: i64) -> bool:
+def _is_variable_name(buf: bytes, start: i64) -> bool:
     """Whether the word at `start` is the value of a key `name`."""
     key_end = skip_back(buf, start, b"\\\"' :=")
     return ends_with(buf, 0, key_end, b"name") or ends_with(buf, 0, key_end, b"Name")
 
 
 def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
-    """Hide the value of the name at `start:stop`. Returns the end of what was hidden, or else `stop`."""
-    buf = text.buf
-    end = text.end
+    """Hide the value of the name at `start:stop`, and return the end of what was hidden, or 0."""
+    buf, end = text.buf, text.end
     closed = after_quote(buf, _after_colour(buf, stop, end), end)
     at = skip(buf, closed, end, SPACE)
     is_quoted = closed > stop and is_among(buf[closed - 1], b"\"'")
     if is_quoted and buf[at] == ord("]"):
         at = skip(buf, at + 1, end, SPACE)
     if starts_with(buf, at, end, b"%3D"):
-        return max(stop, _hide_if_secret(text, secret, at + 3, skip_word(buf, at + 3, end), b""))
+        return _hide_if_secret(text, secret, at + 3, skip_word(buf, at + 3, end), b"")
     if buf[at] == ord("="):
         is_spaced = at > closed and buf[at + 1] == SPACE
         value = skip(buf, at + 1, end, SPACE) if is_spaced else at + 1
-        return max(stop, hide_value(text, secret, value + 2 if starts_with(buf, at, end, b"=> ") else value, b""))
+        return _hide_value(text, secret, value + 2 if starts_with(buf, at, end, b"=> ") else value, b"")
     if buf[at] == ord(":"):
         if is_quoted and start > 0 and is_among(buf[start - 1], b"\"'"):
             value = skip(buf, at + 1, end, SPACE)
             if buf[value] == ord('"') or not is_among(buf[value], b"\\'") or after_quote(buf, value, end) > value:
-                return max(stop, _hide_member(text, secret, value, buf[stop:closed]))
-        return stop if is_quoted else max(stop, _hide_after_colon(text, secret, start, at + 1))
+                return _hide_member(text, secret, value, buf[stop:closed])
+        return 0 if is_quoted else _hide_after_colon(text, secret, start, at + 1)
     if buf[start] == ord("-"):
-        return max(stop, _hide_argument(text, secret, at, is_quoted))
-    if is_variable_name(buf, start):
-        return max(stop, _hide_variable(text, secret, start, stop))
+        return _hide_argument(text, secret, at, is_quoted)
+    if _is_variable_name(buf, start):
+        return _hide_variable(text, secret, start, stop)
     if start > 0 and buf[start - 1] == ord("{") and at == stop + 1 and buf[start:stop].isupper():
-        return max(stop, hide_value(text, secret, at, b""))  # Go's %v prints a variable as {NAME value nil}.
-    return stop
+        return _hide_value(text, secret, at, b"")  # Go's %v prints a variable as {NAME value nil}.
+    return 0
 
 
-def hide_value(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
-    """Hide the string, list or word at `at`. Returns the end of what was hidden, or 0."""
-    buf = text.buf
-    end = text.end
+def _hide_value(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
+    """Hide the string, list or word at `at`. `quote` goes around the mask of a value that has no quotes."""
+    buf, end = text.buf, text.end
     at = _after_colour(buf, at, end)
     if is_among(buf[at], b"[(b"):
         typed: i64 = _TYPE.end_of(buf, at, end)
@@ -177,20 +179,27 @@ def hide_value(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     content = after_quote(buf, at, end)
     if content > at:
         stop = string_end(buf, content, end, buf[content - 1], content - at - 1)
-        # This quote closes the string that holds the name, as in "msg":"give --token=".
+        # The quote may instead close the string that holds the name, as in "msg":"give --token=".
         if stop > content and not _follows_string(buf, content, end):
             return _hide_if_secret(text, secret, content, stop, b"")
         return 0
     if _STRUCT.get().match(buf, at, end):
         return 0
-    stop = _word_end(buf, at, end)
-    if secret.after is not None:
-        credential: i64 = secret.after.end_of(buf, at, end)
-        stop = max(_word_end(buf, credential, end), _PARAMETERS.end_of(buf, credential, end))
+    stop = (
+        _word_end(buf, at, end)
+        if secret.after is None
+        else _credential_end(buf, secret.after.end_of(buf, at, end), end)
+    )
     return _hide_if_secret(text, secret, at, stop, quote)
 
 
+def _credential_end(buf: bytes, at: i64, end: i64) -> i64:
+    """Return the end of the word, or of the list of parameters, that follows an authorization scheme."""
+    return max(_word_end(buf, at, end), _PARAMETERS.end_of(buf, at, end))
+
+
 def _follows_string(buf: bytes, at: i64, end: i64) -> bool:
+    """Whether the text at `at` looks like what comes after a string: the next pair or a closing bracket."""
     if buf[at] == SPACE:
         return buf[name_end(buf, at + 1, end)] == ord("=")
     after = skip_among(buf, at, end, b",}] ")
@@ -209,12 +218,11 @@ def _hide_member(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     """Hide the value of a quoted key. Without quotes of its own it is a number, or else prose."""
     if is_letter(text.buf[at]) and text.buf[at - 1] == SPACE and after_quote(text.buf, at + 1, text.end) == at + 1:
         return 0
-    return hide_value(text, secret, at, quote)
+    return _hide_value(text, secret, at, quote)
 
 
 def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
-    buf = text.buf
-    end = text.end
+    buf, end = text.buf, text.end
     if after_quote(buf, skip(buf, at, end, SPACE), end) == skip(buf, at, end, SPACE):
         if buf[at] == ord("{") or starts_with(buf, at, end, b"REDACTED]"):
             return 0
@@ -233,24 +241,23 @@ def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
 
 
 def _hide_after_colon(text: Text, secret: SecretRule, start: i64, after_colon: i64) -> i64:
-    """A name without quotes before a colon is a Go struct's field, a header or a YAML key, or it ends a clause."""
-    buf = text.buf
-    end = text.end
+    """Hide the value of a Go struct's field, a header or a YAML key, but not the rest of a sentence with a colon."""
+    buf, end = text.buf, text.end
     at = skip_among(buf, after_colon, end, b" \t")
     if at == after_colon:
         is_in_path = (start > 0 and is_among(buf[start - 1], b":/")) or buf[at] == ord(":")
-        return 0 if is_in_path else hide_value(text, secret, at, b"")
+        return 0 if is_in_path else _hide_value(text, secret, at, b"")
     if after_quote(buf, at, end) > at or buf[at] == ord("[") or buf[at] == ord("("):
         is_error = buf[at] != ord('"') and buf[at] != BACKSLASH and _continues_sentence(buf, start)
-        return 0 if is_error and secret.after is None and buf[at] != ord("'") else hide_value(text, secret, at, b"")
+        return 0 if is_error and secret.after is None and buf[at] != ord("'") else _hide_value(text, secret, at, b"")
     stop = _word_end(buf, at, end)
     word = buf[at:stop]
-    if secret.after is not None and secret.after.end_of(buf, at, end) > at:
-        return hide_value(text, secret, at, b"")
-    if secret.after is not None and (credential := _UNKNOWN_SCHEME.end_of(buf, at, end)) > at:
-        # The first word may as well be a credential without a scheme, so it is hidden too.
-        stop = max(_word_end(buf, credential, end), _PARAMETERS.end_of(buf, credential, end))
-        return _hide_if_secret(text, secret, at, stop, b"")
+    if secret.after is not None:
+        if secret.after.end_of(buf, at, end) > at:
+            return _hide_value(text, secret, at, b"")
+        if (credential := _UNKNOWN_SCHEME.end_of(buf, at, end)) > at:
+            # The first word may as well be a credential without a scheme, so it is hidden too.
+            return _hide_if_secret(text, secret, at, _credential_end(buf, credential, end), b"")
     if word.strip(b"|>+-") == b"":
         return 0
     if _is_indented(buf, start) and not _STRUCT.get().match(buf, at, end):
@@ -259,7 +266,7 @@ def _hide_after_colon(text: Text, secret: SecretRule, start: i64, after_colon: i
     if _GENERATED.get().fullmatch(word[:_MAX_HARMLESS_BYTES]) or (
         is_last and (not _continues_sentence(buf, start) or _NOT_A_WORD.get().fullmatch(word))
     ):
-        return hide_value(text, secret, at, b"")
+        return _hide_value(text, secret, at, b"")
     return 0
 
 
@@ -287,10 +294,11 @@ def _hide_argument(text: Text, secret: SecretRule, at: i64, is_quoted: bool) -> 
     stop = _word_end(buf, content, text.end)
     if _PROSE.get().fullmatch(buf, content, stop) or buf[after_quote(buf, stop, text.end)] == ord(":"):
         return 0
-    return hide_value(text, secret, at, b"")
+    return _hide_value(text, secret, at, b"")
 
 
 def _hide_variable(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
+    """Hide the `value` that stands before or after the `name` of an environment variable."""
     buf = text.buf
     at: i64 = _VARIABLE_VALUE.end_of(buf, stop, text.end)
     if at == stop:
@@ -298,12 +306,12 @@ def _hide_variable(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64
             _hide_if_secret(text, secret, earlier.start(2), earlier.end(2), b"")
         return 0
     if after_quote(buf, at, text.end) > at:
-        return hide_value(text, secret, at, b"")
+        return _hide_value(text, secret, at, b"")
     if field := _VARIABLE_END.get().match(buf, at - 1, text.end):
         return _hide_if_secret(text, secret, at, max(field.end(1), at), b"")
     if b"\n" in buf[stop:at] or b"\\n" in buf[stop:at]:
         return _hide_if_secret(text, secret, at, _row_end(buf, at, text.end), b"")
-    return hide_value(text, secret, at, b"")
+    return _hide_value(text, secret, at, b"")
 
 
 def _after_colour(buf: bytes, at: i64, end: i64) -> i64:
@@ -318,7 +326,7 @@ def _ends_text(buf: bytes, escaped: i64) -> bool:
 
 
 def _row_end(buf: bytes, at: i64, end: i64) -> i64:
-    """The end of a YAML value without quotes, whose line end may be escaped."""
+    """Return the end of a YAML value without quotes, whose line end may be escaped."""
     while at < end and not is_among(buf[at], b'\r\n"'):
         escaped = skip(buf, at, end, BACKSLASH)
         if escaped > at and _ends_text(buf, escaped):
@@ -328,14 +336,11 @@ def _row_end(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def _word_end(buf: bytes, start: i64, end: i64) -> i64:
-    """The end of a value without quotes. Punctuation is part of it unless the next pair or a bracket's end follows."""
+    """Return the end of an unquoted value. Punctuation is part of it, unless it starts a pair or closes a bracket."""
     at = start
     depth: i64 = 0
     while at < end:
         byte: i64 = buf[at]
-        if is_word(byte):
-            at += 1
-            continue
         if byte <= SPACE or byte == ord('"') or (is_among(byte, b",;&\\") and _NEXT_PAIR.get().match(buf, at, end)):
             break
         if starts_with(buf, at, end, NO_BREAK_SPACE):

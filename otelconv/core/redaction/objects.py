@@ -79,7 +79,7 @@ def _read_string(buf: bytes, at: i64, end: i64, values: list[tuple[int, int]]) -
 
 
 def _read_map(buf: bytes, at: i64, end: i64, values: list[tuple[int, int]]) -> i64:
-    """Add the places of the values of the map whose first key is at `at`, and return where it ends."""
+    """Add the ranges of the values of the map whose first key is at `at`, and return where it ends."""
     while key := _KEY.get().match(buf, at, end):
         at = skip(buf, key.end(), end, SPACE)
         if after_quote(buf, at, end) > at:

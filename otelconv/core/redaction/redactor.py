@@ -1,4 +1,8 @@
-"""Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it."""
+"""Masks secrets and repairs UTF-8. Each line passes here once, before anything reads or stores it.
+
+A search for keywords and a quick test of what surrounds each one rule out nearly all lines. Only the remaining
+candidates are given to the rules' patterns, and to the modules that know names, URLs, Secrets and YAML.
+"""
 
 import re
 from functools import lru_cache
@@ -8,44 +12,34 @@ from mypy_extensions import i64
 
 from otelconv.core.lines import Line, LogStream, SourceFile
 from otelconv.core.redaction import blocks, indented, names, objects, urls
-from otelconv.core.redaction.blocks import joined_across_wrap, may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.redaction.keywords import KEYWORD_BITS, KEYWORD_MASK, KeywordSearch
 from otelconv.core.redaction.rules import SecretRule
 from otelconv.core.redaction.text import MASK, NO_BREAK_SPACE, Text
 from otelconv.core.resource import Resource
 from otelconv.core.scan import NEWLINE, character_start, is_utf8, is_word, padded, repaired_utf8, searchable, word_start
 
-__all__ = [
-    "MASK",
-    "Redactor",
-    "SecretRule",
-    "joined_across_wrap",
-    "lone_stream",
-    "may_be_inside_a_block",
-    "may_lead_into_a_block",
-]
-
-# The longest secret that a cut in an over-long line is kept clear of.
+# An over-long line is never cut inside a secret of up to this size.
 _MAX_SECRET_BYTES: Final = 1 << 14
-# A secret can start this far before its clue.
+# A secret can start this far before its keyword.
 _KEYWORD_LEAD_BYTES: Final = 256
 
 # `LogStream.open_secret` says what the stream's next line may go on with. It is -1 for nothing, the index of a block
 # below _AFTER_TOKEN, and above that _AFTER_TOKEN plus the state of `indented.Rows`.
 _AFTER_TOKEN: Final = 1 << 16
 
-# The clues to the secrets that code finds, and no mapping describes. They have the first indexes.
+# These keywords lead to the secrets that code finds and no mapping describes. The constants below are their indexes.
 _OWN_KEYWORDS: Final = [b"@", b"secret", b"stringdata", b"data:", b'"data']
 _URL: Final = 0
 _OBJECT: Final = 1
 _STRING_DATA: Final = 2
 _DATA: Final = 3
 _QUOTED_DATA: Final = 4
-# A secret can stand before the clue that shows it to be one: in a URL, in a MySQL address, or before a variable's name.
+# A secret can stand before the keyword that reveals it: in a URL, in a MySQL address, or before a variable's name.
 _BEFORE_ITS_KEYWORD: Final = re.compile(rb'://|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
 
 
 def lone_stream() -> LogStream:
+    """Return a stream for texts that come from no file."""
     return LogStream([], {}, {}, Resource(b""))
 
 
@@ -56,23 +50,25 @@ def _shared_keywords(texts: tuple[bytes, ...]) -> KeywordSearch:
 
 @final
 class Redactor:
+    """Applies the secret rules to lines and values. Without rules, it only repairs UTF-8."""
+
     def __init__(self, secrets: list[SecretRule]) -> None:
         own = _OWN_KEYWORDS if secrets else []
         self.is_on: Final = bool(secrets)
-        # A name is tried against all rules, so a clue that several rules for names share is needed once.
+        # A name is tried against all rules, so a keyword that several rules for names share is needed once.
         pairs = [(keyword, secret) for secret in secrets if secret.name is None for keyword in secret.keywords]
         pairs += {
             keyword: secret for secret in secrets if secret.name is not None for keyword in secret.keywords
         }.items()
         self._keywords: Final[KeywordSearch] = _shared_keywords((*own, *[keyword for keyword, _ in pairs]))
-        self._rules: Final = [secret for _, secret in pairs]  # by clue, after the own ones
+        self._rules: Final = [secret for _, secret in pairs]  # The order is that of the keywords after _OWN_KEYWORDS.
         self._blocks: Final = [secret for secret in secrets if secret.until is not None]
         self._names: Final = names.SecretNames(secrets)
         self._no_stream: Final = lone_stream()
         self._no_file: Final = SourceFile("")
 
     def clean(self, line: Line) -> i64:
-        """Returns the number of secrets masked."""
+        """Mask and repair the line in place, and return the number of secrets masked."""
         if line.is_clean and line.stream.open_secret < 0:
             return 0
         if not is_utf8(line.buf, line.start, line.end):
@@ -83,7 +79,7 @@ class Redactor:
         return self._mask(line)
 
     def cleaned(self, text: bytes) -> bytes:
-        """The same for text that is no line of a stream."""
+        """Return the masked form of a text that belongs to no stream."""
         self._no_stream.open_secret = -1
         return self.cleaned_in(self._no_stream, text)
 
@@ -93,7 +89,7 @@ class Redactor:
         return line.text()
 
     def cleaned_value(self, name: bytes, value: bytes) -> bytes:
-        """The same for the whole value of a key, flag or variable."""
+        """Return the masked form of the whole value of a key, flag or variable."""
         secret = self._names.rule_for(name)
         start = i64(-1) if secret is None else names.secret_part(secret, value)
         return self.cleaned(value) if start < 0 else value[:start] + MASK
@@ -105,7 +101,7 @@ class Redactor:
         return stream.open_secret >= 0 and stream.open_secret < _AFTER_TOKEN
 
     def block_named_in(self, buf: bytes, characters: str, end: i64) -> i64:
-        """The number, as in `LogStream.open_secret`, of a block whose clue is in the text, or -1."""
+        """Return the index, as in `LogStream.open_secret`, of a block whose keyword is in the text, or -1."""
         for match in self._keywords.matches(buf, characters, end):
             index = (match & KEYWORD_MASK) - len(_OWN_KEYWORDS)
             if index >= 0 and self._rules[index].until is not None:
@@ -115,7 +111,7 @@ class Redactor:
     def suspects(self, text: bytes) -> bool:
         """Whether the text, which may be protobuf, can hold a secret."""
         buf = padded(text)
-        return bool(self._places(buf, searchable(buf), len(text), True))
+        return bool(self._candidates(buf, searchable(buf), len(text), True))
 
     def harmless_length(self, start_of_line: bytes) -> i64:
         """Return how much of an unfinished line holds no part of a secret, however the line goes on."""
@@ -129,31 +125,29 @@ class Redactor:
         return length
 
     def keyword_offsets(self, buf: bytes, characters: str, end: i64) -> list[int]:
-        """Where a slice of lines or of protobuf may hold a secret, last first, after `end`. Other lines are clean."""
+        """Return `end` and then, from last to first, the offsets at which lines or protobuf may hold a secret."""
         # A request starts with a newline, which is its first tag, and has the second tag before its first record.
         is_request = buf[0] == NEWLINE and characters.find("\x12", 0, end) >= 0
-        places = self._places(buf, characters, end, is_request)
-        places.append(int(end))
-        places.reverse()
-        return places
+        offsets = self._candidates(buf, characters, end, is_request)
+        return [int(end), *offsets[::-1]]
 
-    def _places(self, buf: bytes, characters: str, end: i64, is_protobuf: bool) -> list[int]:
-        places: list[int] = []
-        for match in self._keywords.matches(buf, characters, end):
-            if self._is_doubtful(buf, i64(match) >> KEYWORD_BITS, end, i64(match) & KEYWORD_MASK, is_protobuf):
-                places.append(match >> KEYWORD_BITS)
-        return places
+    def _candidates(self, buf: bytes, characters: str, end: i64, is_protobuf: bool) -> list[int]:
+        return [
+            match >> KEYWORD_BITS
+            for match in self._keywords.matches(buf, characters, end)
+            if self._is_candidate(buf, i64(match) >> KEYWORD_BITS, end, i64(match) & KEYWORD_MASK, is_protobuf)
+        ]
 
     def safe_cut(self, text: bytes) -> i64:
-        """A position near the end of `text` that lies inside no character and no secret."""
+        """Return a position near the end of `text` that lies inside no character and no secret."""
         floor = i64(len(text)) - _MAX_SECRET_BYTES
         window = padded(text[floor:])
-        places = self.keyword_offsets(window, searchable(window), _MAX_SECRET_BYTES)
-        cut = floor + i64(places[-1]) - _KEYWORD_LEAD_BYTES
+        offsets = self.keyword_offsets(window, searchable(window), _MAX_SECRET_BYTES)
+        cut = floor + i64(offsets[-1]) - _KEYWORD_LEAD_BYTES
         return character_start(text, 0, word_start(text, cut - _MAX_SECRET_BYTES, cut))
 
-    def _is_doubtful(self, buf: bytes, at: i64, end: i64, keyword: i64, is_protobuf: bool) -> bool:
-        """The quick test of a clue's surroundings. In protobuf, the bytes around a text can be any."""
+    def _is_candidate(self, buf: bytes, at: i64, end: i64, keyword: i64, is_protobuf: bool) -> bool:
+        """Test quickly whether the keyword at `at` can belong to a secret. In protobuf, any byte may adjoin a text."""
         if keyword == _URL:
             return urls.password_start(buf, at, end) >= 0
         if keyword == _OBJECT:
@@ -171,7 +165,7 @@ class Redactor:
         stop = names.name_end(buf, at + 1, end)
         if buf[stop] == ord("/"):
             return False
-        start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+        start = names.name_start(buf, at)
         return names.may_have_value(buf, start, stop, end) and self._rule_at(buf, start, stop) is not None
 
     def _rule_at(self, buf: bytes, start: i64, stop: i64) -> SecretRule | None:
@@ -180,6 +174,7 @@ class Redactor:
         return self._names.rule_for(b"?" + buf[start:stop] if is_parameter else buf[start:stop])
 
     def _mask(self, line: Line) -> i64:
+        """Mask the secrets of the line and what an earlier line left open, and note what this one leaves open."""
         original = line.text()
         text = Text(original)
         stream = line.stream
@@ -212,18 +207,16 @@ class Redactor:
         return text.count
 
     def _find(self, text: Text, stream: LogStream) -> bool:
-        """Hide what the line itself shows to be secret. Returns whether a row of it may say so of the next row."""
+        """Hide the secrets that the line itself shows, and return whether a YAML value may follow on another row."""
         buf = text.buf
         end = text.end
         tried: list[SecretRule] = []
-        has_rows = False
-        has_object = False
-        has_body = False
+        has_rows = has_object = has_body = False
         hidden_until: i64 = 0
         for match in self._keywords.matches(buf, searchable(buf), end):
             at: i64 = match >> KEYWORD_BITS
             keyword: i64 = match & KEYWORD_MASK
-            if not self._is_doubtful(buf, at, end, keyword, False):
+            if not self._is_candidate(buf, at, end, keyword, False):
                 continue
             if keyword == _URL:
                 text.hide(urls.password_start(buf, at, end), at)
@@ -237,15 +230,16 @@ class Redactor:
                     self._hide_matches(text, secret, stream)
             elif at >= hidden_until:
                 stop = names.name_end(buf, at + 1, end)
-                start = names.name_start(buf, at if is_word(buf[at]) else at + 1)
+                start = names.name_start(buf, at)
                 if rule := self._rule_at(buf, start, stop):
-                    hidden_until = names.hide_value_of(text, rule, start, stop)
+                    hidden_until = max(stop, names.hide_value_of(text, rule, start, stop))
                     has_rows = has_rows or (hidden_until == stop and indented.ends_row(buf, stop, end))
         if has_object or has_body:
             objects.hide_data(text, not has_object)
         return has_rows
 
     def _hide_matches(self, text: Text, secret: SecretRule, stream: LogStream) -> None:
+        """Hide each match of the rule's pattern or, if the pattern opens a block, the base64 after it."""
         assert secret.pattern is not None
         pattern = secret.pattern.get()
         buf = text.buf

@@ -1,36 +1,35 @@
-"""What a mapping says about one kind of secret."""
+"""Holds the rules of a mapping's `secrets` section in the form that the redactor applies."""
 
 import re
-from re import Pattern
 from typing import Final, final
 
 
 @final
 class LazyPattern:
-    """Is compiled when it is first used, since most runs need few of the patterns and each takes a millisecond."""
+    """A regular expression that is compiled on first use, since most runs need few and each takes a millisecond."""
 
     def __init__(self, source: bytes) -> None:
         self._source: Final = source
-        self._compiled: Pattern[bytes] | None = None
+        self._compiled: re.Pattern[bytes] | None = None
 
-    def get(self) -> Pattern[bytes]:
-        compiled = self._compiled
-        if compiled is None:
-            compiled = self._compiled = re.compile(self._source)
-        return compiled
+    def get(self) -> re.Pattern[bytes]:
+        if self._compiled is None:
+            self._compiled = re.compile(self._source)
+        return self._compiled
 
     def end_of(self, text: bytes, at: int, end: int) -> int:
-        """The end of the match that starts at `at`; without one, `at`."""
+        """Return the end of the match that starts at `at`, or `at` if there is none."""
         match = self.get().match(text, at, end)
         return match.end() if match else at
 
 
 @final
 class SecretRule:
-    """Has either `pattern`, which is tried on lines that hold a clue, or `name`, which is tried on the word around one.
+    """The description of one kind of secret.
 
-    With `until`, `pattern` opens a block of base64 that may span lines. The values of a name that match `unless` stay,
-    and so does the start of a value that matches `after`.
+    It has either `pattern`, which is tried on lines that hold a keyword, or `name`, which is tried on the word around
+    one. With `until`, `pattern` opens a block of base64 that may span lines. The values of a name that match `unless`
+    are not masked, and neither is the start of a value that matches `after`.
     """
 
     def __init__(self, keywords: list[bytes], patterns: dict[str, LazyPattern]) -> None:

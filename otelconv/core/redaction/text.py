@@ -1,4 +1,4 @@
-"""A text that is being searched for secrets, and scanners for values that may be escaped any number of times."""
+"""Collects and masks the secrets of one text, and scans values that may be escaped any number of times."""
 
 import json
 from bisect import bisect_right
@@ -13,7 +13,7 @@ MASK: Final = b"[REDACTED]"
 APOSTROPHE: Final = 39
 NO_BREAK_SPACE: Final = b"\xc2\xa0"
 
-# A word of eight bytes or more that starts a line, and that mixes letters and digits as no word, time or name does.
+# The rest of a wrapped token has eight bytes or more, and mixes letters and digits as no word, time or name does.
 _TOKEN_REST: Final = LazyPattern(
     rb"(?![IWEF]\d{4}\b|\d{4}-\d\d-|/|\w{1,24}+(?:\.\w++)*+\.go\b)"
     rb"(?=[\w.~+/-]{0,64}?(?:[a-z][A-Z][A-Z0-9]|\d[A-Za-z]++\d++[A-Za-z]|\d[A-Z][a-z]|[a-z]\d[A-Z]))"
@@ -25,30 +25,33 @@ _JSON_NUMBERS: Final = LazyPattern(rb"-?\d[\d.eE+-]*+(?:, ?\d++)*+")
 
 @final
 class Text:
+    """A text and the ranges of it that are to be masked. Masking waits until the end, so that offsets stay valid."""
+
     def __init__(self, text: bytes) -> None:
         self.buf: Final = padded(text)
         self.end: Final[i64] = len(text)
         self.count: i64 = 0
         self.ends_in_secret = False
         self._rest_end: i64 = -1
-        self._spans: Final[list[tuple[int, int, bytes]]] = []
+        # Each has its start, its negated end and its quote. The negation sorts the longest of one start first.
+        self._ranges: Final[list[tuple[int, int, bytes]]] = []
 
     def hide(self, start: i64, end: i64, quote: bytes = b"") -> None:
-        """`quote` goes around the mask, so that JSON stays valid where a number was."""
+        """Mark a range as secret. `quote` goes around the mask, so that JSON stays valid where a number was."""
         if end > start and self.buf[start:end] != MASK:
-            self._spans.append((int(start), -int(end), quote))
+            self._ranges.append((int(start), -int(end), quote))
             if self.buf[end] == NEWLINE:
                 self.hide_rest(end + 1)
 
     def hide_rest(self, at: i64) -> None:
         """Hide what the lines from `at` on hold of a token that ended the line before."""
         while at > self._rest_end and (end := _TOKEN_REST.end_of(self.buf, at, self.end)) > at:
-            self._spans.append((int(at), -end, b""))
+            self._ranges.append((int(at), -end, b""))
             self._rest_end = end
             at = end + 1 if self.buf[end] == NEWLINE else 0
 
     def masked(self) -> bytes:
-        """Overlapping secrets get one mask."""
+        """Return the text with its secrets masked. Overlapping secrets get one mask."""
         pieces: list[bytes] = []
         at = 0
         for start, negated_end, quote in sorted(self._within_json_values()):
@@ -60,41 +63,36 @@ class Text:
         return b"".join(pieces) + self.buf[at : self.end]
 
     def _within_json_values(self) -> list[tuple[int, int, bytes]]:
-        """The spans, kept inside one string or number each if the text ends in JSON, which must stay valid.
+        """Return the ranges, kept inside one string or number each if the text ends in JSON, which must stay valid.
 
         The scanners do not know whether a name stands inside a string, so they can take its closing quote for an
         opening one.
         """
         buf = self.buf
-        if not self._spans or buf[self.end - 1] != ord("}"):
-            return self._spans
+        if not self._ranges or buf[self.end - 1] != ord("}"):
+            return self._ranges
         first = 0 if buf[0] == ord("{") else buf.find(b"\t{") + 1
         try:
             json.loads(buf[first : self.end], strict=False)
         except (ValueError, RecursionError):
-            return self._spans
+            return self._ranges
         strings = [string.span(1) for string in _JSON_STRING.get().finditer(buf, first)]
         starts = [start for start, _ in strings]
-        spans: list[tuple[int, int, bytes]] = []
-        for start, negated_end, quote in self._spans:
+        ranges: list[tuple[int, int, bytes]] = []
+        for start, negated_end, quote in self._ranges:
             index = bisect_right(starts, start) - 1
             if start < first:
-                spans.append((start, max(negated_end, 1 - first), quote))
+                ranges.append((start, max(negated_end, 1 - first), quote))
             elif index >= 0 and start < strings[index][1]:
-                spans.append(
-                    (
-                        _escape_start(buf, start),
-                        -_escape_start(buf, min(-negated_end, strings[index][1])),
-                        quote if b"\\" in quote else b"",
-                    )
-                )
+                end = _escape_start(buf, min(-negated_end, strings[index][1]))
+                ranges.append((_escape_start(buf, start), -end, quote if b"\\" in quote else b""))
             elif _JSON_NUMBERS.get().fullmatch(buf, start, -negated_end):
-                spans.append((start, negated_end, b'"'))
-        return spans
+                ranges.append((start, negated_end, b'"'))
+        return ranges
 
 
 def _escape_start(buf: bytes, at: int) -> int:
-    """`at`, or the start of the JSON escape that it lies in."""
+    """Return the start of the JSON escape that `at` lies in, or else `at`."""
     backslash = buf.rfind(b"\\", max(at - 5, 0), at)
     if backslash < 0 or (backslash + 1 - skip_back(buf, backslash, b"\\")) % 2 == 0:
         return at
@@ -123,13 +121,13 @@ def skip_back(buf: bytes, at: i64, choices: bytes) -> i64:
 
 
 def after_quote(buf: bytes, at: i64, end: i64) -> i64:
-    """The position after the quote at `at` and the backslashes before it; without a quote, `at`."""
+    """Return the position after the quote at `at`, which may be escaped, or `at` if there is no quote."""
     quote = skip(buf, at, end, BACKSLASH)
     return quote + 1 if quote < end and (buf[quote] == QUOTE or buf[quote] == APOSTROPHE) else at
 
 
 def string_end(buf: bytes, at: i64, end: i64, quote: i64, escapes: i64) -> i64:
-    """Where the content of a string ends whose opening `quote` had that many backslashes before it.
+    """Return where the content of a string ends whose opening `quote` had that many backslashes before it.
 
     A string that was cut short ends with its line, or with the string that holds it.
     """
@@ -154,7 +152,7 @@ def string_end(buf: bytes, at: i64, end: i64, quote: i64, escapes: i64) -> i64:
 
 
 def bracket_end(buf: bytes, at: i64, end: i64) -> i64:
-    """The position of the bracket that closes the one before `at`, or of a quote or line end that comes first."""
+    """Return the position of the bracket that closes the one before `at`, or of an earlier quote or line end."""
     depth: i64 = 0
     while at < end and buf[at] != NEWLINE and after_quote(buf, at, end) == at:
         byte: i64 = buf[at]

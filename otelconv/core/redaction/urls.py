@@ -1,4 +1,4 @@
-"""Finds the password in a URL."""
+"""Finds the password in a URL. It works backwards from each `@`, which is far rarer in logs than `://`."""
 
 from typing import Final
 
@@ -11,13 +11,13 @@ _MAX_USER_INFO_BYTES: Final = 2048
 
 
 def password_start(buf: bytes, at: i64, end: i64) -> i64:
-    """Where the password starts that ends before the `@` at `at`, or -1."""
+    """Return where the password starts that ends before the `@` at `at`, or -1."""
     # Digests of images and versions of Go modules are by far the most frequent things after an `@`.
     if starts_with(buf, at, end, b"@sha256:") or (buf[at + 1] == ord("v") and is_digit(buf[at + 2])):
         if buf[skip_digits(buf, at + 2, end)] == ord(".") or buf[at + 1] == ord("s"):
             return -1
     user = at
-    signs: i64 = 0
+    at_signs: i64 = 0
     while not (ends_with(buf, 0, user, b"://") or ends_with(buf, 0, user, b":\\/\\/")):
         byte: i64 = buf[user - 1] if user > 0 else 0
         if byte <= SPACE or byte == QUOTE:
@@ -25,8 +25,8 @@ def password_start(buf: bytes, at: i64, end: i64) -> i64:
             if starts_with(buf, at, end, b"@tcp(") or starts_with(buf, at, end, b"@unix("):
                 break
             return -1
-        signs += i64(byte == ord("@"))
-        if at - user > _MAX_USER_INFO_BYTES or signs > 4:
+        at_signs += i64(byte == ord("@"))
+        if at - user > _MAX_USER_INFO_BYTES or at_signs > 4:
             return -1
         user -= 1
     colon = find(buf, user, at, ord(":"))

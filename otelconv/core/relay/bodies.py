@@ -15,7 +15,7 @@ from otelconv.core.emitter import Emitter
 from otelconv.core.lines import ORIGIN, Line, LogStream, SourceFile
 from otelconv.core.preprocessor import LinePreprocessor
 from otelconv.core.record import SPLIT, UNPARSED, Record
-from otelconv.core.redaction.redactor import may_be_inside_a_block, may_lead_into_a_block
+from otelconv.core.redaction.blocks import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.relay.received import Received, read_groups
 from otelconv.core.resource import Attributes
 from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends

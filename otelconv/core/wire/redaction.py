@@ -1,28 +1,36 @@
-"""Masks secrets in OTLP messages that another program, or an earlier run, has written."""
+"""Masks secrets in OTLP messages that another program, or an earlier run, has written.
+
+A message with no keyword in it is passed on as it is. Any other is walked field by field, and only the fields that
+change are encoded again, so that unknown fields survive.
+"""
 
 from typing import Final, final
 
 from mypy_extensions import i64, u8
 
 from otelconv.core.counts import Counts
-from otelconv.core.redaction.redactor import MASK, Redactor, lone_stream, may_be_inside_a_block, may_lead_into_a_block
+from otelconv.core.redaction.blocks import may_be_inside_a_block, may_lead_into_a_block
+from otelconv.core.redaction.redactor import Redactor, lone_stream
 from otelconv.core.redaction.rules import LazyPattern
+from otelconv.core.redaction.text import MASK
 from otelconv.core.scan import padded, repaired_utf8
 from otelconv.core.wire.protobuf import Cursor, sized
 from otelconv.core.wire.tags import SIZED
 
 _MAX_DEPTH: Final = 100
 _FULL_LINE: Final = LazyPattern(rb"[A-Za-z0-9+/]{40}")
-# An attribute or a member of a map, as protobuf, that shows a Secret or a JSON patch of one.
+# This matches the protobuf of an attribute, or of a map's member, that shows a record to be about a Secret.
 _NAMES_A_SECRET: Final = LazyPattern(rb"(?s)[Kk]ind\x12.\x0a.Secret|resource\x12\x09\x0a\x07secrets|\x0astringData\x12")
 _DATA_PATH: Final = LazyPattern(rb"/(?:data|stringData)\b")
 # These stand in for an attribute's key where the place of a value says more than its key does.
 _DATA_MAP: Final = b"\xffdata"
 _DATA_VALUE: Final = b"\xffvalue"
-_INTEGER: Final = 3
+_INT_VALUE_FIELD: Final = 3
+_STRING_VALUE_TAG: Final = 0x0A
 
 ORIGINAL: Final = b"log.record.original"
 
+# These are the kinds of content that a field can have.
 LOGS_REQUEST: Final = 0
 TRACES_REQUEST: Final = 1
 RESOURCE: Final = 2
@@ -41,13 +49,13 @@ _BODY: Final = 14
 _VALUE: Final = 15
 _VALUES: Final = 16
 _PAIRS: Final = 17
-# The rest are no messages.
+# The kinds from here on are texts, not messages.
 _LINE: Final = 18
 _STRING: Final = 19
 _BYTES: Final = 20
 
 _IN_A_VALUE: Final = {1: _STRING, 5: _VALUES, 6: _PAIRS, 7: _BYTES}
-# What the sized fields hold that can lead to a secret, by message and field number.
+# For each message, this gives the kind of content of the fields that can lead to a secret, by field number.
 _CONTENTS: Final = {
     LOGS_REQUEST: {1: _RESOURCE_LOGS},
     _RESOURCE_LOGS: {1: RESOURCE, 2: _SCOPE_LOGS},
@@ -72,7 +80,7 @@ _CONTENTS: Final = {
 
 @final
 class _Lines:
-    """Texts of consecutive records, which a private key may span.
+    """Masks the texts of consecutive records as lines of one stream, because a private key may span them.
 
     A parsed body has lost its header, so a one-word message looks like a key's short last line. It is taken for one
     only right after a full line.
@@ -102,8 +110,8 @@ class _Lines:
 
 
 @final
-class _Writer:
-    """The records of one resource."""
+class _ResourceLines:
+    """The bodies and the originals of one resource's records, which are masked as two separate streams."""
 
     def __init__(self, redactor: Redactor) -> None:
         self.bodies: Final = _Lines(redactor)
@@ -115,26 +123,30 @@ class _Writer:
 
 @final
 class MessageRedactor:
-    """With `takes_lines`, a key may span a resource's records, also across requests. Without, text bodies are left."""
+    """Masks the secrets in encoded OTLP messages.
+
+    With `takes_lines`, text bodies are masked too, and a private key may span a resource's records, also across
+    requests. Without it, text bodies are left to the caller.
+    """
 
     def __init__(self, redactor: Redactor, counts: Counts, takes_lines: bool) -> None:
         self.counts = counts
-        self.recent_block: i64 = -1  # which any original that looks like a key's line is taken to be in
+        self.recent_block: i64 = -1  # An original that looks like a line of a key is taken to be in this block.
         self._redactor: Final = redactor
         self._takes_lines: Final = takes_lines
-        self._writer = _Writer(redactor)
-        self._in_block: Final[dict[bytes, _Writer]] = {}  # by resource
-        self._in_secret = False  # the record or span that is being read is about a Secret
+        self._lines = _ResourceLines(redactor)
+        self._in_block: Final[dict[bytes, _ResourceLines]] = {}  # The key is the encoded resource.
+        self._in_secret = False  # Whether the record or span that is being read is about a Secret.
 
     def masked(self, message: int, fields: bytes) -> bytes:
-        """Raises ValueError if they are malformed."""
+        """Return the fields of that kind of message with their secrets masked. Malformed ones raise ValueError."""
         return self._masked(message, Cursor(padded(fields)), 0, len(fields), b"", 0)
 
     def _masked(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
-        """`key` is that of the attribute which the message is a value of."""
+        """Mask the message at `at:end`. If it is an attribute's value, `key` is that attribute's key."""
         buf = cursor.buf
         is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
-        in_block = bool(self._in_block) if is_outer else self._writer.is_in_block()
+        in_block = bool(self._in_block) if is_outer else self._lines.is_in_block()
         is_harmless = not in_block and not key and not self._in_secret and self.recent_block < 0
         if is_harmless and not self._redactor.suspects(buf[at:end]):
             return buf[at:end]
@@ -151,21 +163,21 @@ class MessageRedactor:
             key = self._key_of_members(cursor, at, end, key) if message == _PAIRS else key
             return self._masked_fields(message, cursor, at, end, key, depth)
         resource = _first_field(cursor, at, end)
-        self._writer = self._in_block.pop(resource, self._writer)
+        self._lines = self._in_block.pop(resource, self._lines)
         fields = self._masked_fields(message, cursor, at, end, b"", depth)
-        if self._writer.is_in_block():
-            self._in_block[resource] = self._writer
-            self._writer = _Writer(self._redactor)
+        if self._lines.is_in_block():
+            self._in_block[resource] = self._lines
+            self._lines = _ResourceLines(self._redactor)
         return fields
 
     def _key_of(self, name: bytes, inherited: bytes) -> bytes:
-        """What a pair's value is masked as. `inherited` comes from `_key_of_members`."""
+        """Return the key by which a pair's value is masked. `inherited` comes from `_key_of_members`."""
         if inherited == _DATA_MAP or (inherited and name.lower() == b"value"):
             return _DATA_VALUE if inherited == _DATA_MAP else inherited
         return _DATA_MAP if self._in_secret and name.lower() in (b"data", b"stringdata") else name
 
     def _key_of_members(self, cursor: Cursor, at: i64, end: i64, key: bytes) -> bytes:
-        """_DATA_MAP for a Secret's data, or else the name that a map gives its member `value`, if any."""
+        """Return _DATA_MAP for a Secret's data, or else the name that a map gives its member `value`, if any."""
         if key == _DATA_MAP or key == _DATA_VALUE:
             return _DATA_MAP
         while at < end:
@@ -181,15 +193,15 @@ class MessageRedactor:
     def _masked_fields(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
         buf = cursor.buf
         pieces: list[bytes] = []
-        flag = b""  # the item before this one in a list of arguments
+        flag = b""  # In a list of arguments, this is the previous item if that is a secret flag.
         while at < end:
             field = at
             at = cursor.read(at, end)
             content = _CONTENTS[message].get(int(cursor.number)) if cursor.wire_type == SIZED else None
-            if message == _VALUE and cursor.number == _INTEGER and self._redactor.is_secret_name(key):
+            if message == _VALUE and cursor.number == _INT_VALUE_FIELD and self._redactor.is_secret_name(key):
                 digits = b"%d" % cursor.value
                 is_secret = self._masked_text(_STRING, key, digits) != digits
-                pieces.append(sized(0x0A, MASK) if is_secret else buf[field:at])
+                pieces.append(sized(_STRING_VALUE_TAG, MASK) if is_secret else buf[field:at])
                 continue
             if content is None or (content == _LINE and not self._takes_lines):
                 pieces.append(buf[field:at])
@@ -211,11 +223,11 @@ class MessageRedactor:
         redactor = self._redactor
         repaired = repaired_utf8(text)
         if content == _LINE:
-            cleaned = self._writer.bodies.cleaned(repaired)
+            cleaned = self._lines.bodies.cleaned(repaired)
         elif key == ORIGINAL:
             if self.recent_block >= 0 and may_be_inside_a_block(repaired):
-                self._writer.originals.enter(self.recent_block)
-            cleaned = self._writer.originals.cleaned(repaired)
+                self._lines.originals.enter(self.recent_block)
+            cleaned = self._lines.originals.cleaned(repaired)
         elif key == _DATA_VALUE:
             cleaned = MASK if text else text
         else:
@@ -231,7 +243,7 @@ class MessageRedactor:
 
 
 def _first_field(cursor: Cursor, at: i64, end: i64) -> bytes:
-    """The content of field 1: a pair's key, or a group's resource."""
+    """Return the content of field 1, which is a pair's key, a value's string or a group's resource."""
     while at < end:
         at = cursor.read(at, end)
         if cursor.is_sized(1):
@@ -248,7 +260,7 @@ def _text_of_pair(cursor: Cursor, at: i64, end: i64) -> bytes:
 
 
 def _hides_more(cleaned: bytes, text: bytes) -> bool:
-    """Masking a key's masked lines again only runs them together."""
+    """Whether more than masks and spaces changed. Masking a key's masked lines again only runs them together."""
     return cleaned != text and _shown(cleaned) != _shown(text)
 
 
