@@ -12,7 +12,7 @@ class ArgumentTypeError(UsageError, TypeError):
 
 
 def check_types(arguments: Mapping[str, object], annotations: Mapping[str, Any]) -> None:
-    """The message leaves the value out, since a header or a URL can hold a secret."""
+    """Raise for an argument of the wrong type. The message omits the value, which may hold a secret."""
     for name, value in arguments.items():
         if not _fits(value, annotations[name]):
             raise ArgumentTypeError(f"{name} takes {_described(annotations[name])}, not this {type(value).__name__}")

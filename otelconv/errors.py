@@ -14,6 +14,8 @@ class UsageError(OtelconvError):
 
 
 class Interrupted(OtelconvError):
+    """A signal ended the run before all input was read."""
+
     def __init__(self, message: str, exit_status: int) -> None:
         super().__init__(message)
         self.exit_status = exit_status

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NamedTuple, TypedDict
 from urllib.parse import unquote
 
 import click
@@ -29,19 +29,15 @@ SHIFT_ATTRIBUTE = "otelconv.time_shift_ns"
 StrPath = str | os.PathLike[str]
 
 
-class Option:
-    """Describes one option. `parse` gets its value and the zone of --timezone, and may raise ValueError."""
+class Option(NamedTuple):
+    """The command-line form of an option, and how its value is parsed wherever it comes from."""
 
-    def __init__(
-        self,
-        flag: str,
-        help: str,
-        parse: Callable[[Any, tzinfo | None], object] = lambda value, _: value,
-        in_relay: bool = False,
-        **for_click: Any,
-    ) -> None:
-        self.flag, self.parse, self.in_relay = flag, parse, in_relay
-        self.for_click = {"help": help, **for_click}
+    usage: str  # This is the flag, and the name of its value if it takes one.
+    help: str
+    # It gets the value and the zone of --timezone, and may raise ValueError.
+    parse: Callable[[Any, tzinfo | None], object] = lambda value, _: value
+    click_type: Any = None
+    in_relay: bool = False
 
 
 class Options(TypedDict, total=False):
@@ -50,32 +46,23 @@ class Options(TypedDict, total=False):
     timezone: Annotated[
         str | None,
         Option(
-            "--timezone",
+            "--timezone NAME",
             "The zone of times that print none, such as Asia/Tokyo. [default: the runtime's gap to UTC, else UTC]",
-            lambda name, _: name or None,
             in_relay=True,
-            metavar="NAME",
         ),
     ]
     resource: Annotated[
         Mapping[str, str | int],
-        Option(
-            "--resource",
-            "Set a resource attribute. Repeatable.",
-            lambda pairs, _: dict(pairs),
-            in_relay=True,
-            metavar="K=V",
-            type=key_and_value,
-        ),
+        Option("--resource K=V", "Set a resource attribute. Repeatable.", click_type=key_and_value, in_relay=True),
     ]
     mappings: Annotated[
         Sequence[StrPath],
         Option(
-            "--mapping",
+            "--mapping PATH",
             "A mapping file, or a folder of them. Repeatable.",
             lambda paths, _: list(map(os.fspath, paths)),
+            click.Path(),
             in_relay=True,
-            type=click.Path(),
         ),
     ]
     original: Annotated[bool, Option("--original", "Keep each entry's text in log.record.original.", in_relay=True)]
@@ -84,40 +71,34 @@ class Options(TypedDict, total=False):
     ]
     year: Annotated[
         int | None,
-        Option("--year", "The year of each source's first entry, for formats that print none.", metavar="N", type=int),
+        Option("--year N", "The year of each source's first entry, for formats that print none.", click_type=int),
     ]
     since: Annotated[
         datetime | str | None,
-        Option(
-            "--since", "Leave out records before this time or age: 2031-03-09T07:00Z, 2h.", time_bound, metavar="TIME"
-        ),
+        Option("--since TIME", "Leave out records before this time or age: 2031-03-09T07:00Z, 2h.", time_bound),
     ]
     until: Annotated[
-        datetime | str | None,
-        Option("--until", "Leave out records after this time or age.", time_bound, metavar="TIME"),
+        datetime | str | None, Option("--until TIME", "Leave out records after this time or age.", time_bound)
     ]
     min_severity: Annotated[
         int | str,
         Option(
-            "--min-severity",
+            "--min-severity LEVEL",
             "Leave out records below debug, info, warn, error or fatal.",
             lambda level, _: severity_number(level),
-            metavar="LEVEL",
-            type=click.Choice(list(SEVERITIES), case_sensitive=False),
+            click.Choice(list(SEVERITIES), case_sensitive=False),
         ),
     ]
     include: Annotated[
-        Sequence[str],
-        Option("--include", "In folders and archives, read files that match. Repeatable.", metavar="GLOB"),
+        Sequence[str], Option("--include GLOB", "In folders and archives, read files that match. Repeatable.")
     ]
-    exclude: Annotated[Sequence[str], Option("--exclude", "Leave out files that match. Repeatable.", metavar="GLOB")]
+    exclude: Annotated[Sequence[str], Option("--exclude GLOB", "Leave out files that match. Repeatable.")]
     workers: Annotated[
         int,
         Option(
-            "--workers",
+            "--workers N",
             "Processes that convert. [default: by the job's size and the cores]",
-            metavar="N",
-            type=click.IntRange(1, 256),
+            click_type=click.IntRange(1, 256),
         ),
     ]
     shift_time: Annotated[bool, Option("--shift-time", "Move all times so that the newest is now, keeping the gaps.")]
@@ -166,7 +147,7 @@ class ParseOptions:
 
     @cached_property
     def zone(self) -> tzinfo | None:
-        return None if self.timezone is None else zone_named(self.timezone)
+        return zone_named(self.timezone) if self.timezone else None
 
     def settings(self, *, request_bytes: int = 900_000, logs: bool = True, traces: bool = True) -> Settings:
         shifted = {SHIFT_ATTRIBUTE: self.shift_ns} if self.shift_ns else {}
@@ -204,7 +185,7 @@ def parse_options_from(values: Mapping[str, Any], *, name_flags: bool = False) -
             if values.get(name) is not None:
                 parsed[name] = OPTIONS[name].parse(values[name], zone)
         except ValueError as error:
-            raise UsageError(f"{OPTIONS[name].flag if name_flags else name}: {error}") from None
+            raise UsageError(f"{OPTIONS[name].usage.split()[0] if name_flags else name}: {error}") from None
     return ParseOptions(**parsed)
 
 

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from otelconv.batch import Signal
 from otelconv.core.counts import Counts
+from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.terminal import printable, quantity
 
@@ -25,7 +27,7 @@ def moment(nanos: int) -> str:
     return datetime.fromtimestamp(nanos // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%SZ")
 
 
-def span_of_time(seconds: float) -> str:
+def rough_duration(seconds: float) -> str:
     for unit, size in ("day", 86400), ("hour", 3600), ("minute", 60):
         if abs(seconds) >= 2 * size:
             return quantity(round(abs(seconds) / size), unit)
@@ -60,7 +62,7 @@ def describe_counts(counts: Counts, origin: str = "", replayed: int = 0) -> Iter
 
 
 def describe_relayed(counts: Counts) -> str:
-    """The relay takes records, and passes on those that it does not know, so it has no lines to account for."""
+    """Summarise a relay, which receives records and so has no lines to account for."""
     notes = {"passed on unparsed": counts.unparsed, "damaged": counts.damaged, "split": counts.split}
     noted = f" ({_listed(notes)})" if any(notes.values()) else ""
     masked = f" Masked {quantity(counts.masked, 'secret')}." if counts.masked else ""
@@ -72,7 +74,7 @@ def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterato
     done = sum(source.files_done_earlier for source in report.sources)
     files = sum(source.files for source in report.sources) - done
     if report.requests and not (counts.lines or counts.records or counts.spans):
-        # A task is counted when it ends, and its first request ended the run.
+        # The first request failed before its task ended, so nothing has been counted.
         yield f"Stopped at the start of {quantity(files, 'file')}."
     elif files:
         yield from describe_counts(counts, f" from {quantity(files, 'file')}", report.replayed_records)
@@ -85,7 +87,7 @@ def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterato
     if counts.newest:
         yield f"  Time: {moment(counts.oldest)} to {moment(counts.newest)}."
     if report.shift_ns:
-        shift = f"{'forward' if report.shift_ns > 0 else 'back'} by {span_of_time(report.shift_ns / 1e9)}"
+        shift = f"{'forward' if report.shift_ns > 0 else 'back'} by {rough_duration(report.shift_ns / 1e9)}"
         yield f"  Shifted {shift}, to end at {moment((counts.newest_printed or counts.newest) + report.shift_ns)}."
     assumed = [source for source in report.sources if source.counts.year_assumed and source.year_basis]
     years = Counter((source.counts.first_assumed_year, source.year_basis) for source in assumed)
@@ -103,7 +105,8 @@ def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterato
 def describe_age(report: Report) -> Iterator[str]:
     age = time.time() - int(report.counts.oldest + report.shift_ns) / 1e9
     if report.counts.oldest and age > OLD_SECONDS:
-        yield f"The oldest record is {span_of_time(age)} old. Many backends accept old records, then drop or hide them."
+        old = rough_duration(age)
+        yield f"The oldest record is {old} old. Many backends accept old records, then drop or hide them."
         yield "Widen the time range of your queries" + ("." if report.shift_ns else ", or send with --shift-time.")
 
 
@@ -111,6 +114,20 @@ def describe_progress(report: Report) -> str:
     finished = sum(source.finished for source in report.sources)
     share = f", {report.bytes_read / report.bytes_in_all:.0%} of the bytes" if report.bytes_in_all else ""
     return f"after {finished:,} of {quantity(len(report.sources), 'source')}{share}"
+
+
+def describe_delivery(stats: DeliveryStats, backend: str) -> str:
+    text = f"{backend} acknowledged {_records_and_spans(stats.delivered)}"
+    if any(stats.refused.values()):
+        text += f", and refused {_records_and_spans(stats.refused)}"
+    if stats.retries:
+        text += f", after {stats.retries:,} {'retry' if stats.retries == 1 else 'retries'}"
+    text += "."
+    if stats.skipped_spans:
+        text += f" Left out {quantity(stats.skipped_spans, 'span')}, for which it had no endpoint."
+    if stats.lost_spans:
+        text += f" Dropped {quantity(stats.lost_spans, 'refused span')}."
+    return printable(text)
 
 
 def _describe_skipped(report: Report, verbose: bool) -> Iterator[str]:
@@ -127,3 +144,8 @@ def _describe_skipped(report: Report, verbose: bool) -> Iterator[str]:
 
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+
+
+def _records_and_spans(counts: dict[Signal, int]) -> str:
+    amounts = (counts["logs"], "record"), (counts["traces"], "span")
+    return " and ".join(quantity(count, noun) for count, noun in amounts if count) or "nothing"

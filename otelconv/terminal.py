@@ -1,4 +1,4 @@
-"""Text for people: counts with their nouns, and what a log, a path or a server says, made safe to show."""
+"""Helpers for terminal output, which make untrusted text safe to show and put nouns to counts."""
 
 import os
 

@@ -1,31 +1,34 @@
 """What `convert`, `send` and `inspect` share: run a job with progress and signals, and tell how it ended."""
 
 import os
+import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from otelconv.batch import Exporter
-from otelconv.cli.progress import ProgressBar
+from otelconv.cli.progress import run_with_progress
 from otelconv.cli.signals import stop_on_signal
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import BatchRun, Job
+from otelconv.jobs.shift import shifted_to_now
 from otelconv.summary import describe_progress
 from otelconv.terminal import point_at_null
 
 if TYPE_CHECKING:
     from otelconv.state.resume import BatchPositions
 
-# How long an interrupted run waits for the acknowledgements that are due.
+# An interrupted run waits this long for outstanding acknowledgements.
 _GRACE_SECONDS = 10
 
 
-def say(lines: Iterable[str]) -> None:
+def _say(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(line, err=True)
 
@@ -41,29 +44,30 @@ def run_job(
     shows_progress: bool = True,
     drains: bool = False,
 ) -> None:
-    """The summary is shown however the run ends. With `drains`, SIGTERM is a proper end for a pipe that is idle."""
+    """Run a job, and show its summary however it ends. With `drains`, SIGTERM on an idle pipe is a success."""
     if shift_time:
         job = _shifted(job)
     with job.discover() as inventory, stop_on_signal(_GRACE_SECONDS) as stop:
         try:
-            with exporter as opened, ProgressBar(report, shows_progress) as bar:
-                BatchRun(job, inventory, opened, report, positions=positions, stop=stop).complete(bar.update)
+            with exporter as opened:
+                with closing(BatchRun(job, inventory, opened, report, positions=positions, stop=stop).steps()) as steps:
+                    run_with_progress(steps, report, shows_progress)
                 if stop.is_set() and (report.interrupted or not drains or stop.signal_number != signal.SIGTERM):
                     raise KeyboardInterrupt
         except KeyboardInterrupt:
-            say(summary())
+            _say(summary())
             advice = "; the same command goes on from there" if positions else ""
             raise Interrupted(f"interrupted {describe_progress(report)}{advice}", stop.exit_status) from None
         except OtelconvError:
-            say(summary() if report.counts.lines or report.requests else ())
+            _say(summary() if report.counts.lines or report.requests else ())
             raise
-    say(summary())
+    _say(summary())
     report.raise_if_incomplete()
 
 
 @contextmanager
 def quiet_on_closed_pipe() -> Iterator[None]:
-    """`| head` has seen enough, which is no failure."""
+    """Treat a reader that stops early, such as `head`, as a success."""
     try:
         yield
     except BrokenPipeError:
@@ -71,11 +75,6 @@ def quiet_on_closed_pipe() -> Iterator[None]:
 
 
 def _shifted(job: Job) -> Job:
-    import shutil
-    import tempfile
-
-    from otelconv.jobs.shift import shifted_to_now
-
     if "-" not in job.paths or sys.stdin is None:
         return shifted_to_now(job)
     # The input is read twice, so standard input becomes a file.

@@ -1,3 +1,5 @@
+"""`otelconv convert`: writes OTLP files."""
+
 import sys
 from dataclasses import replace
 from functools import partial
@@ -49,11 +51,5 @@ def convert(
     with quiet_on_closed_pipe():
         # A bar among the records on a terminal would garble both.
         shows_progress = output is not None or not sys.stdout.isatty()
-        run_job(
-            job,
-            FileExporter(output, traces, format),
-            report,
-            summary,
-            shift_time=shift_time,
-            shows_progress=shows_progress,
-        )
+        exporter = FileExporter(output, traces, format)
+        run_job(job, exporter, report, summary, shift_time=shift_time, shows_progress=shows_progress)

@@ -1,3 +1,5 @@
+"""`otelconv inspect`: shows what is in the logs."""
+
 import sys
 from collections.abc import Iterable
 
@@ -5,6 +7,9 @@ import click
 
 from otelconv.cli.batch_run import quiet_on_closed_pipe, run_job
 from otelconv.cli.options import job_options
+from otelconv.inspection.exporter import DigestExporter
+from otelconv.inspection.findings import gather, to_json
+from otelconv.inspection.terminal_report import TerminalReport
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.summary import describe
@@ -28,21 +33,16 @@ def inspect(job: Job, as_json: bool, verbose: bool) -> None:
       otelconv inspect logs/ --since 2031-03-09T07:40Z --until 2031-03-09T07:45Z -v
       otelconv inspect logs/ --json | jq -r '.errors[0].trace_id'
     """
-    from otelconv.inspection.exporter import DigestExporter
-    from otelconv.inspection.findings import gather, to_json
-
     report = Report()
     digests = DigestExporter()
 
     def show() -> Iterable[str]:
-        """A run that fails or is interrupted shows its findings too."""
+        """Print the findings and return the summary. This also runs after a failure or an interrupt."""
         if as_json:
             text = to_json(gather(report, digests, _JSON_TIMELINE_COLUMNS)) + "\n"
         else:
-            from otelconv.inspection.screen import TerminalReport
-
-            screen = TerminalReport(verbose)
-            text = screen.draw(gather(report, digests, screen.timeline_columns))
+            view = TerminalReport(verbose)
+            text = view.draw(gather(report, digests, view.timeline_columns))
         with quiet_on_closed_pipe():
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
             sys.stdout.flush()

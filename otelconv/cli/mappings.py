@@ -1,3 +1,5 @@
+"""`otelconv mappings`: lists, shows and tests mapping files."""
+
 from collections.abc import Sequence
 
 import click
@@ -5,6 +7,7 @@ import click
 from otelconv.cli.options import mapping_option
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.mapping.document import MappingFile, built_in_files
+from otelconv.mapping.examples import run_examples
 from otelconv.mapping.loader import SECTIONS
 from otelconv.options import ParseOptions
 from otelconv.terminal import printable, quantity
@@ -56,20 +59,13 @@ def show(name: str, mappings: Sequence[str]) -> None:
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path())
 def test(paths: Sequence[str]) -> None:
     """Run the examples of these mappings, or of the built-in ones."""
-    from otelconv.mapping.examples import run_examples
-
     parse_options = ParseOptions(mappings=paths)
-    verdicts = [
-        verdict
-        for file in parse_options.own_mappings or built_in_files()
-        for verdict in run_examples(file, parse_options.settings())
-    ]
-    failed = [verdict for verdict in verdicts if verdict.faults]
-    for verdict in failed:
-        for fault in verdict.faults:
-            click.echo(printable(f"{verdict.place}: {fault}"))
+    files = parse_options.own_mappings or built_in_files()
+    results = [result for file in files for result in run_examples(file, parse_options.settings())]
+    failed = [result for result in results if result.faults]
+    for result in failed:
+        for fault in result.faults:
+            click.echo(printable(f"{result.place}: {fault}"))
     if failed:
-        raise OtelconvError(f"{len(failed)} of {quantity(len(verdicts), 'example')} failed")
-    click.echo(
-        f"{quantity(len(verdicts), 'example')} passed" if verdicts else "The mappings load, but have no examples."
-    )
+        raise OtelconvError(f"{len(failed)} of {quantity(len(results), 'example')} failed")
+    click.echo(f"{quantity(len(results), 'example')} passed" if results else "The mappings load, but have no examples.")

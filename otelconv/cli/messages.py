@@ -1,4 +1,7 @@
-"""How a command words what it writes to standard error: plainly, or as the marked log of one that keeps running."""
+"""Writes a command's warnings and errors to standard error.
+
+A command that keeps running writes them as marked log lines, so that a follower can recognise otelconv's own output.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,6 +17,8 @@ Command = Callable[..., None]
 
 @dataclass(slots=True)
 class Messages:
+    """Writes messages as plain text, or as log lines once `marked` is set."""
+
     marked: bool = False
 
     def tell(self, text: str) -> None:
@@ -26,12 +31,12 @@ class Messages:
 
 
 def tell(text: str) -> None:
-    """For the command's own thread, which is the one that has click's context."""
+    """Write a message from the command's own thread, which is the only one that has click's context."""
     click.get_current_context().ensure_object(Messages).tell(text)
 
 
 def keeps_running(when: Callable[[Mapping[str, Any]], bool] = lambda _: True) -> Callable[[Command], Command]:
-    """Mark the command's warnings and its fatal error. Goes above the option groups, since those may give either."""
+    """Have a command write marked log lines. Put it above the option groups, since those may warn or fail."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -6,35 +6,29 @@ from typing import Any, get_origin, get_type_hints
 
 import click
 
+from otelconv import options
 from otelconv.cli.messages import Command, tell
 from otelconv.jobs.run import Job
-from otelconv.options import (
-    OPTIONS,
-    PARSE_OPTION_NAMES,
-    Options,
-    ParseOptions,
-    parse_options_from,
-    resource_from_environment,
-)
 
 Decorator = Callable[[Command], Command]
-_TYPES = get_type_hints(Options)
+_TYPES = get_type_hints(options.Options)
 
 
 def declared_option(name: str) -> Decorator:
     """Make the command-line form of an option that `Options` declares."""
-    option, kind = OPTIONS[name], get_origin(_TYPES[name]) or _TYPES[name]
+    option, kind = options.OPTIONS[name], get_origin(_TYPES[name]) or _TYPES[name]
     implied: dict[str, Any] = {"is_flag": True} if kind is bool else {"multiple": kind in (Sequence, Mapping)}
-    if option.flag.startswith("--no-"):
+    flag, _, metavar = option.usage.partition(" ")
+    if flag.startswith("--no-"):
         implied["callback"] = lambda _context, _parameter, given: not given
-    return click.option(option.flag, name, **implied, **option.for_click)
+    return click.option(flag, name, help=option.help, metavar=metavar or None, type=option.click_type, **implied)
 
 
-def _group(name: str, build: Callable[..., object], options: Sequence[Decorator]) -> Decorator:
-    """Add `options` to a command, and pass it what `build` makes of their values as the one argument `name`."""
+def _group(name: str, build: Callable[..., object], members: Sequence[Decorator]) -> Decorator:
+    """Add `members` to a command, and pass it what `build` makes of their values as the one argument `name`."""
 
     def add_options(command: Command) -> Command:
-        for option in reversed(options):
+        for option in reversed(members):
             command = option(command)
         return command
 
@@ -52,13 +46,13 @@ def _group(name: str, build: Callable[..., object], options: Sequence[Decorator]
     return decorate
 
 
-def _parse_options(**values: Any) -> ParseOptions:
-    values["resource"] = resource_from_environment(tell) | dict(values["resource"])
-    return parse_options_from(values, name_flags=True)
+def _parse_options(**values: Any) -> options.ParseOptions:
+    values["resource"] = options.resource_from_environment(tell) | dict(values["resource"])
+    return options.parse_options_from(values, name_flags=True)
 
 
 def _job(paths: Sequence[str], **values: Any) -> Job:
-    parse_options = _parse_options(**{name: values.pop(name) for name in PARSE_OPTION_NAMES})
+    parse_options = _parse_options(**{name: values.pop(name) for name in options.PARSE_OPTION_NAMES})
     if values["workers"] and values["dask"]:
         raise click.UsageError("with --dask the cluster's workers convert, so it does not go with --workers")
     return Job(paths, parse_options, **values)
@@ -71,14 +65,16 @@ def _destination(**values: Any) -> object:
 
 
 relay_options = _group(
-    "parse_options", _parse_options, [declared_option(name) for name in OPTIONS if OPTIONS[name].in_relay]
+    "parse_options",
+    _parse_options,
+    [declared_option(name) for name in options.OPTIONS if options.OPTIONS[name].in_relay],
 )
 job_options = _group(
     "job",
     _job,
     [
         click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)),
-        *map(declared_option, [*PARSE_OPTION_NAMES, "include", "exclude", "workers"]),
+        *map(declared_option, [*options.PARSE_OPTION_NAMES, "include", "exclude", "workers"]),
         click.option("--dask", metavar="ADDRESS", help="Convert on the workers of this Dask scheduler."),
     ],
 )

@@ -2,48 +2,20 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterator
 
 from otelconv.jobs.report import Report
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 _DELAY_SECONDS = 0.5
 _REFRESH_SECONDS = 0.1
 
 
-class ProgressBar:
-    def __init__(self, report: Report, wanted: bool = True) -> None:
-        self._report = report
-        self._next_refresh = time.monotonic() + _DELAY_SECONDS if wanted and sys.stderr.isatty() else float("inf")
-        self._bar: Progress | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar:
-            self._bar.stop()
-
-    def update(self) -> None:
-        if time.monotonic() < self._next_refresh:
-            return
-        self._next_refresh = time.monotonic() + _REFRESH_SECONDS
-        report = self._report
-        if self._bar is None:
-            self._bar = _started_bar(report)
-        self._bar.update(
-            self._bar.task_ids[0],
-            completed=report.bytes_read,
-            description=f"{report.counts.records:,} records",
-            refresh=True,
-        )
-
-
-def _started_bar(report: Report) -> "Progress":
-    from rich import progress
-    from rich.console import Console
+def run_with_progress(steps: Iterator[None], report: Report, wanted: bool) -> None:
+    """Run all `steps`. The bar appears only after a moment, so that a short run does not pay for importing rich."""
+    due = time.monotonic() + _DELAY_SECONDS if wanted and sys.stderr.isatty() else float("inf")
+    if not any(time.monotonic() >= due for _ in steps):
+        return
+    from rich import console, progress
 
     bar = progress.Progress(
         progress.BarColumn(),
@@ -51,11 +23,15 @@ def _started_bar(report: Report) -> "Progress":
         progress.TransferSpeedColumn(),
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}"),
-        console=Console(stderr=True),
+        console=console.Console(stderr=True),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task("", total=report.bytes_in_all, completed=report.bytes_read)
-    bar.start()
-    return bar
+    task = bar.add_task("", total=report.bytes_in_all, completed=report.bytes_read)
+    with bar:
+        for _ in steps:
+            if time.monotonic() >= due:
+                due = time.monotonic() + _REFRESH_SECONDS
+                records = f"{report.counts.records:,} records"
+                bar.update(task, completed=report.bytes_read, description=records, refresh=True)

@@ -1,17 +1,16 @@
+"""`otelconv relay`: receives OTLP logs, parses their bodies and forwards them."""
+
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.messages import keeps_running
 from otelconv.cli.options import destination_options, no_traces_option, relay_options
 from otelconv.cli.signals import stop_on_signal
 from otelconv.options import ParseOptions
-from otelconv.summary import describe_relayed
-
-if TYPE_CHECKING:
-    from otelconv.transport.destination import Destination
+from otelconv.summary import describe_delivery, describe_relayed
+from otelconv.transport.destination import Destination
 
 PEM_FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -30,7 +29,7 @@ PEM_FILE = click.Path(dir_okay=False, path_type=Path)
 def relay(
     listen_grpc: str | None,
     listen_http: str | None,
-    destination: "Destination",
+    destination: Destination,
     no_traces: bool,
     parse_options: ParseOptions,
     **others: Any,

@@ -1,25 +1,25 @@
+"""`otelconv send`: exports to an OTLP backend, in one pass or by following files."""
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from otelconv.cli.acknowledged import describe_delivery
 from otelconv.cli.batch_run import run_job
 from otelconv.cli.messages import Messages, keeps_running
 from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
 from otelconv.cli.signals import stop_on_signal
+from otelconv.export.otlp import OtlpExporter
 from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
-from otelconv.summary import describe, describe_age, describe_counts
+from otelconv.state import Filters, StateFolder
+from otelconv.summary import describe, describe_age, describe_counts, describe_delivery
 from otelconv.terminal import printable
+from otelconv.transport.destination import Destination
 from otelconv.values import seconds
-
-if TYPE_CHECKING:
-    from otelconv.state.folder import StateFolder
-    from otelconv.transport.destination import Destination
 
 DEFAULT_RETRY_SECONDS = 30.0
 
@@ -61,7 +61,7 @@ def _follows_files(follow: bool, paths: Sequence[str]) -> bool:
 @job_options
 def send(
     job: Job,
-    destination: "Destination",
+    destination: Destination,
     no_traces: bool,
     no_logs: bool,
     retry_for: float | None,
@@ -70,7 +70,7 @@ def send(
     health: str | None,
     shift_time: bool,
     verbose: bool,
-    **pace: Any,
+    **limits: Any,
 ) -> None:
     """Send logs and traces to an OTLP backend.
 
@@ -95,20 +95,18 @@ def send(
         raise click.UsageError("--health goes with --follow, for files and folders")
     if follow and job.dask:
         raise click.UsageError("--dask converts whole sources, so it does not go with --follow")
-    exporter_options = {"logs": not no_logs, "traces": not no_traces, **pace}
+    exporter_options = {"logs": not no_logs, "traces": not no_traces, **limits}
     if follows_files:
         _follow(job, destination, state, health, retry_for=retry_for, **exporter_options)
     else:
-        # A pipe is streamed in any case; --follow only makes it patient.
+        # A pipe is streamed in any case, so for one --follow only means retrying without end.
         retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
         _send_once(job, destination, state, shift_time, verbose, retry_for=retry_for, **exporter_options)
 
 
 def _send_once(
-    job: Job, destination: "Destination", state: Path | None, shift_time: bool, verbose: bool, **options: Any
+    job: Job, destination: Destination, state: Path | None, shift_time: bool, verbose: bool, **options: Any
 ) -> None:
-    from otelconv.export.otlp import OtlpExporter
-
     report, notify = Report(), Messages().tell
     exporter = OtlpExporter(destination, notify=notify, **options)
 
@@ -127,8 +125,7 @@ def _send_once(
         run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 
-def _follow(job: Job, destination: "Destination", state: Path | None, health: str | None, **options: Any) -> None:
-    from otelconv.export.otlp import OtlpExporter
+def _follow(job: Job, destination: Destination, state: Path | None, health: str | None, **options: Any) -> None:
     from otelconv.follow import follow
     from otelconv.telemetry.own_log import announce, notify
 
@@ -162,11 +159,9 @@ def describe_kept(stats: DeliveryStats, path: Path) -> Iterator[str]:
 
 
 def _state_folder(
-    path: Path, job: Job, destination: "Destination", options: dict[str, Any], notify: Callable[[str], None]
-) -> "StateFolder":
-    from otelconv.state import Filters, StateFolder
-
-    # A run that sends both signals must not skip what an earlier one sent only half of.
-    halved = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
-    filters = Filters(job.parse_options.since, job.parse_options.until, job.parse_options.min_severity)
-    return StateFolder(path, destination.identity + halved, notify, filters=filters)
+    path: Path, job: Job, destination: Destination, options: dict[str, Any], notify: Callable[[str], None]
+) -> StateFolder:
+    # The signals are part of the destination, so that a run with both does not skip what was sent with one.
+    left_out = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
+    filters = Filters(*(getattr(job.parse_options, name) for name in Filters._fields))
+    return StateFolder(path, destination.identity + left_out, notify, filters=filters)

@@ -7,6 +7,8 @@ from threading import Event
 
 
 class Stop(Event):
+    """An event that remembers which signal set it."""
+
     signal_number = 0
 
     @property
@@ -16,7 +18,7 @@ class Stop(Event):
 
 @contextmanager
 def stop_on_signal(grace_seconds: float = 0, give_up: Callable[[], None] | None = None) -> Iterator[Stop]:
-    """With `grace_seconds`, a run that has not stopped by then, because it waits for something, is interrupted."""
+    """Set the event on a signal. A run that has not stopped after `grace_seconds`, if given, is interrupted."""
     stop = Stop()
 
     def interrupt(*_: object) -> None:

@@ -1,1 +1,1 @@
-"""OTLP requests as bytes: encoding, decoding, halving and reading them back from files."""
+"""Encodes and decodes OTLP requests outside the compiled core, and reads them back from files."""

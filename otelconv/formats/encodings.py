@@ -1,10 +1,12 @@
-"""The final forms of a request. Protobuf is imported only to decode one, which is rare."""
+"""Gives a protobuf request the form in which it is sent or written: split, as JSON, framed and compressed."""
 
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
+
+from isal import isal_zlib
 
 from otelconv.batch import Batch
 from otelconv.core.limits import MAX_REQUEST_BYTES
@@ -13,17 +15,19 @@ from otelconv.core.wire.to_json import to_json
 
 Compression = Literal["gzip", "zstd"]
 
-LENGTH_BYTES = 4  # before each protobuf request in a file, big-endian, as the Collector's file exporter writes it
+LENGTH_BYTES = 4  # As in the Collector's files, a big-endian length precedes each protobuf request.
 SMALLEST_AIM = 4096
-GZIP_WBITS = 31
+GZIP_WBITS = 31  # This asks zlib for the gzip container and its largest window.
 
 
 @dataclass(frozen=True, slots=True)
 class RequestEncoding:
+    """The form and the size limits that one destination wants."""
+
     json: bool = False
     compression: Compression | None = None
-    framed: bool = False  # for a file: JSON gets a newline, protobuf its length
-    max_bytes: int = MAX_REQUEST_BYTES  # exclusive, before compression
+    framed: bool = False  # In a file, JSON is followed by a newline and protobuf is preceded by its length.
+    max_bytes: int = MAX_REQUEST_BYTES  # A request is smaller than this before compression.
     max_records: int = sys.maxsize
 
     @property
@@ -32,7 +36,7 @@ class RequestEncoding:
         return max(SMALLEST_AIM, self.max_bytes * (35 if self.json else 99) // 100)
 
     def encode(self, request: Batch) -> list[Batch]:
-        return [replace(part, body=compress(part.content, self.compression)) for part in self._fitted(request)]
+        return [replace(part, body=compress(part.body, self.compression)) for part in self._fitted(request)]
 
     def _fitted(self, request: Batch) -> Iterator[Batch]:
         """Yield the request whole or in parts. A single record goes out at any size, rather than be lost."""
@@ -47,8 +51,8 @@ class RequestEncoding:
 
     def _serialize(self, request: Batch) -> bytes:
         if self.json:
-            return to_json(request.content, request.signal == "traces", b"\n" if self.framed else b"")
-        return len(request.content).to_bytes(LENGTH_BYTES) + request.content if self.framed else request.content
+            return to_json(request.body, request.signal == "traces", b"\n" if self.framed else b"")
+        return len(request.body).to_bytes(LENGTH_BYTES) + request.body if self.framed else request.body
 
     def size(self, batch: Batch) -> int:
         """Return the size before compression of a batch for the network. A gzip member ends with it."""
@@ -56,10 +60,8 @@ class RequestEncoding:
 
     def decode(self, batch: Batch) -> Batch:
         """Turn a batch for the network back into plain protobuf."""
-        body = batch.content
+        body = batch.body
         if self.compression == "gzip":
-            from isal import isal_zlib
-
             body = isal_zlib.decompress(body, wbits=GZIP_WBITS)
         if self.json:
             from otelconv.formats.from_json import from_json
@@ -71,14 +73,12 @@ class RequestEncoding:
 def halve(request: Batch) -> list[Batch]:
     """Split a plain protobuf request of two or more records. The whole's time ranges also bound each part's."""
     cuts = pairwise([0, request.count // 2, request.count])
-    return [replace(request, body=part_of(request.content, first, stop), count=stop - first) for first, stop in cuts]
+    return [replace(request, body=part_of(request.body, first, stop), count=stop - first) for first, stop in cuts]
 
 
 def compress(data: bytes, compression: Compression | None) -> bytes:
     """Return one whole gzip member or zstd frame. Any number of them in a row is a valid file."""
     if compression == "gzip":
-        from isal import isal_zlib
-
         return isal_zlib.compress(data, 1, wbits=GZIP_WBITS)
     if compression == "zstd":
         from otelconv.formats.zstd import zstd

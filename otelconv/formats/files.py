@@ -9,12 +9,12 @@ from otelconv.batch import Batch
 from otelconv.errors import OtelconvError
 from otelconv.formats.encodings import LENGTH_BYTES
 
-MAX_STORED_BYTES = 64 * 1024 * 1024  # of one request; the largest that OTLP recommends
+MAX_STORED_BYTES = 64 * 1024 * 1024  # OTLP recommends no larger request.
 TOO_LARGE = f"is larger than {MAX_STORED_BYTES >> 20} MiB"
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 JSON_START = re.compile(rb'\s*\{ ?"resource(?:Logs|Spans)" ?: ?\[')
-# The first resource group's tag and length, then the tag of its resource or of its first scope.
+# A request starts with a resource group's tag and length, then the tag of its resource or first scope.
 PROTOBUF_START = re.compile(rb"\x0a[\x80-\xff]{0,3}[\x00-\x7f][\x0a\x12]")
 
 
@@ -33,6 +33,7 @@ def read_requests(stream: BinaryIO) -> Iterator[Batch]:
     first = stream.read(1)
     if not first:
         return
+    # The top byte of a frame's length is lower than any byte that JSON can start with.
     framed = first[0] <= MAX_STORED_BYTES >> 24
     unit, payloads = ("request", _frames(first, stream)) if framed else ("line", _lines(first, stream))
     damaged: list[str] = []
@@ -40,7 +41,7 @@ def read_requests(stream: BinaryIO) -> Iterator[Batch]:
     try:
         for number, payload in enumerate(payloads, 1):
             try:
-                batch = parse_stored(_inflate(payload)) if payload and not payload.isspace() else None
+                batch = parse_stored(_decompress(payload)) if payload and not payload.isspace() else None
             except ValueError as error:
                 if damaged:
                     more += 1
@@ -67,14 +68,14 @@ def _lines(first: bytes, stream: BinaryIO) -> Iterator[bytes]:
 
 def _frames(first: bytes, stream: BinaryIO) -> Iterator[bytes]:
     while first:
-        length = int.from_bytes(first + _exactly(stream, LENGTH_BYTES - 1))
+        length = int.from_bytes(first + _read_exactly(stream, LENGTH_BYTES - 1))
         if length > MAX_STORED_BYTES:
             raise ValueError(f"is damaged or {TOO_LARGE}")
-        yield _exactly(stream, length)
+        yield _read_exactly(stream, length)
         first = stream.read(1)
 
 
-def _exactly(stream: BinaryIO, size: int) -> bytes:
+def _read_exactly(stream: BinaryIO, size: int) -> bytes:
     data = stream.read(size)
     while len(data) < size:
         if not (rest := stream.read(size - len(data))):
@@ -83,8 +84,8 @@ def _exactly(stream: BinaryIO, size: int) -> bytes:
     return data
 
 
-def _inflate(payload: bytes) -> bytes:
-    """The Collector compresses each request by itself, inside its frame."""
+def _decompress(payload: bytes) -> bytes:
+    """Undo the zstd compression that the Collector applies to each request inside its frame."""
     if not payload.startswith(ZSTD_MAGIC):
         return payload
     from otelconv.formats.zstd import zstd

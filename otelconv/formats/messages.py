@@ -25,7 +25,3 @@ def record_lists(request: Request, signal: Signal) -> Iterator[Any]:
     for resource in getattr(request, resources):
         for scope in getattr(resource, scopes):
             yield getattr(scope, records)
-
-
-def count_records(request: Request, signal: Signal) -> int:
-    return sum(map(len, record_lists(request, signal)))

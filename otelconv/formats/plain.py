@@ -14,15 +14,17 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @dataclass(slots=True)
 class LogRecord:
+    """An OTLP log record with its resource, as the Python API yields it."""
+
     time_ns: int
     observed_time_ns: int
-    severity: int  # OpenTelemetry's number; 0 when the entry states none
+    severity: int  # This is OpenTelemetry's number, or 0 if the entry states no level.
     severity_text: str
     body: Value
     attributes: dict[str, Value]
     resource: Mapping[str, Value]
     scope: str
-    trace_id: str  # in hex; empty when there is none
+    trace_id: str  # Ids are in hex, and empty when there is none.
     span_id: str
 
     @property
@@ -32,6 +34,8 @@ class LogRecord:
 
 @dataclass(slots=True)
 class Span:
+    """An OTLP span with its resource, as the Python API yields it."""
+
     name: str
     kind: int
     start_ns: int
@@ -41,7 +45,7 @@ class Span:
     parent_id: str
     attributes: dict[str, Value]
     resource: Mapping[str, Value]
-    error: str | None  # the status message, if the status is error
+    error: str | None  # This is the status message if the span failed.
 
     @property
     def duration_ns(self) -> int:

@@ -1,4 +1,4 @@
-"""Hands records to an OpenTelemetry SDK LoggerProvider, without the losses that plain use of one brings."""
+"""Hands records to an OpenTelemetry SDK LoggerProvider, keeping their resources and dropping none."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from otelconv.errors import OtelconvError
 from otelconv.formats.plain import LogRecord, Value
 
-# Half of the SDK's default queue, which leaves room for what the program itself logs meanwhile.
+# This is half of the SDK's default queue, which leaves space for the program's own records.
 _MAX_BURST = 1024
 _SEVERITIES = {severity.value: severity for severity in logs.SeverityNumber}
 _LIMITS = LogRecordLimits(max_log_record_attributes=sys.maxsize, max_log_record_attribute_length=sys.maxsize)
@@ -25,7 +25,7 @@ _turn = Lock()
 
 
 class Bridge:
-    """A batching processor drops records when its queue is full, so the provider is flushed before that can happen."""
+    """Emits records in bursts and flushes after each, because a batching processor drops what overflows."""
 
     def __init__(self, provider: LoggerProvider) -> None:
         self._provider = provider
@@ -34,7 +34,7 @@ class Bridge:
         # The provider's service is the calling program, which wrote none of these records.
         attributes = provider.resource.attributes
         self._shared = {key: value for key, value in attributes.items() if not key.startswith("service.")}
-        self._writer: Mapping[str, Value] | None = None
+        self._resource_attributes: Mapping[str, Value] | None = None
         self._resource = Resource.get_empty()
 
     def emit(self, records: Sequence[LogRecord]) -> None:
@@ -47,8 +47,8 @@ class Bridge:
                     raise OtelconvError("the LoggerProvider could not be flushed; it is shut down, or timed out")
 
     def _translated(self, record: LogRecord) -> ReadWriteLogRecord:
-        if record.resource != self._writer:
-            self._writer = record.resource
+        if record.resource != self._resource_attributes:
+            self._resource_attributes = record.resource
             self._resource = Resource(cast(Any, {**self._shared, **record.resource}))
         translated = logs.LogRecord(
             timestamp=record.time_ns,
@@ -65,7 +65,7 @@ class Bridge:
 
 
 def _queue_sizes(provider: LoggerProvider) -> list[int]:
-    """The SDK has no public way to ask. Where these names are missing, a queue of the default size is assumed."""
+    """Read the processors' queue sizes from private attributes, since the SDK has no public way to ask."""
     processors = getattr(getattr(provider, "_multi_log_record_processor", None), "_log_record_processors", ())
     sizes = [getattr(getattr(processor, "_batch_processor", None), "_max_queue_size", 0) for processor in processors]
     return [size for size in sizes if size]

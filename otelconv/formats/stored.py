@@ -1,4 +1,4 @@
-"""Make a batch of one stored request, which as protobuf does not say what signal it holds."""
+"""Makes a batch of one request from a file, and works out whether it holds logs or traces."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,7 +9,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from otelconv.batch import Batch, Signal
 from otelconv.core.resource import resource_of
 from otelconv.formats.from_json import ID_BYTES, from_document, parse_json
-from otelconv.formats.messages import REQUEST_TYPES, Request, count_records, record_lists
+from otelconv.formats.messages import REQUEST_TYPES, Request, record_lists
 
 
 def parse_stored(payload: bytes) -> Batch:
@@ -26,7 +26,8 @@ def parse_stored(payload: bytes) -> Batch:
 
 
 def batch_of(request: Request, signal: Signal, body: bytes) -> Batch:
-    return Batch(signal, body, count_records(request, signal), _streams(request) if signal == "logs" else {})
+    count = sum(map(len, record_lists(request, signal)))
+    return Batch(signal, body, count, _streams(request) if signal == "logs" else {})
 
 
 def _parse_json(text: bytes) -> Batch:
@@ -47,7 +48,7 @@ def _belongs_to(signal: Signal, record: Any) -> bool:
     if signal == "logs":
         unknown: Any = UnknownFieldSet(record)
         return all(field.field_number != 1 for field in unknown)
-    # A metric's name and description parse as these two.
+    # A metric also parses as a span, with its name and description as ids, so their lengths are checked.
     return len(record.trace_id) == ID_BYTES["trace_id"] and len(record.span_id) == ID_BYTES["span_id"]
 
 

@@ -1,4 +1,4 @@
-"""The timeline and the waterfalls. Both can be read without colour."""
+"""Draws the timeline and the waterfalls of `inspect`. Both can be read without colour."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -6,29 +6,16 @@ from math import ceil
 from rich.text import Text
 
 from otelconv.core.digests.digest import SEVERITY_NAMES
+from otelconv.inspection import text
 from otelconv.inspection.findings import Bar, Column, Findings, Trace
-from otelconv.inspection.text import (
-    BAD,
-    DOUBTFUL,
-    FAINT,
-    GAP,
-    INDENT,
-    clock,
-    date,
-    duration,
-    heading,
-    line,
-    one_or_two_lines,
-    shortened,
-    trace_label,
-)
+from otelconv.inspection.text import BAD, DOUBTFUL, FAINT, GAP, INDENT, clock, date, line, shortened
 from otelconv.inspection.timeline import BREAK_COLUMNS, DAY, HOUR, MAX_EMPTY_COLUMNS, MINUTE
 from otelconv.terminal import quantity
 
-_HEIGHTS = "▁▂▃▄▅▆▇"  # a full block would touch the row above
+_HEIGHTS = "▁▂▃▄▅▆▇"  # A full block would touch the row above.
 _BREAK = "┊".center(BREAK_COLUMNS)
 _STYLES = {"fatal": "magenta", "error": BAD, "warn": DOUBTFUL, "info": "green", "debug": "blue", "trace": "blue"}
-# For a severity's name and up to a billion records.
+# The margin holds a severity's name and a count of up to a billion.
 TIMELINE_MARGIN = 22
 _MAX_BARS = 12
 _MAX_INDENTS = 6
@@ -37,7 +24,7 @@ _DURATION_WIDTH = 9
 
 def timeline(findings: Findings, width: int) -> Iterator[Text]:
     step = findings.timeline_step_seconds
-    yield heading("Timeline", f"{_step_name(step)} a column, UTC; each row has its own scale")
+    yield text.heading("Timeline", f"{_step_name(step)} a column, UTC; each row has its own scale")
     slots = _slots(findings.timeline, step * 10**9)
     totals = {name: sum(column.records.get(name, 0) for column in findings.timeline) for name in SEVERITY_NAMES}
     digits = len(f"{max(totals.values()):,}")
@@ -55,7 +42,7 @@ def _step_name(seconds: int) -> str:
 
 
 def _slots(columns: list[Column], step: int) -> list[Column | None]:
-    """One per character. None is part of a break."""
+    """Return one column for each character of a row, with None where a long gap is drawn as a break."""
     slots: list[Column | None] = []
     expected = columns[0].start
     for column in columns:
@@ -68,30 +55,30 @@ def _slots(columns: list[Column], step: int) -> list[Column | None]:
 
 def _sparkline(slots: list[Column | None], severity: str) -> Text:
     peak = max(slot.records.get(severity, 0) for slot in slots if slot)
-    text = Text()
+    row = Text()
     for at, slot in enumerate(slots):
         if slot and (count := slot.records.get(severity)):
-            text.append(_HEIGHTS[ceil(count / peak * len(_HEIGHTS)) - 1], _STYLES.get(severity))
+            row.append(_HEIGHTS[ceil(count / peak * len(_HEIGHTS)) - 1], _STYLES.get(severity))
         elif slot:
-            text.append("·", FAINT)
+            row.append("·", FAINT)
         elif slots[at - 1]:
-            text.append(_BREAK, FAINT)
-    return text
+            row.append(_BREAK, FAINT)
+    return row
 
 
-def _axis(slots: list[Column | None], step: int, room: int) -> list[str]:
-    """A label's first character is under its column. A date is given where it has changed."""
+def _axis(slots: list[Column | None], step: int, free: int) -> list[str]:
+    """Return a row of times and one of dates. A label starts under its column, and a date shows when it changes."""
     clocks = dates = last_date = ""
     for at, slot in enumerate(slots):
         if slot is None:
             continue
-        # A stretch is labelled at its start, and further on only where that leaves room for the next one's label.
+        # The first column after a break is labelled, and others only where that leaves space for it.
         is_start = not at or slots[at - 1] is None
         if at and (len(clocks) + (1 if is_start else 5) > at or (not is_start and None in slots[at : at + 8])):
             continue
         label = date(slot.start) if step >= DAY else clock(slot.start)[: 5 if step >= MINUTE else 8]
         is_new_day = step < DAY and date(slot.start) != last_date
-        if at + (10 if is_new_day else len(label)) > room or (is_new_day and at and len(dates) >= at):
+        if at + (10 if is_new_day else len(label)) > free or (is_new_day and at and len(dates) >= at):
             continue
         clocks = clocks.ljust(at) + label
         if is_new_day:
@@ -102,21 +89,21 @@ def _axis(slots: list[Column | None], step: int, room: int) -> list[str]:
 
 def waterfall(trace: Trace, width: int) -> Iterator[Text]:
     name_width = min(width * 2 // 5, 44)
-    room = width - len(INDENT) - name_width - _DURATION_WIDTH - len(GAP)
+    free = width - len(INDENT) - name_width - _DURATION_WIDTH - len(GAP)
     when = f"{date(trace.start)} {clock(trace.start)}"
     about = line((trace.service, "bold"), GAP + trace.object if trace.object else "")
-    yield from one_or_two_lines(INDENT, about, line((when, FAINT), GAP, trace_label(trace.trace_id)), width)
-    scale = room / (max(bar.offset_ms + bar.duration_ms for bar in trace.spans) or 1)
-    shown = _most_telling(trace.spans)
+    yield from text.one_or_two_lines(INDENT, about, line((when, FAINT), GAP, text.trace_label(trace.trace_id)), width)
+    scale = free / (max(bar.offset_ms + bar.duration_ms for bar in trace.spans) or 1)
+    shown = _most_notable(trace.spans)
     for bar in shown:
         indent = INDENT * min(bar.depth, _MAX_INDENTS)
         name = line(shortened(indent + bar.name, name_width, 0.7))
         name.pad_right(name_width - name.cell_len)
-        offset = min(int(bar.offset_ms * scale), room - 1)
-        cells = min(round(bar.duration_ms * scale), room - offset)
+        offset = min(int(bar.offset_ms * scale), free - 1)
+        cells = min(round(bar.duration_ms * scale), free - offset)
         style = BAD if bar.error is not None else "blue"
         drawn = " " * offset + ("━" * cells or "╴")
-        yield line(INDENT, name, duration(bar.duration_ms).rjust(_DURATION_WIDTH), GAP, (drawn, style))
+        yield line(INDENT, name, text.duration(bar.duration_ms).rjust(_DURATION_WIDTH), GAP, (drawn, style))
         # A root repeats the error of the step that failed, which is the more useful place to read it.
         if bar.error is not None and (bar.depth or not any(step.depth and step.error == bar.error for step in shown)):
             yield line(INDENT, (shortened(f"{indent}  ✗ {bar.error}", width - len(INDENT), 0.4), BAD))
@@ -124,7 +111,7 @@ def waterfall(trace: Trace, width: int) -> Iterator[Text]:
         yield line(INDENT, (f"and {quantity(len(trace.spans) - len(shown), 'shorter span')}", FAINT))
 
 
-def _most_telling(bars: list[Bar]) -> list[Bar]:
-    """Failed spans and the longest ones, in their order."""
+def _most_notable(bars: list[Bar]) -> list[Bar]:
+    """Choose the failed spans and then the longest ones, keeping their order."""
     ranked = sorted(range(len(bars)), key=lambda at: (bars[at].error is None, -bars[at].duration_ms))
     return [bars[at] for at in sorted(ranked[:_MAX_BARS])]

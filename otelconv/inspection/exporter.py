@@ -1,12 +1,10 @@
-"""The outlet of `otelconv inspect`. Workers digest each request; this merges the digests, in bounded memory."""
+"""The exporter of `otelconv inspect`. Workers reduce each request to a digest of counts, which are merged here."""
 
 import pickle
-from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import nlargest
-from typing import Self
 
-from otelconv.batch import Batch, Signal
+from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.core.digests.digest import (
     MAX_SAMPLES,
     MAX_TRACE_SPANS,
@@ -24,14 +22,18 @@ from otelconv.sources.rotation import rotation_of
 
 @dataclass(frozen=True, slots=True)
 class DigestEncoding:
+    """Replaces a request with its pickled digest."""
+
     request_bytes: int = 1 << 19
 
     def encode(self, request: Batch) -> list[Batch]:
-        digest = digest_logs(request.content) if request.signal == "logs" else digest_spans(request.content)
+        digest = digest_logs(request.body) if request.signal == "logs" else digest_spans(request.body)
         return [Batch(request.signal, pickle.dumps(digest), request.count)]
 
 
-class DigestExporter:
+class DigestExporter(SynchronousExporter):
+    """Merges digests into a timeline, rankings and the slowest traces, in bounded memory."""
+
     def __init__(self) -> None:
         self.timeline = Timeline()
         self.errors = Ranking()
@@ -40,14 +42,8 @@ class DigestExporter:
         self.failed = Ranking()
         self.reconciles = 0
         self.failed_reconciles = 0
-        self.traces: dict[str, list[Step]] = {}  # slowest first
+        self.traces: dict[str, list[Step]] = {}  # The slowest comes first.
         self._unparsed: dict[tuple[str, str], list[str]] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
 
     def encoding(self, signal: Signal) -> DigestEncoding:
         return DigestEncoding()
@@ -59,14 +55,8 @@ class DigestExporter:
         else:
             self._add_spans(digest)
 
-    def mark(self, reached: Callable[[], None]) -> None:
-        reached()
-
-    def flush(self) -> None:
-        """Nothing waits: `submit` has merged each digest."""
-
     def unparsed_samples(self, path: str) -> list[str]:
-        """Of this file and those that it was rotated to."""
+        """Return the samples of this file and of its rotated files."""
         return self._unparsed.get(_log_of(path), [])
 
     def _add_logs(self, digest: LogDigest) -> None:

@@ -1,4 +1,4 @@
-"""What `inspect` found. The screen and `--json` show the same findings; the field names are those of the JSON."""
+"""What `inspect` found, for the terminal and for `--json`. The field names are the JSON's keys, so they are fixed."""
 
 import json
 from collections.abc import Iterator
@@ -19,15 +19,17 @@ _TIME_FIELDS = ("first", "last", "start")
 
 @dataclass(frozen=True, slots=True)
 class SourceFacts:
+    """The counts of one source."""
+
     path: str
     files: int
     service: str
-    dialects: dict[str, int]  # entries, most frequent first
+    dialects: dict[str, int]  # These count entries, with the most frequent dialect first.
     lines: int
     records: int
     first: int
     last: int
-    year: int | None  # None if every entry states its own
+    year: int | None  # It is None if every entry states its own year.
     year_basis: str | None
     unparsed: int
     unparsed_share: float
@@ -37,12 +39,16 @@ class SourceFacts:
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """One step of the timeline, with its records by severity."""
+
     start: int
-    records: dict[str, int]  # by severity
+    records: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)
 class ErrorGroup:
+    """Error records whose texts differ only in names and numbers."""
+
     count: int
     first: int
     last: int
@@ -55,6 +61,8 @@ class ErrorGroup:
 
 @dataclass(frozen=True, slots=True)
 class FailedReconciles:
+    """The failed reconciles of one object by one controller."""
+
     count: int
     first: int
     last: int
@@ -67,6 +75,8 @@ class FailedReconciles:
 
 @dataclass(frozen=True, slots=True)
 class Activity:
+    """The counts of one controller or namespace."""
+
     name: str
     records: int
     errors: int
@@ -74,29 +84,35 @@ class Activity:
 
 @dataclass(frozen=True, slots=True)
 class Bar:
+    """One span of a waterfall. The offset is from the start of its trace."""
+
     name: str
     depth: int
-    offset_ms: float  # from the start of its trace
+    offset_ms: float
     duration_ms: float
     error: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Trace:
+    """A slow trace, in which each span comes before its children."""
+
     trace_id: str
     name: str
     service: str
     object: str
     start: int
     duration_ms: float
-    spans: list[Bar]  # each before its children
+    spans: list[Bar]
 
 
 @dataclass(frozen=True, slots=True)
 class Findings:
+    """The whole result of an inspection."""
+
     version: int
-    complete: bool  # everything was read
-    exact: bool  # no ranking had to forget its rarer entries
+    complete: bool  # Everything was read.
+    exact: bool  # No ranking had to forget its rarer entries.
     lines: int
     records: int
     spans: int
@@ -133,8 +149,8 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
         failures=report.failures,
         timeline_step_seconds=step,
         timeline=[Column(second * 10**9, records) for second, records in columns.items()],
-        errors=[_error_group(tally) for _, tally in digests.errors.top(MAX_LISTED)],
-        failed_reconciles=[_failed_reconciles(key, tally) for key, tally in digests.failed.top(MAX_LISTED)],
+        errors=[_error_group(seen) for _, seen in digests.errors.top(MAX_LISTED)],
+        failed_reconciles=[_failed_reconciles(key, seen) for key, seen in digests.failed.top(MAX_LISTED)],
         controllers=_activities(digests.controllers),
         namespaces=_activities(digests.namespaces),
         slowest_traces=[_trace(trace_id, steps) for trace_id, steps in digests.traces.items()],
@@ -173,20 +189,18 @@ def _source_facts(source: SourceReport, digests: DigestExporter) -> SourceFacts:
     )
 
 
-def _error_group(tally: Occurrences) -> ErrorGroup:
-    service, message, error, path = tally.example
-    return ErrorGroup(tally.total, tally.first, tally.last, service, message, error, tally.trace_id, path)
+def _error_group(seen: Occurrences) -> ErrorGroup:
+    service, message, error, path = seen.example
+    return ErrorGroup(seen.total, seen.first, seen.last, service, message, error, seen.trace_id, path)
 
 
-def _failed_reconciles(key: tuple[str, str], tally: Occurrences) -> FailedReconciles:
-    service, error = tally.example
-    return FailedReconciles(tally.total, tally.first, tally.last, service, *key, error, tally.trace_id)
+def _failed_reconciles(key: tuple[str, str], seen: Occurrences) -> FailedReconciles:
+    service, error = seen.example
+    return FailedReconciles(seen.total, seen.first, seen.last, service, *key, error, seen.trace_id)
 
 
 def _activities(ranking: Ranking) -> list[Activity]:
-    return [
-        Activity(name.decode(errors="replace"), tally.total, tally.errors) for name, tally in ranking.top(MAX_LISTED)
-    ]
+    return [Activity(name.decode(errors="replace"), seen.total, seen.errors) for name, seen in ranking.top(MAX_LISTED)]
 
 
 def _trace(trace_id: str, steps: list[Step]) -> Trace:

@@ -1,9 +1,12 @@
-"""Lines of styled text. All text goes through `printable`, and none is read as markup."""
+"""Builds lines of styled text for `inspect`. Log text is made printable, and is never read as markup."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from otelconv.terminal import printable
@@ -16,7 +19,7 @@ DOUBTFUL = "yellow"
 
 
 def line(*pieces: str | tuple[str, str] | Text) -> Text:
-    """A piece is text, or text and its style."""
+    """Join pieces, each of which is text or a pair of text and style."""
     return Text.assemble(*map(_safe, pieces))
 
 
@@ -44,22 +47,20 @@ def shortened(text: str, width: int, keep_start: float = 1.0) -> str:
     text = printable(text)
     if cell_len(text) <= width:
         return text
-    room = max(width - 1, 0)
-    start = int(room * keep_start)
-    return set_cell_size(text, start) + "…" + set_cell_size(text[::-1], room - start)[::-1]
+    kept = max(width - 1, 0)
+    start = int(kept * keep_start)
+    return set_cell_size(text, start) + "…" + set_cell_size(text[::-1], kept - start)[::-1]
 
 
-def table(rows: Sequence[Sequence[Text]], right: Sequence[int] = ()) -> list[Text]:
-    """Line up the cells. The columns numbered in `right` are aligned to the right."""
-    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
-    lines = []
+def table(titles: Sequence[Text], rows: Iterable[Sequence[Text]], right: Sequence[int]) -> list[Text]:
+    """Return a table's lines, one for each row. The columns numbered in `right` are aligned to the right."""
+    columns = (Column(title, justify="right" if at in right else "left") for at, title in enumerate(titles))
+    grid = Table(*columns, box=None, pad_edge=False, header_style=None)
     for row in rows:
-        text = Text()
-        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - cell.cell_len)
-            text += line(GAP, padding, cell) if number in right else line(GAP, cell, padding)
-        lines.append(text)
-    return lines
+        grid.add_row(*row)
+    # The callers shorten the cells themselves, because a path or an error is best cut in its middle.
+    rendered = Console(width=sys.maxsize).render_lines(grid, pad=False)
+    return [Text.assemble(*((part.text, part.style or "") for part in parts)) for parts in rendered]
 
 
 def date(nanos: int) -> str:

@@ -1,4 +1,4 @@
-"""Records over time, by severity. Only the stretches that have records take memory, or room on the screen."""
+"""Records over time, by severity. Only the stretches that have records take memory, or space on the screen."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,22 +22,23 @@ Columns = dict[int, dict[str, int]]
 
 
 class Timeline:
+    """Counts records in cells, whose key is `second * SEVERITY_SLOTS + severity`. Cells widen to bound memory."""
+
     def __init__(self) -> None:
         self._resolution = 1
         self._cells: Counter[int] = Counter()
 
     def add(self, cells: Mapping[int, int]) -> None:
-        """Take the cells of a digest."""
         self._cells.update(cells if self._resolution == 1 else _coarsened(cells, self._resolution))
         while len(self._cells) > _MAX_CELLS:
             self._resolution = _RESOLUTIONS[_RESOLUTIONS.index(self._resolution) + 1]
             self._cells = _coarsened(self._cells, self._resolution)
 
-    def columns(self, room: int) -> tuple[int, Columns]:
-        """The finest step in seconds that fits `room` columns, and the records by severity from each start on."""
+    def columns(self, width: int) -> tuple[int, Columns]:
+        """Return the finest step in seconds that fits `width`, and each column's records by severity."""
         seconds = {cell // SEVERITY_SLOTS for cell in self._cells}
         steps = (step for step in _STEPS if step % self._resolution == 0)
-        step = next((step for step in steps if _width({second // step for second in seconds}) <= room), _STEPS[-1])
+        step = next((step for step in steps if _width({second // step for second in seconds}) <= width), _STEPS[-1])
         columns: Columns = {}
         for cell, count in sorted(_coarsened(self._cells, step).items()):
             second, severity = divmod(cell, SEVERITY_SLOTS)

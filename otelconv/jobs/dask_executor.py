@@ -21,12 +21,14 @@ from otelconv.jobs.tasks import Result, TaskDone, WorkerConfig
 WHOLE_SOURCE_BYTES = 32 << 20
 # A task's results are held whole, on its worker and then here. Larger ones are made again in pieces.
 RESULT_BYTES = 96 << 20
-# One process delivers everything, and cannot keep up with more.
+# One process exports everything, and cannot keep up with more tasks than this.
 MAX_TASKS = 32
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class DaskExecutor(Executor):
+    """An executor that has the cluster open small sources itself, and sends it the text of the others."""
+
     def __init__(self, address: str, config: WorkerConfig, scheduler: OrderedScheduler, failures: list[str]) -> None:
         try:
             import dask
@@ -34,14 +36,14 @@ class DaskExecutor(Executor):
         except ImportError:
             raise UsageError("--dask needs an extra; in otelconv's source, run pip install '.[dask]'") from None
         self._name = f"the Dask scheduler at {address}"
-        self._here = LocalExecutor(config)
+        self._local = LocalExecutor(config)
         self._scheduler = scheduler
         self._failures = failures
         self._common = __version__, pickle.dumps(config), RESULT_BYTES
-        self._patience: float = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._connect_seconds: float = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
         self._reads_whole = True
         with ExitStack() as cleanup, self._explained():
-            # What matters of its messages arrives as exceptions.
+            # Dask's log is silenced, because every failure that matters also arrives as an exception.
             logger = logging.getLogger("distributed")
             cleanup.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
@@ -58,34 +60,36 @@ class DaskExecutor(Executor):
         text = bytes(planned.data[: planned.task.segments[-1].end])
         return self._text_results(self._submit(dask_tasks.convert_text, planned.task, text), planned)
 
-    def takes_whole(self, work: SourceCursor) -> bool:
-        portable = all(part.portable for part in work.source.parts)
-        return self._reads_whole and portable and work.likely_text_bytes() <= WHOLE_SOURCE_BYTES
+    def takes_whole(self, cursor: SourceCursor) -> bool:
+        portable = all(part.portable for part in cursor.source.parts)
+        return self._reads_whole and portable and cursor.likely_text_bytes() <= WHOLE_SOURCE_BYTES
 
-    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
+    def start_whole(self, cursors: Sequence[SourceCursor]) -> Iterator[Result]:
         signatures = {}
-        for path in {part.path.partition("!/")[0] for work in works for part in work.source.parts}:
-            with suppress(OSError):  # a URL, or a file whose reading will fail and say why
+        for path in {part.path.partition("!/")[0] for cursor in cursors for part in cursor.source.parts}:
+            with suppress(OSError):  # This is a URL, or a file whose reading will fail and say why.
                 signatures[os.path.abspath(path)] = dask_tasks.signature_of(path)
-        return self._whole_results(self._submit(dask_tasks.convert_sources, pickle.dumps(works), signatures), works)
+        return self._whole_results(self._submit(dask_tasks.convert_sources, pickle.dumps(cursors), signatures), cursors)
 
     def close(self) -> None:
         self._cleanup.close()
 
     def _text_results(self, future: Any, planned: TaskWithData) -> Iterator[Result]:
         results = self._result_of(future)
-        yield from self._here.start(planned) if results is None else results
+        yield from self._local.start(planned) if results is None else results
 
-    def _whole_results(self, future: Any, works: Sequence[SourceCursor]) -> Iterator[Result]:
+    def _whole_results(self, future: Any, cursors: Sequence[SourceCursor]) -> Iterator[Result]:
         results, failures = self._result_of(future)
         if results is None:
             self._reads_whole = False
-            yield from self._scheduler.fresh().results(works, self)
+            yield from self._scheduler.fresh().results(cursors, self)
             self._reads_whole = True
             return
         yield from results
         self._failures += (f"{failure} (on a Dask worker)" for failure in failures)
-        yield TaskDone([], bytes_read=sum(part.size or 0 for work in works for part in work.source.parts[work.part :]))
+        yield TaskDone(
+            [], bytes_read=sum(part.size or 0 for cursor in cursors for part in cursor.source.parts[cursor.part :])
+        )
 
     def _submit(self, function: Callable[..., object], *arguments: object) -> Any:
         with self._explained():
@@ -95,7 +99,7 @@ class DaskExecutor(Executor):
         with self._explained():
             while not future.done():
                 with suppress(TimeoutError):
-                    future.exception(_LOOK_SECONDS)
+                    future.exception(_POLL_SECONDS)
                     break
                 self._await_workers()
             result = future.result()
@@ -104,15 +108,15 @@ class DaskExecutor(Executor):
 
     def _await_workers(self) -> None:
         """Wait until the cluster has workers, and set the capacity by their threads."""
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._connect_seconds
         while not (threads := sum(self._client.nthreads().values())):
             if time.monotonic() > deadline:
-                raise OtelconvError(f"{self._name} has had no workers for {self._patience:g} s; start some")
-            time.sleep(_LOOK_SECONDS / 4)
+                raise OtelconvError(f"{self._name} has had no workers for {self._connect_seconds:g} s; start some")
+            time.sleep(_POLL_SECONDS / 4)
         self.capacity = min(2 * threads, MAX_TASKS)
 
     def _check_versions(self) -> None:
-        # A function of the standard library, since the other side may have nothing of ours.
+        # The question is a function of the standard library, since the other side may lack otelconv.
         question = resolve_name, "otelconv:__version__"
         for address, version in self._client.run(*question, on_error="return").items():
             dask_tasks.check_version(version, __version__, f"the Dask worker at {address}")
@@ -134,5 +138,5 @@ class DaskExecutor(Executor):
             raise
         except (OSError, CancelledError) as error:
             raise OtelconvError(f"cannot reach {self._name}; is it running? ({error})") from None
-        except Exception as error:  # of Dask's many kinds, or whatever a worker met
+        except Exception as error:  # Dask raises many types, and passes on whatever a worker raised.
             raise OtelconvError(f"{self._name} could not do the work: {type(error).__name__}: {error}") from None

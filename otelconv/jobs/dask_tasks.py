@@ -1,11 +1,11 @@
-"""What a cluster's workers run. Each call gets its recipe pickled, since a worker's threads cannot share one."""
+"""The functions that Dask workers run. The WorkerConfig arrives pickled, so that each thread loads its own."""
 
 import os
 import pickle
+import threading
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from threading import Event, local
 
 from otelconv import __version__
 from otelconv.batch import Batch
@@ -18,11 +18,11 @@ from otelconv.jobs.tasks import PackedFragments, Result, Task
 from otelconv.pipeline import Pipeline
 
 _SIGNATURE_BYTES = 4096
-_this_thread = local()
+_this_thread = threading.local()
 
 
 def signature_of(path: str) -> int:
-    """Tells a shared file from another machine's own file of that name."""
+    """Checksum a file's start, to tell a shared file from another machine's own file of that name."""
     with open(path, "rb") as file:
         return zlib.crc32(file.read(_SIGNATURE_BYTES))
 
@@ -34,22 +34,21 @@ def check_version(theirs: object, ours: str, who: str) -> None:
 
 
 def convert_text(version: str, config: bytes, limit: int, task: Task, text: bytes) -> list[Result] | None:
-    with _executor(version, config) as here:
-        return _held(here.start(TaskWithData(task, memoryview(text), "", 0)), limit)
+    with _executor(version, config) as local:
+        return _collect(local.start(TaskWithData(task, memoryview(text))), limit)
 
 
 def convert_sources(
-    version: str, config: bytes, limit: int, works: bytes, signatures: Mapping[str, int]
+    version: str, config: bytes, limit: int, cursors: bytes, signatures: Mapping[str, int]
 ) -> tuple[list[Result] | None, list[str]]:
-    """Also returns the failures to read."""
+    """Open and convert whole sources. Return the results, and the files that could not be read."""
     for path, signature in signatures.items():
         _check_shared(path, signature)
     report = Report()
-    with _executor(version, config) as here:
-        scheduler = OrderedScheduler(
-            here, Pipeline(here.config.parse_options, NullExporter()), report, Event(), TASK_BYTES
-        )
-        return _held(scheduler.results(pickle.loads(works), here), limit), report.failures
+    with _executor(version, config) as local:
+        pipeline = Pipeline(local.config.parse_options, NullExporter())
+        scheduler = OrderedScheduler(local, pipeline, report, threading.Event(), TASK_BYTES)
+        return _collect(scheduler.results(pickle.loads(cursors), local), limit), report.failures
 
 
 def _check_shared(path: str, signature: int) -> None:
@@ -68,25 +67,20 @@ def _check_shared(path: str, signature: int) -> None:
 def _executor(version: str, config: bytes) -> Iterator[LocalExecutor]:
     """Loading the rules costs as much as converting a MiB, so a thread keeps those of its last call that succeeded."""
     check_version(__version__, version, f"a Dask worker on {os.uname().nodename}")
-    kept, here = vars(_this_thread).pop("kept", (None, None))
-    here = here if kept == config else LocalExecutor(pickle.loads(config))
-    yield here
-    here.context.output.discard()  # A task whose results were too large has left some behind.
-    _this_thread.kept = config, here
+    kept, local = vars(_this_thread).pop("kept", (None, None))
+    local = local if kept == config else LocalExecutor(pickle.loads(config))
+    yield local
+    local.context.output.discard()  # A task whose results were too large has left some behind.
+    _this_thread.kept = config, local
 
 
-def _held(results: Iterator[Result], limit: int) -> list[Result] | None:
-    """None if they take more than `limit` bytes."""
+def _collect(results: Iterator[Result], limit: int) -> list[Result] | None:
+    """Gather the results, or return None if they take more than `limit` bytes."""
     held = []
     for result in results:
         held.append(result)
-        limit -= (
-            len(result.body)
-            if isinstance(result, Batch)
-            else len(result.packed)
-            if isinstance(result, PackedFragments)
-            else 0
-        )
+        if isinstance(result, Batch | PackedFragments):
+            limit -= len(result.body if isinstance(result, Batch) else result.packed)
         if limit < 0:
             return None
     return held

@@ -1,4 +1,4 @@
-"""The seam between a run and whoever converts its tasks."""
+"""Chooses between converting in this process and in a pool of workers, by the size of the job and the cores."""
 
 import os
 from collections.abc import Iterator
@@ -9,21 +9,21 @@ from otelconv.jobs.tasks import Result
 
 # Below this much text, starting workers takes longer than they save.
 POOL_BYTES = 16 << 20
-# The one process that reads and delivers keeps about this many busy.
+# The one process that reads and exports can keep about this many workers busy.
 MAX_DEFAULT_WORKERS = 8
 
 
 class LazyPoolExecutor(Executor):
-    """Starts workers once the text has proved to be large, which that of a pipe or a compressed file may."""
+    """Converts in this process until the text proves large, since a pipe's or compressed file's size is unknown."""
 
-    def __init__(self, here: LocalExecutor) -> None:
-        self._here = here
-        self._current: Executor = here
-        self._unbroken_bytes = 0  # since the input last made us wait
+    def __init__(self, local: LocalExecutor) -> None:
+        self._local = local
+        self._current: Executor = local
+        self._unbroken_bytes = 0  # This counts the text since the input last made us wait.
 
     def new_buffer(self) -> memoryview:
-        if self._current is self._here and self._unbroken_bytes >= POOL_BYTES:
-            self._current, self._unbroken_bytes = _pool(self._here, None), 0
+        if self._current is self._local and self._unbroken_bytes >= POOL_BYTES:
+            self._current, self._unbroken_bytes = _pool(self._local, None), 0
             self.capacity = self._current.capacity
         return self._current.new_buffer()
 
@@ -35,24 +35,24 @@ class LazyPoolExecutor(Executor):
         self._current.close()
 
 
-def local_executor(here: LocalExecutor, workers: int | None, text_bytes: int) -> Executor:
-    return LazyPoolExecutor(here) if workers is None and text_bytes < POOL_BYTES else _pool(here, workers)
+def choose_executor(local: LocalExecutor, workers: int | None, text_bytes: int) -> Executor:
+    return LazyPoolExecutor(local) if workers is None and text_bytes < POOL_BYTES else _pool(local, workers)
 
 
-def _pool(here: LocalExecutor, workers: int | None) -> Executor:
+def _pool(local: LocalExecutor, workers: int | None) -> Executor:
     workers = workers or min(usable_cores(), MAX_DEFAULT_WORKERS)
     if workers == 1:
-        return here
+        return local
     from otelconv.jobs.pool import Pool
 
     try:
-        return Pool(here.config, workers)
-    except OSError:  # no more processes or memory are allowed
-        return here
+        return Pool(local.config, workers)
+    except OSError:  # The system allows no more processes or memory.
+        return local
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, within its container's CPU limit."""
+    """Count the cores that this process may run on, within its container's CPU limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
         with open("/sys/fs/cgroup/cpu.max") as limit:

@@ -1,4 +1,8 @@
-"""Reads the sources in order and cuts their text into tasks."""
+"""Reads the sources in order and cuts their text into tasks, which can be converted in parallel.
+
+A task holds several small files or a piece of a large one. A piece is preceded in its buffer by the text just before
+it, from which a worker can warm up.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -39,14 +43,17 @@ class SourceCursor(NamedTuple):
 
 
 class TaskWithData(NamedTuple):
+    """A task, the buffer with its text, and the file and offset from which its warm-up text comes."""
+
     task: Task
     data: memoryview
-    # Where the text before the first segment comes from, if that goes on with a source.
-    warm_up_path: str
-    warm_up_offset: int
+    warm_up_path: str = ""
+    warm_up_offset: int = 0
 
 
 class Planner:
+    """Fills one task at a time. A file that cannot be read is added to `failures`, and reading goes on."""
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -62,99 +69,103 @@ class Planner:
         self._task_bytes = task_bytes
         self._planned: TaskWithData | None = None
         self._filled = self._limit = 0
-        # Of the source that is being read.
-        self._trail = LookbackBuffer()
+        # These describe the source that is being read.
+        self._lookback = LookbackBuffer()
         self._last: Segment | None = None
         self._failed = False
 
-    def tasks(self, works: Iterable[SourceCursor]) -> Iterator[TaskWithData]:
-        for work in works:
+    def tasks(self, cursors: Iterable[SourceCursor]) -> Iterator[TaskWithData]:
+        for cursor in cursors:
             if self._stop.is_set():
                 break
-            # What has been read is not kept waiting for a pipe.
-            if self._planned and work.is_pipe:
+            # A pipe may block, so the text that has been read is handed over first.
+            if self._planned and cursor.is_pipe:
                 yield self._take()
-            yield from self._read_source(work)
+            yield from self._read_source(cursor)
         if self._planned:
             yield self._take()
 
-    def _read_source(self, work: SourceCursor) -> Iterator[TaskWithData]:
-        self._trail, self._last, self._failed = LookbackBuffer(), None, False
-        for number in range(work.part, len(work.source.parts)):
+    def _read_source(self, cursor: SourceCursor) -> Iterator[TaskWithData]:
+        self._lookback, self._last, self._failed = LookbackBuffer(), None, False
+        for number in range(cursor.part, len(cursor.source.parts)):
             try:
-                with cast(ByteStream, work.source.parts[number].open()) as stream:
-                    yield from self._read_part(work, number, stream)
+                with cast(ByteStream, cursor.source.parts[number].open()) as stream:
+                    yield from self._read_part(cursor, number, stream)
             except OtelconvError as error:
                 self._failures.append(str(error))
                 self._failed = True
-            except _CutOff:
+            except _Stopped:
                 return
         if last := self._last:
             if self._planned is None:
-                last = self._add_segment(work, last.part)
+                last = self._add_segment(cursor, last.part)
             last.ends_source = True
-            last.ended_at = None if self._failed else work.source.parts[-1].size
+            last.ended_at = None if self._failed else cursor.source.parts[-1].size
 
-    def _read_part(self, work: SourceCursor, number: int, stream: ByteStream) -> Iterator[TaskWithData]:
-        part = work.source.parts[number]
-        resumed = _resume(self._pipeline, stream, part, work.state) if work.state and number == work.part else None
+    def _read_part(self, cursor: SourceCursor, number: int, stream: ByteStream) -> Iterator[TaskWithData]:
+        part = cursor.source.parts[number]
+        resumed = (
+            _resume(self._pipeline, stream, part, cursor.state) if cursor.state and number == cursor.part else None
+        )
         while True:
             if self._planned and self._filled == self._limit:
                 yield self._take()
-            # After a stop, a pipe gets one more round, so that what its writer has written is not left in it.
+            # After a stop, a pipe is read once more, so that no text is left behind in it.
             stopping = self._stop.is_set()
-            if stopping and not work.is_pipe:
-                raise _CutOff
+            if stopping and not cursor.is_pipe:
+                raise _Stopped
             before, offset = self._last, stream.tell()
-            segment = self._add_segment(work, number)
+            segment = self._add_segment(cursor, number)
             assert self._planned is not None
-            room = self._planned.data[segment.start : self._limit]
-            size, ended = _fill(room, stream, work.is_pipe)
+            free = self._planned.data[segment.start : self._limit]
+            size, ended = _fill(free, stream, cursor.is_pipe)
             segment.end = self._filled = segment.start + size
             if before is None:
-                self._begin(work, segment, resumed, room[:size], stream)
+                self._begin(cursor, segment, resumed, free[:size], stream)
             segment.opens_file = before is not None and before.part != number
-            self._trail.extend(part.path, room[:size], offset + size)
+            self._lookback.extend(part.path, free[:size], offset + size)
             if ended:
-                stream.read1(1)  # raises if that was no proper end
+                stream.read1(1)  # This raises if the stream ended because it failed.
                 return
-            if size == len(room):
-                if stopping:
-                    raise _CutOff
-            elif stopping:
+            if stopping and size == len(free):
+                raise _Stopped
+            if stopping:
                 return
-            else:
+            if size < len(free):
                 self._planned.task.is_live = True
-                # In the middle of a line, the stream has stalled rather than gone idle.
-                segment.flush_before = offset if self._trail.text.endswith(b"\n") else None
+                # Entries are flushed only at the end of a line, since in mid-line more text is sure to come.
+                segment.flush_before = offset if self._lookback.text.endswith(b"\n") else None
                 yield self._take()
 
-    def _add_segment(self, work: SourceCursor, part: int) -> Segment:
+    def _add_segment(self, cursor: SourceCursor, part: int) -> Segment:
         if self._planned is None:
-            warm_up = self._trail.text
-            self._planned = TaskWithData(Task(), self._new_buffer(), self._trail.path, self._trail.end - len(warm_up))
+            warm_up = self._lookback.text
+            self._planned = TaskWithData(
+                Task(), self._new_buffer(), self._lookback.path, self._lookback.end - len(warm_up)
+            )
             self._planned.data[: len(warm_up)] = warm_up
             self._filled, self._limit = len(warm_up), len(warm_up) + self._task_bytes
-        path = work.source.parts[part].path
+        path = cursor.source.parts[part].path
         # A checkpoint behind a failure would make the next run skip what this one could not read.
-        self._last = Segment(work.number, part, path, self._filled, self._filled, resumable=not self._failed)
+        self._last = Segment(cursor.number, part, path, self._filled, self._filled, resumable=not self._failed)
         self._planned.task.segments.append(self._last)
         return self._last
 
     def _begin(
-        self, work: SourceCursor, segment: Segment, state: State | None, text: memoryview, stream: ByteStream
+        self, cursor: SourceCursor, segment: Segment, state: State | None, text: memoryview, stream: ByteStream
     ) -> None:
+        """Give a source's first segment its converter state: the stored one, or else one from probing the text."""
         if state is None:
-            part = work.source.parts[segment.part]
+            part = cursor.source.parts[segment.part]
             head = bytes(text[:SAMPLE_BYTES])
-            head += b"" if work.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
-            survey = self._pipeline.survey(work.source, part, head)
+            head += b"" if cursor.is_pipe else stream.peek(SAMPLE_BYTES - len(head))
+            survey = self._pipeline.survey(cursor.source, part, head)
             state = survey.state
             segment.opening = SourceSummary(state["identity"]["service.name"], survey.year_basis)
         else:
             segment.opening = SourceSummary(state["identity"]["service.name"])
         segment.state = state
-        self._trail = LookbackBuffer(is_dump=bool(state["between_logs"] or state.get("section")))
+        self._lookback = LookbackBuffer(is_dump=bool(state["between_logs"] or state.get("section")))
 
     def _take(self) -> TaskWithData:
         planned, self._planned = self._planned, None
@@ -162,20 +173,20 @@ class Planner:
         return planned
 
 
-class _CutOff(Exception):
+class _Stopped(Exception):
     """A stop has left text unread."""
 
 
-def _fill(room: memoryview, stream: ByteStream, is_pipe: bool) -> tuple[int, bool]:
-    """How much was read, and whether the stream has ended or failed."""
+def _fill(free: memoryview, stream: ByteStream, is_pipe: bool) -> tuple[int, bool]:
+    """Return how much was read, and whether the stream has ended or failed."""
     size = 0
     deadline = time.monotonic() + LIVE_SECONDS
-    while size < len(room):
-        # SourceSummary a pipe has waited for its first line, so the survey has something to look at.
+    while size < len(free):
+        # Opening a pipe waits for its first line, so the probe always has text to look at.
         if is_pipe and not stream.wait(max(deadline - time.monotonic(), 0)):
             break
         try:
-            got = stream.readinto1(room[size:])
+            got = stream.readinto1(free[size:])
         except OtelconvError:
             got = 0
         if not got:
@@ -189,6 +200,7 @@ def _resume(pipeline: Pipeline, stream: ByteStream, part: Part, stored: State) -
     start = stream.seek(stored[REREAD_FROM if REREAD_FROM in stored else "offset"])
     unfinished = stream.read(stored["offset"] - start)
     state = stored | {"path": part.path}
-    if stream.peek(1) not in ((b"", b"\n", b"\r") if stored.get(SENT_LINE) else (b"",)) and SENT_LINE in stored:
+    nothing_new = (b"", b"\n", b"\r") if stored.get(SENT_LINE) else (b"",)
+    if stream.peek(1) not in nothing_new and SENT_LINE in stored:
         state |= {"carry": stored[SENT_LINE], **stored.get(BEFORE_END, {})}
     return pipeline.reread(state, unfinished) if REREAD_FROM in state else state

@@ -1,4 +1,4 @@
-"""What a run has read, as far as it has got."""
+"""The counts and failures of a run, from which its progress bar and summary are made."""
 
 from dataclasses import dataclass, field
 
@@ -10,29 +10,33 @@ from otelconv.sources.triage import CREDENTIAL
 
 @dataclass(slots=True)
 class SourceReport:
-    path: str  # of its newest part
+    """What has been read of one log and its rotated files. `path` is that of the newest."""
+
+    path: str
     files: int
     service: str = ""
-    year_basis: str = ""  # "option", "log", "bundle", "file time" or "now"; empty where a stored state gave it
+    year_basis: str = ""  # This is "option", "log", "bundle", "file time" or "now", or empty after resuming.
     counts: Counts = field(default_factory=Counts)
     finished: bool = False
-    files_done_earlier: int = 0  # by a run with the same state folder
+    files_done_earlier: int = 0  # A run with the same state folder has sent these.
 
 
 @dataclass(slots=True)
 class Report:
+    """What a run has read so far. It is kept current, so it is also right after a failure."""
+
     counts: Counts = field(default_factory=Counts)
     sources: list[SourceReport] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)  # files that were cut or could not be read, with the cause
-    replayed_records: int = 0  # from files that were converted already; part of `counts` too
+    failures: list[str] = field(default_factory=list)  # Each names a file that was not fully read, and why.
+    replayed_records: int = 0  # These come from converted files, and are in `counts` too.
     shift_ns: int = 0
     interrupted: bool = False
-    bytes_read: int = 0  # as stored
+    bytes_read: int = 0  # Bytes are counted before decompression.
     bytes_in_all: int | None = None
-    requests: int = 0  # handed to the outlet, also by a task that has not been counted yet
+    requests: int = 0  # This includes the requests of a task that is not in `counts` yet.
     tasks: int = 0
-    tasks_repeated: int = 0  # since their guess at the state was wrong
+    tasks_repeated: int = 0  # These started from a wrongly guessed state.
 
     def raise_if_incomplete(self) -> None:
         if self.failures:

@@ -1,7 +1,8 @@
-"""The drive loop of every run that ends: it delivers the results in input order, counts them, and checkpoints."""
+"""The main loop of a batch run: it exports the results in input order, counts them, and saves checkpoints."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from otelconv.batch import Batch, Exporter
 from otelconv.core.probe import count_entries, find_dates
-from otelconv.jobs.executors import local_executor
+from otelconv.jobs.executors import choose_executor
 from otelconv.jobs.plan import TASK_BYTES, SourceCursor
 from otelconv.jobs.report import Report, SourceReport
 from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
@@ -26,18 +27,21 @@ if TYPE_CHECKING:
     from otelconv.state.resume import BatchPositions
 
 CHECKPOINT_SECONDS = 0.25
+_CHECKPOINT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Job:
+    """What a batch run reads, and who converts it."""
+
     paths: Sequence[str]
     parse_options: ParseOptions = field(default_factory=ParseOptions)
     include: Collection[str] = ()
     exclude: Collection[str] = ()
-    workers: int | None = None  # None: by the size of the job and the cores at hand
-    dask: str | None = None  # a scheduler's address
+    workers: int | None = None  # None chooses by the size of the job and the cores.
+    dask: str | None = None  # This is the address of a Dask scheduler.
     outputs: Collection[PathLike[str]] = ()
-    task_bytes: int = TASK_BYTES  # at most the default
+    task_bytes: int = TASK_BYTES  # The buffers allow no more than the default.
 
     def discover(self) -> Inventory:
         return discover(
@@ -51,7 +55,7 @@ class Job:
 
 
 class BatchRun:
-    """`report` is kept current, so it also tells how far a run got that failed."""
+    """One pass over the sources of a job. It keeps `report` current, and with `positions` it can be resumed."""
 
     def __init__(
         self,
@@ -69,15 +73,15 @@ class BatchRun:
         self._report = report
         self._positions = positions
         self._stop = stop or Event()
-        self._config = WorkerConfig(
+        config = WorkerConfig(
             job.parse_options, exporter.encoding("logs"), exporter.encoding("traces"), positions is not None
         )
         self._pipeline = Pipeline(job.parse_options, exporter, positions.reconciles if positions else None)
-        self._here = LocalExecutor(self._config)
-        self._scheduler = OrderedScheduler(self._here, self._pipeline, report, self._stop, job.task_bytes)
+        self._local = LocalExecutor(config)
+        self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self._stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0
-        self._bytes_elsewhere = 0  # read by an earlier run, or by a cluster
+        self._bytes_elsewhere = 0  # An earlier run or a Dask cluster has read these.
         report.counts = self._pipeline.counts
         report.shift_ns = job.parse_options.shift_ns
         report.bytes_in_all = inventory.progress()[1]
@@ -85,12 +89,14 @@ class BatchRun:
         report.failures += (f"{item.path}: {item.reason}" for item in inventory.skipped if item.failed)
         report.sources = [SourceReport(source.parts[-1].path, len(source.parts)) for source in inventory.sources]
 
-    def steps(self) -> Iterator[None]:
+    def steps(self) -> Generator[None, None, None]:
         """Yield after each result. When this ends, all that was counted is acknowledged."""
-        works = list(self._works())
-        with closing(self._executor(works)) as executor:
-            for converted, stretch in groupby(works, lambda work: work.source.converted):
-                for result in self._replayed(stretch) if converted else self._scheduler.results(stretch, executor):
+        cursors = list(self._cursors())
+        with closing(self._executor(cursors)) as executor:
+            for converted, consecutive in groupby(cursors, lambda cursor: cursor.source.converted):
+                for result in (
+                    self._replayed(consecutive) if converted else self._scheduler.results(consecutive, executor)
+                ):
                     self._take(result, converted)
                     yield
         self._report.interrupted = self._stop.is_set() and not all(source.finished for source in self._report.sources)
@@ -99,11 +105,10 @@ class BatchRun:
         self._checkpoint()
         self._exporter.flush()
 
-    def complete(self, on_step: Callable[[], None] = lambda: None) -> None:
-        for _ in self.steps():
-            on_step()
+    def complete(self) -> None:
+        deque(self.steps(), maxlen=0)
 
-    def _works(self) -> Iterator[SourceCursor]:
+    def _cursors(self) -> Iterator[SourceCursor]:
         for number, source in enumerate(self._inventory.sources):
             part, state = (self._positions and self._positions.find(source)) or (0, None)
             if state and part == len(source.parts) - 1 and state.get(ENDED_AT, -1) == source.parts[part].size:
@@ -116,19 +121,19 @@ class BatchRun:
             self._bytes_elsewhere += state["offset"] if state and source.parts[part].plain else 0
             yield SourceCursor(number, source, part, state)
 
-    def _executor(self, works: Sequence[SourceCursor]) -> Executor:
+    def _executor(self, cursors: Sequence[SourceCursor]) -> Executor:
         if self._job.dask:
             from otelconv.jobs.dask_executor import DaskExecutor
 
-            return DaskExecutor(self._job.dask, self._config, self._scheduler, self._report.failures)
-        text_bytes = sum(work.likely_text_bytes() for work in works if not work.source.converted)
-        return local_executor(self._here, self._job.workers, text_bytes)
+            return DaskExecutor(self._job.dask, self._local.config, self._scheduler, self._report.failures)
+        text_bytes = sum(cursor.likely_text_bytes() for cursor in cursors if not cursor.source.converted)
+        return choose_executor(self._local, self._job.workers, text_bytes)
 
-    def _replayed(self, works: Iterator[SourceCursor]) -> Iterator[Result]:
+    def _replayed(self, cursors: Iterator[SourceCursor]) -> Iterator[Result]:
         from otelconv.jobs.replay import replay
 
-        for work in works:
-            yield from replay(work, self._job.parse_options, self._exporter, self._stop, self._report.failures)
+        for cursor in cursors:
+            yield from replay(cursor, self._job.parse_options, self._exporter, self._stop, self._report.failures)
 
     def _take(self, result: Result, converted: bool) -> None:
         if isinstance(result, Batch):
@@ -137,8 +142,8 @@ class BatchRun:
         elif isinstance(result, PackedFragments):
             self._pipeline.merge(result.packed)
         elif isinstance(result, TaskDone):
-            for advance in result.advances:
-                self._account(advance, converted)
+            for progress in result.advances:
+                self._account(progress, converted)
             self._bytes_elsewhere += result.bytes_read
             read, in_all = self._inventory.progress()
             self._report.bytes_read = min(read + self._bytes_elsewhere, in_all or read)
@@ -148,23 +153,28 @@ class BatchRun:
                 self._pipeline.ship()
                 self._checkpoint()
 
-    def _account(self, advance: SegmentProgress, converted: bool) -> None:
-        source = self._report.sources[advance.source]
-        source.counts.add(advance.counts)
-        source.finished = advance.ends_source
-        if advance.opening:
-            source.service, source.year_basis = advance.opening
-        self._report.counts.add(advance.counts)
+    def _account(self, progress: SegmentProgress, converted: bool) -> None:
+        source = self._report.sources[progress.source]
+        source.counts.add(progress.counts)
+        source.finished = progress.ends_source
+        if progress.opening:
+            source.service, source.year_basis = progress.opening
+        self._report.counts.add(progress.counts)
         if converted:
-            self._report.replayed_records += advance.counts.records + advance.counts.filtered
-        if advance.checkpoint:
-            self._unsaved[advance.source] = self._inventory.sources[advance.source], advance.part, advance.checkpoint
+            self._report.replayed_records += progress.counts.records + progress.counts.filtered
+        if progress.checkpoint:
+            self._unsaved[progress.source] = (
+                self._inventory.sources[progress.source],
+                progress.part,
+                progress.checkpoint,
+            )
 
     def _checkpoint(self) -> None:
         if self._positions:
             started = time.monotonic()
             commit = partial(self._positions.commit, list(self._unsaved.values()), self._pipeline.snapshot())
             self._unsaved.clear()
-            # Thousands of open reconciles make a checkpoint slow; then there are fewer.
-            self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - started))
+            # Thousands of open reconciles make a checkpoint slow, so its share of the time is bounded.
+            pause = max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)
+            self._next_checkpoint = time.monotonic() + pause
             self._exporter.mark(commit)

@@ -1,4 +1,9 @@
-"""Keeps an executor busy, and gives its results in input order, as one converter would have made them."""
+"""Keeps an executor busy, and yields its results in input order, as a single converter would have made them.
+
+A task that continues a source may start before the previous task has ended. It then starts from a guessed converter
+state (see speculation.py). If the state that it warms up to differs from the one in which the previous task really
+ended, its results are discarded and it is converted again in this process.
+"""
 
 import mmap
 from collections import deque
@@ -27,11 +32,11 @@ class Executor(Protocol):
 
     def start(self, planned: TaskWithData) -> Iterator[Result]: ...
 
-    def takes_whole(self, work: SourceCursor) -> bool:
+    def takes_whole(self, cursor: SourceCursor) -> bool:
         """Tell whether the executor opens this source itself, through `start_whole`, instead of being given text."""
         return False
 
-    def start_whole(self, works: Sequence[SourceCursor]) -> Iterator[Result]:
+    def start_whole(self, cursors: Sequence[SourceCursor]) -> Iterator[Result]:
         raise AssertionError("this executor takes no source whole")
 
     def close(self) -> None:
@@ -55,58 +60,59 @@ class LocalExecutor(Executor):
 
 
 class OrderedScheduler:
-    def __init__(self, here: LocalExecutor, pipeline: Pipeline, report: Report, stop: Event, task_bytes: int) -> None:
-        self._here = here
+    """Starts the tasks of a run ahead of time, and checks their guessed states."""
+
+    def __init__(self, local: LocalExecutor, pipeline: Pipeline, report: Report, stop: Event, task_bytes: int) -> None:
+        self._local = local
         self._pipeline = pipeline
         self._report = report
         self._stop = stop
         self._task_bytes = task_bytes
-        self._state: State | None = None  # at the end of the last task collected
-        # The latest that is known of the source that is being read.
+        self._state: State | None = None  # The last task that was collected ended in this state.
+        # Guesses are made from the latest known state of the source that is being read.
         self._known_source = -1
         self._known: State = {}
 
-    def results(self, works: Iterable[SourceCursor], executor: Executor) -> Iterator[Result]:
-        under_way: deque[Iterator[Result]] = deque()
+    def results(self, cursors: Iterable[SourceCursor], executor: Executor) -> Iterator[Result]:
+        in_flight: deque[Iterator[Result]] = deque()
         has_pipe = False
-        for whole, group in groupby(works, executor.takes_whole):
-            stretch = list(group)
-            has_pipe = has_pipe or any(work.is_pipe for work in stretch)
-            for item in self._bundles(stretch) if whole else self._tasks(stretch, executor):
+        for whole, group in groupby(cursors, executor.takes_whole):
+            consecutive = list(group)
+            has_pipe = has_pipe or any(cursor.is_pipe for cursor in consecutive)
+            planner = Planner(self._pipeline, executor.new_buffer, self._stop, self._report.failures, self._task_bytes)
+            for item in self._groups(consecutive) if whole else planner.tasks(consecutive):
                 if isinstance(item, TaskWithData):
-                    self._prepare(item, is_ahead=bool(under_way))
-                    under_way.append(self._checked(item, executor.start(item)))
+                    self._prepare(item, is_ahead=bool(in_flight))
+                    in_flight.append(self._checked(item, executor.start(item)))
                 else:
-                    under_way.append(executor.start_whole(item))
+                    in_flight.append(executor.start_whole(item))
                 is_live = isinstance(item, TaskWithData) and item.task.is_live
-                while under_way and (is_live or len(under_way) >= executor.capacity):
-                    yield from under_way.popleft()
-        # A stop does not wait for text that can be read again.
-        while under_way and (has_pipe or not self._stop.is_set()):
-            yield from under_way.popleft()
+                while in_flight and (is_live or len(in_flight) >= executor.capacity):
+                    yield from in_flight.popleft()
+        # After a stop, the remaining tasks are abandoned, unless their text came from a pipe and would be lost.
+        while in_flight and (has_pipe or not self._stop.is_set()):
+            yield from in_flight.popleft()
 
     def fresh(self) -> "OrderedScheduler":
-        return OrderedScheduler(self._here, self._pipeline, self._report, self._stop, self._task_bytes)
+        return OrderedScheduler(self._local, self._pipeline, self._report, self._stop, self._task_bytes)
 
-    def _tasks(self, works: Iterable[SourceCursor], executor: Executor) -> Iterator[TaskWithData]:
-        planner = Planner(self._pipeline, executor.new_buffer, self._stop, self._report.failures, self._task_bytes)
-        return planner.tasks(works)
-
-    def _bundles(self, works: Iterable[SourceCursor]) -> Iterator[list[SourceCursor]]:
-        bundle: list[SourceCursor] = []
+    def _groups(self, cursors: Iterable[SourceCursor]) -> Iterator[list[SourceCursor]]:
+        """Group sources into about one task's worth of text."""
+        group: list[SourceCursor] = []
         weight = 0
-        for work in works:
+        for cursor in cursors:
             if self._stop.is_set():
                 return
-            bundle.append(work)
-            weight += work.likely_text_bytes() + _FILE_WEIGHT
+            group.append(cursor)
+            weight += cursor.likely_text_bytes() + _FILE_WEIGHT
             if weight >= self._task_bytes:
-                yield bundle
-                bundle, weight = [], 0
-        if bundle:
-            yield bundle
+                yield group
+                group, weight = [], 0
+        if group:
+            yield group
 
     def _prepare(self, planned: TaskWithData, is_ahead: bool) -> None:
+        """Give a task that continues a source the previous task's state, or a guess if that is still running."""
         task = planned.task
         first = task.segments[0]
         if first.state is None and is_ahead:
@@ -124,7 +130,7 @@ class OrderedScheduler:
         if task.guess is not None and next(results) != WarmupState(self._state or {}):
             deque(results, maxlen=0)
             task.guess, task.segments[0].state = None, self._state
-            results = self._here.start(planned)
+            results = self._local.start(planned)
             self._report.tasks_repeated += 1
         for result in results:
             if isinstance(result, TaskDone):

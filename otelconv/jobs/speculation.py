@@ -1,20 +1,24 @@
-"""What lets a task start in the middle of a source before the task before it is done: an older state, and the text
-just before the cut. A wrong guess is noticed, and costs a second conversion."""
+"""Lets a task start in the middle of a source before the previous task is done.
+
+The task takes an older converter state as a guess, and warms up by converting the text just before its own. That
+nearly always leads to the true state. The scheduler notices when it does not, and has the task converted again.
+"""
 
 from otelconv.core.limits import MAX_GAP_BYTES
 from otelconv.jobs.tasks import BEFORE_END, ENDED_AT, SENT_LINE, State
 
-# Enough to see every line that the entries open at a cut can reach back to.
+# This much text holds every line of the entries that can still be open at a cut.
 _RECENT_BYTES = MAX_GAP_BYTES + (32 << 10)
 _MARKER_BYTES = 1024
 WARM_UP_BYTES = _MARKER_BYTES + _RECENT_BYTES
-# Enough where entries are short, and no other stream's lines come between theirs.
+# This much is enough where entries are short and streams do not interleave.
 _SHORT_WARM_UP_BYTES = 12 << 10
 
 _NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": [], "opening": ""}
 
 
 def guess_from(older: State, path: str, offset: int) -> State:
+    """Return `older` without its unfinished text, moved to `offset` in `path`."""
     guess = {key: value for key, value in older.items() if key not in (ENDED_AT, SENT_LINE, BEFORE_END)}
     if "lines" in older:
         # A line whose pieces stopped long ago is likely to stay unfinished, and no warm-up would come across it.
@@ -25,7 +29,7 @@ def guess_from(older: State, path: str, offset: int) -> State:
 
 
 def short_warm_up(older: State, text: memoryview) -> int:
-    """Where in `text` a warm-up may start if the source goes on as it did at `older`."""
+    """Return where in `text` a warm-up may start, if entries stay as short as they were at `older`."""
     held = older.get("lines")
     if held is None or older["streams"] or older["section"] or older["between_logs"]:
         return 0
@@ -37,14 +41,14 @@ def short_warm_up(older: State, text: memoryview) -> int:
 
 
 class LookbackBuffer:
-    """The end of what has been read of a source, from the start of a line."""
+    """Keeps the last lines that were read of a source, as the warm-up text of the next task."""
 
     def __init__(self, is_dump: bool = False) -> None:
         self.path = ""
         self.end = 0
         self._is_dump = is_dump
         self._recent = b""
-        self._marker = b""  # a dump's last marker before that, which says whose log it is
+        self._marker = b""  # In a cluster-info dump, the last START or END marker says whose log this is.
 
     @property
     def text(self) -> bytes:

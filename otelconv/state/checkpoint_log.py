@@ -1,7 +1,7 @@
 """A durable map from names to JSON values, in which a change costs only its own size.
 
 There are two files. The current one holds a version line, a line with the whole map, one line for each later change,
-and zeros as room for more. When the room is used up, the whole map goes into the other file under the next
+and zeros as spare space. When that space is used up, the whole map goes into the other file under the next
 generation. Both are overwritten in place, so saving goes on when something else fills the disk.
 
 Each line's checksum continues that of the line before. Loading stops at the first line that fails, so what it gives
@@ -14,15 +14,15 @@ import re
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from otelconv.errors import UsageError
 
 VERSION: Final = 1
 FILE_NAMES: Final = ("positions.a", "positions.b")
 ROOM_BYTES: Final = 1 << 20
+_CHECKSUM_WIDTH: Final = 9  # A line starts with eight hex digits and a space.
 _VERSION_LINE: Final = re.compile(rb"otelconv-state (\d{1,9})")
 
 
@@ -48,14 +48,9 @@ def _member(name: str, value: object) -> bytes:
     return json.dumps({name: value}, separators=(",", ":")).encode()[1:-1]
 
 
-@dataclass(frozen=True, slots=True)
-class _Contents:
+class _Contents(NamedTuple):
     values: dict[str, Any]
     intact: bool
-
-    @property
-    def generation(self) -> int:
-        return int(self.values.get("generation", 0))
 
 
 def _read(path: Path) -> _Contents:
@@ -64,38 +59,39 @@ def _read(path: Path) -> _Contents:
     except FileNotFoundError:
         return _Contents({}, intact=False)
     version = _VERSION_LINE.fullmatch(first)
-    if version is None or len(lines) < 2:
-        lines = [b"?"]
     if version is not None and int(version[1]) > VERSION:
         raise UsageError(
             f"{path} is version {int(version[1])} of the state format, and this otelconv reads version {VERSION}; "
             "upgrade otelconv, or give --state another folder"
         )
+    if version is None or len(lines) < 2:
+        return _Contents({}, intact=False)
     values: dict[str, Any] = {}
     checksum = 0
     for line in lines[:-1]:
-        checksum = zlib.crc32(line[9:], checksum)
-        if line[:9] != b"%08x " % checksum:
+        checksum = zlib.crc32(line[_CHECKSUM_WIDTH:], checksum)
+        if line[:_CHECKSUM_WIDTH] != b"%08x " % checksum:
             return _Contents(values, intact=False)
-        values.update(json.loads(line[9:]))
+        values.update(json.loads(line[_CHECKSUM_WIDTH:]))
     return _Contents(values, intact=not lines[-1])
 
 
 class CheckpointLog:
-    """Reading it changes nothing on disk. One thread at a time."""
+    """The map in a folder. Loading it changes nothing on disk. It is not thread-safe."""
 
     def __init__(self, folder: Path) -> None:
         self._paths = [folder / name for name in FILE_NAMES]
         contents = [_read(path) for path in self._paths]
-        self._current = int(contents[1].generation > contents[0].generation)
-        self._generation = contents[self._current].generation
+        generations = [content.values.get("generation", 0) for content in contents]
+        self._generation = max(generations)
+        self._current = generations.index(self._generation)
         values = contents[self._current].values
         self.loaded = {name: value for name, value in values.items() if value is not None and name != "generation"}
         self._both_intact = all(content.intact for content in contents)
         self.damaged = not self._both_intact and any(path.exists() and path.stat().st_size for path in self._paths)
         self._members = {name: _member(name, value) for name, value in self.loaded.items()}
         self._unsaved: dict[str, bytes] = {}
-        self._descriptor: int | None = None  # of the current file, while it can be appended to
+        self._descriptor: int | None = None  # The current file is open while it can be appended to.
         self._end = self._size = self._checksum = 0
 
     def update(self, changes: Mapping[str, object]) -> None:
@@ -159,13 +155,13 @@ def _line(members: list[bytes], previous_checksum: int) -> tuple[bytes, int]:
 
 
 def _overwrite(descriptor: int, text: bytes) -> None:
-    # As much room as text, so that rewriting costs a constant share of the saving.
+    # The spare space grows with the text, so that rewriting costs a constant share of all saving.
     wanted = 2 * len(text) + ROOM_BYTES
     size = os.fstat(descriptor).st_size
     if size > 4 * wanted:
         os.ftruncate(descriptor, size := wanted)
     write_at(descriptor, text.ljust(size, b"\0"), 0)
     written = max(size, len(text))
-    with suppress(OSError):  # On a full disk the room that is there will do.
+    with suppress(OSError):  # On a full disk, the spare space that the file already has will do.
         write_at(descriptor, bytes(max(wanted - written, 0)), written)
     os.fsync(descriptor)

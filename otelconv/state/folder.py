@@ -1,4 +1,4 @@
-"""The folder that `--state` names."""
+"""The folder that `--state` names, which holds a lock, the checkpoint log and the refused batches."""
 
 import fcntl
 import math
@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final, Self
 
-from otelconv.batch import Batch
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.state.checkpoint_log import CheckpointLog, open_private
 from otelconv.state.filters import NO_FILTERS, Filters
@@ -23,7 +22,7 @@ _FILE: Final = "file "
 
 
 class StateFolder:
-    """Entering locks and loads it. `positions` and `reconciles` stay as they were loaded."""
+    """A context manager that locks and loads the folder. `positions` and `reconciles` stay as they were loaded."""
 
     def __init__(
         self,
@@ -41,7 +40,8 @@ class StateFolder:
         self._destination = destination_identity
         self._filters = filters
         self._notify = notify
-        self._refused = RefusedBatches(self.path / "refused", refused_limit)
+        self.refused_path = self.path / "refused"
+        self.keep_refused = RefusedBatches(self.refused_path, refused_limit).keep
         self._lock: int | None = None
         self._saving = threading.Lock()
         self._failed_at = -math.inf
@@ -60,7 +60,7 @@ class StateFolder:
     def __exit__(self, *_: object) -> None:
         with self._saving:
             self._write()
-            self._journal.close()
+            self._log.close()
             self._release_lock()
 
     def save(self, positions: Mapping[int, Position | None], reconciles: Snapshot | None) -> None:
@@ -72,17 +72,9 @@ class StateFolder:
         if positions:  # A run that gets nowhere has left nothing out.
             changes["filters"] = self._filters
         with self._saving:
-            self._journal.update({**changes, "reconciles": reconciles})
+            self._log.update({**changes, "reconciles": reconciles})
             if self._lock is not None and time.monotonic() >= self._failed_at + RETRY_SECONDS:
                 self._write()
-
-    def keep_refused(self, batch: Batch) -> None:
-        """Store a plain protobuf batch for `otelconv send`. Raises OSError when there is no room. Thread-safe."""
-        self._refused.keep(batch)
-
-    @property
-    def refused_path(self) -> Path:
-        return self._refused.path
 
     def _take_lock(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -105,8 +97,8 @@ class StateFolder:
             self._lock = None
 
     def _load(self) -> None:
-        self._journal = CheckpointLog(self.path)
-        values = self._journal.loaded
+        self._log = CheckpointLog(self.path)
+        values = self._log.loaded
         if values.get("destination", self._destination) != self._destination:
             raise UsageError(
                 f"the state folder {self.path} records what was sent to {values['destination']}, not to "
@@ -117,13 +109,13 @@ class StateFolder:
                 f"the state folder {self.path} was used with {options}, and going on from it would skip what that "
                 "left out; filter at least as much, or give --state another folder to read the logs from their start"
             )
-        if self._journal.damaged:
+        if self._log.damaged:
             self._notify(
                 f"the state in {self.path} is damaged or was cut short; going on from "
                 f"{'its last sound checkpoint' if values else 'the start of each file'}, so entries may be sent again"
             )
             if not values:
-                self.created_ns = 0  # Unknown; this way no file counts as older than the state.
+                self.created_ns = 0  # The time is unknown, and with 0 no file counts as older than the state.
         self.created_ns = values.get("created_ns", self.created_ns)
         self.reconciles = values.get("reconciles")
         self.positions = {
@@ -131,13 +123,13 @@ class StateFolder:
             for name, value in values.items()
             if name.startswith(_FILE)
         }
-        self._journal.update({"destination": self._destination, "created_ns": self.created_ns})
+        self._log.update({"destination": self._destination, "created_ns": self.created_ns})
         self._write()
 
     def _write(self) -> None:
         was_failing = self._failed_at > -math.inf
         try:
-            self._journal.save()
+            self._log.save()
         except OSError as error:
             self._failed_at = time.monotonic()
             if not was_failing:
@@ -155,7 +147,7 @@ _locked: Final[weakref.WeakSet[StateFolder]] = weakref.WeakSet()
 
 
 def _release_in_child() -> None:
-    """A forked worker shares the lock, and would hold it on after its parent is killed."""
+    """Close a forked worker's copy of each lock, which would otherwise outlive a killed parent."""
     for folder in _locked:
         folder._release_lock()
 

@@ -1,4 +1,4 @@
-"""An open log file, which can tell whether a position lies in it."""
+"""Checks a stored position against a log file, which may have been renamed or compressed since."""
 
 import fcntl
 import os
@@ -10,23 +10,22 @@ from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import is_plain, open_text
 from otelconv.state.position import WINDOW, Fingerprint, Position
 
-_FS_IOC_GETVERSION: Final = 0x80087601
+_FS_IOC_GETVERSION: Final = 0x80087601  # Linux answers this ioctl with the generation of an inode.
 SIGNATURE_BYTES: Final = 8
 
 
 class LogFile:
-    """Reads its text at any offset. In a compressed file only going forward is cheap, or back by one WINDOW."""
+    """An open log file whose text can be read at any offset. Going far back in a compressed one is slow."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe put in its place must not block.
-        self.failure: str | None = None  # why the text ended early
+        self.failure: str | None = None  # This says why the text ended early.
         self._stream: ByteStream | None = None
         self._head: bytes | None = None
         self._recent = b""
         try:
-            self.status = os.fstat(self.descriptor)
-            self.plain = is_plain(self.read_stored(0, SIGNATURE_BYTES))
+            self.refresh()
         except OSError:
             os.close(self.descriptor)
             raise
@@ -57,12 +56,13 @@ class LogFile:
 
     def refresh(self) -> None:
         """Take note of a change in the file."""
-        self.status = os.fstat(self.descriptor)
-        self.plain = is_plain(self.read_stored(0, SIGNATURE_BYTES))
+        self.status: os.stat_result = os.fstat(self.descriptor)
+        self.plain: bool = is_plain(self.read_stored(0, SIGNATURE_BYTES))
         self.failure = None
         self.drop_buffers()
 
     def read_stored(self, offset: int, length: int) -> bytes:
+        """Read the bytes on disk, without decompressing them."""
         return os.pread(self.descriptor, length, offset)
 
     def read_at(self, offset: int, length: int) -> bytes:
@@ -86,22 +86,23 @@ class LogFile:
         return size
 
     def is_home_of(self, position: Position) -> bool:
+        """Tell whether `position` was taken in this very inode."""
         return (position.inode, position.generation) == (self.status.st_ino, self.generation)
 
     def holds(self, position: Position) -> bool:
-        """Whether the file has the text that `position` was taken in, at least as far as that."""
+        """Tell whether the file has the text that `position` was taken in, at least up to that position."""
         if self._has_stored(position) and (position.offset is not None or self.ends_at(position)):
             return True
         return position.text is not None and position.text.fits(self.read_at)
 
     def ends_at(self, position: Position) -> bool:
-        """For a position that the file holds: whether no text follows it."""
+        """Tell whether no text follows a position that the file holds."""
         if position.complete and position.stored and position.stored.offset == self.status.st_size:
             return self._has_stored(position)
         return position.offset is not None and not self.read_at(position.offset, 1)
 
     def restate(self, position: Position) -> Position:
-        """A position that the file holds, with what spares decompressing the file to know that again."""
+        """Add fingerprints to a position that the file holds, so that checking it again needs no decompressing."""
         if position.text is None and position.offset is not None:
             position = position._replace(text=Fingerprint.take(self.read_at, position.offset))
         complete = not self.plain and self.ends_at(position) and not self.failure

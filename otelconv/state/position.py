@@ -1,11 +1,11 @@
-"""How far one file has been read. Batch runs and following store the same thing."""
+"""How far one file has been read. Batch runs and `--follow` store the same fields, under these names."""
 
 import zlib
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
 Snapshot = dict[str, Any]
-ReadAt = Callable[[int, int], bytes]  # (offset, length); gives less only at the end
+ReadAt = Callable[[int, int], bytes]  # It takes an offset and a length, and gives less only at the end.
 
 WINDOW: Final = 4096
 
@@ -24,7 +24,7 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def take(cls, read_at: ReadAt, offset: int) -> "Fingerprint | None":
-        """None if the text ends before `offset`."""
+        """Read the fingerprint at `offset`, or return None if the text ends before that."""
         head = read_at(0, WINDOW)
         length = min(offset, WINDOW)
         tail = read_at(offset - length, length)
@@ -42,21 +42,21 @@ class Fingerprint(NamedTuple):
 
 
 class Position(NamedTuple):
-    """Everything before it has been acknowledged, or is unfinished text inside `converter`."""
+    """A place in a file. Everything before it has been acknowledged, or is unfinished text inside `converter`."""
 
-    family: str  # the real path of the name that the file was written under, which rotation does not change
-    path: str  # as `log.file.path` shows it
+    family: str  # This is the real path that the file was written under, which rotation does not change.
+    path: str  # This is the path that `log.file.path` shows.
     inode: int = 0
-    generation: int = 0  # tells a file from an earlier one that had its inode; 0 where the file system has none
-    text: Fingerprint | None = None  # None where a batch run could not look back into a compressed text
-    stored: Fingerprint | None = None  # of the bytes on disk, where those are not the text
-    complete: bool = False  # all text in the bytes that `stored` covers has been read
-    converter: Snapshot | None = None  # None once the log has gone on in another file
-    mid_line: bool = False  # following got to a line whose end is not written yet
-    truncated: bool = False  # the file was truncated under its writer, who goes on mid-line in the next one
-    copy: bool = False  # it was not read, as it only repeated a file that was
-    gone: bool = False  # the file was seen to be gone with nothing unread, so a later run does not miss it
-    origin: str | None = None  # the argument under which it was followed
+    generation: int = 0  # It tells apart files that reuse an inode, and is 0 where the file system has none.
+    text: Fingerprint | None = None  # It is None where a batch run could not look back into compressed text.
+    stored: Fingerprint | None = None  # It covers the bytes on disk, where those are not the plain text.
+    complete: bool = False  # All text in the bytes that `stored` covers has been read.
+    converter: Snapshot | None = None  # It is None once the log has gone on in another file.
+    mid_line: bool = False  # Following stopped in a line whose end is not written yet.
+    truncated: bool = False  # The file was truncated, and its writer goes on mid-line in the next one.
+    copy: bool = False  # The file was not read, because it only repeats another.
+    gone: bool = False  # The file vanished with nothing unread, so a later run does not miss it.
+    origin: str | None = None  # This is the argument under which the file was followed.
 
     @property
     def offset(self) -> int | None:
@@ -71,7 +71,7 @@ class Position(NamedTuple):
 
     @property
     def distinctive(self) -> bool:
-        """Whether it covers more than two logs share by opening with the same banner."""
+        """Whether it covers enough text that two logs cannot match just by opening with the same banner."""
         return (self.offset or 0) >= WINDOW or self.stored is not None
 
     def to_json(self) -> dict[str, Any]:

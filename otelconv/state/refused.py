@@ -5,7 +5,6 @@ import math
 import os
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
@@ -14,18 +13,20 @@ from otelconv.formats.encodings import LENGTH_BYTES
 from otelconv.state.checkpoint_log import open_private, sync_folder, write_at
 
 MAX_REFUSED_BYTES: Final = 512 << 20
-_BLOCK_BYTES: Final = 4096  # What even a tiny file takes; counting it bounds the number of files too.
+_BLOCK_BYTES: Final = 4096  # Even a tiny file takes a block, and counting that also bounds the number of files.
 # Spans are kept only while the folder is below this share of its limit, because a full folder holds up the logs.
 _SPAN_SHARE: Final = 0.25
 _RECOUNT_SECONDS: Final = 5.0
 
 
 class RefusedBatches:
+    """A folder of bounded size with one file for each refused batch. It is thread-safe."""
+
     def __init__(self, path: Path, limit: int) -> None:
         self.path = path
         self._limit = limit
         self._lock = threading.Lock()
-        self._used = limit  # Makes the first batch count what is there.
+        self._used = limit  # This makes the first batch count the files that are there.
         self._counted_at = -math.inf
         self._latest_name = 0
 
@@ -49,7 +50,7 @@ class RefusedBatches:
             self._used += cost
 
     def _write(self, name: str, data: bytes) -> None:
-        # Outside the folder, so that a replay never meets half a file.
+        # The file is written outside the folder, so that a replay never meets half of one.
         unfinished = self.path.with_suffix(".tmp")
         descriptor = open_private(unfinished, os.O_TRUNC)
         try:
@@ -58,7 +59,6 @@ class RefusedBatches:
             unfinished.rename(self.path / name)
         finally:
             os.close(descriptor)
-            with suppress(FileNotFoundError):
-                unfinished.unlink()
+            unfinished.unlink(missing_ok=True)
         sync_folder(self.path)
         sync_folder(self.path.parent)

@@ -1,4 +1,4 @@
-"""Where a batch run goes on in each source."""
+"""Matches the files of a batch run to the positions in its state folder, and stores their new positions."""
 
 import os
 import threading
@@ -17,17 +17,17 @@ from otelconv.state.position import Fingerprint, Position, Snapshot
 
 
 @dataclass(slots=True)
-class _Place:
-    """A part as it was before any of it was read."""
+class _PartState:
+    """One file of a source, and the key under which its position is stored."""
 
     key: int
-    start: Position  # what identifies it, at offset 0
-    stored: Position | None = None  # what an earlier run left for it
-    passed: bool = False  # it is recorded as read to its end
+    start: Position  # This position at offset 0 identifies the file.
+    stored: Position | None = None  # An earlier run left this position.
+    passed: bool = False  # The file is recorded as read to its end.
 
 
 class BatchPositions:
-    """Call `find` before reading a source, and `commit` once what was read is acknowledged; from any thread."""
+    """The positions of a batch run. Call `find` before reading a source, and `commit` after acknowledgement."""
 
     def __init__(self, folder: StateFolder) -> None:
         self.reconciles = folder.reconciles
@@ -35,30 +35,30 @@ class BatchPositions:
         self._lock = threading.Lock()
         self._keys = count(max(folder.positions, default=0) + 1)
         self._unclaimed = dict(folder.positions)
-        self._keys_by_trait: defaultdict[str | int, list[int]] = defaultdict(list)
+        self._keys_by_name_or_inode: defaultdict[str | int, list[int]] = defaultdict(list)
         for key, position in folder.positions.items():
-            self._keys_by_trait[position.family].append(key)
-            self._keys_by_trait[position.inode].append(key)
-        self._places: dict[str, _Place | None] = {}
+            self._keys_by_name_or_inode[position.family].append(key)
+            self._keys_by_name_or_inode[position.inode].append(key)
+        self._states: dict[str, _PartState | None] = {}
 
     def find(self, source: Source) -> tuple[int, Snapshot | None] | None:
-        """The part to go on in and the converter's snapshot there, or None for a source that is new.
+        """Return the part to go on in and the converter's snapshot there, or None for a source that is new.
 
         Without a snapshot, that part starts afresh. If all parts are done, its index is past the last.
         """
         with self._lock:
-            places = [self._place_of(part) for part in source.parts]
-        stored = [None if place is None else place.stored for place in places]
-        for index, (part, place, position) in enumerate(zip(source.parts, places, stored, strict=True)):
-            if place is None or position is None:
+            states = [self._state_of(part) for part in source.parts]
+        stored = [None if state is None else state.stored for state in states]
+        for index, (part, state, position) in enumerate(zip(source.parts, states, stored, strict=True)):
+            if state is None or position is None:
                 return (index, None) if index else None
-            # A snapshot gives way only to a later one, and only if no unfinished text would be left behind.
+            # A file's snapshot is passed over only if the next file has a position and no text would be lost.
             snapshot = position.converter
             is_superseded = any(stored[index + 1 : index + 2]) and not position.holds_text
             if (snapshot is not None and not is_superseded) or not _ends_at(position, part):
                 return (index, snapshot) if index or snapshot else None
-            place.passed = True
-        return len(places), None
+            state.passed = True
+        return len(states), None
 
     def commit(self, positions: Sequence[tuple[Source, int, Snapshot]], reconciles: Snapshot) -> None:
         """Record for each source the part that it has got to, with its snapshot. The parts before that are done."""
@@ -67,25 +67,27 @@ class BatchPositions:
             for number in range(index, -1, -1):
                 part = source.parts[number]
                 with self._lock:
-                    place = self._place_of(part)
-                if place is None:
+                    state = self._state_of(part)
+                if state is None:
                     continue
-                if place.passed and number < index:
+                if state.passed and number < index:
                     break
-                place.passed = number < index
-                if position := _advanced(place.start, part, None if place.passed else snapshot):
-                    changes[place.key] = position
+                state.passed = number < index
+                if position := _advanced(state.start, part, None if state.passed else snapshot):
+                    changes[state.key] = position
         self._folder.save(changes, reconciles)
 
-    def _place_of(self, part: Part) -> _Place | None:
-        if part.path not in self._places:
-            self._places[part.path] = None
+    def _state_of(self, part: Part) -> _PartState | None:
+        if part.path not in self._states:
+            self._states[part.path] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
-                    self._places[part.path] = self._file(part, part.file) if part.file else self._extract(part)
-        return self._places[part.path]
+                    self._states[part.path] = (
+                        self._match_file(part, part.file) if part.file else self._match_unchanged(part)
+                    )
+        return self._states[part.path]
 
-    def _file(self, part: Part, listed: ListedFile) -> _Place:
+    def _match_file(self, part: Part, listed: ListedFile) -> _PartState:
         folder, name = os.path.split(os.path.realpath(listed.path))
         rotation = rotation_of(name)
         with LogFile(listed.current_path()) as file:
@@ -103,12 +105,11 @@ class BatchPositions:
                 # A live name on a new file that opens with the same few lines is another log.
                 same = file.is_home_of(position) or rotation.rotated or position.distinctive
                 if same or file.ends_at(position):
-                    del self._unclaimed[key]
-                    return _Place(key, start, position)
-        return _Place(next(self._keys), start)
+                    return _PartState(key, start, self._unclaimed.pop(key))
+        return _PartState(next(self._keys), start)
 
-    def _extract(self, part: Part) -> _Place:
-        """An archive's member, an object in a bucket, or what is left of a file without another's entries.
+    def _match_unchanged(self, part: Part) -> _PartState:
+        """Match an archive's member, an object in a bucket, or a file from which duplicate entries are removed.
 
         It counts as the same only while it and the file that it comes from are unchanged.
         """
@@ -121,13 +122,17 @@ class BatchPositions:
         start = Position(f"{path}{separator}{member} {part.size} {part.modified_ns}", part.path, stored=stored)
         for key, position in self._candidates(start.family):
             if position.stored == start.stored:
-                del self._unclaimed[key]
-                return _Place(key, start, position)
-        return _Place(next(self._keys), start)
+                return _PartState(key, start, self._unclaimed.pop(key))
+        return _PartState(next(self._keys), start)
 
-    def _candidates(self, *traits: str | int) -> list[tuple[int, Position]]:
-        """The positions that share a trait, furthest first."""
-        keys = {key for trait in traits for key in self._keys_by_trait.get(trait, ()) if key in self._unclaimed}
+    def _candidates(self, *names_or_inodes: str | int) -> list[tuple[int, Position]]:
+        """Return the unclaimed positions with one of these names or inodes, furthest first."""
+        keys = {
+            key
+            for each in names_or_inodes
+            for key in self._keys_by_name_or_inode.get(each, ())
+            if key in self._unclaimed
+        }
         return sorted(((key, self._unclaimed[key]) for key in keys), key=lambda item: -(item[1].offset or 0))
 
 
@@ -140,7 +145,7 @@ def _ends_at(position: Position, part: Part) -> bool:
 
 
 def _advanced(start: Position, part: Part, snapshot: Snapshot | None) -> Position | None:
-    """The position at `snapshot`, or at the end without one. None if no file holds the text that was read."""
+    """Return the position at `snapshot`, or else at the end. Return None if no file holds the text that was read."""
     if start.text is None or part.file is None:
         return start._replace(converter=snapshot, complete=snapshot is None)
     with suppress(OSError), LogFile(part.file.current_path()) as file:

@@ -1,4 +1,4 @@
-"""The findings as text for a terminal or a pipe."""
+"""Lays out the findings of `inspect` as text for a terminal or a pipe."""
 
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
@@ -6,28 +6,16 @@ from itertools import takewhile, zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from otelconv.inspection import charts
+from otelconv.inspection import charts, text
 from otelconv.inspection.findings import Activity, ErrorGroup, FailedReconciles, Findings, SourceFacts
-from otelconv.inspection.text import (
-    BAD,
-    DOUBTFUL,
-    FAINT,
-    GAP,
-    INDENT,
-    heading,
-    line,
-    one_or_two_lines,
-    shortened,
-    table,
-    time_range,
-    trace_label,
-)
+from otelconv.inspection.text import BAD, DOUBTFUL, FAINT, GAP, INDENT, heading, line, shortened, table, time_range
 from otelconv.terminal import quantity
 
 MIN_WIDTH = 72
 MAX_WIDTH = 160
 _SOURCES = 12
 _ROWS = 5
+_SOURCE_COLUMNS_WIDTH = 76  # If less than this is left beside a source's times, they go on their own line.
 _YEAR_BASES = {
     "option": "--year",
     "log": "a date in the log",
@@ -38,6 +26,8 @@ _YEAR_BASES = {
 
 
 class TerminalReport:
+    """Draws each section to the terminal's width. Unless verbose, a section shows only its top rows."""
+
     def __init__(self, verbose: bool) -> None:
         self._console = Console()
         self._width = min(max(self._console.width, MIN_WIDTH), MAX_WIDTH)
@@ -55,10 +45,10 @@ class TerminalReport:
             self._traces(findings),
             () if findings.exact else [line(("Too many kinds to keep them all: counts are lower bounds.", DOUBTFUL))],
         ]
-        lines = [text for section in map(list, sections) if section for text in (*section, Text())]
-        for text in lines:
-            text.rstrip()
-            text.truncate(self._width, overflow="ellipsis")
+        lines = [row for section in map(list, sections) if section for row in (*section, Text())]
+        for row in lines:
+            row.rstrip()
+            row.truncate(self._width, overflow="ellipsis")
         with self._console.capture() as capture:
             self._console.print(Text("\n").join(lines), soft_wrap=True, end="\n" if lines else "")
         return capture.get()
@@ -71,28 +61,28 @@ class TerminalReport:
         skip = len(folder) + 1 if folder else 0
         yield heading("Sources", f"in {shortened(folder, self._width - 12, 0)}" if folder else "")
         ranges = [time_range(source.first, source.last) if source.first else "" for source in shown]
-        is_wide = self._width - max(map(len, ranges)) >= 76
+        is_wide = self._width - max(map(len, ranges)) >= _SOURCE_COLUMNS_WIDTH
         dialects_width = min(max(len("dialects"), *(len(", ".join(source.dialects)) for source in shown)), 18)
         records_width = max(len("records"), *(len(f"{source.records:,}") for source in shown))
-        room = self._width - dialects_width - records_width - 4 * len(GAP)
-        room -= max(len("time, UTC"), *map(len, ranges)) + len(GAP) if is_wide else 0
-        spare = max(room // 3, room - max(len(source.path) - skip for source in shown))
+        free = self._width - dialects_width - records_width - 4 * len(GAP)
+        free -= max(len("time, UTC"), *map(len, ranges)) + len(GAP) if is_wide else 0
+        spare = max(free // 3, free - max(len(source.path) - skip for source in shown))
         service_width = max(min(max(len(source.service) for source in shown), spare), len("writer"))
-        rows = [[line((title, FAINT)) for title in ("", "writer", "dialects", "records", "time, UTC")]]
-        for source, times in zip(shown, ranges, strict=True):
-            rows.append(
-                [
-                    line(shortened(source.path[skip:], room - service_width, 0.5)),
-                    line((shortened(source.service, service_width), "bold")),
-                    line(shortened(", ".join(source.dialects), dialects_width)),
-                    line(f"{source.records:,}"),
-                    line((times, FAINT)),
-                ]
-            )
-        titles, *lines = table([row if is_wide else row[:-1] for row in rows], right=[3])
-        yield titles
-        for text, source, times in zip(lines, shown, ranges, strict=True):
-            yield text
+        rows = [
+            [
+                line(shortened(source.path[skip:], free - service_width, 0.5)),
+                line((shortened(source.service, service_width), "bold")),
+                line(shortened(", ".join(source.dialects), dialects_width)),
+                line(f"{source.records:,}"),
+                line((times if is_wide else "", FAINT)),
+            ]
+            for source, times in zip(shown, ranges, strict=True)
+        ]
+        titles = "", "writer", "dialects", "records", "time, UTC" if is_wide else ""
+        header, *lines = table([line((title, FAINT)) for title in titles], rows, right=[3])
+        yield line(INDENT, header)
+        for row, source, times in zip(lines, shown, ranges, strict=True):
+            yield line(INDENT, row)
             yield from self._source_notes(source, "" if is_wide else times)
         if len(shown) < len(sources):
             more = quantity(len(sources) - len(shown), "more source")
@@ -135,21 +125,21 @@ class TerminalReport:
     def _failure(self, group: ErrorGroup | FailedReconciles, most: int, who: str, what: str) -> Iterator[Text]:
         digits = len(f"{most:,}")
         margin = " " * (len(INDENT + GAP) + digits)
-        room = self._width - len(margin)
-        who = shortened(who, room // 3)
+        free = self._width - len(margin)
+        who = shortened(who, free // 3)
         # The end of a Go error names its cause.
-        what = shortened(what, room - len(who + GAP), 0.6)
+        what = shortened(what, free - len(who + GAP), 0.6)
         yield line(INDENT, (f"{group.count:>{digits},}", BAD), GAP, (who, "bold"), GAP, what)
         if group.error:
-            yield line(margin, (shortened(group.error, room, 0.6), BAD))
+            yield line(margin, (shortened(group.error, free, 0.6), BAD))
         when = line((time_range(group.first, group.last), FAINT))
-        yield from one_or_two_lines(margin, when, trace_label(group.trace_id), self._width)
+        yield from text.one_or_two_lines(margin, when, text.trace_label(group.trace_id), self._width)
 
     def _busiest(self, findings: Findings) -> Iterator[Text]:
         right = _activity("namespaces", findings.namespaces[: self._rows], self._width // 2 - len(GAP))
-        room = self._width - max((text.cell_len + 2 * len(GAP) for text in right), default=0)
-        left = _activity("controllers", findings.controllers[: self._rows], room)
-        start = max((text.cell_len + 2 * len(GAP) for text in left), default=0)
+        free = self._width - max((row.cell_len + 2 * len(GAP) for row in right), default=0)
+        left = _activity("controllers", findings.controllers[: self._rows], free)
+        start = max((row.cell_len + 2 * len(GAP) for row in left), default=0)
         for controller, namespace in zip_longest(left, right, fillvalue=Text()):
             yield line(controller, " " * (start - controller.cell_len), namespace)
 
@@ -166,7 +156,7 @@ def _common_folder(sources: list[SourceFacts]) -> str:
 
 
 def _most_notable(sources: list[SourceFacts]) -> list[SourceFacts]:
-    """The largest, and up to a third for those with the most flaws; in input order."""
+    """Choose the largest sources, and up to a third for those with the most flaws, in input order."""
     flawed = [source for source in sources if source.unparsed or source.damaged]
     flawed.sort(key=lambda source: source.unparsed + source.damaged, reverse=True)
     ranked = flawed[: _SOURCES // 3] + sorted(sources, key=lambda source: source.records, reverse=True)
@@ -179,10 +169,11 @@ def _activity(title: str, activities: list[Activity], width: int) -> list[Text]:
         return []
     records_width = max(len(f"{activities[0].records:,}"), len("records"))
     errors_width = max(len("errors"), *(len(f"{activity.errors:,}") for activity in activities))
-    room = width - records_width - errors_width - 2 * len(GAP)
-    rows = [[line((f"Busiest {title}", "bold")), line(("records", FAINT)), line(("errors", FAINT))]]
+    free = width - records_width - errors_width - 2 * len(GAP)
+    rows = []
     for activity in activities:
-        name = line(INDENT, shortened(activity.name, room - len(INDENT), 0.5))
+        name = line(INDENT, shortened(activity.name, free - len(INDENT), 0.5))
         errors = line((f"{activity.errors:,}", BAD if activity.errors else FAINT))
         rows.append([name, line(f"{activity.records:,}"), errors])
-    return [text[len(GAP) :] for text in table(rows, right=[1, 2])]
+    titles = line((f"Busiest {title}", "bold")), line(("records", FAINT)), line(("errors", FAINT))
+    return table(titles, rows, right=[1, 2])
