@@ -16,6 +16,7 @@ from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.state import Filters, StateFolder
+from otelconv.state.resume import BatchPositions
 from otelconv.summary import describe, describe_age, describe_counts, describe_delivery
 from otelconv.terminal import printable
 from otelconv.transport.destination import Destination
@@ -117,11 +118,8 @@ def _send_once(
             yield from describe_age(report)
 
     with ExitStack() as stack:
-        positions = None
-        if state:
-            from otelconv.state.resume import BatchPositions
-
-            positions = BatchPositions(stack.enter_context(_state_folder(state, job, destination, options, notify)))
+        folder = stack.enter_context(_state_folder(state, job, destination, options, notify)) if state else None
+        positions = BatchPositions(folder) if folder else None
         run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 

@@ -1,4 +1,4 @@
-"""Recognise and read back the files of `otelconv convert` and of the Collector's file exporter."""
+"""Recognises and reads back the files of `otelconv convert` and of the Collector's file exporter."""
 
 import io
 import re

@@ -105,20 +105,16 @@ class TerminalReport:
                 yield line(INDENT * 2, ("│ ", DOUBTFUL), sample)
 
     def _errors(self, findings: Findings) -> Iterator[Text]:
-        shown = findings.errors[: self._rows]
-        if not shown:
-            return
-        total = sum(column.records.get(name, 0) for column in findings.timeline for name in ("error", "fatal"))
-        kinds = ("" if findings.exact else "at least ") + quantity(findings.error_groups, "kind")
-        yield heading("Top errors", f"{quantity(total, 'record')} of {kinds}")
+        if shown := findings.errors[: self._rows]:
+            total = sum(column.records.get(name, 0) for column in findings.timeline for name in ("error", "fatal"))
+            kinds = ("" if findings.exact else "at least ") + quantity(findings.error_groups, "kind")
+            yield heading("Top errors", f"{quantity(total, 'record')} of {kinds}")
         for group in shown:
             yield from self._failure(group, shown[0].count, group.service, group.message)
 
     def _reconciles(self, findings: Findings) -> Iterator[Text]:
-        shown = findings.failed_reconciles[: self._rows]
-        if not shown:
-            return
-        yield heading("Failed reconciles", f"{findings.reconciles_failed:,} of {findings.reconciles:,}")
+        if shown := findings.failed_reconciles[: self._rows]:
+            yield heading("Failed reconciles", f"{findings.reconciles_failed:,} of {findings.reconciles:,}")
         for group in shown:
             yield from self._failure(group, shown[0].count, group.controller or group.service, group.object)
 

@@ -1,8 +1,8 @@
 """Converts tasks in forked worker processes on this machine.
 
-Tasks and small results go through a pipe. Text and batches go through anonymous shared memory, which unlike
-multiprocessing.SharedMemory is not limited by a container's small /dev/shm. A worker that gets ahead waits for a free
-slot there, so memory is bounded. ProcessPoolExecutor would hold all of a task's output, up to fifty times its text.
+Tasks and small results go through a pipe. Text and batches go through shared memory, since batches in the pipe make a
+run 5% to 8% slower, and ProcessPoolExecutor about 15%. The memory is an anonymous mapping, which unlike SharedMemory is
+not limited by a container's small /dev/shm. A worker that gets ahead waits for a free slot, so memory is bounded.
 """
 
 import gc

@@ -14,7 +14,7 @@ from typing import Protocol
 
 from otelconv.jobs.plan import BUFFER_BYTES, Planner, SourceCursor, TaskWithData
 from otelconv.jobs.report import Report
-from otelconv.jobs.speculation import guess_from, short_warm_up
+from otelconv.jobs.speculation import guess_from
 from otelconv.jobs.tasks import Result, State, TaskDone, WarmupState, WorkerConfig, convert_task
 from otelconv.pipeline import Pipeline
 
@@ -94,6 +94,7 @@ class OrderedScheduler:
             yield from in_flight.popleft()
 
     def fresh(self) -> "OrderedScheduler":
+        """Return another scheduler for the same run, which can work while this one has tasks under way."""
         return OrderedScheduler(self._local, self._pipeline, self._report, self._stop, self._task_bytes)
 
     def _groups(self, cursors: Iterable[SourceCursor]) -> Iterator[list[SourceCursor]]:
@@ -116,9 +117,7 @@ class OrderedScheduler:
         task = planned.task
         first = task.segments[0]
         if first.state is None and is_ahead:
-            if not self._report.tasks_repeated:
-                task.guessed_at = short_warm_up(self._known, planned.data[: first.start])
-            task.guess = guess_from(self._known, planned.warm_up_path, planned.warm_up_offset + task.guessed_at)
+            task.guess = guess_from(self._known, planned.warm_up_path, planned.warm_up_offset)
         elif first.state is None:
             first.state = self._state
         for segment in task.segments:

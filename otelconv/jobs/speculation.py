@@ -11,8 +11,6 @@ from otelconv.jobs.tasks import BEFORE_END, ENDED_AT, SENT_LINE, State
 _RECENT_BYTES = MAX_GAP_BYTES + (32 << 10)
 _MARKER_BYTES = 1024
 WARM_UP_BYTES = _MARKER_BYTES + _RECENT_BYTES
-# This much is enough where entries are short and streams do not interleave.
-_SHORT_WARM_UP_BYTES = 12 << 10
 
 _NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": [], "opening": ""}
 
@@ -26,18 +24,6 @@ def guess_from(older: State, path: str, offset: int) -> State:
         stalled = [stream for stream in older["streams"] if stream["begun"] and stream["begun"]["position"] < long_ago]
         guess |= _NOTHING_UNFINISHED | {"streams": stalled}
     return guess | {"path": path, "offset": offset}
-
-
-def short_warm_up(older: State, text: memoryview) -> int:
-    """Return where in `text` a warm-up may start, if entries stay as short as they were at `older`."""
-    held = older.get("lines")
-    if held is None or older["streams"] or older["section"] or older["between_logs"]:
-        return 0
-    if any(line["stream"] or older["offset"] - line["offset"] > _SHORT_WARM_UP_BYTES // 2 for line in held):
-        return 0
-    start = max(len(text) - _SHORT_WARM_UP_BYTES, 0)
-    newline = bytes(text[start : start + _SHORT_WARM_UP_BYTES // 2]).find(b"\n")
-    return start + newline + 1 if start and newline >= 0 else 0
 
 
 class LookbackBuffer:
