@@ -79,8 +79,6 @@ class _LogDigester:
         self._controllers: Final = Ranking()
         self._namespaces: Final = Ranking()
         self._unparsed: Final[dict[str, list[str]]] = {}
-        self._sampled_path = b""
-        self._samples: list[str] = []
         self._service = ""
         self._service_hash: i64 = 0
         # Consecutive records mostly fall into one cell of the timeline, so they are counted before it is updated.
@@ -166,13 +164,10 @@ class _LogDigester:
 
     def _add_sample(self, start: i64, end: i64) -> None:
         reader = self._reader
-        if not reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, b"log.file.path"):
-            return
-        if not reader.content_is(self._sampled_path):
-            self._sampled_path = reader.content()
-            self._samples = self._unparsed.setdefault(self._sampled_path.decode(), [])
-        if len(self._samples) < MAX_SAMPLES and self._find_first_line(start, end):
-            self._samples.append(_text(reader, MAX_NAME_BYTES))
+        if reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, b"log.file.path"):
+            samples = self._unparsed.setdefault(reader.content().decode(), [])
+            if len(samples) < MAX_SAMPLES and self._find_first_line(start, end):
+                samples.append(_text(reader, MAX_NAME_BYTES))
 
     def _find_first_line(self, start: i64, end: i64) -> bool:
         reader = self._reader

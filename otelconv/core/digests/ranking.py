@@ -27,8 +27,7 @@ class Occurrences:
     def add(self, total: i64, errors: i64, first: i64, last: i64) -> None:
         if first < self.first or not self.total:
             self.first = first
-        if last > self.last:
-            self.last = last
+        self.last = max(self.last, last)
         self.total += total
         self.errors += errors
 

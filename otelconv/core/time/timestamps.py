@@ -44,7 +44,7 @@ EXACT: Final = 3
 
 _POWERS_OF_TEN: Final = vec[i64]([10**power for power in range(19)])
 _EPOCH_DAY: Final = 719469  # 1970-01-01 is this day, counting from 1 March of year 0.
-_MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
+_MONTHS: Final = {name: at + 1 for at, name in enumerate(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split())}
 
 
 def days_since_epoch(year: i64, month: i64, day: i64) -> i64:
@@ -98,15 +98,6 @@ def _is_date(year: i64, month: i64, day: i64) -> bool:
     if month < 1 or month > 12 or day < 1:
         return False
     return day <= 28 or day <= days_since_epoch(year + 400, month + 1, 1) - days_since_epoch(year + 400, month, 1)
-
-
-def _month_named(buf: bytes, at: i64) -> i64:
-    index: i64 = 0
-    while index < 36:
-        if buf[at] == _MONTHS[index] and buf[at + 1] == _MONTHS[index + 1] and buf[at + 2] == _MONTHS[index + 2]:
-            return index // 3 + 1
-        index += 3
-    return -1
 
 
 @final
@@ -194,7 +185,8 @@ class ParsedTimestamp:
         day_end = skip_digits(buf, day_start, day_start + 2)
         if day_end == day_start or buf[day_end] != SPACE:
             return -1
-        return self.read_on(0, _month_named(buf, at), number(buf, day_start, day_end), buf, day_end + 1, end)
+        month = _MONTHS.get(buf[at : at + 3], 0)
+        return self.read_on(0, month, number(buf, day_start, day_end), buf, day_end + 1, end)
 
     def read_day_first(self, buf: bytes, at: i64, end: i64) -> i64:
         """Read a Trace block's `09-Mar-2031 07:41:01.100`, or a web server's `09/Mar/2031:07:41:01 +0100`."""
@@ -202,7 +194,8 @@ class ParsedTimestamp:
         if end - at < 20 or (mark != ord("-") and mark != ord("/")) or buf[at + 6] != mark:
             return -1
         year = number(buf, at + 7, at + 11)
-        at = self.read_on(max(year, 1), _month_named(buf, at + 3), two_digits(buf, at), buf, at + 12, end)
+        month = _MONTHS.get(buf[at + 3 : at + 6], 0)
+        at = self.read_on(max(year, 1), month, two_digits(buf, at), buf, at + 12, end)
         return at if at < 0 else self._read_zone(buf, at, end)
 
     def read_epoch(self, buf: bytes, at: i64, end: i64) -> i64:

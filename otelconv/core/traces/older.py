@@ -1,4 +1,4 @@
-"""The span ids of reconciles that are too old for `RecentIds`, at a fraction of its memory for each."""
+"""Remembers the span ids of reconciles that are too old for `RecentIds`, in a fraction of the memory of a `set`."""
 
 from typing import Final, final
 
@@ -11,21 +11,21 @@ _MAX_PROBES: Final = 256
 
 @final
 class OlderIds:
-    """Two hash tables, each filled to half. When the newer is full, the older is dropped. No id is 0."""
+    """Holds two hash tables, each at most half full. A full one replaces the older. No id may be 0, a free slot."""
 
     def __init__(self, capacity: i64) -> None:
         """At least the last `capacity` ids are kept. It is a power of two."""
         self._capacity: Final = capacity
-        self._room: i64 = 0
+        self._free: i64 = 0
         self._newer = vec[i64]()
         self._older = vec[i64]()
 
     def add(self, span: i64) -> None:
-        if self._room == 0:
+        if self._free == 0:
             self._older = self._newer
             self._newer = vec[i64]([0] * (2 * self._capacity))
-            self._room = self._capacity
-        self._room -= 1
+            self._free = self._capacity
+        self._free -= 1
         self._newer[_slot(self._newer, span)] = span
 
     def holds(self, span: i64) -> bool:
@@ -37,7 +37,7 @@ def _holds(table: vec[i64], span: i64) -> bool:
 
 
 def _slot(table: vec[i64], span: i64) -> i64:
-    """Where the id is, or would be put."""
+    """Return where the id is, or else the free slot where it belongs."""
     mask = i64(len(table)) - 1
     slot = (((span ^ span >> 32) & 0x7FFFFFFF) * 0x9E3779B1 >> 24) & mask
     probes: i64 = 0

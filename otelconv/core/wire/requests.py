@@ -80,8 +80,7 @@ class RequestBuilder:
             return False
         close_message(self.out, self._item_start)
         self._count += 1
-        if time > self._newest:
-            self._newest = time
+        self._newest = max(self._newest, time)
         if time < self._oldest or self._oldest == 0:
             self._oldest = time
         return True

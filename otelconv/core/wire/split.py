@@ -1,4 +1,7 @@
-"""Rebuilds a request from some of its items (records or spans), or from changed ones, without decoding them."""
+"""Rebuilds a request from some of its items (records or spans), or from changed ones, without decoding them.
+
+The protobuf library takes several times as long to halve a request.
+"""
 
 from collections.abc import Callable
 from itertools import count
