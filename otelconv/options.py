@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 import click
 
+from otelconv.core.filter import RecordFilter
 from otelconv.core.limits import MAX_RESOURCE_BYTES
 from otelconv.core.rules import Rules
 from otelconv.core.settings import Settings
@@ -109,7 +110,7 @@ OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Optio
 
 @dataclass(frozen=True)
 class ParseOptions:
-    """Times are nanoseconds since the epoch. One object serves one thread, since its rules hold scratch state."""
+    """The parsed options. Times are nanoseconds since the epoch."""
 
     year: int | None = None
     timezone: str | None = None
@@ -158,9 +159,7 @@ class ParseOptions:
             resource={**self.resource, **shifted},
             original=self.original,
             redact=self.redact,
-            since=self.since or 0,
-            until=self.until or 0,
-            min_severity=self.min_severity,
+            record_filter=RecordFilter(self.since or 0, self.until or 0, self.min_severity),
             shift=self.shift_ns,
             shift_limit=self.shift_limit,
             logs=logs,

@@ -1,9 +1,11 @@
-"""The parts that hold nothing from one entry to the next, so that all sources of a thread can share them."""
+"""The parts of the core that all sources of one thread share, because they hold nothing from one entry to the next."""
 
 from typing import Final, final
 
-from otelconv.core.dialects.shapes import Dialects
+from otelconv.core.dialects.table import Dialects
 from otelconv.core.entries import EntryReader
+from otelconv.core.keys import KeyTable, KnownKeys
+from otelconv.core.record import Record
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.semantics.subject import K8sObjectResolver
@@ -11,20 +13,22 @@ from otelconv.core.settings import Settings
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.tracer import Tracer
 from otelconv.core.wire.output import Output
-from otelconv.core.wrappers.json import JsonWrappers
 
 
 @final
 class ParserContext:
+    """One thread's key table, parsers and output, and the one record that they fill and encode."""
+
     def __init__(self, settings: Settings) -> None:
-        rules = settings.rules
         self.settings: Final = settings
-        self.output: Final = Output(settings)
+        self.keys: Final = KeyTable(settings.rules)
+        self.record: Final = Record(self.keys, KnownKeys(self.keys))
+        self.wrapper_record: Final = self.record.sibling()
+        self.output: Final = Output(settings, self.record)
         self.redactor: Final = Redactor(settings.secrets)
-        self.json_wrappers: Final = JsonWrappers(rules.keys)
-        self.dialects: Final = Dialects(rules)
-        self.reader: Final = EntryReader(rules, self.dialects, self.redactor)
-        self.roles: Final = Roles(rules, self.reader.record)
-        self.subject: Final = K8sObjectResolver(rules, self.reader.record, self.roles)
-        self.block: Final = TraceBlock(rules.keys)
-        self.tracer: Final = Tracer(settings, self.output, self.roles, self.subject)
+        self.dialects: Final = Dialects(settings.rules.formats, self.record)
+        self.reader: Final = EntryReader(self.record, self.dialects, self.redactor)
+        self.roles: Final = Roles(settings.rules, self.record)
+        self.subject: Final = K8sObjectResolver(self.record, self.roles)
+        self.block: Final = TraceBlock(self.record)
+        self.tracer: Final = Tracer(settings, self.record, self.output, self.roles, self.subject)

@@ -1,7 +1,8 @@
-"""One source's conversion: bytes go in at any cut, and records go to the toolkit's output.
+"""Converts one source: bytes go in, cut anywhere, and records come out in the thread's output.
 
-The state between two bytes is a small snapshot. It serves checkpoints, and lets a worker that started in the
-middle of a file prove that it agrees with the one before it.
+The converter cuts the bytes into physical lines, and hands each, unwrapped, to the preprocessor. All that it holds
+between two bytes is a small snapshot. A checkpoint stores that, and a worker that started in the middle of a file
+compares its own with that of the worker before it.
 """
 
 from typing import Any, Final, final
@@ -11,7 +12,7 @@ from mypy_extensions import i64
 from otelconv.core import snapshots
 from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
-from otelconv.core.dialects import shapes
+from otelconv.core.dialects.structured import JSON_DATA
 from otelconv.core.emitter import Emitter
 from otelconv.core.limits import MAX_HELD_BYTES
 from otelconv.core.lines import Line, LogStream, SourceFile
@@ -22,15 +23,17 @@ from otelconv.core.scan import PAD, searchable, skip, text_end, trim_line_ends
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import DAY, NEVER
 from otelconv.core.wrappers.sections import Sections
+from otelconv.core.wrappers.table import unwrap
 
-# Small enough to stay in the processor's cache and out of the allocator's slow path.
+# Input is read in slices that are small enough to stay in the processor's cache.
 _SLICE_BYTES: Final = 1 << 16
 
 
 @final
 class Converter:
+    """The state of one source's conversion. `offset` is how far it has read in its current file."""
+
     def __init__(self, context: ParserContext, state: dict[str, Any], counts: Counts) -> None:
-        """`state` comes from `snapshot`, or from `survey.ProbeResult.state` for a source's start."""
         settings = context.settings
         identity = state["identity"]
         self.offset: i64 = state["offset"]
@@ -48,10 +51,10 @@ class Converter:
         self._preprocessor: Final = LinePreprocessor(context, self._resolver, self._emitter)
         self._sections: Final = Sections(self._root, state["between_logs"])
         self._sections.in_object = state.get("in_object", state["between_logs"])
-        # The start of a line whose newline has not come.
+        # The carry is the start of a line whose newline has not come.
         self._carry: list[bytes] = []
         self._carry_bytes: i64 = 0
-        # Set while a physical line is taken in pieces: it is very long, or its file ended inside it.
+        # A physical line is cut into pieces if it is very long, or if its file ends inside it. They go to this stream.
         self._cut_stream: LogStream | None = None
         self._cut_by_file = False
         if "lines" in state:
@@ -85,6 +88,7 @@ class Converter:
         self._preprocessor.aggregator.flush(before)
 
     def finish(self) -> None:
+        """Put out everything that is unfinished."""
         if self._carry_bytes:
             # The rest of a physical line has no wrapper, so it will come in the section's own stream.
             stream = self._sections.stream
@@ -123,12 +127,12 @@ class Converter:
             "between_logs": self._sections.between_logs,
             "in_object": self._sections.in_object,
             "opening": snapshots.save_text(self._sections.opening),
-            "section": snapshots.save_place(self._sections.stream),
+            "section": snapshots.save_labels(self._sections.stream),
             "timestamped": wrappers.timestamped,
-            "journal": snapshots.save_place(journal),
+            "journal": snapshots.save_labels(journal),
             "journal_indent": wrappers.journal_indent,
             "carry": snapshots.save_text(b"".join(self._carry)),
-            "cut": snapshots.save_place(self._cut_stream),
+            "cut": snapshots.save_labels(self._cut_stream),
             "cut_by_file": self._cut_by_file,
             "streams": snapshots.save_streams(self._root),
             "lines": snapshots.save_lines(self._preprocessor.aggregator),
@@ -141,18 +145,18 @@ class Converter:
     def _restore(self, state: dict[str, Any]) -> None:
         root = self._root
         wrappers = self._preprocessor.wrappers
-        self._sections.stream = snapshots.load_place(root, state["section"]) or root
+        self._sections.stream = snapshots.load_labels(root, state["section"]) or root
         wrappers.timestamped = state["timestamped"]
-        wrappers.journal_stream = snapshots.load_place(root, state["journal"])
+        wrappers.journal_stream = snapshots.load_labels(root, state["journal"])
         wrappers.journal_indent = state["journal_indent"]
         self._carry = [snapshots.load_text(state["carry"])]
         self._carry_bytes = len(self._carry[0])
-        self._cut_stream = snapshots.load_place(root, state["cut"])
+        self._cut_stream = snapshots.load_labels(root, state["cut"])
         self._cut_by_file = state["cut_by_file"]
         self._sections.opening = snapshots.load_text(state.get("opening", ""))
         snapshots.load_zones(root, state.get("zones", []))
         snapshots.load_streams(root, state["streams"])
-        snapshots.load_lines(root, self._preprocessor.aggregator, state["lines"])
+        snapshots.load_lines(root, self._context.dialects, self._preprocessor.aggregator, state["lines"])
 
     def _feed_slice(self, data: memoryview) -> None:
         carried = self._carry_bytes
@@ -174,27 +178,34 @@ class Converter:
                 self._carry_bytes += len(piece)
                 return
         pieces: list[bytes | memoryview] = [*self._carry, data, PAD]
-        buf = b"".join(pieces)
+        self._take_lines(b"".join(pieces), base)
+
+    def _take_lines(self, buf: bytes, base: i64) -> None:
+        """Take the whole lines of a slice that starts at the offset `base`, and keep the rest as the carry.
+
+        The slice is checked for UTF-8 and for keywords as a whole, so that a clean line needs no check of its own.
+        """
         end = text_end(buf)
         characters = searchable(buf)
-        is_text = characters.isascii() or _is_utf8_slice(buf)
-        places = self._context.redactor.keyword_offsets(buf, characters, end)
-        doubtful: i64 = places.pop()
+        is_utf8 = characters.isascii() or _is_utf8_slice(buf)
+        keywords = self._context.redactor.keyword_offsets(buf, characters, end)
+        next_keyword: i64 = keywords.pop()
         at: i64 = 0
         newline: i64 = -1
         while newline < end:
             newline = characters.find("\n", at)
             if newline < 0:
                 newline = end
+            # A writer that goes on after its file was truncated leaves zeros in front of its next line.
             if buf[at] == 0 and self._cut_stream is None:
                 at = skip(buf, at, newline, 0)
             while newline - at >= MAX_HELD_BYTES:
                 self._take(buf, at, at + MAX_HELD_BYTES, base, True, False)
                 at += MAX_HELD_BYTES
             if newline < end:
-                self._take(buf, at, newline, base, False, is_text and doubtful > newline)
-                while doubtful < newline:
-                    doubtful = places.pop()
+                self._take(buf, at, newline, base, False, is_utf8 and next_keyword > newline)
+                while next_keyword < newline:
+                    next_keyword = keywords.pop()
                 at = newline + 1
         self._carry = [buf[at:end]]
         self._carry_bytes = end - at
@@ -229,7 +240,7 @@ class Converter:
             if text_stop == line.end:
                 line.stream = sections.stream
             line.end = text_stop
-        self._preprocessor.wrappers.unwrap(line)
+        unwrap(self._preprocessor.wrappers, line)
         if partial:
             self._cut_stream = line.stream
         self._preprocessor.take(line)
@@ -243,6 +254,7 @@ class Converter:
             self._preprocessor.take(line)
 
     def _continues_cut_line(self, line: Line, stream: LogStream) -> bool:
+        """Mark the line as the next piece of the cut one, unless it has proved to be a line of its own."""
         if self._cut_by_file:
             self._cut_by_file = False
             # A file that only lacks its last newline is followed by a line of its own.
@@ -255,8 +267,8 @@ class Converter:
         return True
 
     def _opens_entry(self, line: Line) -> bool:
-        shape = self._context.dialects.shape_of(line.buf, line.start, line.end)
-        return shape > shapes.NOTE or shape == shapes.JSON_DATA
+        kind = self._context.dialects.kind_of(line.buf, line.start, line.end)
+        return kind.has_header or kind is JSON_DATA
 
     def _began_entry(self, stream: LogStream) -> bool:
         text = b"".join([*stream.pieces, PAD])
@@ -264,7 +276,7 @@ class Converter:
 
 
 def _is_utf8_slice(buf: bytes) -> bool:
-    """Whether its whole lines are; it may end inside a character."""
+    """Tell whether the slice's whole lines are UTF-8. Its last line may end inside a character."""
     try:
         buf.decode()
     except UnicodeDecodeError as error:

@@ -1,20 +1,26 @@
-"""What became of every line."""
+"""Counts what became of every line, so that the summary can account for all of them."""
 
 from typing import Any, Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
-from otelconv.core.dialects.outcome import DIALECT_NAMES
+from otelconv.core.record import NO_DIALECT, Dialect
+
+_SUMS: Final = (
+    "size lines blank not_log continuing glued entries records spans unparsed damaged split masked filtered year_assumed"
+).split()
+_OTHERS: Final = "first_assumed_year oldest newest newest_printed unknown_zone by_dialect".split()
 
 
 @final
 class Counts:
+    """The counts of a run, a source or a part of one."""
+
     def __init__(self) -> None:
         self.size: i64 = 0  # bytes of text
         self.lines: i64 = 0
         self.blank: i64 = 0  # lines that are empty and part of no entry
-        self.not_log: i64 = 0  # a dump's markers and API objects
+        self.not_log: i64 = 0  # lines of a dump's markers and API objects
         self.continuing: i64 = 0  # lines after the first of an entry, and pieces after the first of a line
         self.glued: i64 = 0  # entries that started in the middle of a line
         self.entries: i64 = 0
@@ -25,13 +31,23 @@ class Counts:
         self.split: i64 = 0
         self.masked: i64 = 0
         self.filtered: i64 = 0
-        self.year_assumed: i64 = 0  # entries whose year came from the source's anchor
+        self.year_assumed: i64 = 0  # entries that print no year, and whose wrapper prints none
         self.first_assumed_year: i64 = 0
-        self.oldest: i64 = 0  # of the records' times; 0 while there is none
+        self.oldest: i64 = 0  # the oldest record's time, or 0 while there is no record
         self.newest: i64 = 0
-        self.newest_printed: i64 = 0  # among the times that a line or its wrapper prints, and that are not yet to come
+        self.newest_printed: i64 = 0  # the newest time that a line or its wrapper prints, and that is not yet to come
         self.unknown_zone = b""  # an abbreviation that did not tell the offset, so that its times were read as UTC
-        self.by_dialect = vec[i64]([0] * len(DIALECT_NAMES))
+        self.by_dialect: dict[str, int] = {}
+        # Consecutive entries in one dialect are counted here first, which is cheaper than a lookup for each.
+        self._dialect = NO_DIALECT
+        self._in_dialect: i64 = 0
+
+    def note_entry(self, dialect: Dialect) -> None:
+        if dialect is not self._dialect:
+            self.dialects()
+            self._dialect = dialect
+        self.entries += 1
+        self._in_dialect += 1
 
     def note_time(self, time: i64) -> None:
         if time > self.newest:
@@ -39,48 +55,32 @@ class Counts:
         if time < self.oldest or self.oldest == 0:
             self.oldest = time
 
+    def dialects(self) -> dict[str, int]:
+        """Return the number of entries in each dialect."""
+        if self._in_dialect:
+            self.by_dialect[self._dialect.name] = self.by_dialect.get(self._dialect.name, 0) + self._in_dialect
+            self._in_dialect = 0
+        return self.by_dialect
+
     def add(self, other: "Counts") -> None:
-        self.size += other.size
-        self.lines += other.lines
-        self.blank += other.blank
-        self.not_log += other.not_log
-        self.continuing += other.continuing
-        self.glued += other.glued
-        self.entries += other.entries
-        self.records += other.records
-        self.spans += other.spans
-        self.unparsed += other.unparsed
-        self.damaged += other.damaged
-        self.split += other.split
-        self.masked += other.masked
-        self.filtered += other.filtered
-        self.year_assumed += other.year_assumed
+        for name in _SUMS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
         self.first_assumed_year = self.first_assumed_year or other.first_assumed_year
         self.newest_printed = max(self.newest_printed, other.newest_printed)
         self.unknown_zone = self.unknown_zone or other.unknown_zone
         if other.newest:
             self.note_time(other.oldest)
             self.note_time(other.newest)
-        for dialect in range(len(self.by_dialect)):
-            self.by_dialect[dialect] += other.by_dialect[dialect]
-
-    def dialects(self) -> dict[str, int]:
-        return {name: self.by_dialect[index] for index, name in enumerate(DIALECT_NAMES) if self.by_dialect[index]}
+        for name, entries in other.dialects().items():
+            self.by_dialect[name] = self.by_dialect.get(name, 0) + entries
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, ([getattr(self, name) for name in _TOTALS], list(self.by_dialect))
+        self.dialects()
+        return _restored, ([getattr(self, name) for name in _SUMS + _OTHERS],)
 
 
-_TOTALS: Final = (
-    "size lines blank not_log continuing glued entries records spans unparsed damaged split masked filtered "
-    "year_assumed first_assumed_year oldest newest newest_printed unknown_zone"
-).split()
-
-
-def _restored(totals: list[object], by_dialect: list[int]) -> Counts:
+def _restored(values: list[object]) -> Counts:
     counts = Counts()
-    for name, total in zip(_TOTALS, totals, strict=True):
-        setattr(counts, name, total)
-    for dialect, total in enumerate(by_dialect):
-        counts.by_dialect[dialect] = total
+    for name, value in zip(_SUMS + _OTHERS, values, strict=True):
+        setattr(counts, name, value)
     return counts

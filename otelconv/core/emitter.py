@@ -1,4 +1,7 @@
-"""Turns a parsed entry into a finished record: meaning, time, trace, flags; and splits one that is too large."""
+"""Finishes a parsed entry: applies the mappings, settles its time, asks the filter, and encodes it with its spans.
+
+An entry that is too large for one record goes out as several `split` records of its text.
+"""
 
 from typing import Final
 
@@ -7,12 +10,14 @@ from mypy_extensions import i64
 from otelconv.core import rules
 from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
-from otelconv.core.dialects import shapes
-from otelconv.core.dialects.outcome import JSON, NO_MATCH, PLAIN
+from otelconv.core.dialects.kinds import LONG_LINE_REST, NO_MATCH, OVERFLOW
+from otelconv.core.dialects.structured import JSON_DIALECT
+from otelconv.core.dialects.table import parse
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
-from otelconv.core.record import DAMAGED, NULL, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start, padded, starts_with, text_end
 from otelconv.core.semantics.header import take_code_and_error, take_header
 from otelconv.core.semantics.request import add_duration, describe_request
@@ -20,20 +25,22 @@ from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, DAY, YEARLESS, ZONELESS, year_of
 from otelconv.core.traces.blocks import TraceBlock
 
+# The texts of `otelconv.flag`, by the values of `Record.flag`.
 _FLAGS: Final = [b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split")]
-# Enough of an over-long entry to hold its time and level.
+# This much of an oversized entry that is not JSON is parsed, to find its time and level.
 _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 
 
 class Emitter:
-    """One per source. The relay overrides how a record is written."""
+    """It serves one source. The relay overrides how a record gets its time and is written."""
 
     def __init__(self, context: ParserContext, resolver: TimestampResolver, counts: Counts) -> None:
         self.counts = counts
         self._context: Final = context
         self._settings: Final = context.settings
-        self._names: Final = context.settings.rules.names
-        self._record: Final = context.reader.record
+        self._filter: Final = context.settings.filter
+        self._names: Final = context.record.names
+        self._record: Final = context.record
         self._resolver: Final = resolver
 
     def put_blank(self, line: Line) -> None:
@@ -50,20 +57,8 @@ class Emitter:
             self.put_split(first, last)
             return
         first_field = record.count
-        block = self._read_block(record)
-        roles.derive_from_header()
-
-        added = record.count
-        if roles.has_any(rules.CALLER, rules.STACK):
-            take_code_and_error(record, roles, names)
-            added = record.count
-        if roles.has_any(rules.CONTROLLER, rules.URL) or record.has_maps:
-            context.subject.describe(first.stream.resource)
-        if roles.has_any(rules.URL, rules.REQUEST_START):
-            describe_request(record, roles, names)
-        if block is not None:
-            add_duration(record, names, block.duration)
-        record.admit(added, record.count)
+        block = self._assign_roles(record)
+        self._apply_mappings(record, first.stream.resource, block)
         if not record.body.has_text():
             record.set_body(first.buf, first.start, first.end)
             if last is not first:
@@ -71,16 +66,14 @@ class Emitter:
                 record.set_body(text, 0, text_end(text))
 
         counts = self.counts
-        counts.entries += 1
-        counts.by_dialect[record.dialect] += 1
+        counts.note_entry(record.dialect)
         if record.masked_text is not None:
             counts.masked += record.masked
         self._set_time_and_severity(record, first)
-        if record.time < self._settings.since or record.time > self._settings.until:
+        if not self._filter.keeps_period(record.time, record.time):
             counts.filtered += 1
             return
-        has_ids = roles.has_any(rules.AUDIT_ID, rules.SPAN_END) or roles.has(rules.RECONCILE_ID)
-        if (has_ids or block is not None) and not record.overflowed:
+        if (roles.has(rules.TRACE_ROLES) or block is not None) and not record.overflowed:
             counts.spans += self.trace(record, first, block, first_field)
         if record.flag:
             record.add_padded(names.flag, _FLAGS[record.flag])
@@ -90,24 +83,22 @@ class Emitter:
             self._write_parts(record, first, self._text(first, last))
 
     def put_split(self, first: Line, last: Line) -> None:
-        """Put out text that is, or goes on with, an entry too large to be read as one."""
+        """Put out the text of an entry that is too large to be read as one, or a further part of that text."""
         record = self._record
         text = joined(first, last)
-        if first.shape == shapes.OVERFLOW or first.shape == shapes.LONG_LINE_REST:
+        if first.kind is OVERFLOW or first.kind is LONG_LINE_REST:
             record.clear()
             record.time = first.stream.split_time or self._resolver.previous
-            record.severity = first.stream.split_severity
-            record.level = record.keys.unnamed
-            self.counts.continuing += 1 if first.shape == shapes.OVERFLOW else 0
-            text = b"\n" + text if first.shape == shapes.OVERFLOW else text
+            record.set_severity(first.stream.split_severity)
+            self.counts.continuing += 1 if first.kind is OVERFLOW else 0
+            text = b"\n" + text if first.kind is OVERFLOW else text
         else:
             self._read_header_only(first)
             self._set_time_and_severity(record, first)
             first.stream.split_severity = record.severity
             first.stream.split_time = record.time
-            self.counts.entries += 1
-            self.counts.by_dialect[record.dialect] += 1
-        if record.time < self._settings.since or record.time > self._settings.until:
+            self.counts.note_entry(record.dialect)
+        if not self._filter.keeps_period(record.time, record.time):
             self.counts.filtered += 1
         else:
             self._write_parts(record, first, text)
@@ -124,8 +115,8 @@ class Emitter:
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)
 
-    def _read_block(self, record: Record) -> TraceBlock | None:
-        """Assign the roles. A Trace block's fields are among them, and in JSON its text is itself a field."""
+    def _assign_roles(self, record: Record) -> TraceBlock | None:
+        """Assign the roles. If the message is a Trace block, add its fields to the record, and return it."""
         roles = self._context.roles
         block = self._context.block
         roles.assign()
@@ -142,20 +133,35 @@ class Emitter:
         roles.assign_added(self._settings.rules.trace_block_provides)
         return block
 
+    def _apply_mappings(self, record: Record, writer: Resource, block: TraceBlock | None) -> None:
+        roles = self._context.roles
+        roles.derive_from_header()
+        if roles.has(rules.CALLER | rules.ERROR | rules.STACK):
+            take_code_and_error(record, roles)
+        added = record.count
+        if roles.has(rules.OBJECT_ROLES | rules.VERB | rules.URL) or record.has_maps:
+            self._context.subject.describe(writer)
+        if roles.has(rules.REQUEST_ROLES):
+            describe_request(record, roles)
+        if block is not None:
+            add_duration(record, block.duration)
+        record.dedupe_keys(added, record.count)
+
     def _read_header_only(self, line: Line) -> None:
         record = self._record
         dialects = self._context.dialects
         start = line.start + line.indent
         end = character_start(line.buf, start, start + _HEADER_BYTES) if line.end - start > _HEADER_BYTES else line.end
         if line.buf[start] == ord("{"):
-            # JSON can state its time anywhere, and an audit event states it last.
+            # JSON can state its time anywhere, and an audit event states it last. At the greatest depth, the reader
+            # keeps each member's value as one text, and it expects a parent field.
             record.clear()
-            record.dialect = JSON
+            record.dialect = JSON_DIALECT
             record.add(record.keys.unnamed, NULL, line.buf, start, start)
             read_members(record, line.buf, start, line.end, MAX_DEPTH)
-        elif dialects.parse(record, dialects.shape_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
+        elif parse(record, dialects.kind_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
             record.clear()
-            record.dialect = PLAIN
+            record.dialect = NO_DIALECT
         self._context.roles.assign()
         take_header(record, self._context.roles)
 
@@ -175,16 +181,15 @@ class Emitter:
         ):
             counts.unknown_zone = record.timestamp.unknown_zone
         if record.time > counts.newest_printed and (kind != ABSENT or line.time):
-            if record.time <= self._settings.until and record.time < self._context.output.now + ZONE_SLACK_DAYS * DAY:
+            if record.time <= self._filter.until and record.time < self._context.output.now + ZONE_SLACK_DAYS * DAY:
                 counts.newest_printed = record.time
         if not record.severity and line.severity:
-            record.severity = line.severity
-            record.level = record.keys.unnamed
+            record.set_severity(line.severity)
 
     def _write_wanted(self, record: Record, line: Line, offset: i64) -> bool:
-        """Returns False if the record is too large."""
+        """Write the record unless the filter leaves it out. Return False if it is too large."""
         counts = self.counts
-        if record.severity and record.severity < self._settings.min_severity:
+        if not self._filter.keeps_record(record.time, record.severity):
             counts.filtered += 1
             return True
         if self._settings.logs and not self.write(record, line, offset):

@@ -1,8 +1,9 @@
-"""Reads one entry: parses a line and takes the followers that belong to it.
+"""Reads one entry: parses a line and takes those of the stream's next lines that belong to it.
 
 - Free text takes every headerless line, up to the end of its stack or its Trace block.
 - A complete structured line takes only a stack.
 - A line that was cut short takes the lines that complete it, if any do.
+- A format that a mapping declares takes what its `continues` and `stack` match.
 
 Reading changes nothing but the record, so an entry may be read again.
 """
@@ -12,26 +13,29 @@ from typing import Final, final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from otelconv.core.dialects import outcome, shapes
+from otelconv.core.dialects.console import ZAP_CONSOLE
+from otelconv.core.dialects.declared import DeclaredKind
+from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, FREE_TEXT, IN_BLOCK, NO_MATCH
+from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import find_header
-from otelconv.core.dialects.levels import FATAL
 from otelconv.core.dialects.pairs import block_end
-from otelconv.core.dialects.shapes import Dialects
 from otelconv.core.dialects.stacks import frame_end, next_with_text, stack_end
+from otelconv.core.dialects.standalone import CRASH_DUMP, GOROUTINE
+from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA
+from otelconv.core.dialects.table import Dialects, parse
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
 from otelconv.core.lines import Line
 from otelconv.core.quotations import starts_entry_mid_line
-from otelconv.core.record import DAMAGED, TEXT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, NO_DIALECT, UNPARSED, Record
 from otelconv.core.redaction.blocks import joined_across_wrap
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.redaction.text import MASK
-from otelconv.core.rules import MESSAGE, Rules, role_of
+from otelconv.core.rules import MESSAGE
 from otelconv.core.scan import (
     NEWLINE,
     PAD,
     SPACE,
     ends_with_word,
-    find,
     find_text,
     is_blank,
     padded,
@@ -42,14 +46,18 @@ from otelconv.core.scan import (
 )
 from otelconv.core.wire.protobuf import put
 
+# Two entries of one writer start with at least this many equal bytes.
+_OPENING_BYTES: Final = 7
+
 
 @final
 class EntryReader:
-    def __init__(self, rules: Rules, dialects: Dialects, redactor: Redactor) -> None:
-        self.record: Final = Record(rules.keys)
+    """Fills the thread's record. Each `_take_` method returns the last line that it has taken."""
+
+    def __init__(self, record: Record, dialects: Dialects, redactor: Redactor) -> None:
+        self.record: Final = record
         self._redactor: Final = redactor
-        self._other: Final = Record(rules.keys)
-        self._names: Final = rules.names
+        self._scratch: Final = record.sibling()
         self._dialects: Final = dialects
         self._text: Final = BytesWriter()
 
@@ -57,86 +65,76 @@ class EntryReader:
         """Fill the record and return the entry's last line. If `record.glued_at` is set, cut the line there first."""
         record = self.record
         record.keys.evict_if_full()
-        result = self._dialects.parse(record, line.shape, line.buf, line.start + line.indent, line.end)
+        result = parse(record, line.kind, line.buf, line.start + line.indent, line.end)
         if record.glued_at or record.flag == DAMAGED:
             record.glued_at = self._second_entry(line)
             if record.glued_at:
                 return line
-        if result == outcome.NO_MATCH:
+        if result == NO_MATCH:
             return self._read_unknown(line)
-        if result == outcome.CUT_SHORT:
+        if result == CUT_SHORT:
             last = self._rejoin(line)
             if last is not None:
                 return self._take_stack(last)
-            if line.shape == shapes.INDENTED_JSON or not (record.count or record.severity):
+            if line.kind is INDENTED_JSON or not (record.count or record.severity):
                 return self._read_unknown(line)
-            result = outcome.BROKEN if record.flag == DAMAGED else outcome.FREE_TEXT
+            result = BROKEN if record.flag == DAMAGED else FREE_TEXT
         if line.next_in_stream is None:
             return line
-        if result == outcome.IN_BLOCK:
+        if isinstance(line.kind, DeclaredKind) and (line.kind.format.continues or line.kind.format.stack):
+            return self._take_declared(line, line.kind, result == FREE_TEXT)
+        if result == IN_BLOCK:
             return self._take_stack(self._take_block(line))
-        return self._take_text(line) if result == outcome.FREE_TEXT else self._take_stack(line)
+        return self._take_text(line) if result == FREE_TEXT else self._take_stack(line)
 
     def _second_entry(self, line: Line) -> i64:
+        """Return where a second entry starts on the line, or 0."""
         at = self.record.glued_at
         start = line.start + line.indent
         is_damaged = self.record.flag == DAMAGED
         if at > start:
-            shape = self._dialects.shape_of(line.buf, at, line.end)
-            if shape == shapes.KLOG and line.shape == shapes.KLOG:
+            kind = self._dialects.kind_of(line.buf, at, line.end)
+            if kind is KLOG and line.kind is KLOG:
                 if starts_entry_mid_line(line, at, is_damaged):
                     return at
-            elif shape > shapes.NOTE or (shape == shapes.JSON_DATA and line.shape == shape):
+            elif kind.has_header or (kind is JSON_DATA and line.kind is kind):
                 return at
         if not is_damaged:
             return 0
         # A writer that was killed mid-line starts its next entry as it started this one.
-        if line.shape != shapes.KLOG:
-            again = find_text(line.buf, start + 1, line.end, line.buf[start : min(line.end, start + 7)])
+        if line.kind is not KLOG:
+            again = find_text(line.buf, start + 1, line.end, line.buf[start : min(line.end, start + _OPENING_BYTES)])
             if again < line.end and self._opens_like(line, again):
                 return again
         header = find_header(line.buf, start + 1, line.end)
         return header if header and starts_entry_mid_line(line, header, True) else i64(0)
 
     def _opens_like(self, line: Line, at: i64) -> bool:
-        """A timestamp or a `time=` inside a value opens nothing; the entry there must be whole by itself."""
-        if self._dialects.shape_of(line.buf, at, line.end) != line.shape:
+        """Tell whether a whole entry of the line's dialect starts at `at`, and not just a timestamp inside a value."""
+        if self._dialects.kind_of(line.buf, at, line.end) is not line.kind:
             return False
-        other = self._other
-        self._dialects.parse(other, line.shape, line.buf, at, line.end)
-        return other.dialect == self.record.dialect and (
-            other.flag != DAMAGED or other.glued_at != 0 or line.shape == shapes.JSON
+        other = self._scratch
+        parse(other, line.kind, line.buf, at, line.end)
+        return other.dialect is self.record.dialect and (
+            other.flag != DAMAGED or other.glued_at != 0 or line.kind is JSON
         )
 
     def _read_unknown(self, line: Line) -> Line:
         record = self.record
         record.clear()
-        record.dialect = outcome.PLAIN
         record.set_body(line.buf, line.start, line.end)
-        if line.shape == shapes.PANIC:
-            return self._read_panic(line)
-        last = line
-        if line.shape == shapes.GOROUTINE:
-            record.dialect = outcome.PANIC
-            last = stack_end(line)
-            self._add_stack(line, last)
-        else:
+        if line.kind is not GOROUTINE:
+            record.dialect = NO_DIALECT
             record.flag = UNPARSED
+            return line
+        record.dialect = CRASH_DUMP
+        last = stack_end(line)
+        self._add_stack(line, last)
         return last
 
-    def _read_panic(self, line: Line) -> Line:
-        record = self.record
-        record.dialect = outcome.PANIC
-        record.severity = FATAL
-        record.level = record.keys.unnamed
-        reason = find(line.buf, line.start, line.end, ord(":")) + 2
-        record.add(self._names.error, TEXT, line.buf, reason, line.end)
-        record.set_body(line.buf, line.start + line.indent, line.end)
-        return self._take_text(line)
-
     def _rejoin(self, line: Line) -> Line | None:
-        """If the followers complete the line, leave the whole in the record and return the last of them."""
-        indented = line.shape == shapes.INDENTED_JSON
+        """If the next lines complete the line, leave the whole in the record and return the last of them."""
+        indented = line.kind is INDENTED_JSON
         text = line.buf[line.start + line.indent : line.end]
         last = next_with_text(line)
         count: i64 = 0
@@ -144,23 +142,23 @@ class EntryReader:
             text = joined_across_wrap(text, last.text())
             count += 1
             if not indented or not is_blank(last.buf[last.start]):
-                result = self._dialects.parse(self.record, line.shape, padded(text), 0, len(text))
-                if result == outcome.COMPLETE and (not indented or self._has_message()):
+                result = parse(self.record, line.kind, padded(text), 0, len(text))
+                if result == COMPLETE and (not indented or self._has_message()):
                     self._mask_across_wraps(line, text)
                     return last
-                if result != outcome.CUT_SHORT or indented:
+                if result != CUT_SHORT or indented:
                     break
             last = next_with_text(last)
         if count:
-            self._dialects.parse(self.record, line.shape, line.buf, line.start + line.indent, line.end)
+            parse(self.record, line.kind, line.buf, line.start + line.indent, line.end)
             self.record.glued_at = 0
         return None
 
     def _mask_across_wraps(self, line: Line, text: bytes) -> None:
-        """A secret may be whole only now. If so, the original is the joined text, since its lines would show it."""
+        """Mask a secret that only the joined text shows. That text then replaces the lines as the entry's original."""
         masks = text.count(MASK)
         text = self._redactor.cleaned(text)
-        self._dialects.parse(self.record, line.shape, padded(text), 0, len(text))
+        parse(self.record, line.kind, padded(text), 0, len(text))
         self.record.glued_at = 0
         if MASK in text:
             self.record.masked_text = text
@@ -170,23 +168,40 @@ class EntryReader:
         record = self.record
         index: i64 = 0
         while index < record.count and not record.overflowed:
-            if role_of(record.fields[index].key) == MESSAGE or record.fields[index].key.provides:
+            if record.fields[index].key.meaning.role == MESSAGE or record.fields[index].key.meaning.provides:
                 return True
             index = record.fields[index].after
         return False
 
-    def _take_block(self, line: Line) -> Line:
-        last = line
-        next_in_stream = next_with_text(line)
-        while next_in_stream is not None:
-            start = skip(next_in_stream.buf, next_in_stream.start, next_in_stream.start + line.indent, SPACE)
-            closes = block_end(next_in_stream.buf, start, next_in_stream.end) >= 0
-            if not closes and not is_blank(next_in_stream.buf[start]):
+    def _take_declared(self, line: Line, kind: DeclaredKind, is_free_text: bool) -> Line:
+        takes_any = is_free_text and kind.format.continues is None
+        last_text = line
+        following = next_with_text(line)
+        while following is not None and not kind.is_stack_line(following.buf, following.start, following.end):
+            if not takes_any and not kind.is_continued_by(following.buf, following.start, following.end):
                 break
-            last = next_in_stream
+            last_text = following
+            following = next_with_text(following)
+        self._extend_body(line, last_text, True)
+        last = last_text
+        while following is not None and kind.is_continued_by(following.buf, following.start, following.end):
+            last = following
+            following = next_with_text(following)
+        return self._take_stack(last) if last is last_text else self._add_stack_after(last_text, last)
+
+    def _take_block(self, line: Line) -> Line:
+        """Take the lines of klog's `key=<` values. One value's closing line can open the next value."""
+        last = line
+        following = next_with_text(line)
+        while following is not None:
+            start = skip(following.buf, following.start, following.start + line.indent, SPACE)
+            closes = block_end(following.buf, start, following.end) >= 0
+            if not closes and not is_blank(following.buf[start]):
+                break
+            last = following
             if closes and not ends_with_word(last.buf, start, last.end, b"=<"):
                 break
-            next_in_stream = next_with_text(last)
+            following = next_with_text(last)
         self._parse_joined(line, last)
         return last
 
@@ -195,36 +210,40 @@ class EntryReader:
         body = record.body
         in_trace = starts_with(body.buf, body.start, body.end, b"Trace[")
         last = line
-        next_in_stream = next_with_text(line)
-        while next_in_stream is not None and (in_trace or frame_end(next_in_stream) is None):
+        following = next_with_text(line)
+        while following is not None and (in_trace or frame_end(following) is None):
             # Lines that seemed quoted by an entry which takes no text are entries, and do not quote each other.
-            if not line.opens and shapes.opens_entry(next_in_stream.shape):
+            if not line.opens and following.kind.opens_entry:
                 break
-            last = next_in_stream
+            last = following
             if in_trace and ends_with_word(last.buf, last.start, last.end, b"] END"):
                 break
-            if record.dialect == outcome.CONSOLE and _ends_in_fields(last):
+            if record.dialect is ZAP_CONSOLE and _ends_in_fields(last):
                 self._parse_joined(line, last)
                 return self._take_stack(last)
-            next_in_stream = next_with_text(last)
-        if last is not line:
-            put(self._text, body.buf, body.start, body.end)
-            text = self._joined_after(line, last, line.indent, not in_trace)
-            record.set_body(text, 0, text_end(text))
+            following = next_with_text(last)
+        self._extend_body(line, last, not in_trace)
         return self._take_stack(last) if in_trace else self._take_stacks(line, last)
 
+    def _extend_body(self, line: Line, last: Line, keep_blanks: bool) -> None:
+        if last is not line:
+            body = self.record.body
+            put(self._text, body.buf, body.start, body.end)
+            text = self._joined_after(line, last, line.indent, keep_blanks)
+            self.record.set_body(text, 0, text_end(text))
+
     def _take_stacks(self, line: Line, before: Line) -> Line:
-        """Wrapped errors print several stacks with text between them."""
+        """Take all stacks after `before`, with the text between them, as wrapped errors print them."""
         last = stack_end(before)
-        next_in_stream = next_with_text(last)
-        while next_in_stream is not None and last is not before:
-            if self.record.dialect == outcome.CONSOLE and _ends_in_fields(next_in_stream):
-                self._parse_joined(line, next_in_stream)
-                return self._take_stack(next_in_stream)
-            end = frame_end(next_in_stream)
+        following = next_with_text(last)
+        while following is not None and last is not before:
+            if self.record.dialect is ZAP_CONSOLE and _ends_in_fields(following):
+                self._parse_joined(line, following)
+                return self._take_stack(following)
+            end = frame_end(following)
             if end is not None:
-                last = next_in_stream = stack_end(end)
-            next_in_stream = next_with_text(next_in_stream)
+                last = following = stack_end(end)
+            following = next_with_text(following)
         return self._add_stack_after(before, last)
 
     def _take_stack(self, before: Line) -> Line:
@@ -239,21 +258,21 @@ class EntryReader:
     def _add_stack(self, first: Line, last: Line) -> None:
         indent = skip(first.buf, first.start, first.end, SPACE) - first.start
         put(self._text, first.buf, first.start + indent, first.end)
-        self.record.add_padded(self._names.stack, self._joined_after(first, last, indent, True))
+        self.record.add_padded(self.record.names.stack, self._joined_after(first, last, indent, True))
 
     def _parse_joined(self, line: Line, last: Line) -> None:
         put(self._text, line.buf, line.start + line.indent, line.end)
         text = self._joined_after(line, last, line.indent, True)
-        self._dialects.parse(self.record, line.shape, text, 0, text_end(text))
+        parse(self.record, line.kind, text, 0, text_end(text))
         self.record.glued_at = 0
 
     def _joined_after(self, line: Line, last: Line, indent: i64, keep_blanks: bool) -> bytes:
-        """Add the followers up to `last` to the text begun in the buffer, and take it out."""
+        """Add the lines after `line` and up to `last` to the text that the buffer has, and return it all, padded."""
         out = self._text
         while line is not last:
-            next_in_stream = line.next_in_stream
-            assert next_in_stream is not None
-            line = next_in_stream
+            following = line.next_in_stream
+            assert following is not None
+            line = following
             if keep_blanks or skip_blanks(line.buf, line.start, line.end) < line.end:
                 out.append(NEWLINE)
                 put(out, line.buf, skip(line.buf, line.start, min(line.end, line.start + indent), SPACE), line.end)
@@ -264,5 +283,6 @@ class EntryReader:
 
 
 def _ends_in_fields(line: Line) -> bool:
+    """zap's console prints the fields after the last line of a message that has several."""
     buf = line.buf
     return ends_with_word(buf, line.start, line.end, b"}") and find_text(buf, line.start, line.end, b'\t{"') < line.end

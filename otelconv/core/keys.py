@@ -1,7 +1,10 @@
-"""One object per distinct key, holding what is known about it, so that a field costs no lookup by name."""
+"""Interns the keys of fields, so that a field costs no allocation and no lookup in the rules.
+
+A `Key` has three parts: what the mappings say of it, which is immutable and shared; caches that the parsers and the
+encoder fill; and scratch state for the entry that is being read. So a `KeyTable` and its keys serve one thread.
+"""
 
 import re
-from re import Pattern
 from typing import Final, final
 
 from librt.strings import read_u64_le
@@ -9,88 +12,68 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.scan import hash_of, low_bytes, padded, same, short_word
+from otelconv.core.rules import Rules, WordMeaning
+from otelconv.core.scan import hash_of, low_bytes, padded, same, short_word, text_end
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import sized
 
 _SLOTS: Final = 4096
-# Keys that no mapping names are forgotten once they take about this much memory.
+# Keys that no mapping names are evicted once they take about this much memory.
 _MAX_LEARNED_BYTES: Final = 4 << 20
 _BYTES_PER_KEY: Final = 600
-_MAX_LEAD_BYTES: Final = 24
-_MAX_LEADS: Final = 4
+_MAX_PREDICTED_BYTES: Final = 24
+_MAX_PREDICTIONS: Final = 4
 _ALPHANUMERIC: Final = re.compile(rb"[A-Za-z0-9]")
+_NO_MEANING: Final = WordMeaning()
 
 
 @final
-class Derivation:
-    """Makes the attribute `target` from a member of a map, or from what a pattern's group matches."""
+class KeyUsage:
+    """Where a key stands in the map that was last checked for repeated keys."""
 
-    def __init__(self, target: "Key", member: "Key | None", pattern: Pattern[str] | None) -> None:
-        self.target: Final = target
-        self.member: Final = member
-        self.pattern: Final = pattern
-
-
-@final
-class Rule:
-    """What a mapping says of one key."""
-
-    def __init__(self, rank: i64, needs: i64, otherwise: "Rule | None") -> None:
-        self.rank: Final = rank  # among keys with one role, the lowest rank gets it
-        self.needs: Final = needs  # the conditions that the entry must meet, a bit each
-        self.otherwise: Final = otherwise
-        self.role: i64 = 0
-        self.rename: Key | None = None
-        self.drop = False
-        self.kind = b""  # padded; of the object that the key names
-        self.bare = False  # that object's name may come without a namespace
-        self.takes_numbers = False  # a number fits the role as text does
-        self.unit = b""  # of a duration that is a bare number
-        self.shows_kubernetes = False  # an entry with this key is about Kubernetes
-        self.derivations: list[Derivation] = []
-        self.changes = False  # it renames, drops or derives
+    def __init__(self) -> None:
+        self.map_serial: i64 = 0
+        self.field_index: i64 = 0
+        self.repeats: i64 = 0
 
 
 @final
 class Key:
-    def __init__(self, name: bytes) -> None:
+    """An interned word. Within one entry, equal names are the same object."""
+
+    def __init__(self, name: bytes, meaning: WordMeaning = _NO_MEANING) -> None:
         self.name: Final = name
+        self.meaning: Final = meaning
+        self.usage: Final = KeyUsage()
+        # The rest is computed from the name, or learned from the input, only to save time.
         self.text: Final = padded(name)
         self.size: Final[i64] = len(name)
         self.head: Final = short_word(self.text, 0, self.size)
         self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
-        self.encoded: Final = sized(0x0A, name)  # KeyValue.key
+        self.encoded: Final = sized(tags.KEY, name)
         self.has_alphanumeric: Final = _ALPHANUMERIC.search(name) is not None
-        # What came after this key's value last time, and after its opening brace.
-        self.next_member: KeyPrediction | None = None
-        self.first_member: KeyPrediction | None = None
-        self.next_pair: KeyPrediction | None = None
+        self.next_member: KeyPrediction | None = None  # what has followed this key's value in JSON
+        self.first_member: KeyPrediction | None = None  # what has opened this key's map in JSON
+        self.next_pair: KeyPrediction | None = None  # what has followed this key's value in `key=value` text
         self.has_recurred = False
-        self.rule: Rule | None = None
-        self.provides: i64 = 0  # the conditions that this key's presence meets
-        self.wording: i64 = 0  # how much it looks like an unquoted key, once that was asked
-        self.severity: i64 = 0  # when the word is a level's name
-        self.kind = b""  # padded; when it is an API resource
-        self.writer = ""  # when it is a source file or folder that only one program logs from
-        self.is_only_sign = False  # that program has no other
-        self.from_logger: list[tuple[Key, bytes]] | None = None  # when it is a logger's name
-        self.scope = b""  # likewise: the encoded InstrumentationScope, once needed
-        # Its use in the map that was last checked for repeats.
-        self.map_serial: i64 = 0
-        self.field_index: i64 = 0
-        self.repeats: i64 = 0
-        self.numbered: list[Key] | None = None
+        self.key_likeness: i64 = 0  # how much the name looks like an unquoted key; see dialects/pairs.py
+        self.derived_from_logger: list[tuple[Key, bytes]] | None = None
+        self.encoded_scope = b""  # the InstrumentationScope of a logger with this name
+        self.numbered: list[Key] | None = None  # the keys `name_2`, `name_3` and so on
 
 
 @final
 class KeyPrediction:
-    """The bytes between two values: separators and a key. Writers repeat their keys' order, so the bytes that came
-    after a key last time mostly come again, and comparing them is several times cheaper than scanning them."""
+    """The bytes between two values, which are separators and a key.
 
-    def __init__(self, key: Key, buf: bytes, at: i64, end: i64, other: "KeyPrediction | None") -> None:
+    Writers repeat the order of their keys, so the bytes that followed a key last time mostly follow it again, and
+    comparing them is cheaper than scanning them. Without this, klog takes 7% more CPU and zap JSON 12%.
+    """
+
+    def __init__(self, key: Key, buf: bytes, at: i64, end: i64, older: "KeyPrediction | None") -> None:
         self.key: Final = key
         self.size: Final = end - at
-        self.other = other  # the lead that this one has displaced
+        self.older = older
         self._masks: Final = (low_bytes(end - at), low_bytes(max(end - at - 8, 0)), low_bytes(max(end - at - 16, 0)))
         self._words: Final = (read_u64_le(buf, at), read_u64_le(buf, at + 8), read_u64_le(buf, at + 16))
 
@@ -100,66 +83,69 @@ class KeyPrediction:
         return (one ^ words[0]) & masks[0] | (two ^ words[1]) & masks[1] | (three ^ words[2]) & masks[2] == 0
 
 
-def expected(lead: KeyPrediction | None, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
-    """The one of the remembered leads that is at `at`."""
+def match_prediction(prediction: KeyPrediction | None, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
+    """Return the one in a chain of predictions whose bytes are at `at`."""
     three = read_u64_le(buf, at + 16)
     two = read_u64_le(buf, at + 8)
     one = read_u64_le(buf, at)
-    while lead is not None and not (lead.matches(one, two, three) and at + lead.size < end):
-        lead = lead.other
-    return lead
+    while prediction is not None and not (prediction.matches(one, two, three) and at + prediction.size < end):
+        prediction = prediction.older
+    return prediction
 
 
-def remembered(leads: KeyPrediction | None, key: Key, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
-    """`leads` with the one at `at:end` in front."""
-    if end - at > _MAX_LEAD_BYTES or not key.has_recurred:
+def add_prediction(chain: KeyPrediction | None, key: Key, buf: bytes, at: i64, end: i64) -> KeyPrediction | None:
+    """Return the chain with the bytes at `at:end` in front. A key that comes only once is not worth predicting."""
+    if end - at > _MAX_PREDICTED_BYTES or not key.has_recurred:
         key.has_recurred = True
-        return leads
-    last = leads
+        return chain
+    last = chain
     kept: i64 = 2
-    while last is not None and kept < _MAX_LEADS:
-        last = last.other
+    while last is not None and kept < _MAX_PREDICTIONS:
+        last = last.older
         kept += 1
     if last is not None:
-        last.other = None
-    return KeyPrediction(key, buf, at, end, leads)
+        last.older = None
+    return KeyPrediction(key, buf, at, end, chain)
 
 
 @final
 class KeyTable:
-    def __init__(self) -> None:
-        self.unnamed: Final = Key(b"_")  # stands for the empty key, which OTLP forbids
-        self.serial: i64 = 0
+    """Finds the key for some bytes: first in a direct-mapped cache, and then by name."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.unnamed: Final = Key(b"_")  # It stands for the empty key, which OTLP forbids.
+        self.map_serial: i64 = 0  # counts the maps that have been checked for repeated keys
+        self._words: Final = dict(rules.words)
         self._declared: Final[dict[bytes, Key]] = {b"": self.unnamed, b"_": self.unnamed}
         self._learned: Final[dict[bytes, Key]] = {}
         self._learned_bytes: i64 = 0
         self._slots = vec[Key]([self.unnamed] * _SLOTS)
 
     def declare(self, name: bytes) -> Key:
-        """A key that is kept for good. All are declared before the first line is read."""
+        """Return a key that is never evicted. Call this before the first line is read."""
         key = self._declared.get(name)
         if key is None:
-            key = self._declared[name] = Key(name)
+            key = self._declared[name] = Key(name, self._words.get(name, _NO_MEANING))
         return key
 
     def known(self, buf: bytes, start: i64, end: i64) -> Key:
-        """The key of that name if there is one, else `unnamed`."""
-        if end - start > MAX_NAME_BYTES:
-            return self.unnamed
-        return self._look_up(buf, start, end, False)
+        """Return the key of that name if there is one, else `unnamed`."""
+        return self.unnamed if end - start > MAX_NAME_BYTES else self._look_up(buf, start, end, False)
 
     def intern(self, buf: bytes, start: i64, end: i64) -> Key:
         return self._look_up(buf, start, end, True)
 
+    def intern_padded(self, name: bytes) -> Key:
+        return self._look_up(name, 0, text_end(name), True)
+
     def named(self, name: bytes) -> Key:
-        return self.intern(padded(name), 0, len(name))
+        return self.intern_padded(padded(name))
 
     def evict_if_full(self) -> None:
-        """Call between entries: within one, equal names must be the same object."""
+        """Call this only between entries, because within one, equal names must be the same object."""
         if self._learned_bytes > _MAX_LEARNED_BYTES:
-            for keys in self._declared, self._learned:
-                for key in keys.values():
-                    key.numbered = key.next_member = key.first_member = key.next_pair = None
+            for key in [*self._declared.values(), *self._learned.values()]:
+                key.numbered = key.derived_from_logger = key.next_member = key.first_member = key.next_pair = None
             self._learned.clear()
             self._learned_bytes = 0
             self._slots = vec[Key]([self.unnamed] * _SLOTS)
@@ -176,9 +162,9 @@ class KeyTable:
         return self._fill(slot, buf[start:end], learn)
 
     def _fill(self, slot: i64, name: bytes, learn: bool) -> Key:
-        key = self._declared.get(name)
-        if key is None:
-            key = self._learned.get(name)
+        key = self._declared.get(name) or self._learned.get(name)
+        if key is None and name in self._words:
+            key = self.declare(name)
         if key is None:
             if not learn:
                 return self.unnamed
@@ -186,3 +172,34 @@ class KeyTable:
             self._learned_bytes += _BYTES_PER_KEY + 3 * key.size
         self._slots[slot] = key
         return key
+
+
+@final
+class KnownKeys:
+    """The keys that the core itself reads or writes."""
+
+    def __init__(self, keys: KeyTable) -> None:
+        self.file_path: Final = keys.declare(b"code.file.path")
+        self.line_number: Final = keys.declare(b"code.line.number")
+        self.function: Final = keys.declare(b"code.function.name")
+        self.pid: Final = keys.declare(b"process.pid")
+        self.thread: Final = keys.declare(b"thread.id")
+        self.error: Final = keys.declare(b"exception.message")
+        self.stack: Final = keys.declare(b"exception.stacktrace")
+        self.namespace: Final = keys.declare(b"k8s.namespace.name")
+        self.object_name: Final = keys.declare(b"k8s.object.name")
+        self.object_kind: Final = keys.declare(b"k8s.object.kind")
+        self.controller: Final = keys.declare(b"controller")
+        self.reconcile_id: Final = keys.declare(b"reconcileID")
+        self.url_path: Final = keys.declare(b"url.path")
+        self.url_query: Final = keys.declare(b"url.query")
+        self.client_address: Final = keys.declare(b"client.address")
+        self.client_port: Final = keys.declare(b"client.port")
+        self.duration: Final = keys.declare(b"duration_ms")
+        self.name_member: Final = keys.declare(b"name")
+        self.namespace_member: Final = keys.declare(b"namespace")
+        self.kind_member: Final = keys.declare(b"kind")
+        self.resource_member: Final = keys.declare(b"resource")
+        self.record_offset: Final = keys.declare(b"log.file.record_offset")
+        self.flag: Final = keys.declare(b"otelconv.flag")
+        self.original: Final = keys.declare(b"log.record.original")

@@ -3,22 +3,22 @@
 from typing import Final
 
 MAX_REQUEST_BYTES: Final = 1_000_000
-# Leaves room in a request for the resource and the scope.
+# This leaves room in a request for the resource and the scope.
 MAX_RECORD_BYTES: Final = 900_000
 MAX_RESOURCE_BYTES: Final = 8192
-# Text that waits for the end of its line or entry.
+# This much text may wait for the end of its line or entry.
 MAX_HELD_BYTES: Final = 1 << 20
 # A line of JSON is held for longer, because its time may come last, as an audit event's does.
 MAX_JSON_LINE_BYTES: Final = 32 << 20
-# Twice this, escaped sixfold as JSON, still fits a record.
+# A split record may hold its text twice, as body and original, and JSON's escapes can make each six times as long.
 SPLIT_BYTES: Final = 1 << 16
-# How much of other writers' output may lie between two lines of one entry.
+# This much of other writers' output may lie between two lines of one entry.
 MAX_GAP_BYTES: Final = 1 << 16
 MAX_WRAPPED_LINES: Final = 256
 MAX_DEPTH: Final = 16
 # More values than this cannot fit a request as JSON.
 MAX_FIELDS: Final = 1 << 16
-# Logger, span, host and unit names.
+# This bounds the names of loggers, spans, hosts and units.
 MAX_NAME_BYTES: Final = 256
 MAX_SPAN_ATTRIBUTES: Final = 32
 MAX_SPAN_VALUE_BYTES: Final = 2048

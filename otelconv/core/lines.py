@@ -5,59 +5,66 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
+from otelconv.core.dialects.kinds import PLAIN
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
 from otelconv.core.scan import PAD, padded, same, text_end
 from otelconv.core.time.zones import StreamZone
+from otelconv.core.wire import tags
 
-# What a wrapper's label names: its first byte.
+# A wrapper moves a line to the stream with some label. The label's first byte says what the rest of it names.
 IOSTREAM: Final = b"i"
 CONTAINER: Final = b"c"  # namespace/pod/container
-UNIT: Final = b"u"  # host and tag, with a space between
-STEP: Final = b"s"  # a CI job and its step, with a tab between
+UNIT: Final = b"u"  # a host and a tag, with a space between them
+STEP: Final = b"s"  # a CI job and its step, with a tab between them
 DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
 ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
 
+# A stream forgets its idle children each time that it has gained this many.
 _MAX_CHILDREN: Final = 4096
 
 
 @final
 class SourceFile:
+    """A path, and the encoded attributes that name it on each record."""
+
     def __init__(self, path: str) -> None:
         self.path: Final = path
         name = path.replace("\\", "/").rpartition("/")[2]
-        pairs = encode_pair(0x32, "log.file.name", name) + encode_pair(0x32, "log.file.path", path)
-        self.attributes: Final = pairs if path else b""
+        self.attributes: Final = _attribute("log.file.name", name) + _attribute("log.file.path", path) if path else b""
 
 
 @final
 class LogStream:
-    """Lines that continue each other: a whole source, or the share of it that a wrapper's labels set apart."""
+    """Lines that can continue each other: a whole source, or the share of it that its wrappers' labels set apart."""
 
     def __init__(self, labels: list[bytes], identity: Attributes, overrides: Attributes, resource: Resource) -> None:
-        self.labels: Final = labels
-        self.identity: Final = identity
-        self.overrides: Final = overrides
+        self.labels: Final = labels  # those that lead here from the source's root stream
+        self.identity: Final = identity  # who wrote the lines
+        self.overrides: Final = overrides  # the user's resource attributes
         self.resource: Final = resource
-        self.attributes = b""
-        self.mask: Callable[[bytes], bytes] = bytes  # for the labels, which are log text too
+        self.attributes = b""  # encoded, for each record
+        self.mask: Callable[[bytes], bytes] = bytes  # Labels are log text too, so their secrets are masked.
+        self.is_separate_log = False  # The stream is one of several logs that its file holds.
+        self.zone = StreamZone()
+        self.wrapper_zone: StreamZone | None = None  # the zone of the stream in which this one's wrapper stands
         self.children: dict[bytes, LogStream] = {}
-        self._recent: LogStream | None = None
+        self._recent: LogStream | None = None  # The child that was last asked for is found without a lookup.
         self._recent_label = PAD
-        self.last: Line | None = None  # while another line may still continue it
-        self.open_since: i64 = 0  # the serial of the first line that leads to `last`
-        self.begun: Line | None = None  # the first piece of a line whose end has not come
-        self.pieces: list[bytes] = []
-        self.piece_bytes: i64 = 0
-        self.mid_line = False  # the start of that line has gone out as split records
-        self.overflowing = False  # so has the start of the current entry
+        # The multiline aggregator keeps the entry that further lines may still continue here.
+        self.first: Line | None = None  # It is set only once the entry has a second line.
+        self.last: Line | None = None
+        self.open_since: i64 = 0  # the serial of that entry's first line
+        self.overflowing = False  # The entry's start has gone out as split records, with this severity and time.
         self.split_severity: i64 = 0
         self.split_time: i64 = 0
-        self.first: Line | None = None  # the line that opened the entry which `last` belongs to
-        self.is_separate_log = False  # it is one of several logs that the file holds one after another
-        self.zone = StreamZone()
-        self.wrapper_zone: StreamZone | None = None  # that of the stream in which its wrapper stands
+        # The preprocessor keeps the line whose end has not come here.
+        self.begun: Line | None = None  # its first piece
+        self.pieces: list[bytes] = []
+        self.piece_bytes: i64 = 0
+        self.mid_line = False  # The line's start has gone out as split records.
         self.sent_start = b""  # the start of a line that had to go out before its end came, if it may hold a secret
-        self.sent_offset: i64 = 0  # of that line in its file
+        self.sent_offset: i64 = 0
+        # The redactor keeps the secret that the next line may go on with here, or -1.
         self.open_secret: i64 = -1
 
     def is_idle(self) -> bool:
@@ -69,11 +76,12 @@ class LogStream:
         return self.open_secret >= 0 or any(child.is_inside_secret() for child in self.children.values())
 
     def begun_lines(self) -> "list[Line]":
-        """Here and in the streams below."""
+        """Return the unfinished lines of this stream and of those below it."""
         lines = [] if self.begun is None else [self.begun]
         return lines + [line for child in self.children.values() for line in child.begun_lines()]
 
     def child(self, kind: bytes, buf: bytes, start: i64, end: i64) -> "LogStream":
+        """Return the child whose label is `kind` and then `buf[start:end]`."""
         recent = self._recent
         label = self._recent_label
         size = end - start
@@ -108,11 +116,11 @@ class LogStream:
         child = LogStream([*self.labels, label], identity, self.overrides, resource)
         attributes = self.attributes
         if kind == IOSTREAM and b"log.iostream" not in attributes:
-            attributes += encode_pair(0x32, "log.iostream", text)
+            attributes += _attribute("log.iostream", text)
         elif kind == STEP and b"cicd.pipeline.task.name" not in attributes:
-            attributes += encode_pair(0x32, "cicd.pipeline.task.name", text.replace("\t", " / "))
+            attributes += _attribute("cicd.pipeline.task.name", text.replace("\t", " / "))
         elif kind == DOCKER_ATTRS:
-            attributes += encode_pair(0x32, "docker.attrs", text)
+            attributes += _attribute("docker.attrs", text)
         child.attributes = attributes
         child.mask = self.mask
         child.is_separate_log = self.is_separate_log or kind == CONTAINER or kind == UNIT
@@ -123,6 +131,8 @@ class LogStream:
 @final
 @mypyc_attr(free_list_len=1)
 class Line:
+    """The text `buf[start:end]`, with where it was read and what its wrappers said of it."""
+
     def __init__(self, buf: bytes, start: i64, end: i64, stream: LogStream, file: SourceFile, offset: i64) -> None:
         self.buf = buf
         self.start = start
@@ -130,33 +140,38 @@ class Line:
         self.stream = stream
         self.file = file
         self.offset = offset  # of its first byte in `file`
-        self.position: i64 = 0  # just past its last byte, in the file that is being read now
-        self.time: i64 = 0  # the wrapper's
-        self.time_shows_zone = False  # that time was taken as the line was written, in a known zone
-        self.severity: i64 = 0  # the wrapper's
-        self.year_assumed = False  # in that time
-        self.partial = False  # the stream's next line goes on with this one
-        self.continues = False  # the rest of a physical line that was cut
-        self.is_clean = False  # known to be UTF-8 and to hold no secret's clue
-        self.shape: i64 = 0
-        self.indent: i64 = 0  # spaces before the header, as test runners add
-        self.opens = False  # it cannot continue the entry before it
+        self.position: i64 = 0  # the offset just past its last byte, counted in the file that is being read now
+        self.is_clean = False  # It is known to be UTF-8, and to hold no secret's keyword.
+        self.kind = PLAIN
+        self.indent: i64 = 0  # the number of spaces before its header, as test runners add them
+        # A wrapper sets these.
+        self.time: i64 = 0
+        self.time_shows_zone = False  # The time was taken as the line was written, and in a known zone.
+        self.year_assumed = False  # The time was printed without a year.
+        self.severity: i64 = 0
+        self.partial = False  # This is only a piece, and the stream's next piece goes on with it.
+        self.continues = False  # This is the rest of a physical line that was cut.
+        # The multiline aggregator sets these.
+        self.opens = False  # It does not continue the entry before it.
         self.serial: i64 = 0
-        self.used = False  # it went out with an earlier line's entry
-        self.next_in_stream: Line | None = None  # the stream's next line, unless that opens an entry
-        self.next_in_input: Line | None = None  # the next line of any stream
+        self.used = False  # It has gone out as part of an entry.
+        self.next_in_stream: Line | None = None  # It is None if that line opens an entry.
+        self.next_in_input: Line | None = None
 
     def text(self) -> bytes:
         return self.buf[self.start : self.end]
 
+    def point_at(self, buf: bytes, start: i64, end: i64) -> None:
+        self.buf = buf
+        self.start = start
+        self.end = end
+
     def replace(self, text: bytes) -> None:
-        self.buf = padded(text)
+        self.point_at(padded(text), 0, len(text))
         self.is_clean = False
-        self.start = 0
-        self.end = len(text)
 
     def part(self, start: i64, end: i64) -> "Line":
-        """Another line from the same place."""
+        """Return a new line for a part of this one's text."""
         line = Line(self.buf, start, end, self.stream, self.file, self.offset + start - self.start)
         line.position = self.position
         line.time = self.time
@@ -167,12 +182,15 @@ class Line:
 
 
 def joined(first: Line, last: Line) -> bytes:
-    """The text from `first` to its follower `last`."""
+    """Return the text of a stream's lines from `first` to `last`."""
     texts = [first.text()]
     line = first
     while line is not last:
-        next_in_stream = line.next_in_stream
-        assert next_in_stream is not None
-        line = next_in_stream
+        assert line.next_in_stream is not None
+        line = line.next_in_stream
         texts.append(line.text())
     return b"\n".join(texts)
+
+
+def _attribute(key: str, value: str) -> bytes:
+    return encode_pair(tags.LOG_ATTRIBUTES, key, value)

@@ -1,16 +1,24 @@
 """Holds lines until it is known which entry they belong to, and passes the entries on in input order.
 
-A line opens an entry if it has a header that the entry before it does not quote, or if its wrapper saw it more than a
-second after the line before. That closes the entry before it in the same stream. An entry also closes when other
-streams have written MAX_GAP_BYTES since its last line, or when MAX_HELD_BYTES wait. This depends on the input alone.
+The held lines form one queue, and the lines that may belong together are linked within their stream. An entry is
+
+    OPEN      while it is the last of its stream, so that a further line may continue it.
+    CLOSED    once a line of its stream opens another entry, or other streams have written MAX_GAP_BYTES after it.
+              A line opens an entry if it has a header that the open entry does not quote, or if its wrapper saw it
+              more than a second after the line before.
+    SPLIT     if it is still open when MAX_HELD_BYTES wait. Its text goes out in parts, and so do its further lines.
+
+A closed entry goes out when it reaches the head of the queue. All of this depends on the input alone, and not on where
+the input was cut or when it came. Only `flush` closes an entry for being idle.
 """
 
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.dialects import shapes
-from otelconv.core.dialects.shapes import Dialects
+from otelconv.core.dialects.declared import DeclaredKind
+from otelconv.core.dialects.kinds import BLANK, OVERFLOW
+from otelconv.core.dialects.table import Dialects
 from otelconv.core.emitter import Emitter
 from otelconv.core.entries import EntryReader
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_HELD_BYTES, SPLIT_BYTES
@@ -19,7 +27,7 @@ from otelconv.core.quotations import is_quoted_by
 from otelconv.core.scan import trim_blanks
 from otelconv.core.time.timestamps import MINUTE, SECOND
 
-# What a line weighs beyond its text, so that empty lines cannot pile up.
+# Each line counts as this many bytes more than its text, so that empty lines cannot pile up.
 _LINE_WEIGHT: Final = 8
 # A line that comes later than this after the start of an entry that was split does not go on with it.
 _MAX_SPLIT_ENTRY_TIME: Final = MINUTE
@@ -27,6 +35,8 @@ _MAX_SPLIT_ENTRY_TIME: Final = MINUTE
 
 @final
 class MultilineAggregator:
+    """The queue of one source's held lines, which starts at `head`."""
+
     def __init__(self, dialects: Dialects, reader: EntryReader, emitter: Emitter) -> None:
         self.head: Line | None = None
         self._tail: Line | None = None
@@ -37,27 +47,29 @@ class MultilineAggregator:
         self._serial: i64 = 0
 
     def add(self, line: Line) -> None:
+        """Take the next line, and pass on the entries that it has closed."""
         stream = line.stream
         line.opens = _opens_entry(line)
         if stream.overflowing:
             stream.overflowing = False
             if not line.opens and line.time - stream.split_time < _MAX_SPLIT_ENTRY_TIME:
-                line.shape = shapes.OVERFLOW
+                line.kind = OVERFLOW
         self.hold(line)
         while True:
             head = self.head
             if head is None:
                 return
             last = head.stream.last
-            if not head.used and last is not None and _is_open(head) and not shapes.is_whole_at_once(head.shape):
+            if not head.used and last is not None and _is_open(head) and not head.kind.is_single_line:
                 if self._held > MAX_HELD_BYTES:
-                    self._make_room(head, last)
+                    self._release_oversized(head, last)
                     continue
                 if line.position - last.position <= MAX_GAP_BYTES:
                     return
             self._release(head)
 
     def hold(self, line: Line) -> None:
+        """Put a line at the end of the queue."""
         stream = line.stream
         self._serial += 1
         line.serial = self._serial
@@ -86,18 +98,18 @@ class MultilineAggregator:
                 return
             newest = head.stream.last
             if not head.used and newest is not None and _is_open(head) and newest.position > before:
-                if not shapes.is_whole_at_once(head.shape) and self._reaches(head, newest):
+                if not head.kind.is_single_line and self._reaches(head, newest):
                     return
             self._release(head)
 
     def _reaches(self, head: Line, newest: Line) -> bool:
-        """The line before the newest counts too: the newest may be the first half of a stack frame."""
-        if head.shape == shapes.OVERFLOW:
+        """Tell whether the entry reaches the newest line, or the one before, since the newest may be half a frame."""
+        if head.kind is OVERFLOW:
             return True
         last = self._read(head)
         return last is newest or last.next_in_stream is newest
 
-    def _make_room(self, head: Line, newest: Line) -> None:
+    def _release_oversized(self, head: Line, newest: Line) -> None:
         if self._reaches(head, newest) and len(joined(head, newest)) > SPLIT_BYTES:
             head.stream.overflowing = True
             self._emitter.put_split(head, newest)
@@ -109,10 +121,10 @@ class MultilineAggregator:
         last = head
         if head.used:
             pass
-        elif head.shape == shapes.BLANK:
+        elif head.kind is BLANK:
             self._emitter.put_blank(head)
-        elif head.shape >= shapes.OVERFLOW and head.shape <= shapes.LONG_LINE_REST and head.shape != shapes.NOTE:
-            while head.shape == shapes.OVERFLOW and last.next_in_stream is not None:
+        elif head.kind.is_oversized:
+            while head.kind is OVERFLOW and last.next_in_stream is not None:
                 last = last.next_in_stream
             self._emitter.put_split(head, last)
         else:
@@ -128,8 +140,9 @@ class MultilineAggregator:
         return last
 
     def _separate(self, line: Line, at: i64) -> None:
+        """Cut a line in two, where a second entry starts on it."""
         second = line.part(at, line.end)
-        second.shape = self._dialects.shape_of(line.buf, at, line.end)
+        second.kind = self._dialects.kind_of(line.buf, at, line.end)
         second.opens = True
         second.serial = line.serial
         second.next_in_stream = line.next_in_stream
@@ -147,15 +160,16 @@ class MultilineAggregator:
         self._emitter.counts.glued += 1
 
     def _pop(self, head: Line, last: Line) -> None:
+        """Mark an entry's lines as used, and take its first out of the queue. The others leave when they reach the head."""
         line = head
         while not line.used:
             line.used = True
             self._held -= line.end - line.start + _LINE_WEIGHT
-            next_in_stream = line.next_in_stream
+            following = line.next_in_stream
             line.next_in_stream = None
-            if line is last or next_in_stream is None:
+            if line is last or following is None:
                 break
-            line = next_in_stream
+            line = following
             self._emitter.counts.continuing += 1
         if head.stream.last is last:
             head.stream.last = None
@@ -170,12 +184,13 @@ class MultilineAggregator:
 def _opens_entry(line: Line) -> bool:
     before = line.stream.last
     if before is None:
-        return shapes.opens_entry(line.shape)
-    if not shapes.opens_entry(line.shape):
-        return line.time != 0 and before.time != 0 and abs(line.time - before.time) > SECOND
-    if line.shape != shapes.KLOG and line.shape != shapes.STAMPED:
-        return True
+        return line.kind.opens_entry
     first = before if before.opens else line.stream.first
+    if first is not None and isinstance(first.kind, DeclaredKind):
+        if first.kind.is_continued_by(line.buf, line.start, line.end):
+            return False
+    if not line.kind.opens_entry:
+        return line.time != 0 and before.time != 0 and abs(line.time - before.time) > SECOND
     return first is None or not is_quoted_by(first, before, line)
 
 

@@ -1,11 +1,15 @@
-"""Makes a program's lines of physical ones: unwraps them, joins pieces, masks secrets, and tells their shape."""
+"""Turns unwrapped lines into the lines that a program wrote: joins their pieces, masks secrets, and classifies them.
+
+A container runtime cuts a long line into pieces, and so does the converter. A stream collects them until the last one
+comes. If they outgrow MAX_HELD_BYTES first, the line goes out in parts.
+"""
 
 from typing import Final, final
 
 from mypy_extensions import i64
 
 from otelconv.core.context import ParserContext
-from otelconv.core.dialects import shapes
+from otelconv.core.dialects.kinds import LONG_LINE_REST, LONG_LINE_START
 from otelconv.core.emitter import Emitter
 from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
 from otelconv.core.lines import Line, LogStream
@@ -14,13 +18,15 @@ from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
 from otelconv.core.redaction.text import MASK
 from otelconv.core.scan import trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
-from otelconv.core.wrappers.prefixes import Wrappers
+from otelconv.core.wrappers.kinds import WrapperState
 
 
 @final
 class LinePreprocessor:
+    """It serves one source, and hands each line to that source's multiline aggregator."""
+
     def __init__(self, context: ParserContext, resolver: TimestampResolver, emitter: Emitter) -> None:
-        self.wrappers: Final = Wrappers(context.dialects, context.json_wrappers, resolver)
+        self.wrappers: Final = WrapperState(context.dialects, context.wrapper_record, resolver)
         self.aggregator: Final = MultilineAggregator(context.dialects, context.reader, emitter)
         self._emitter: Final = emitter
         self._redactor: Final = context.redactor
@@ -31,15 +37,15 @@ class LinePreprocessor:
         if line.partial or line.stream.begun is not None:
             self._take_piece(line)
         else:
-            self._pass_on(line, 0)
+            self._pass_on(line, False)
 
     def prepare(self, line: Line) -> bool:
-        """Mask a whole line and tell its shape. Returns whether masking, or repairing its UTF-8, has changed it."""
+        """Mask a whole line and classify it. Return whether masking, or repairing its UTF-8, has changed it."""
         changed = self._clean(line)
-        screened = line.buf
+        checked = line.buf
         self._dialects.classify(line)
-        # Without its colours or odd spaces, a secret may show.
-        if line.buf is not screened and line.stream.open_secret < 0:
+        # Classifying may have removed colours or odd spaces that were hiding a secret.
+        if line.buf is not checked and line.stream.open_secret < 0:
             return self._clean(line) or changed
         return changed
 
@@ -48,12 +54,12 @@ class LinePreprocessor:
         line = stream.begun
         if line is not None:
             line.replace(ended_at_cut(b"".join(stream.pieces)))
-            shape = shapes.LONG_LINE_REST if stream.mid_line else 0
+            is_rest = stream.mid_line
             stream.begun = None
             stream.pieces = []
             stream.piece_bytes = 0
             stream.mid_line = False
-            self._pass_on(line, shape)
+            self._pass_on(line, is_rest)
 
     def end_all_pieces(self, stream: LogStream) -> None:
         """Put out the unfinished lines. The rest of one may still come, and be the rest of a secret."""
@@ -90,18 +96,18 @@ class LinePreprocessor:
             line.offset += cut
             stream.pieces = [text[cut:]]
             stream.piece_bytes = len(text) - cut
-            part.shape = shapes.LONG_LINE_REST if stream.mid_line else shapes.LONG_LINE_START
+            part.kind = LONG_LINE_REST if stream.mid_line else LONG_LINE_START
             stream.mid_line = True
             self._clean(part)
             self.aggregator.add(part)
 
-    def _pass_on(self, line: Line, shape: i64) -> None:
+    def _pass_on(self, line: Line, is_rest_of_long_line: bool) -> None:
         line.end = trim_line_ends(line.buf, line.start, line.end)
         if line.stream.sent_start:
             self._mask_rest_of_line(line)
-        if shape:
+        if is_rest_of_long_line:
             self._clean(line)
-            line.shape = shape
+            line.kind = LONG_LINE_REST
         else:
             self.prepare(line)
         self.aggregator.add(line)
@@ -110,7 +116,7 @@ class LinePreprocessor:
         """Mask the line as if it were joined to its start, which has gone out already."""
         start = line.stream.sent_start
         line.stream.sent_start = b""
-        if self._dialects.shape_of(line.buf, line.start, line.end) > shapes.NOTE:
+        if self._dialects.kind_of(line.buf, line.start, line.end).has_header:
             return
         alone = self._redactor.cleaned(line.text())
         whole = b"" if start.endswith(CUT_MASK) else self._redactor.cleaned(start + line.text())

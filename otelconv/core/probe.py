@@ -1,16 +1,18 @@
-"""A first look at a source, from samples of its start and end: its anchor date, its first time, its writer."""
+"""Looks at samples of a source before it is converted: whether it is a log, when it starts, and who wrote it."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from threading import local
 from typing import Any, Final, final
 
 from mypy_extensions import i64
 
 from otelconv.core.catalogue import SAME_PERIOD, TAIL_BYTES, Catalogue, DateRange
 from otelconv.core.context import ParserContext
-from otelconv.core.dialects import shapes
+from otelconv.core.dialects.kinds import BLANK, NO_MATCH
+from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import read_klog_time
-from otelconv.core.dialects.outcome import NO_MATCH
+from otelconv.core.dialects.standalone import STANDALONE
+from otelconv.core.dialects.table import parse
 from otelconv.core.lines import Line, LogStream, SourceFile
 from otelconv.core.resource import Attributes, Resource
 from otelconv.core.rules import Rules
@@ -30,27 +32,36 @@ from otelconv.core.settings import Settings
 from otelconv.core.time.evidence import DateEvidence
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, YEARLESS, ParsedTimestamp, days_since_epoch
-from otelconv.core.wrappers.prefixes import Wrappers
+from otelconv.core.wrappers.kinds import WrapperState
 from otelconv.core.wrappers.sections import Sections, is_dump
+from otelconv.core.wrappers.table import unwrap
 
 SAMPLE_BYTES: Final = 1 << 20
-_WRITER_CALLERS: Final = 300
+# The program is looked for in this many callers, each within this many bytes of its line's start.
+_MAX_CALLERS: Final = 300
+_MAX_CALLER_OFFSET: Final = 200
 # The first or last time of a dated log is looked for in this many lines.
 _EDGE_LINES: Final = 32
 _KLOG_PREAMBLE: Final = b"Log file created at: "
 _JOURNAL_STARTS: Final = [b"-- Logs begin at ", b"-- Journal begins at "]
-_WEEKDAY_BYTES: Final = 4
+_WEEKDAY_BYTES: Final = len(b"Fri ")
+
+_this_thread: Final = local()
 
 
 @final
 class ProbeResult:
+    """The state that a source's converter starts from, and what gave its year."""
+
     def __init__(self, state: dict[str, Any], year_basis: str) -> None:
-        self.state: Final = state  # what a Converter starts from
+        self.state: Final = state
         self.year_basis: Final = year_basis  # "option", "log", "bundle", "file time" or "now"
 
 
 @final
 class SourceProbe:
+    """It parses lines with the thread's own parsers, but gives no records."""
+
     def __init__(self, context: ParserContext) -> None:
         self._context: Final = context
         self._timestamp: Final = ParsedTimestamp()
@@ -59,9 +70,9 @@ class SourceProbe:
         # Only whether a wrapper has a time matters here, so any year will do for it.
         any_day = days_since_epoch(2000, 1, 1)
         resolver = TimestampResolver(None, DateSequence(any_day), any_day, 0)
-        self._wrappers: Final = Wrappers(context.dialects, context.json_wrappers, resolver)
+        self._wrappers: Final = WrapperState(context.dialects, context.wrapper_record, resolver)
 
-    def survey(
+    def examine(
         self,
         path: str,
         identity: Attributes,
@@ -95,7 +106,7 @@ class SourceProbe:
         elif catalogue.periods and not catalogue.file_times_kept:
             latest = min(latest, i64(catalogue.periods[0].last))
         if "service.name" not in identity:
-            identity = {"service.name": self._writer(buf) or stem, **identity}
+            identity = {"service.name": self._program(buf) or stem, **identity}
         state = {
             "identity": identity,
             "path": path,
@@ -122,7 +133,7 @@ class SourceProbe:
         return evidence.dated_range()
 
     def count_entries(self, sample: bytes) -> tuple[int, int]:
-        """How many lines have a log's header or wrapper, and how many are not blank."""
+        """Return how many lines have a log's header or wrapper, and how many are not blank."""
         buf = padded(sample)
         root = self._new_stream()
         known = total = 0
@@ -131,17 +142,15 @@ class SourceProbe:
             end = find(buf, at, text_end(buf), NEWLINE)
             line = self._unwrapped(root, buf, at, end)
             at = end + 1
-            if line.shape != shapes.BLANK or line.time:
+            if line.kind is not BLANK or line.time:
                 total += 1
-            if line.time or line.stream is not root or (line.shape > shapes.NOTE and self._has_header(line)):
+            if line.time or line.stream is not root or (line.kind.has_header and self._has_header(line)):
                 known += 1
         return known, total
 
     def _has_header(self, line: Line) -> bool:
-        record = self._context.reader.record
-        return line.shape == shapes.PANIC or (
-            self._parse(line) and (record.severity != 0 or record.timestamp.kind != ABSENT)
-        )
+        record = self._context.record
+        return self._parse(line) and (record.severity != 0 or record.timestamp.kind != ABSENT)
 
     def _new_stream(self) -> LogStream:
         self._wrappers.timestamped = False
@@ -151,19 +160,19 @@ class SourceProbe:
     def _unwrapped(self, root: LogStream, buf: bytes, start: i64, end: i64) -> Line:
         start = skip(buf, start, end, 0)
         line = Line(buf, start, trim_line_ends(buf, start, end), root, self._file, 0)
-        self._wrappers.unwrap(line)
+        unwrap(self._wrappers, line)
         line.end = trim_line_ends(line.buf, line.start, line.end)
         self._context.dialects.classify(line)
         return line
 
     def _parse(self, line: Line) -> bool:
         context = self._context
-        record = context.reader.record
-        if context.dialects.parse(record, line.shape, line.buf, line.start + line.indent, line.end) == NO_MATCH:
+        record = context.record
+        if parse(record, line.kind, line.buf, line.start + line.indent, line.end) == NO_MATCH:
             return False
         context.roles.assign()
         take_header(record, context.roles)
-        context.settings.rules.keys.evict_if_full()
+        context.keys.evict_if_full()
         return True
 
     def _edge_time(self, lines: list[bytes]) -> i64:
@@ -173,8 +182,8 @@ class SourceProbe:
         for text in lines:
             line = self._unwrapped(root, padded(text), 0, len(text))
             time = i64(0) if line.year_assumed else line.time
-            if not line.time and line.shape > shapes.NOTE and self._parse(line):
-                timestamp = self._context.reader.record.timestamp
+            if not line.time and line.kind.has_header and self._parse(line):
+                timestamp = self._context.record.timestamp
                 if timestamp.kind == YEARLESS:
                     return 0
                 time = i64(0) if timestamp.kind == ABSENT else timestamp.nanos
@@ -203,12 +212,12 @@ class SourceProbe:
                 continue
             if line.time:
                 evidence.add(self._wrappers.timestamp, stream)
-            if line.shape == shapes.KLOG:
+            if line.kind is KLOG:
                 self._collect_klog(evidence, line, stream)
-            elif line.shape == shapes.NOTE:
+            elif line.kind is STANDALONE:
                 self._collect_preamble(evidence, line, stream)
-            elif line.shape > shapes.NOTE and self._parse(line):
-                evidence.add(self._context.reader.record.timestamp, stream)
+            elif line.kind.has_header and self._parse(line):
+                evidence.add(self._context.record.timestamp, stream)
 
     def _collect_klog(self, evidence: DateEvidence, line: Line, stream: LogStream) -> None:
         buf = line.buf
@@ -220,7 +229,7 @@ class SourceProbe:
             evidence.add(timestamp, stream)
         if starts_with(buf, find(buf, at, line.end, ord("]")), line.end, b"] Trace[") and self._parse(line):
             block = self._context.block
-            if block.read(self._context.reader.record):
+            if block.read(self._context.record):
                 timestamp.set_zoneless(block.printed_start)
                 evidence.add_certain(timestamp, stream)
 
@@ -239,31 +248,36 @@ class SourceProbe:
                 if at < line.end and timestamp.read_dated(buf, at, line.end) >= 0:
                     evidence.add_journal_end(timestamp)
 
-    def _writer(self, buf: bytes) -> str:
-        """The first program of which the callers name two source files. One name alone could be any program's."""
+    def _program(self, buf: bytes) -> str:
+        """Return the first program of which the callers name two source files, since one could be any program's."""
         end = text_end(buf)
-        if find_text(buf, 0, min(end, 200), b'"audit.k8s.io/') < min(end, 200):
+        if find_text(buf, 0, min(end, _MAX_CALLER_OFFSET), b'"audit.k8s.io/') < min(end, _MAX_CALLER_OFFSET):
             return "kube-apiserver"
-        keys = self._context.settings.rules.keys
+        keys = self._context.keys
         first_files: dict[str, bytes] = {}
         previous = b""
         at: i64 = 0
         callers: i64 = 0
-        while at < end and callers < _WRITER_CALLERS:
+        while at < end and callers < _MAX_CALLERS:
             line_end = find(buf, at, end, NEWLINE)
-            limit = min(line_end, at + 200)
+            limit = min(line_end, at + _MAX_CALLER_OFFSET)
             suffix = find_text(buf, at, limit, b".go:")
             start = word_start(buf, at, suffix)
-            file = buf[start : suffix + 3] if suffix < limit else b""
+            file = buf[start : suffix + len(b".go")] if suffix < limit else b""
             # Hundreds of lines from one file, such as the flags, count once.
             if file != previous or not file:
                 previous = file
                 callers += 1
                 folder_end = start - 1 if start > at and buf[start - 1] == ord("/") else start
-                folder = keys.known(buf, word_start(buf, at, folder_end), folder_end)
-                sign = folder if folder.writer else keys.known(buf, start, suffix + 3)
-                if file and sign.writer and (sign.is_only_sign or first_files.setdefault(sign.writer, file) != file):
-                    return sign.writer
+                word = keys.known(buf, word_start(buf, at, folder_end), folder_end).meaning
+                if not word.program:
+                    word = keys.known(buf, start, suffix + len(b".go")).meaning
+                if (
+                    file
+                    and word.program
+                    and (word.identifies_alone or first_files.setdefault(word.program, file) != file)
+                ):
+                    return word.program
             at = line_end + 1
         return ""
 
@@ -276,6 +290,8 @@ def find_dates(head: bytes, tail: bytes, rules: Rules) -> DateRange | None:
     return _probe_for(rules).find_dates(head, tail)
 
 
-@lru_cache(maxsize=1)
 def _probe_for(rules: Rules) -> SourceProbe:
-    return SourceProbe(ParserContext(Settings(rules)))
+    if getattr(_this_thread, "rules", None) is not rules:
+        _this_thread.rules, _this_thread.probe = rules, SourceProbe(ParserContext(Settings(rules)))
+    probe: SourceProbe = _this_thread.probe
+    return probe

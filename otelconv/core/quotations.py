@@ -9,7 +9,9 @@ from typing import Final
 from librt.strings import read_u64_be
 from mypy_extensions import i64
 
-from otelconv.core.dialects import shapes
+from otelconv.core.dialects.columns import TIME_FIRST
+from otelconv.core.dialects.kinds import LineKind
+from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import read_klog_time
 from otelconv.core.lines import Line
 from otelconv.core.scan import BACKSLASH, QUOTE, ends_with_word, find_either, find_text
@@ -32,8 +34,6 @@ _MAX_DISORDER: Final = 500 * MILLISECOND
 # A wrapper sees a line up to this long after it was printed.
 _MAX_DELAY: Final = 2 * SECOND
 
-_timestamp: Final = ParsedTimestamp()
-
 
 def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
     """Tell whether the klog header at `at` starts a second entry, which a writer printed without a newline before it.
@@ -43,8 +43,8 @@ def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
     start = line.start + line.indent
     if find_text(line.buf, start, at, b"\\n") < at or (not is_damaged and _has_open_quote(line.buf, start, at)):
         return False
-    outer = _printed_time(line.buf, line.shape, start, line.end)
-    step = _printed_time(line.buf, shapes.KLOG, at, line.end) - outer
+    outer = _printed_time(line.buf, line.kind, start, line.end)
+    step = _printed_time(line.buf, KLOG, at, line.end) - outer
     return outer < 0 or (step >= 0 and step < HOUR)
 
 
@@ -53,11 +53,13 @@ def is_quoted_by(first: Line, before: Line, line: Line) -> bool:
 
     It is if its time is out of sequence, and either it came in the same write or the message announces a quotation.
     """
-    if line.time - before.time > _SAME_WRITE or (line.shape == first.shape and _sorts_after(first, line)):
+    if line.kind is not KLOG and line.kind is not TIME_FIRST:
         return False
-    outer = _printed_time(first.buf, first.shape, first.start + first.indent, first.end)
-    inner = _printed_time(line.buf, line.shape, line.start + line.indent, line.end) if outer >= 0 else i64(-1)
-    is_in_quotation = before is not first and shapes.opens_entry(before.shape)
+    if line.time - before.time > _SAME_WRITE or (line.kind is first.kind and _sorts_after(first, line)):
+        return False
+    outer = _printed_time(first.buf, first.kind, first.start + first.indent, first.end)
+    inner = _printed_time(line.buf, line.kind, line.start + line.indent, line.end) if outer >= 0 else i64(-1)
+    is_in_quotation = before is not first and before.kind.opens_entry
     if inner < 0 or outer - inner <= (0 if is_in_quotation else _MAX_DISORDER):
         return False
     if outer - inner > _MAX_DELAY and _is_whole_zones(outer - inner):
@@ -73,7 +75,7 @@ def _sorts_after(first: Line, line: Line) -> bool:
     """Compare two headers of one dialect as text, which settles nearly every line without reading its time."""
     one = first.start + first.indent + 1
     other = line.start + line.indent + 1
-    end = one + (16 if line.shape == shapes.KLOG else 24)
+    end = one + (16 if line.kind is KLOG else 24)
     while one < end:
         earlier = read_u64_be(first.buf, one)
         later = read_u64_be(line.buf, other)
@@ -84,18 +86,19 @@ def _sorts_after(first: Line, line: Line) -> bool:
     return True
 
 
-def _printed_time(buf: bytes, shape: i64, at: i64, end: i64) -> i64:
+def _printed_time(buf: bytes, kind: LineKind, at: i64, end: i64) -> i64:
     """Return the header's month, day and clock as a time in a leap year, or -1 if it starts with none."""
-    if shape == shapes.KLOG:
-        after = read_klog_time(_timestamp, buf, at, end)
+    timestamp = ParsedTimestamp()
+    if kind is KLOG:
+        after = read_klog_time(timestamp, buf, at, end)
     else:
-        after = _timestamp.read_dated(buf, at, end) if shape == shapes.STAMPED else i64(-1)
+        after = timestamp.read_dated(buf, at, end) if kind is TIME_FIRST else i64(-1)
     if after < 0:
         return -1
-    clock = _timestamp.nanos
-    if _timestamp.kind != YEARLESS:
-        clock = (clock + (_timestamp.zone if _timestamp.kind == EXACT else i64(0))) % DAY
-    return days_since_epoch(2000, _timestamp.month, _timestamp.day) * DAY + clock
+    clock = timestamp.nanos
+    if timestamp.kind != YEARLESS:
+        clock = (clock + (timestamp.zone if timestamp.kind == EXACT else i64(0))) % DAY
+    return days_since_epoch(2000, timestamp.month, timestamp.day) * DAY + clock
 
 
 def _is_whole_zones(gap: i64) -> bool:

@@ -1,7 +1,8 @@
-"""The one record that every dialect fills and the encoder reads. It is reused from entry to entry.
+"""The record that every dialect fills and the encoder reads. One object is reused from entry to entry.
 
-Its values are a flat list of positions in the input: a map or list is followed by its members, and every
-field knows the index just past its own.
+Its fields are a flat list of positions in the input, so parsing copies no text. A map or a list is followed by its
+members, and each field knows the index just past its last member. Keys within one map are unique: a repeated key with
+an equal value is dropped, and one with another value is renamed to `key_2`, `key_3` and so on.
 """
 
 from typing import Final, final
@@ -9,11 +10,12 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, u64
 
-from otelconv.core.keys import Key, KeyTable
+from otelconv.core.keys import Key, KeyTable, KnownKeys
 from otelconv.core.limits import MAX_FIELDS, MAX_NAME_BYTES
 from otelconv.core.scan import PAD, padded, same, text_end, trim_line_ends
 from otelconv.core.time.timestamps import ABSENT, ParsedTimestamp
 
+# The kinds of value.
 TEXT: Final = 0
 INTEGER: Final = 1
 FLOAT: Final = 2
@@ -21,9 +23,9 @@ BOOLEAN: Final = 3
 NULL: Final = 4
 MAP: Final = 5
 LIST: Final = 6
-MILLISECONDS: Final = 7  # a float, held as whole nanoseconds
+MILLISECONDS: Final = 7  # It is encoded as a float, but held as whole nanoseconds.
 
-# Values of `otelconv.flag`.
+# The values of `otelconv.flag`.
 UNFLAGGED: Final = 0
 UNPARSED: Final = 1
 DAMAGED: Final = 2
@@ -34,11 +36,27 @@ _MAX_COMPARED: Final = 16
 
 
 @final
+class Dialect:
+    """The format that an entry has turned out to be in, with the properties that bear on what its fields mean."""
+
+    def __init__(self, name: str, is_json: bool = False, is_kubernetes: bool = False, is_loose: bool = False) -> None:
+        self.name: Final = name  # as `inspect` shows it
+        self.is_json: Final = is_json
+        self.is_kubernetes: Final = is_kubernetes  # Only Kubernetes software prints it.
+        self.is_loose: Final = is_loose  # Proxies and web servers print it, so a URL in it may be any application's.
+
+
+NO_DIALECT: Final = Dialect("plain")
+
+
+@final
 class Field:
+    """A key and its value. `buf[start:end]` is the text, or how a value of any other kind was spelled."""
+
     def __init__(self, key: Key) -> None:
         self.key = key
         self.kind: i64 = NULL
-        self.buf = PAD  # with `start` and `end`: the text, or how any other kind was spelled
+        self.buf = PAD
         self.start: i64 = 0
         self.end: i64 = 0
         self.integer: i64 = 0
@@ -71,28 +89,35 @@ class Field:
 
 @final
 class Record:
-    def __init__(self, keys: KeyTable) -> None:
+    """A parsed entry. `fields[:count]` are in use, and the rest are kept for later entries."""
+
+    def __init__(self, keys: KeyTable, names: KnownKeys) -> None:
         self.keys: Final = keys
+        self.names: Final = names
         self.fields = vec[Field]()
         self.count: i64 = 0
-        self.overflowed = False  # there were more than MAX_FIELDS, so the list is of no use
-        self.serial: i64 = 0  # marks the keys that the top level holds
-        self.conditions: i64 = 0  # that the top level's keys meet
+        self.overflowed = False  # The entry has more than MAX_FIELDS values, so the list is of no use.
+        self.serial: i64 = 0  # the `usage.map_serial` of each key that the top level holds
+        self.conditions: i64 = 0  # those that the top level's keys meet
         self.has_maps = False
-        self.dialect: i64 = 0
+        self.dialect = NO_DIALECT
         self.timestamp: Final = ParsedTimestamp()
         self.time: i64 = 0
         self.severity: i64 = 0
         self.level: Key = keys.unnamed  # the severity as it was spelled
         self.logger: Key = keys.unnamed
-        self.body: Final = Field(keys.unnamed)  # NULL until a message is found
+        self.body: Final = Field(keys.unnamed)  # Its kind is NULL until a message is found.
         self.flag: i64 = UNFLAGGED
-        self.glued_at: i64 = 0  # where a second entry starts on the same line
-        self.masked_text: bytes | None = None  # stands for the entry's lines, where those hold part of a secret
-        self.masked: i64 = 0  # the secrets that showed only in that text
+        self.glued_at: i64 = 0  # where a second entry seems to start on the same line
+        self.masked_text: bytes | None = None  # It replaces the entry's lines where a secret lies across two of them.
+        self.masked: i64 = 0  # the number of such secrets
         self.trace_high: u64 = 0
         self.trace_low: u64 = 0
         self.span: u64 = 0
+
+    def sibling(self) -> "Record":
+        """Return another record with the same keys, to parse into without disturbing this one."""
+        return Record(self.keys, self.names)
 
     def clear(self) -> None:
         self.count = 0
@@ -112,12 +137,21 @@ class Record:
     def set_body(self, buf: bytes, start: i64, end: i64) -> None:
         self.body.set_text(buf, start, trim_line_ends(buf, start, end))
 
+    def is_level(self, buf: bytes, start: i64, end: i64) -> bool:
+        return self.keys.known(buf, start, end).meaning.severity != 0
+
     def set_level(self, buf: bytes, start: i64, end: i64) -> bool:
+        """Take the severity from a printed word. Return False, and change nothing, if it is not a level's name."""
         word = self.keys.known(buf, start, end)
-        if word.severity:
+        if word.meaning.severity:
             self.level = word
-            self.severity = word.severity
-        return word.severity != 0
+            self.severity = word.meaning.severity
+        return word.meaning.severity != 0
+
+    def set_severity(self, severity: i64) -> None:
+        """Set a severity that the entry does not spell out."""
+        self.severity = severity
+        self.level = self.keys.unnamed
 
     def set_logger(self, buf: bytes, start: i64, end: i64) -> bool:
         if end == start or end - start > MAX_NAME_BYTES:
@@ -133,7 +167,7 @@ class Record:
         self.count = index + 1
         field.key = key
         field.kind = kind
-        if field.buf is not buf:  # which spares counting references
+        if field.buf is not buf:  # Skipping the assignment spares counting references.
             field.buf = buf
         field.start = start
         field.end = end
@@ -155,7 +189,7 @@ class Record:
         self.add(key, other.kind, other.buf, other.start, other.end).integer = other.integer
 
     def member(self, index: i64, key: Key) -> Field | None:
-        """The member `key` of the map at `index`."""
+        """Return the member `key` of the map at `index`."""
         parent = self.fields[index]
         index += 1
         while parent.kind == MAP and index < parent.after:
@@ -166,10 +200,10 @@ class Record:
         return None
 
     def holds(self, key: Key) -> bool:
-        """Whether the top level has this key. Valid once `make_top_level_unique` has run."""
-        if key.map_serial != self.serial:
+        """Tell whether the top level has this key. The answer is valid once `make_top_level_unique` has run."""
+        if key.usage.map_serial != self.serial:
             return False
-        field = self.fields[key.field_index]
+        field = self.fields[key.usage.field_index]
         return field.key is key and not field.dropped
 
     def move(self, index: i64, key: Key) -> bool:
@@ -179,13 +213,13 @@ class Record:
             if self.holds(key):
                 return False
             field.key = key
-            key.map_serial = self.serial
-            key.field_index = index
-            key.repeats = 0
+            key.usage.map_serial = self.serial
+            key.usage.field_index = index
+            key.usage.repeats = 0
         return True
 
     def move_text(self, index: i64, key: Key) -> bool:
-        """The same, for a name whose value is always a string. A number becomes the text that spelled it."""
+        """Move a field to a name whose value is always a string, so that a number becomes its printed text."""
         moved = self.move(index, key)
         if moved:
             self.fields[index].kind = TEXT
@@ -194,15 +228,15 @@ class Record:
     def drop_with_repeats(self, index: i64) -> None:
         key = self.fields[index].key
         self.fields[index].dropped = True
-        for repeat in range(key.repeats):
+        for repeat in range(key.usage.repeats):
             numbered = self._numbered(key, repeat)
             if self.holds(numbered):
-                self.fields[numbered.field_index].dropped = True
+                self.fields[numbered.usage.field_index].dropped = True
 
     def rename_with_suffix(self, index: i64) -> None:
         """Give a top-level field the first numbered name that is free."""
         key = self.fields[index].key
-        repeat = key.repeats
+        repeat = key.usage.repeats
         while not self.move(index, self._numbered(key, repeat)):
             repeat += 1
 
@@ -210,7 +244,7 @@ class Record:
         self.conditions = 0
         self.serial = self.make_unique(first)
 
-    def admit(self, first: i64, end: i64) -> None:
+    def dedupe_keys(self, first: i64, end: i64) -> None:
         """Check more top-level fields against those that are unique already."""
         if not self.overflowed:
             self._check(first, end, self.serial)
@@ -218,28 +252,29 @@ class Record:
     def make_unique(self, first: i64) -> i64:
         """Among the siblings from `first` on, drop equal repeats and number the others."""
         keys = self.keys
-        keys.serial += 1
+        keys.map_serial += 1
         if not self.overflowed:
-            self._check(first, self.count, keys.serial)
-        return keys.serial
+            self._check(first, self.count, keys.map_serial)
+        return keys.map_serial
 
     def _check(self, index: i64, end: i64, serial: i64) -> None:
+        """Mark each sibling's key with the map's serial. A key that has that mark already is a repeat."""
         while index < end:
             field = self.fields[index]
-            if field.key.map_serial == serial and not field.dropped:
+            if field.key.usage.map_serial == serial and not field.dropped:
                 self._settle_repeat(field, serial)
             if not field.dropped:
-                field.key.map_serial = serial
-                field.key.field_index = index
-                field.key.repeats = 0
-                self.conditions |= field.key.provides
+                field.key.usage.map_serial = serial
+                field.key.usage.field_index = index
+                field.key.usage.repeats = 0
+                self.conditions |= field.key.meaning.provides
             index = field.after
 
     def _settle_repeat(self, field: Field, serial: i64) -> None:
         first = key = field.key
-        repeat: i64 = i64(0) if first.repeats < _MAX_COMPARED else first.repeats
-        while key.map_serial == serial:
-            earlier = self.fields[key.field_index]
+        repeat: i64 = i64(0) if first.usage.repeats < _MAX_COMPARED else first.usage.repeats
+        while key.usage.map_serial == serial:
+            earlier = self.fields[key.usage.field_index]
             if earlier.dropped or earlier.key is not key:
                 break
             if field.equals(earlier):
@@ -247,7 +282,7 @@ class Record:
                 return
             key = self._numbered(first, repeat)
             repeat += 1
-        first.repeats = repeat
+        first.usage.repeats = repeat
         field.key = key
 
     def _numbered(self, key: Key, repeat: i64) -> Key:

@@ -1,4 +1,4 @@
-"""Who wrote a line."""
+"""Builds the resource, which says who wrote a line, from the names of its pod or its unit."""
 
 import re
 from typing import Final, final
@@ -7,6 +7,7 @@ from zlib import crc32
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import put_varint, sized
 
 Attributes = dict[str, str | int]
@@ -92,13 +93,13 @@ def unit_identity(host: str, tag: str) -> Attributes:
 def encode_pair(tag: int, key: str, value: str | int) -> bytes:
     if isinstance(value, str):
         # A file name may hold bytes that are not UTF-8.
-        encoded = sized(0x0A, value.encode("utf-8", "replace"))
+        encoded = sized(tags.STRING_VALUE, value.encode("utf-8", "replace"))
     else:
         out = BytesWriter()
-        out.append(0x18)
+        out.append(tags.INT_VALUE)
         put_varint(out, value)
         encoded = out.getvalue()
-    return sized(tag, sized(0x0A, key.encode("utf-8", "replace")) + sized(0x12, encoded))
+    return sized(tag, sized(tags.KEY, key.encode("utf-8", "replace")) + sized(tags.VALUE, encoded))
 
 
 @final
@@ -114,6 +115,6 @@ def resource_of(attributes: Attributes) -> Resource:
     if unit and host and unit != attributes.get("service.name") and attributes.get("service.instance.id") == host:
         # The journals of a host's units cover the same hours, so systemd's lines in each are a stream of their own.
         attributes = {**attributes, "service.instance.id": f"{host}.{unit}"}
-    pairs = {key: encode_pair(0x0A, key, value) for key, value in attributes.items()}
+    pairs = {key: encode_pair(tags.RESOURCE_ATTRIBUTES, key, value) for key, value in attributes.items()}
     labels = b"".join([pairs[key] for key in _STREAM_LABELS if key in pairs])
-    return Resource(sized(0x0A, b"".join(pairs.values())), labels)
+    return Resource(sized(tags.RESOURCE, b"".join(pairs.values())), labels)

@@ -1,153 +1,158 @@
-"""What the mappings say, resolved into the form that the per-entry code reads."""
+"""What the mappings say, in the form that the per-entry code reads.
 
+Everything here is immutable, so threads and converters share one set of rules. Names are padded (see scan.py).
+"""
+
+from collections.abc import Mapping
 from re import Pattern
-from typing import Final, final
+from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64
 
-from otelconv.core.dialects.templates import Templates
-from otelconv.core.keys import Derivation, Key, KeyTable, Rule
 from otelconv.core.redaction.rules import SecretRule
 
-# The roles that a mapping can give a key. The first three make a line's header.
-TIME: Final = 1
-LEVEL: Final = 2
-MESSAGE: Final = 3
-LOGGER: Final = 4
-CALLER: Final = 5
-VERBOSITY: Final = 6
-ERROR: Final = 7
-STACK: Final = 8
-CONTROLLER: Final = 9
-CONTROLLER_KIND: Final = 10
-RECONCILE_ID: Final = 11
-RECONCILE_REQUEST: Final = 12
-NAME: Final = 13
-NAMESPACE: Final = 14
-OBJECT: Final = 15
-OBJECT_REFERENCE: Final = 16
-NODE: Final = 17
-VERB: Final = 18
-URL: Final = 19
-CLIENT: Final = 20
-DURATION: Final = 21
-REQUEST_START: Final = 22
-AUDIT_ID: Final = 23
-TRACE_ID: Final = 24
-SPAN_ID: Final = 25
-TRACEPARENT: Final = 26
-SPAN_NAME: Final = 27
-SPAN_START: Final = 28
-SPAN_END: Final = 29
-RESERVED: Final = 30  # only otelconv sets the key; no mapping can give this role
-ROLE_COUNT: Final = 31
+# The roles that a mapping can give a key. Each is one bit, so that a set of roles is one number.
+TIME: Final = 1 << 0
+LEVEL: Final = 1 << 1
+MESSAGE: Final = 1 << 2
+LOGGER: Final = 1 << 3
+CALLER: Final = 1 << 4
+VERBOSITY: Final = 1 << 5
+ERROR: Final = 1 << 6
+STACK: Final = 1 << 7
+CONTROLLER: Final = 1 << 8
+CONTROLLER_KIND: Final = 1 << 9
+RECONCILE_ID: Final = 1 << 10
+RECONCILE_REQUEST: Final = 1 << 11
+NAME: Final = 1 << 12
+NAMESPACE: Final = 1 << 13
+OBJECT: Final = 1 << 14
+OBJECT_REFERENCE: Final = 1 << 15
+NODE: Final = 1 << 16
+VERB: Final = 1 << 17
+URL: Final = 1 << 18
+CLIENT: Final = 1 << 19
+DURATION: Final = 1 << 20
+REQUEST_START: Final = 1 << 21
+AUDIT_ID: Final = 1 << 22
+TRACE_ID: Final = 1 << 23
+SPAN_ID: Final = 1 << 24
+TRACEPARENT: Final = 1 << 25
+SPAN_NAME: Final = 1 << 26
+SPAN_START: Final = 1 << 27
+SPAN_END: Final = 1 << 28
+RESERVED: Final = 1 << 29  # Only otelconv sets such a key, and no mapping can give this role.
 
-ROLES: Final = {
-    "time": TIME,
-    "level": LEVEL,
-    "message": MESSAGE,
-    "logger": LOGGER,
-    "caller": CALLER,
-    "verbosity": VERBOSITY,
-    "error": ERROR,
-    "stack": STACK,
-    "controller": CONTROLLER,
-    "controller-kind": CONTROLLER_KIND,
-    "reconcile-id": RECONCILE_ID,
-    "reconcile-request": RECONCILE_REQUEST,
-    "name": NAME,
-    "namespace": NAMESPACE,
-    "object": OBJECT,
-    "object-reference": OBJECT_REFERENCE,
-    "node": NODE,
-    "verb": VERB,
-    "url": URL,
-    "client": CLIENT,
-    "duration": DURATION,
-    "request-start": REQUEST_START,
-    "audit-id": AUDIT_ID,
-    "trace-id": TRACE_ID,
-    "span-id": SPAN_ID,
-    "traceparent": TRACEPARENT,
-    "span-name": SPAN_NAME,
-    "span-start": SPAN_START,
-    "span-end": SPAN_END,
-}
+HEADER_ROLES: Final = TIME | LEVEL | MESSAGE
+RECONCILE_ROLES: Final = CONTROLLER | CONTROLLER_KIND | RECONCILE_ID
+OBJECT_ROLES: Final = RECONCILE_ROLES | RECONCILE_REQUEST | NAME | NAMESPACE | OBJECT | OBJECT_REFERENCE | NODE
+REQUEST_ROLES: Final = URL | CLIENT | DURATION | REQUEST_START
+TRACE_CONTEXT_ROLES: Final = TRACE_ID | SPAN_ID | TRACEPARENT
+TRACE_ROLES: Final = RECONCILE_ID | AUDIT_ID | TRACE_CONTEXT_ROLES | SPAN_NAME | SPAN_START | SPAN_END
 
-# Each mapping with a `when` has a bit of its own. This one is for those that also ask for JSON.
+# The roles as a mapping spells them, in the order of their bits.
+_ROLE_NAMES: Final = (
+    "time level message logger caller verbosity error stack controller controller-kind reconcile-id reconcile-request "
+    "name namespace object object-reference node verb url client duration request-start audit-id trace-id span-id "
+    "traceparent span-name span-start span-end"
+)
+ROLES: Final = {name: 1 << bit for bit, name in enumerate(_ROLE_NAMES.split())}
+
+# The attributes that only otelconv sets. A log's own field of such a name is given a numbered one.
+RESERVED_NAMES: Final = (
+    b"log.file.name log.file.path log.file.record_offset log.iostream log.record.original otelconv.flag "
+    b"cicd.pipeline.task.name docker.attrs"
+).split()
+
+# A condition is a mapping's `when`. Each has a bit of its own, and this one is met by every entry in JSON.
 IN_JSON: Final = 1
 MAX_CONDITIONS: Final = 60
 
 
 @final
-class LineFormat:
+class Derivation:
+    """Makes the attribute `target` from a member of a map, or from what a pattern's group matches."""
+
+    def __init__(self, target: bytes, member: bytes, pattern: Pattern[str] | None) -> None:
+        self.target: Final = target
+        self.member: Final = member
+        self.pattern: Final = pattern
+
+
+@final
+class Rule:
+    """What one mapping says of one key."""
+
+    def __init__(
+        self,
+        role: i64 = 0,
+        rank: i64 = 0,
+        requires: i64 = 0,
+        otherwise: "Rule | None" = None,
+        rename: bytes = b"",
+        drop: bool = False,
+        derivations: tuple[Derivation, ...] = (),
+        kind: bytes = b"",
+        bare: bool = False,
+        unit: bytes = b"",
+        takes_numbers: bool = False,
+        shows_kubernetes: bool = False,
+    ) -> None:
+        self.role: Final = role
+        self.rank: Final = rank  # Among the keys of an entry that have one role, the lowest rank gets it.
+        self.requires: Final = requires  # the conditions that the entry must meet
+        self.otherwise: Final = otherwise  # the rule for an entry that does not meet them
+        self.rename: Final = rename
+        self.drop: Final = drop
+        self.derivations: Final = derivations
+        self.kind: Final = kind  # the kind of the object that the key names
+        self.bare: Final = bare  # That object's name may come without a namespace.
+        self.unit: Final = unit  # the unit of a duration that is a plain number
+        self.takes_numbers: Final = takes_numbers  # A number fits the role as well as text does.
+        self.shows_kubernetes: Final = shows_kubernetes  # An entry with this key is about Kubernetes.
+        self.changes_field: Final = drop or bool(rename) or bool(derivations) or role == RESERVED
+
+
+@final
+class WordMeaning:
+    """All that the mappings say of one word, whether it stands as a key, a level, an API resource or a source file."""
+
+    def __init__(
+        self,
+        rule: Rule | None = None,
+        provides: i64 = 0,
+        severity: i64 = 0,
+        resource_kind: bytes = b"",
+        program: str = "",
+        identifies_alone: bool = False,
+    ) -> None:
+        self.rule: Final = rule
+        self.provides: Final = provides  # the conditions that an entry meets by having this key
+        self.severity: Final = severity
+        self.resource_kind: Final = resource_kind  # such as `Pod` for `pods`
+        self.program: Final = program  # the only one that logs from a source file or folder of this name
+        self.identifies_alone: Final = identifies_alone  # That program is known by no other file.
+        while rule is not None and rule.requires:
+            rule = rule.otherwise
+        self.role: Final[i64] = 0 if rule is None else rule.role  # the role that the key has in any entry
+
+
+class LineFormat(NamedTuple):
     """A format that a mapping declares. Its pattern's named groups are the entry's fields."""
 
-    def __init__(self, name: str, pattern: Pattern[str], time_format: str) -> None:
-        self.name: Final = name
-        self.pattern: Final = pattern
-        self.time_format: Final = time_format
+    name: str
+    pattern: Pattern[str]
+    time_format: str
+    continues: Pattern[str] | None
+    stack: Pattern[str] | None
 
 
-@final
-class KnownKeys:
-    """The keys that the core itself reads or writes."""
+class Rules(NamedTuple):
+    """The contents of all mappings of a run."""
 
-    def __init__(self, keys: KeyTable) -> None:
-        self.file_path: Final = keys.declare(b"code.file.path")
-        self.line_number: Final = keys.declare(b"code.line.number")
-        self.function: Final = keys.declare(b"code.function.name")
-        self.pid: Final = keys.declare(b"process.pid")
-        self.thread: Final = keys.declare(b"thread.id")
-        self.error: Final = keys.declare(b"exception.message")
-        self.stack: Final = keys.declare(b"exception.stacktrace")
-        self.namespace: Final = keys.declare(b"k8s.namespace.name")
-        self.object_name: Final = keys.declare(b"k8s.object.name")
-        self.object_kind: Final = keys.declare(b"k8s.object.kind")
-        self.controller: Final = keys.declare(b"controller")
-        self.reconcile_id: Final = keys.declare(b"reconcileID")
-        self.url_path: Final = keys.declare(b"url.path")
-        self.url_query: Final = keys.declare(b"url.query")
-        self.client_address: Final = keys.declare(b"client.address")
-        self.client_port: Final = keys.declare(b"client.port")
-        self.duration: Final = keys.declare(b"duration_ms")
-        self.name_member: Final = keys.declare(b"name")
-        self.namespace_member: Final = keys.declare(b"namespace")
-        self.kind_member: Final = keys.declare(b"kind")
-        self.resource_member: Final = keys.declare(b"resource")
-        self.templates: Final = Templates(keys)
-        self.record_offset: Final = _reserved(keys, b"log.file.record_offset")
-        self.flag: Final = _reserved(keys, b"otelconv.flag")
-        self.original: Final = _reserved(keys, b"log.record.original")
-        for name in (b"log.file.name", b"log.file.path", b"log.iostream", b"cicd.pipeline.task.name", b"docker.attrs"):
-            _reserved(keys, name)
-
-
-def _reserved(keys: KeyTable, name: bytes) -> Key:
-    key = keys.declare(name)
-    key.rule = Rule(0, 0, None)
-    key.rule.role = RESERVED
-    key.rule.changes = True
-    return key
-
-
-@final
-class Rules:
-    """Its keys carry scratch state, so a set of rules serves one thread."""
-
-    def __init__(self) -> None:
-        self.keys: Final = KeyTable()
-        self.names: Final = KnownKeys(self.keys)
-        self.trace_block_provides: i64 = 0
-        self.from_message: Final[list[Derivation]] = []
-        self.from_logger: Final[list[Derivation]] = []
-        self.formats: Final[list[LineFormat]] = []
-        self.secrets: Final[list[SecretRule]] = []
-
-
-def role_of(key: Key) -> i64:
-    """The role that a key has in any entry."""
-    rule = key.rule
-    while rule is not None and rule.needs:
-        rule = rule.otherwise
-    return i64(0) if rule is None else rule.role
+    words: Mapping[bytes, WordMeaning]
+    trace_block_provides: int  # the conditions that an entry meets by being a Trace block
+    from_message: tuple[Derivation, ...]
+    from_logger: tuple[Derivation, ...]
+    formats: tuple[LineFormat, ...]
+    secrets: tuple[SecretRule, ...]

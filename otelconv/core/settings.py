@@ -5,13 +5,16 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from otelconv.core.filter import RecordFilter
 from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
-from otelconv.core.time.timestamps import LAST_TIME, NEVER
+from otelconv.core.time.timestamps import LAST_TIME
 
 
 @final
 class Settings:
+    """The user's options and the exporter's wishes, as the core reads them. It is immutable."""
+
     def __init__(
         self,
         rules: Rules,
@@ -21,9 +24,7 @@ class Settings:
         resource: Attributes | None = None,
         original: bool = False,
         redact: bool = True,
-        since: int = 0,
-        until: int = 0,
-        min_severity: int = 0,
+        record_filter: RecordFilter | None = None,
         shift: int = 0,
         shift_limit: int = LAST_TIME,
         logs: bool = True,
@@ -33,12 +34,10 @@ class Settings:
         self.rules: Final = rules
         self.year: Final[i64] = year
         self.zone: Final = zone
-        self.resource: Final[Attributes] = resource or {}  # beats what the path or the log says
+        self.resource: Final[Attributes] = resource or {}  # It overrides what the path or the log says.
         self.original: Final = original
-        self.secrets: Final = rules.secrets if redact else []
-        self.since: Final[i64] = since
-        self.until: Final[i64] = until or NEVER
-        self.min_severity: Final[i64] = min_severity
+        self.secrets: Final = list(rules.secrets) if redact else []
+        self.filter: Final = record_filter or RecordFilter()
         self.shift: Final[i64] = shift
         self.shift_limit: Final[i64] = shift_limit
         self.logs: Final = logs

@@ -1,12 +1,22 @@
-"""Unfinished lines and entries as plain JSON values. State folders store these, so the form is a stored format."""
+"""Saves unfinished lines and entries as plain JSON values, and loads them again.
 
-from typing import Any
+State folders store these values, so each later release must read them. A key that is read with a default was added
+after the first release. A stream is saved as the labels that lead to it from the source's root stream.
+"""
+
+from typing import Any, Final
 
 from mypy_extensions import i64
 
-from otelconv.core.dialects.shapes import opens_entry
+from otelconv.core.dialects.table import Dialects
 from otelconv.core.lines import Line, LogStream, SourceFile
 from otelconv.core.multiline import MultilineAggregator
+
+# The first release stored a line's kind as an index into this list.
+_NUMBERED_KINDS: Final = (
+    "plain,blank,json data,indented json,goroutine,overflow,standalone,long line,rest of long line,klog,json,"
+    "time first,logfmt,level first,panic,declared,access"
+).split(",")
 
 
 def save_text(text: bytes) -> str:
@@ -17,11 +27,11 @@ def load_text(text: str) -> bytes:
     return text.encode("latin-1")
 
 
-def save_place(stream: LogStream | None) -> list[str] | None:
+def save_labels(stream: LogStream | None) -> list[str] | None:
     return None if stream is None else [save_text(label) for label in stream.labels]
 
 
-def load_place(root: LogStream, labels: list[str] | None) -> LogStream | None:
+def load_labels(root: LogStream, labels: list[str] | None) -> LogStream | None:
     return None if labels is None else _stream_at(root, labels)
 
 
@@ -31,7 +41,7 @@ def save_streams(stream: LogStream) -> list[dict[str, Any]]:
     if begun is not None or stream.overflowing or stream.open_secret >= 0 or stream.sent_start:
         saved.append(
             {
-                "stream": save_place(stream),
+                "stream": save_labels(stream),
                 "begun": None if begun is None else _save_line(begun, b"".join(stream.pieces)),
                 "mid_line": stream.mid_line,
                 "overflowing": stream.overflowing,
@@ -65,7 +75,7 @@ def load_streams(root: LogStream, saved: list[dict[str, Any]]) -> None:
 
 def save_zones(stream: LogStream) -> list[list[Any]]:
     zone = stream.zone.save()
-    saved = [[save_place(stream), zone]] if zone else []
+    saved = [[save_labels(stream), zone]] if zone else []
     return saved + [row for label in sorted(stream.children) for row in save_zones(stream.children[label])]
 
 
@@ -89,11 +99,15 @@ def save_lines(aggregator: MultilineAggregator) -> list[dict[str, Any]]:
     return saved
 
 
-def load_lines(root: LogStream, aggregator: MultilineAggregator, saved: list[dict[str, Any]]) -> None:
+def load_lines(
+    root: LogStream, dialects: Dialects, aggregator: MultilineAggregator, saved: list[dict[str, Any]]
+) -> None:
     files: dict[str, SourceFile] = {}
     for state in saved:
         line = _load_line(root, state, files)
-        line.opens = state.get("opens", opens_entry(line.shape))
+        name = state["shape"]
+        line.kind = dialects.kind_named(_NUMBERED_KINDS[name] if isinstance(name, int) else name, line)
+        line.opens = state.get("opens", line.kind.opens_entry)
         aggregator.hold(line)
         line.stream.split_time = state.get("split_time", 0)
         line.stream.split_severity = state["split_severity"]
@@ -102,6 +116,7 @@ def load_lines(root: LogStream, aggregator: MultilineAggregator, saved: list[dic
 
 
 def shift_positions(root: LogStream, aggregator: MultilineAggregator, by: i64) -> None:
+    """Count the held lines' positions from the start of another file."""
     line = aggregator.head
     while line is not None:
         line.position += by
@@ -119,7 +134,7 @@ def _stream_at(stream: LogStream, labels: list[str]) -> LogStream:
 def _save_line(line: Line, text: bytes) -> dict[str, Any]:
     return {
         "text": save_text(text),
-        "stream": save_place(line.stream),
+        "stream": save_labels(line.stream),
         "path": line.file.path,
         "offset": line.offset,
         "position": line.position,
@@ -127,7 +142,7 @@ def _save_line(line: Line, text: bytes) -> dict[str, Any]:
         "time_shows_zone": line.time_shows_zone,
         "year_assumed": line.year_assumed,
         "severity": line.severity,
-        "shape": line.shape,
+        "shape": line.kind.name,
         "indent": line.indent,
     }
 
@@ -143,6 +158,5 @@ def _load_line(root: LogStream, state: dict[str, Any], files: dict[str, SourceFi
     line.time_shows_zone = state["time_shows_zone"]
     line.year_assumed = state["year_assumed"]
     line.severity = state["severity"]
-    line.shape = state["shape"]
     line.indent = state["indent"]
     return line

@@ -127,9 +127,9 @@ class _Worker:
         receiver.start()
         unused = list(range(_SLOTS_PER_WORKER))
         try:
-            context = config.context()
+            driver = config.driver()
             for text in cycle(self.texts):
-                for result in convert_task(config, context, tasks.get(), memoryview(text)):
+                for result in convert_task(config, driver, tasks.get(), memoryview(text)):
                     if isinstance(result, Batch) and (size := len(result.body)) <= _SLOT_BYTES:
                         # A freed slot is preferred, because a slot takes no memory until its first use.
                         slot = unused.pop() if unused and not self._freed_reader.poll() else self._freed_reader.recv()

@@ -8,6 +8,7 @@ from typing import Any
 
 from otelconv.batch import Batch
 from otelconv.core.counts import Counts
+from otelconv.core.filter import RecordFilter
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.time.timestamps import LAST_TIME
 from otelconv.core.wire.redaction import LOGS_REQUEST, TRACES_REQUEST, MessageRedactor
@@ -27,18 +28,18 @@ def replay(
     (part,) = work.source.parts
     settings = parse_options.settings()
     resource = settings.resource
-    masker = MessageRedactor(Redactor(settings.secrets), Counts(), takes_lines=True)
-    adjusts = resource or parse_options.since or parse_options.until or parse_options.min_severity
-    span_filter = _SpanFilter(parse_options)
+    redactor = MessageRedactor(Redactor(settings.secrets), Counts(), takes_lines=True)
+    adjusts = resource or not settings.filter.keeps_all
+    span_filter = _SpanFilter(settings.filter)
     place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
             for number, stored in enumerate(read_requests(stream)):
                 if stop.is_set():
                     return
-                counts = masker.counts = Counts()
+                counts = redactor.counts = Counts()
                 # What an earlier run has sent is read too, since a private key or a trace may go on from there.
-                body = masker.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
+                body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
                 batch = replace(stored, body=body)
                 batch = _adjusted(batch, parse_options, resource, span_filter) if adjusts else batch
                 if number < place["requests"]:
@@ -70,8 +71,8 @@ def _count(counts: Counts, stored: Batch, batch: Batch, parse_options: ParseOpti
 class _SpanFilter:
     """Keeps the spans of the records that `since` and `until` keep, as far as the spans' own times tell."""
 
-    def __init__(self, parse_options: ParseOptions) -> None:
-        self._parse_options = parse_options
+    def __init__(self, record_filter: RecordFilter) -> None:
+        self.record_filter = record_filter
         self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
 
     def judge(self, spans: list[Any]) -> None:
@@ -95,7 +96,7 @@ class _SpanFilter:
         # A reconcile has records from its start to its end. Any other span is logged once, when it ends.
         end: int = span.end_time_unix_nano
         first: int = span.start_time_unix_nano if span.name.partition(" ")[0] == "Reconcile" else end
-        return end >= (self._parse_options.since or 0) and first <= (self._parse_options.until or first)
+        return self.record_filter.keeps_period(min(first, LAST_TIME), min(end, LAST_TIME))
 
 
 def _adjusted(
@@ -104,7 +105,11 @@ def _adjusted(
     request = REQUEST_TYPES[batch.signal].FromString(batch.content)
     if batch.signal == "traces":
         span_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
-    passes = span_filter.passes if batch.signal == "traces" else partial(_record_passes, parse_options=parse_options)
+    passes = (
+        span_filter.passes
+        if batch.signal == "traces"
+        else partial(_record_passes, record_filter=span_filter.record_filter)
+    )
     for items in record_lists(request, batch.signal):
         for index in reversed(range(len(items))):
             if not passes(items[index]):
@@ -131,7 +136,6 @@ def _times_of(item: Any, batch: Batch) -> list[tuple[Any, str]]:
     return [(item, "start_time_unix_nano"), (item, "end_time_unix_nano"), *events]
 
 
-def _record_passes(record: Any, parse_options: ParseOptions) -> bool:
-    time: int = record.time_unix_nano or record.observed_time_unix_nano
-    severe_enough = not record.severity_number or record.severity_number >= parse_options.min_severity
-    return severe_enough and (parse_options.since or 0) <= time <= (parse_options.until or time)
+def _record_passes(record: Any, record_filter: RecordFilter) -> bool:
+    time = min(record.time_unix_nano or record.observed_time_unix_nano, LAST_TIME)
+    return record_filter.keeps_record(time, record.severity_number)

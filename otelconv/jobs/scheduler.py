@@ -48,7 +48,7 @@ class LocalExecutor(Executor):
 
     def __init__(self, config: WorkerConfig) -> None:
         self.config = config
-        self.context = config.context()
+        self.context = config.driver()
         # Mapped pages take no memory until they are touched, so a small log does not pay for the whole buffer.
         self._buffer = memoryview(mmap.mmap(-1, BUFFER_BYTES))
 

@@ -1,4 +1,4 @@
-"""A task is a few MiB of text. Converting one is the same function in this process, in a worker and on a cluster."""
+"""A batch run is cut into tasks of a few MiB of text. One function converts a task, wherever that happens."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from otelconv.batch import Batch, Encoding, Signal
-from otelconv.core.context import ParserContext
 from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
+from otelconv.core.driver import Driver
 from otelconv.core.redaction.checkpoints import REREAD_FROM
 from otelconv.options import ParseOptions
-from otelconv.pipeline import FEED_BYTES, context_for, encode_requests
+from otelconv.pipeline import driver_for, encode_requests, feed
 
 State = dict[str, Any]
 
-# The keys that a stored state has beyond a converter's snapshot, once its source has been read to the end.
+# Once a source has been read to its end, its checkpoint has these keys beyond those of a converter's snapshot.
 ENDED_AT = "ended_at"  # the stored size of the last part
 SENT_LINE = "sent_line"  # a last line that went out without its newline
 BEFORE_END = "before_end"  # the rest of the state from which that line, or one that lacks a piece, can be sent again
 
 
 class SourceSummary(NamedTuple):
-    """What is known of a source from its start; see SourceReport."""
+    """What the start of a source has shown, for the summary."""
 
     service: str
     year_basis: str = ""
@@ -37,18 +37,18 @@ class Segment:
     path: str
     start: int
     end: int
-    state: State | None = None  # None: the state in which the segment before it ended
+    state: State | None = None  # Without one, it starts in the state in which the segment before it ended.
     opening: SourceSummary | None = None
     opens_file: bool = False
     ends_source: bool = False
-    ended_at: int | None = None  # with `ends_source`, if nothing failed
-    resumable: bool = True  # a later run may skip all that comes before its end
-    flush_before: int | None = None  # a live stream's offset before which entries have been idle long enough
+    ended_at: int | None = None  # the stored size of a source that ends here, if all of it could be read
+    resumable: bool = True  # A later run may skip all that comes before the segment's end.
+    flush_before: int | None = None  # Entries of a live stream that end before this offset have been idle long enough.
 
 
 @dataclass(slots=True)
 class Task:
-    """Only its first segment can go on with a source from an earlier task.
+    """The segments that are converted together. Only the first can go on with a source from an earlier task.
 
     Where the state at that point is not known yet, the task has a guess, and converts the text before `segments`
     to settle into the true one. Whether it did is checked later, against the earlier task's end.
@@ -56,8 +56,7 @@ class Task:
 
     segments: list[Segment] = field(default_factory=list)
     guess: State | None = None
-    guessed_at: int = 0  # where in the data that text starts
-    is_live: bool = False  # its stream had no more to give
+    is_live: bool = False  # The task ends where a pipe had no more to give.
 
 
 class WarmupState(NamedTuple):
@@ -67,6 +66,8 @@ class WarmupState(NamedTuple):
 
 
 class PackedFragments(NamedTuple):
+    """The task's fragments of reconciles, which the run's driver merges."""
+
     packed: bytes
 
 
@@ -85,9 +86,9 @@ class TaskDone(NamedTuple):
     """The last of a task's results."""
 
     advances: Sequence[SegmentProgress]
-    state: State | None = None  # where its last source goes on
+    state: State | None = None  # the state from which the task's last source goes on
     is_live: bool = False
-    bytes_read: int = 0  # by another process than the one that drives the run
+    bytes_read: int = 0  # those that a Dask worker has read by itself
 
 
 Result = WarmupState | Batch | PackedFragments | TaskDone
@@ -104,39 +105,35 @@ class WorkerConfig(NamedTuple):
     def encoding(self, signal: Signal) -> Encoding | None:
         return self.logs if signal == "logs" else self.traces
 
-    def context(self) -> ParserContext:
-        return context_for(self.parse_options, self)
+    def driver(self) -> Driver:
+        return driver_for(self.parse_options, self)
 
 
-def convert_task(config: WorkerConfig, context: ParserContext, task: Task, data: memoryview) -> Iterator[Result]:
-    output = context.output
-    output.now = time.time_ns()
+def convert_task(config: WorkerConfig, driver: Driver, task: Task, data: memoryview) -> Iterator[Result]:
+    driver.set_observed_time(time.time_ns())
     converter = None
     if task.guess is not None:
-        converter = Converter(context, task.guess, Counts())
-        converter.feed(data[task.guessed_at : task.segments[0].start])
-        output.discard()
+        converter = driver.open(task.guess, Counts())
+        converter.feed(data[:task.segments[0].start])
+        driver.discard_output()
         yield WarmupState(converter.snapshot())
 
     advances = []
     for segment in task.segments:
         counts = Counts()
-        if segment.state is not None:
-            converter = Converter(context, segment.state, counts)
+        converter = converter if segment.state is None else driver.open(segment.state)
         assert converter is not None
         converter.count_into(counts)
         if segment.opens_file:
             converter.open_file(segment.path)
-        for at in range(segment.start, segment.end, FEED_BYTES):
-            converter.feed(data[at : min(at + FEED_BYTES, segment.end)])
-            yield from encode_requests(output.take(), config)
+        for requests in feed(driver, converter, data[segment.start : segment.end]):
+            yield from encode_requests(requests, config)
         checkpoint = _conclude(converter, segment, config.keeps_states and segment.resumable)
         advances.append(
             SegmentProgress(segment.source, segment.part, counts, segment.opening, segment.ends_source, checkpoint)
         )
-    output.cut()
-    yield from encode_requests(output.take(), config)
-    yield PackedFragments(output.fragments.take())
+    yield from encode_requests(driver.take_all_requests(), config)
+    yield PackedFragments(driver.take_fragments())
     assert converter is not None
     state = converter.snapshot()
     converter.discard()
@@ -144,6 +141,7 @@ def convert_task(config: WorkerConfig, context: ParserContext, task: Task, data:
 
 
 def _conclude(converter: Converter, segment: Segment, checkpoints: bool) -> State | None:
+    """Put out what the segment's end calls for, and return its checkpoint if one is wanted."""
     ending: State = {}
     if segment.ends_source:
         if checkpoints:

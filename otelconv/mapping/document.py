@@ -16,6 +16,8 @@ _Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """A YAML node. Each accessor raises UsageError, with the file and the line, if the node has another form."""
+
     path: str
     node: yaml.Node
 
@@ -50,7 +52,7 @@ class Node:
         return [Node(self.path, item) for item in self.node.value]
 
     def text(self, may_be_empty: bool = False) -> str:
-        """The scalar as it is written: a key such as `no` or `404` is a name, whatever YAML would make of it."""
+        """Return the scalar as it is written, so that `no` and `404` are names, whatever YAML would make of them."""
         if not isinstance(self.node, yaml.ScalarNode) or not (self.node.value or may_be_empty):
             self.fail("expected some text")
         return str(self.node.value)
@@ -90,6 +92,8 @@ def parse(path: str, content: bytes) -> Node:
 
 @dataclass(frozen=True, slots=True)
 class MappingFile:
+    """It holds the file's content, so that a worker on another machine needs no copy of the file."""
+
     path: str
     content: bytes
 

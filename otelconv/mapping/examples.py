@@ -5,14 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from otelconv.core.catalogue import Catalogue
-from otelconv.core.context import ParserContext
-from otelconv.core.converter import Converter
-from otelconv.core.counts import Counts
-from otelconv.core.probe import SourceProbe
+from otelconv.core.driver import Driver
 from otelconv.core.scan import padded
 from otelconv.core.settings import Settings
 from otelconv.core.time.timestamps import DAY, EXACT, ParsedTimestamp, days_since_epoch
-from otelconv.core.traces.reconciles import Reconciles
 from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.loader import SECTIONS
@@ -24,6 +20,8 @@ _FILE_TIME = days_since_epoch(2031, 12, 29) * DAY
 
 @dataclass(frozen=True, slots=True)
 class ExampleResult:
+    """Where an example stands in its file, and how its result differs from what it expects."""
+
     place: str
     faults: list[str]
 
@@ -41,16 +39,13 @@ def run_examples(file: MappingFile, settings: Settings) -> Iterator[ExampleResul
 
 
 def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Span]]:
-    context = ParserContext(settings)
-    survey = SourceProbe(context).survey("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
-    converter = Converter(context, survey.state, Counts())
+    driver = Driver(settings)
+    start = driver.probe.examine("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
+    converter = driver.open(start.state)
     converter.feed(text)
     converter.finish()
-    reconciles = Reconciles(context.output.spans)
-    reconciles.merge(context.output.fragments.take(), 0)
-    reconciles.close(0)
-    context.output.cut()
-    requests = context.output.take()
+    driver.close_reconciles()
+    requests = driver.take_all_requests()
     records = [record for request in requests if not request.traces for record in read_records(request.body)]
     return records, [span for request in requests if request.traces for span in read_spans(request.body)]
 

@@ -1,52 +1,64 @@
 """Turns mapping files into the core's rules. docs/mappings.md describes the vocabulary."""
 
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import count
-from typing import AnyStr
+from typing import Any, AnyStr
 
-from otelconv.core.keys import Derivation, Key, Rule
+from otelconv.core import rules
 from otelconv.core.redaction.rules import LazyPattern, SecretRule
-from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, RESERVED, ROLES, LineFormat, Rules, role_of
+from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, ROLES, Derivation, LineFormat, Rule, Rules, WordMeaning
 from otelconv.core.scan import padded
 from otelconv.mapping.document import MappingFile, Node
 
 VERSION = "1"
-SECTIONS = ("version description when keys message logger levels kinds writers formats secrets examples").split()
+SECTIONS = "version description when keys message logger levels kinds writers formats secrets examples".split()
 _RANKS_PER_FILE = 100_000
 _UNITS = ("ns", "us", "ms", "s", "m", "h")
 # Built-in keys such as `N`, `error` and `node` also name counts and codes, so a number there fits only these roles.
-_NUMERIC_ROLES = {ROLES[role] for role in "level reconcile-id audit-id trace-id span-id name namespace".split()}
-_KUBERNETES_ROLES = {ROLES["audit-id"], *range(ROLES["controller"], ROLES["node"] + 1)}
+_NUMERIC_ROLES = sum(ROLES[role] for role in "level reconcile-id audit-id trace-id span-id name namespace".split())
 _SEVERITIES = [str(number) for number in range(1, 25)]
 
 
 def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
-    """A later file's rule for a key replaces an earlier one's, wherever its `when` holds."""
-    rules = Rules()
-    conditions = count(1)
-    files = [file.root().fields(SECTIONS) for file in built_in]
-    files.sort(key=lambda sections: "when" in sections)
-    files += (file.root().fields(SECTIONS) for file in own)
-    for number, sections in enumerate(files):
-        _FileLoader(rules, -number * _RANKS_PER_FILE, number < len(built_in)).load(sections, conditions)
-    return rules
+    """A later file's rule for a key replaces an earlier one's, wherever the later file's `when` holds."""
+    loader = _Loader()
+    for sections in sorted((file.root().fields(SECTIONS) for file in built_in), key=lambda each: "when" in each):
+        loader.add(sections, is_built_in=True)
+    for file in own:
+        loader.add(file.root().fields(SECTIONS), is_built_in=False)
+    return loader.rules()
 
 
-class _FileLoader:
-    def __init__(self, rules: Rules, first_rank: int, is_built_in: bool) -> None:
-        self._is_built_in = is_built_in
-        self._rules = rules
-        self._ranks = count(first_rank)
-        self._needs = 0
+class _Loader:
+    """Collects what the files say, one file after another."""
 
-    def load(self, sections: dict[str, Node], conditions: Iterator[int]) -> None:
+    def __init__(self) -> None:
+        self._words: defaultdict[bytes, dict[str, Any]] = defaultdict(dict)  # the arguments of each WordMeaning
+        self._derivations: dict[str, tuple[Derivation, ...]] = {"message": (), "logger": ()}
+        self._formats: list[LineFormat] = []
+        self._secrets: list[SecretRule] = []
+        self._trace_block_provides = 0
+        self._files = count()
+        self._conditions = count(1)
+        # These belong to the file that is being read.
+        self._is_built_in = False
+        self._ranks = count()
+        self._requires = 0
+
+    def rules(self) -> Rules:
+        words = {name: WordMeaning(**meaning) for name, meaning in self._words.items()}
+        words |= dict.fromkeys(rules.RESERVED_NAMES, WordMeaning(Rule(rules.RESERVED)))
+        message, logger = self._derivations.values()
+        return Rules(words, self._trace_block_provides, message, logger, tuple(self._formats), tuple(self._secrets))
+
+    def add(self, sections: dict[str, Node], is_built_in: bool) -> None:
         if "version" in sections and sections["version"].text() != VERSION:
             sections["version"].fail(f"this otelconv reads mappings of version {VERSION}; upgrade it")
-        if "when" in sections:
-            self._condition(sections["when"], next(conditions))
+        self._is_built_in = is_built_in
+        self._ranks = count(-next(self._files) * _RANKS_PER_FILE)
+        self._requires = self._condition(sections["when"]) if "when" in sections else 0
         readers: dict[str, Callable[[Node, Node], None]] = {
             "keys": self._key,
             "levels": self._level,
@@ -58,89 +70,63 @@ class _FileLoader:
         for section, read in readers.items():
             for name, value in sections[section].entries() if section in sections else ():
                 read(name, value)
-        for section, derivations in ("message", self._rules.from_message), ("logger", self._rules.from_logger):
-            if section in sections:
-                derivations += self._derivations(
-                    sections[section].fields(["derive"], ["derive"])["derive"], ["pattern"]
-                )
+        for section in self._derivations.keys() & sections.keys():
+            derive = sections[section].fields(["derive"], ["derive"])["derive"]
+            self._derivations[section] += _derivations(derive, ["pattern"])
 
-    def _declare(self, name: Node) -> Key:
-        return self._rules.keys.declare(name.text().encode())
+    def _word(self, name: Node) -> dict[str, Any]:
+        return self._words[name.text().encode()]
 
-    def _target(self, name: Node) -> Key:
-        key = self._declare(name)
-        if role_of(key) == RESERVED:
-            name.fail(f"otelconv sets `{name.text()}` itself; choose another name")
-        return key
-
-    def _condition(self, node: Node, number: int) -> None:
+    def _condition(self, node: Node) -> int:
         fields = node.fields(["keys", "trace_block", "json"], ["keys"])
-        if number > MAX_CONDITIONS:
+        if (number := next(self._conditions)) > MAX_CONDITIONS:
             node.fail(f"more than {MAX_CONDITIONS} mappings have a `when`")
-        self._needs = 1 << number
-        if "trace_block" in fields and fields["trace_block"].flag():
-            self._rules.trace_block_provides |= self._needs
-        for name in fields["keys"].items():
-            self._declare(name).provides |= self._needs
-        if "json" in fields and fields["json"].flag():
-            self._needs |= IN_JSON
+        if _is_set(fields, "trace_block"):
+            self._trace_block_provides |= 1 << number
+        for word in map(self._word, fields["keys"].items()):
+            word["provides"] = word.get("provides", 0) | 1 << number
+        return 1 << number | (IN_JSON if _is_set(fields, "json") else 0)
 
     def _key(self, name: Node, node: Node) -> None:
         fields = node.fields(["role", "rename", "drop", "derive", "kind", "bare", "ambiguous", "unit"])
-        key = self._target(name)
-        rule = key.rule = Rule(next(self._ranks), self._needs, key.rule if self._needs else None)
-        if "role" in fields:
-            rule.role = ROLES[fields["role"].choice(ROLES, "role")]
-        if "rename" in fields:
-            rule.rename = self._target(fields["rename"])
-        if "derive" in fields:
-            rule.derivations = self._derivations(fields["derive"], ["member", "pattern"])
-        if "kind" in fields:
-            rule.kind = padded(fields["kind"].text().encode())
-        rule.bare = "bare" in fields and fields["bare"].flag()
-        rule.takes_numbers = not self._is_built_in or rule.role in _NUMERIC_ROLES
-        is_ambiguous = "ambiguous" in fields and fields["ambiguous"].flag()
-        rule.shows_kubernetes = rule.role in _KUBERNETES_ROLES and not is_ambiguous
-        if "unit" in fields:
-            if rule.role != ROLES["duration"]:
-                node.fail("`unit` goes with the role `duration`")
-            rule.unit = fields["unit"].choice(_UNITS, "unit").encode()
-        rule.drop = "drop" in fields and fields["drop"].flag()
-        rule.changes = rule.drop or "rename" in fields or "derive" in fields
-        if rule.drop and ("rename" in fields or "role" in fields):
+        _settable_name(name)
+        role = ROLES[fields["role"].choice(ROLES, "role")] if "role" in fields else 0
+        if "unit" in fields and role != rules.DURATION:
+            node.fail("`unit` goes with the role `duration`")
+        if _is_set(fields, "drop") and ("rename" in fields or "role" in fields):
             node.fail("a key that is dropped can have no role and no new name")
-        if ("kind" in fields or "bare" in fields) and rule.role not in (ROLES["object"], ROLES["node"]):
+        if ("kind" in fields or "bare" in fields) and role not in (rules.OBJECT, rules.NODE):
             node.fail("`kind` and `bare` go with the role `object` or `node`")
-
-    def _derivations(self, node: Node, sources: list[str]) -> list[Derivation]:
-        derivations = []
-        for target, source in node.entries():
-            fields = source.fields(sources)
-            if len(fields) != 1:
-                source.fail(f"give exactly one of: {', '.join(sources)}")
-            member = self._declare(fields["member"]) if "member" in fields else None
-            pattern = _compile(fields["pattern"], fields["pattern"].text()) if "pattern" in fields else None
-            if pattern and pattern.groups != 1:
-                source.fail("the pattern needs exactly one group, in parentheses, around the value")
-            derivations.append(Derivation(self._target(target), member, pattern))
-        return derivations
+        self._word(name)["rule"] = Rule(
+            role,
+            rank=next(self._ranks),
+            requires=self._requires,
+            otherwise=self._word(name).get("rule") if self._requires else None,
+            rename=_settable_name(fields["rename"]) if "rename" in fields else b"",
+            drop=_is_set(fields, "drop"),
+            derivations=_derivations(fields["derive"], ["member", "pattern"]) if "derive" in fields else (),
+            kind=padded(fields["kind"].text().encode()) if "kind" in fields else b"",
+            bare=_is_set(fields, "bare"),
+            unit=fields["unit"].choice(_UNITS, "unit").encode() if "unit" in fields else b"",
+            takes_numbers=not self._is_built_in or bool(role & _NUMERIC_ROLES),
+            shows_kubernetes=not _is_set(fields, "ambiguous") and bool(role & (rules.OBJECT_ROLES | rules.AUDIT_ID)),
+        )
 
     def _level(self, number: Node, words: Node) -> None:
         severity = int(number.choice(_SEVERITIES, "severity number"))
         for word in (item.text() for item in words.items()):
             for spelling in word, word.upper(), word.capitalize():
-                self._rules.keys.declare(spelling.encode()).severity = severity
+                self._words[spelling.encode()]["severity"] = severity
 
     def _kind(self, resource: Node, kind: Node) -> None:
-        self._declare(resource).kind = padded(kind.text().encode())
+        self._word(resource)["resource_kind"] = padded(kind.text().encode())
 
     def _writer(self, service: Node, files: Node) -> None:
         for file in files.items():
-            key = self._declare(file)
-            key.writer, key.is_only_sign = service.text(), len(files.items()) == 1
+            self._word(file).update(program=service.text(), identifies_alone=len(files.items()) == 1)
 
     def _format(self, name: Node, node: Node) -> None:
-        fields = node.fields(["pattern", "time_format"], ["pattern"])
+        fields = node.fields(["pattern", "time_format", "continues", "stack"], ["pattern"])
         pattern = _compile(fields["pattern"], fields["pattern"].text())
         if not pattern.groupindex:
             fields["pattern"].fail("the pattern needs named groups, such as (?P<time>...) and (?P<message>.*)")
@@ -152,7 +138,10 @@ class _FileLoader:
         directives = re.findall("%.", time_format.replace("%%", ""))
         if repeated := [directive for directive in directives if directives.count(directive) > 1]:
             fields["time_format"].fail(f"`{repeated[0]}` is given twice")
-        self._rules.formats.append(LineFormat(name.text(), pattern, time_format))
+        continues, stack = (
+            _compile(fields[key], fields[key].text()) if key in fields else None for key in ("continues", "stack")
+        )
+        self._formats.append(LineFormat(name.text(), pattern, time_format, continues, stack))
 
     def _secret(self, _name: Node, node: Node) -> None:
         fields = node.fields(["clue", "pattern", "until", "name", "unless", "after"], ["clue"])
@@ -162,16 +151,41 @@ class _FileLoader:
         if not (fields.keys() <= {"pattern", "until"} or fields.keys() <= {"name", "unless", "after"}):
             node.fail("give either `pattern`, which `until` goes with, or `name`, which `unless` and `after` go with")
         # The built-in patterns are known to be valid, and compiling them all would delay every start.
-        if os.path.dirname(node.path) not in import_module("otelconv.mappings").__path__:
+        if not self._is_built_in:
             for field in fields.values():
                 _compile(field, field.text().encode())
         clues = [item.text().encode() for item in (clue.items() if isinstance(clue.node.value, list) else [clue])]
         patterns = {setting: LazyPattern(field.text().encode()) for setting, field in fields.items()}
-        self._rules.secrets.append(SecretRule(clues, patterns))
+        self._secrets.append(SecretRule(clues, patterns))
+
+
+def _is_set(fields: dict[str, Node], name: str) -> bool:
+    return name in fields and fields[name].flag()
+
+
+def _settable_name(node: Node) -> bytes:
+    """Return the name, padded, after checking that a mapping may set the attribute."""
+    if node.text().encode() in rules.RESERVED_NAMES:
+        node.fail(f"otelconv sets `{node.text()}` itself; choose another name")
+    return padded(node.text().encode())
+
+
+def _derivations(node: Node, sources: list[str]) -> tuple[Derivation, ...]:
+    derivations = []
+    for target, source in node.entries():
+        fields = source.fields(sources)
+        if len(fields) != 1:
+            source.fail(f"give exactly one of: {', '.join(sources)}")
+        member = padded(fields["member"].text().encode()) if "member" in fields else b""
+        pattern = _compile(fields["pattern"], fields["pattern"].text()) if "pattern" in fields else None
+        if pattern and pattern.groups != 1:
+            source.fail("the pattern needs exactly one group, in parentheses, around the value")
+        derivations.append(Derivation(_settable_name(target), member, pattern))
+    return tuple(derivations)
 
 
 def _compile(node: Node, pattern: AnyStr) -> re.Pattern[AnyStr]:
-    # Go's patterns have these. Python would take one for a list of letters, and a secret would go unmasked.
+    # Go's patterns have POSIX classes. Python would take one for a list of letters, and a secret would go unmasked.
     if posix_class := re.search(r"\[:\^?[a-z]{4,6}:\]", node.text()):
         node.fail(
             f"`{posix_class[0]}` is not part of Python's regular expressions; list the characters, as in [A-Za-z]"

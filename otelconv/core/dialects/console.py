@@ -6,12 +6,11 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.callers import add_caller, caller_colon
+from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, FREE_TEXT, NO_MATCH, RAN_OUT
 from otelconv.core.dialects.levels import read_level
-from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CONSOLE, CUT_SHORT, FREE_TEXT, NO_MATCH, RAN_OUT
 from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.values import read_members
-from otelconv.core.record import DAMAGED, TEXT, Record
-from otelconv.core.rules import KnownKeys
+from otelconv.core.record import DAMAGED, TEXT, Dialect, Record
 from otelconv.core.scan import (
     NEWLINE,
     QUOTE,
@@ -33,15 +32,16 @@ from otelconv.core.time.timestamps import ParsedTimestamp
 _MAX_TRIES: Final = 4
 _MIN_TAB_WIDTH: Final = 4
 _SPACES: Final = re.compile(rb" +")
-_scratch: Final = ParsedTimestamp()
+
+ZAP_CONSOLE: Final = Dialect("zap console")
 
 
-def parse_console(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
-    """`at` is the start of the level."""
+def parse_console(record: Record, buf: bytes, at: i64, end: i64) -> i64:
+    """Parse the columns after the time. `at` is the start of the level."""
     level_end = find(buf, at, end, TAB)
     if not read_level(record, buf, at, level_end):
         return NO_MATCH
-    record.dialect = CONSOLE
+    record.dialect = ZAP_CONSOLE
     start = min(level_end + 1, end)
     outcome: i64 = FREE_TEXT
     text_stop = end
@@ -55,14 +55,15 @@ def parse_console(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i6
                 text_stop = tab
                 break
         tab = find(buf, tab + 1, end, TAB)
+    # Istio is known by its levels in lower case.
     if outcome == FREE_TEXT and buf[at] >= ord("a"):
         text_stop = _read_istio_labels(record, buf, start, end)
-    _read_columns(record, names, buf, start, text_stop)
+    _read_columns(record, buf, start, text_stop)
     return outcome
 
 
-def parse_spaced_console(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
-    """The same after the journal, a terminal or an editor turned the tabs into spaces.
+def parse_spaced_console(record: Record, buf: bytes, at: i64, end: i64) -> i64:
+    """Parse a line in which the journal, a terminal or an editor has turned the tabs into spaces.
 
     A copy with tabs is parsed, and the body is then taken from the line as it was printed.
     """
@@ -73,7 +74,7 @@ def parse_spaced_console(record: Record, names: KnownKeys, buf: bytes, at: i64, 
     starts = [0] + [after for _, after in gaps]
     ends = [before for before, _ in gaps] + [len(line)]
     text = padded(b"\t".join([line[starts[column] : ends[column]] for column in range(len(starts))]))
-    outcome = parse_console(record, names, text, 0, text_end(text))
+    outcome = parse_console(record, text, 0, text_end(text))
     if outcome != NO_MATCH:
         record.set_body(buf, at + _printed_at(gaps, record.body.start), at + _printed_at(gaps, record.body.end))
     if record.glued_at:
@@ -82,7 +83,7 @@ def parse_spaced_console(record: Record, names: KnownKeys, buf: bytes, at: i64, 
 
 
 def _column_gaps(line: bytes) -> list[tuple[int, int]]:
-    """The runs of spaces that were tabs: those as wide as the one after the level, or that end at a tab stop."""
+    """Return the runs of spaces that were tabs: those as wide as the first, and those that end at a tab stop."""
     fields = line.find(b' {"') + 1
     fragments = [run.span() for run in _SPACES.finditer(line, 0, fields or len(line))]
     if not fragments:
@@ -103,7 +104,7 @@ def _column_gaps(line: bytes) -> list[tuple[int, int]]:
 
 
 def _printed_at(gaps: list[tuple[int, int]], at: int) -> int:
-    """Where a position of the copy with tabs lies in the printed line."""
+    """Return where a position of the copy with tabs lies in the printed line."""
     for before, after in gaps:
         if at > before:
             at += after - before - 1
@@ -111,6 +112,7 @@ def _printed_at(gaps: list[tuple[int, int]], at: int) -> int:
 
 
 def _read_fields(record: Record, buf: bytes, start: i64, end: i64) -> i64:
+    """Read the JSON column. Return FREE_TEXT, and add nothing, if the braces are only part of the message."""
     count = record.count
     at = read_members(record, buf, start, end, 0)
     if at >= 0:
@@ -118,9 +120,10 @@ def _read_fields(record: Record, buf: bytes, start: i64, end: i64) -> i64:
         if at == end:
             return COMPLETE
     outcome: i64 = FREE_TEXT
-    if at >= 0 and _scratch.read_any(buf, at, end) >= 0:
+    if at >= 0 and ParsedTimestamp().read_any(buf, at, end) >= 0:
         record.glued_at = at
         outcome = BROKEN
+    # zap puts a space after each colon, which tells its fields from JSON in a message.
     elif starts_with(buf, find(buf, start + 2, end, QUOTE), end, b'": ') or at == RAN_OUT:
         outcome = CUT_SHORT if at == RAN_OUT else FREE_TEXT if at >= 0 and buf[at - 1] == TAB else BROKEN
     if outcome == FREE_TEXT:
@@ -139,7 +142,7 @@ def _read_istio_labels(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     if tab < 0 or equals_at == tab + 1 or equals_at == end or buf[equals_at] != ord("="):
         return end
     count = record.count
-    # With one column before it, this is the message and that its scope.
+    # If only one word stands before it, that word is the logger and this column is the message.
     if find(buf, start, end, TAB) < tab or find(buf, start, tab, SPACE) < tab:
         if find(buf, start, end, NEWLINE) == end and read_pairs(record, buf, tab + 1, end, False) == COMPLETE:
             return tab
@@ -148,7 +151,7 @@ def _read_istio_labels(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     return end
 
 
-def _read_columns(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> None:
+def _read_columns(record: Record, buf: bytes, at: i64, end: i64) -> None:
     """An absent column leaves no gap, so only its look tells a logger from a caller or a message."""
     has_logger = False
     while True:
@@ -157,8 +160,8 @@ def _read_columns(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i6
             break
         colon = caller_colon(buf, at, tab)
         if colon >= 0:
-            add_caller(record, names, buf, at, colon, tab)
-            at = _read_function(record, names, buf, tab + 1, end)
+            add_caller(record, buf, at, colon, tab)
+            at = _read_function(record, buf, tab + 1, end)
             break
         if has_logger or not _is_logger(buf, at, tab) or not record.set_logger(buf, at, tab):
             break
@@ -168,6 +171,7 @@ def _read_columns(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i6
 
 
 def _is_logger(buf: bytes, at: i64, end: i64) -> bool:
+    """A logger's name has at most three words, and no `:` or `=` if it has several."""
     space = find(buf, at, end, SPACE)
     if space == end:
         return True
@@ -177,9 +181,9 @@ def _is_logger(buf: bytes, at: i64, end: i64) -> bool:
     )
 
 
-def _read_function(record: Record, names: KnownKeys, buf: bytes, at: i64, end: i64) -> i64:
+def _read_function(record: Record, buf: bytes, at: i64, end: i64) -> i64:
     tab = find_either(buf, at, end, TAB, SPACE)
     if tab == end or buf[tab] != TAB or find(buf, at, tab, ord(".")) >= tab - 1:
         return at
-    record.add(names.function, TEXT, buf, at, tab)
+    record.add(record.names.function, TEXT, buf, at, tab)
     return tab + 1

@@ -1,24 +1,24 @@
-"""klog's three bodies: free text, `"message" key=value`, and klogr's `name "msg"="message" "key"=value`."""
+"""klog, whose header is followed by free text, by `"message" key=value`, or by klogr's `name "msg"="message"`."""
+
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from otelconv.core.dialects.callers import add_caller
-from otelconv.core.dialects.klog_header import MAX_CALLER_BYTES, find_header, is_severity, read_klog_time
-from otelconv.core.dialects.outcome import (
-    BROKEN,
-    COMPLETE,
-    CUT_SHORT,
-    FREE_TEXT,
-    KLOG,
-    KLOGR,
-    NO_MATCH,
+from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, DIGITS, FREE_TEXT, NO_MATCH, LineKind
+from otelconv.core.dialects.klog_header import (
+    MAX_CALLER_BYTES,
+    TIME_BYTES,
+    find_header,
+    is_severity,
+    opens_klog,
+    read_klog_time,
 )
 from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.quoting import read_quoted
-from otelconv.core.dialects.templates import Templates
+from otelconv.core.dialects.templates import Template
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.record import DAMAGED, Record
-from otelconv.core.rules import KnownKeys
+from otelconv.core.record import DAMAGED, Dialect, Record
 from otelconv.core.scan import (
     QUOTE,
     SPACE,
@@ -35,37 +35,62 @@ from otelconv.core.scan import (
 )
 from otelconv.core.time.timestamps import YEARLESS
 
+_KLOG: Final = Dialect("klog", is_kubernetes=True)
+_KLOGR: Final = Dialect("klogr", is_kubernetes=True)
 
-def parse_klog(record: Record, names: KnownKeys, buf: bytes, start: i64, end: i64) -> i64:
+_DATE_AND_HOUR_BYTES: Final = len(b"0309 07")
+_MAX_ID_DIGITS: Final = 18
+# The apiserver printed its requests in these forms before Kubernetes 1.19.
+_REQUEST_UNTIL_1_17: Final = Template(b"{verb} {URI}: ({latency}) {resp:d} [{userAgent}]{}")
+_REQUEST_IN_1_18: Final = Template(
+    b'verb="{verb}" URI="{URI}" latency={latency} resp={resp:d} UserAgent="{userAgent}" srcIP="{srcIP}"{}'
+)
+
+
+@final
+class _Klog(LineKind):
+    def matches(self, scratch: Record, buf: bytes, at: i64, end: i64) -> bool:
+        return opens_klog(buf, at, end)
+
+    def parse(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
+        return _parse_klog(record, buf, start, end)
+
+
+KLOG: Final[LineKind] = _Klog("klog", b"IWEF" + DIGITS, proves_prefix=True)
+
+
+def _parse_klog(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     at = read_klog_time(record.timestamp, buf, start, end)
     if at < 0:
         return NO_MATCH
-    record.dialect = KLOG
+    record.dialect = _KLOG
     if is_severity(buf[start]):
         record.set_level(buf, start, start + 1)
     if at < end and buf[at] == ord("]"):
         return _parse_body(record, buf, start, at, skip(buf, at + 1, min(at + 2, end), SPACE), end)
 
     id_start = skip(buf, at, end, SPACE)
-    id_end = skip_digits(buf, id_start, min(end, id_start + 18))
+    id_end = skip_digits(buf, id_start, min(end, id_start + _MAX_ID_DIGITS))
     at = skip(buf, id_end, end, SPACE)
     bracket = find_either(buf, at, min(end, at + MAX_CALLER_BYTES), ord("]"), SPACE)
     colon = find_last(buf, at, bracket, ord(":"))
     if id_end > id_start:
-        key = names.pid if record.timestamp.kind == YEARLESS else names.thread
+        # klog prints a process id here, and glog, whose date has a year, a thread id.
+        key = record.names.pid if record.timestamp.kind == YEARLESS else record.names.thread
         record.add_integer(key, number(buf, id_start, id_end))
     if bracket == end or buf[bracket] != ord("]") or colon < 0 or number(buf, colon + 1, bracket) < 0:
         record.set_body(buf, at, end)
         record.flag = DAMAGED
         return BROKEN
-    add_caller(record, names, buf, at, colon, bracket)
+    add_caller(record, buf, at, colon, bracket)
     outcome = _parse_body(record, buf, start, id_end, skip(buf, bracket + 1, min(end, bracket + 2), SPACE), end)
     if outcome == FREE_TEXT and (ends_with(buf, at, colon, b"httplog.go") or ends_with(buf, at, colon, b"wrap.go")):
-        _read_old_request_line(record, names.templates, buf, record.body.start, end)
+        _read_old_request_line(record, buf, record.body.start, end)
     return outcome
 
 
 def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, end: i64) -> i64:
+    """The header runs from `start` to `body`, and its process id ends at `id_end`."""
     header_fields = record.count
     quote = find(buf, body, min(end, body + MAX_NAME_BYTES), QUOTE)
     if starts_with(buf, quote, end, b'"msg"=') or starts_with(buf, quote, end, b'"level"='):
@@ -73,7 +98,7 @@ def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, 
         if (quote == body or name_end < quote) and find(buf, body, name_end, ord(":")) == name_end:
             pairs = read_pairs(record, buf, quote, end, False)
             if pairs == COMPLETE or find(buf, body, name_end, SPACE) == name_end:
-                record.dialect = KLOGR
+                record.dialect = _KLOGR
                 record.set_logger(buf, body, name_end)
                 return _flagged(record, pairs)
             record.count = header_fields
@@ -92,10 +117,10 @@ def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, 
             outcome = FREE_TEXT
 
     record.set_body(buf, body, end)
-    # Free text may quote another program's line. It is a second entry only if this process wrote it this hour.
+    # A header in free text can only start a second entry if this process wrote it in this hour. quotations.py decides.
     glued = find_header(buf, body, end)
-    if glued and same(buf, start + 1, buf, glued + 1, 7) and glued + id_end - start < end:
-        if same(buf, start + 21, buf, glued + 21, max(id_end - start - 20, 0)):
+    if glued and same(buf, start + 1, buf, glued + 1, _DATE_AND_HOUR_BYTES) and glued + id_end - start < end:
+        if same(buf, start + TIME_BYTES, buf, glued + TIME_BYTES, max(id_end + 1 - start - TIME_BYTES, 0)):
             record.glued_at = glued
     return outcome
 
@@ -106,10 +131,10 @@ def _flagged(record: Record, outcome: i64) -> i64:
     return outcome
 
 
-def _read_old_request_line(record: Record, templates: Templates, buf: bytes, at: i64, end: i64) -> None:
-    if templates.apiserver_1_18.read(record, buf, at, end):
+def _read_old_request_line(record: Record, buf: bytes, at: i64, end: i64) -> None:
+    if _REQUEST_IN_1_18.read(record, buf, at, end):
         return
-    if templates.apiserver_until_1_17.read(record, buf, at, end):
+    if _REQUEST_UNTIL_1_17.read(record, buf, at, end):
         # The client's address is the last word in the brackets.
         agent = record.fields[record.count - 1]
         agent.end = _after_inner_brackets(buf, agent.start, agent.end, end)
@@ -123,7 +148,7 @@ def _read_old_request_line(record: Record, templates: Templates, buf: bytes, at:
 
 
 def _after_inner_brackets(buf: bytes, at: i64, closing: i64, end: i64) -> i64:
-    """An IPv6 address has brackets of its own, and so has the agent in the oldest releases."""
+    """Find the real closing bracket. An IPv6 address has brackets of its own, as do the oldest releases' agents."""
     while closing < end and (at := find(buf, at, closing, ord("[")) + 1) <= closing:
         closing = find(buf, closing + 1, end, ord("]"))
     return closing

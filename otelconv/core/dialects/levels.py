@@ -1,4 +1,4 @@
-"""Levels that carry a number: zap's `Level(-2)` and slog's `INFO+2`."""
+"""Reads a level that may be coloured or carry a number, as zap's `Level(-2)` and slog's `INFO+2` do."""
 
 from typing import Final
 
@@ -7,18 +7,19 @@ from mypy_extensions import i64
 from otelconv.core.record import Record
 from otelconv.core.scan import ESCAPE, number, padded, skip_letters, starts_with, text_end, without_colours
 
-# OpenTelemetry severity numbers.
+# These are OpenTelemetry's severity numbers.
 DEBUG: Final = 5
 INFO: Final = 9
 ERROR: Final = 17
 FATAL: Final = 21
 _MOST_SEVERE: Final = 24
+_MAX_LEVEL_BYTES: Final = 24
 
 
 def read_level(record: Record, buf: bytes, start: i64, end: i64) -> bool:
     if record.set_level(buf, start, end):
         return True
-    if end - start > 24 or end == start:
+    if end - start > _MAX_LEVEL_BYTES or end == start:
         return False
     if buf[start] == ESCAPE:
         plain = padded(without_colours(buf[start:end]))
@@ -31,7 +32,7 @@ def read_level(record: Record, buf: bytes, start: i64, end: i64) -> bool:
         severity = DEBUG + 1 - verbosity
     else:
         offset = number(buf, sign + 1, end)
-        base = record.keys.known(buf, start, sign).severity
+        base = record.keys.known(buf, start, sign).meaning.severity
         if offset < 0 or base == 0 or sign - start < 4 or (buf[sign] != ord("+") and buf[sign] != ord("-")):
             return False
         severity = base + offset if buf[sign] == ord("+") else base - offset

@@ -1,15 +1,19 @@
-"""Runs of `key=value`, as klog, klogr and the logfmt writers print them."""
+"""Reads `key=value` pairs, as klog, klogr and the logfmt writers print them.
+
+klog quotes neither keys that have spaces nor all values that have them. So text that does not look like a key is taken
+for the rest of the unquoted value before it.
+"""
 
 from typing import Final
 
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
+from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK, MALFORMED, RAN_OUT
 from otelconv.core.dialects.klog_header import find_header
-from otelconv.core.dialects.outcome import BROKEN, COMPLETE, CUT_SHORT, IN_BLOCK, MALFORMED, RAN_OUT
 from otelconv.core.dialects.quoting import add_quoted, closing_quote, quoted_key
 from otelconv.core.dialects.values import add_bare, read_value, skip_brackets
-from otelconv.core.keys import Key, expected, remembered
+from otelconv.core.keys import Key, add_prediction, match_prediction
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
     NEWLINE,
@@ -30,7 +34,7 @@ from otelconv.core.wire.protobuf import put
 
 _MAX_KEY_BYTES: Final = 200
 
-# klog never quotes keys, so text before an `=` may be a key with spaces or the middle of a sentence.
+# These rate the text before an `=`, which may be a key with spaces or the middle of a sentence.
 _ONE_WORD: Final = 1
 _FEW_WORDS: Final = 2
 _PROSE: Final = 3
@@ -41,17 +45,17 @@ _PROSE_WORDS: Final = frozenset(
 
 
 def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -> i64:
-    """Only klog prints values with spaces unquoted, and values of several lines."""
+    """Add the pairs, and say how the text ended. Only klog has unquoted values with spaces, and `key=<` blocks."""
     keys = record.keys
     first = record.count
-    loose: Field | None = None  # the last value, if it was unquoted and so may go on
-    brackets_balance = True
+    unquoted: Field | None = None  # It is the last value if that had no quotes, and so may go on.
+    brackets_balance = True  # After one bracket has stayed open, searching for more would take quadratic time.
     previous = keys.unnamed
     while at < end:
-        lead = expected(previous.next_pair, buf, at, end)
-        if lead is not None:
-            key = lead.key
-            at += lead.size
+        predicted = match_prediction(previous.next_pair, buf, at, end)
+        if predicted is not None:
+            key = predicted.key
+            at += predicted.size
         else:
             start = skip_blanks(buf, at, end)
             if start >= end:
@@ -63,28 +67,28 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
             else:
                 equals_at = find(buf, start, min(end, start + _MAX_KEY_BYTES), ord("="))
                 key = keys.intern(buf, start, equals_at)
-                wording = key.wording or _judge(key)
-                is_key = equals_at > start and equals_at < end and buf[equals_at] == ord("=") and wording != _NO_KEY
-                is_sure = wording == _ONE_WORD or key.rule is not None
+                likeness = key.key_likeness or _rate_as_key(key)
+                is_key = equals_at > start and equals_at < end and buf[equals_at] == ord("=") and likeness != _NO_KEY
+                is_sure = likeness == _ONE_WORD or key.meaning.rule is not None
                 if not is_sure:
-                    after_text = from_klog and loose is not None and loose.kind == TEXT
-                    is_key = is_key and not after_text and (wording == _FEW_WORDS or record.count > first)
+                    after_text = from_klog and unquoted is not None and unquoted.kind == TEXT
+                    is_key = is_key and not after_text and (likeness == _FEW_WORDS or record.count > first)
             if not is_key:
-                if loose is None or (buf[start] == QUOTE and equals_at >= end):
+                if unquoted is None or (buf[start] == QUOTE and equals_at >= end):
                     return CUT_SHORT if equals_at >= end else BROKEN
                 at = next_key(buf, start, end)
-                loose.set_text(buf, loose.start, trim_blanks(buf, loose.start, at))
-                record.glued_at = find_header(buf, loose.start, at)
+                unquoted.set_text(buf, unquoted.start, trim_blanks(buf, unquoted.start, at))
+                record.glued_at = find_header(buf, unquoted.start, at)
                 if record.glued_at:
                     return BROKEN
-                loose = None
+                unquoted = None
                 continue
             if is_sure:
-                previous.next_pair = remembered(previous.next_pair, key, buf, at, equals_at + 1)
+                previous.next_pair = add_prediction(previous.next_pair, key, buf, at, equals_at + 1)
             at = equals_at + 1
 
         previous = key
-        loose = None
+        unquoted = None
         opening = i64(buf[at]) if at < end else i64(SPACE)
         if opening == QUOTE:
             at = add_quoted(record, key, buf, at, end)
@@ -93,7 +97,8 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
             if at < 0:
                 return IN_BLOCK
         else:
-            after = _read_json(record, key, buf, at, end) if opening | 32 == ord("{") else i64(MALFORMED)
+            may_be_json = opening == ord("{") or opening == ord("[")
+            after = _read_json(record, key, buf, at, end) if may_be_json else i64(MALFORMED)
             if after == MALFORMED:
                 after = find_either(buf, at, end, SPACE, TAB)
                 bracket = find_either(buf, at, after, ord("{"), ord("["))
@@ -102,7 +107,7 @@ def read_pairs(record: Record, buf: bytes, at: i64, end: i64, from_klog: bool) -
                     closed = skip_brackets(buf, bracket, end)
                     brackets_balance = closed >= 0
                     after = find_either(buf, max(after, closed), end, SPACE, TAB)
-                loose = add_bare(record, key, buf, at, after)
+                unquoted = add_bare(record, key, buf, at, after)
             at = after
         if at == RAN_OUT:
             return CUT_SHORT
@@ -117,20 +122,20 @@ def _ends_line(buf: bytes, at: i64, end: i64) -> bool:
     return at == end or buf[at] == NEWLINE
 
 
-def _judge(key: Key) -> i64:
+def _rate_as_key(key: Key) -> i64:
     if find(key.text, 0, key.size, SPACE) == key.size:
-        key.wording = _ONE_WORD if find_either(key.text, 0, key.size, QUOTE, NEWLINE) == key.size else _NO_KEY
-        return key.wording
+        key.key_likeness = _ONE_WORD if find_either(key.text, 0, key.size, QUOTE, NEWLINE) == key.size else _NO_KEY
+        return key.key_likeness
     words = key.name.split(b" ")
     if len(words) > 6 or not all(word and word.translate(None, b"-_./()'").isalnum() for word in words):
-        key.wording = _NO_KEY
+        key.key_likeness = _NO_KEY
     else:
-        key.wording = _PROSE if len(words) > 4 or not _PROSE_WORDS.isdisjoint(words) else _FEW_WORDS
-    return key.wording
+        key.key_likeness = _PROSE if len(words) > 4 or not _PROSE_WORDS.isdisjoint(words) else _FEW_WORDS
+    return key.key_likeness
 
 
 def next_key(buf: bytes, at: i64, end: i64) -> i64:
-    """Where the next ` key=` starts after unquoted text, or `end`."""
+    """Return where the next ` key=` starts after unquoted text, or `end`."""
     floor = at
     while True:
         at = find(buf, at, end, ord("="))
@@ -176,6 +181,6 @@ def _read_block(field: Field, buf: bytes, at: i64, end: i64) -> i64:
 
 
 def block_end(buf: bytes, at: i64, end: i64) -> i64:
-    """The position after ` >` if the line at `at` closes a block, else RAN_OUT."""
+    """Return the position after ` >` if the line at `at` closes a block, else RAN_OUT."""
     at = skip(buf, at, at + 1, SPACE)
     return at + 1 if at < end and buf[at] == ord(">") else i64(RAN_OUT)

@@ -1,11 +1,11 @@
-"""Quoted strings. One reader serves JSON and Go's `%q`, whose escapes do not conflict."""
+"""Reads quoted strings. One reader serves JSON and Go's `%q`, whose escapes do not conflict."""
 
 from typing import Final
 
 from librt.strings import BytesWriter, read_u64_le, write_u64_le
 from mypy_extensions import i64, u8
 
-from otelconv.core.dialects.outcome import RAN_OUT
+from otelconv.core.dialects.kinds import RAN_OUT
 from otelconv.core.keys import Key, KeyTable
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.scan import (
@@ -28,10 +28,13 @@ _LETTER_ESCAPES: Final = bytes(
     [dict(zip(b"abfnrtv\"\\/'", b"\a\b\f\n\r\t\v\"\\/'", strict=True)).get(byte, 0) for byte in range(256)]
 )
 _REPLACEMENT: Final = 0xFFFD
+# JSON writes a character beyond U+FFFF as two surrogates, which are told by all but their low ten bits.
+_HIGH_SURROGATE: Final = 0xD800 >> 10
+_LOW_SURROGATE: Final = 0xDC00 >> 10
 
 
 def closing_quote(buf: bytes, at: i64, end: i64) -> i64:
-    """From inside a string, the position of the quote that ends it, or `end`."""
+    """From inside a string, return the position of the quote that ends it, or `end`."""
     while True:
         at = find_either(buf, at, end, QUOTE, BACKSLASH)
         if at == end or buf[at] == QUOTE:
@@ -50,7 +53,7 @@ def read_quoted(field: Field, buf: bytes, at: i64, end: i64) -> i64:
 
 
 def add_quoted(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
-    """`read_quoted`, into a new field."""
+    """Read the string that opens at `at` into a new field."""
     start = at + 1
     at = find_either(buf, start, end, QUOTE, BACKSLASH)
     field = record.add(key, TEXT, buf, start, at)
@@ -58,7 +61,7 @@ def add_quoted(record: Record, key: Key, buf: bytes, at: i64, end: i64) -> i64:
 
 
 def quoted_key(keys: KeyTable, buf: bytes, start: i64, end: i64) -> Key:
-    """`start:end` is what lies between the quotes."""
+    """Intern the key whose text, without its quotes, is at `start:end`."""
     if find(buf, start, end, BACKSLASH) == end:
         return keys.intern(buf, start, end)
     name = Field(keys.unnamed)
@@ -83,7 +86,7 @@ def _copy_plain(out: BytesWriter, buf: bytes, at: i64, end: i64) -> i64:
 
 
 def _read_escaped(field: Field, buf: bytes, at: i64, end: i64) -> i64:
-    """The result is valid UTF-8. An unknown escape stays as it is."""
+    """Read a string that has escapes. The result is valid UTF-8. An unknown escape stays as it is."""
     out = BytesWriter()
     raw_bytes = False
     while True:
@@ -107,12 +110,12 @@ def _read_escaped(field: Field, buf: bytes, at: i64, end: i64) -> i64:
             out.append(u8(code))
             raw_bytes = raw_bytes or code >= 0x80
             continue
-        if code >> 10 == 0x36 and at + 6 <= end and buf[at] == BACKSLASH and buf[at + 1] == ord("u"):
+        if code >> 10 == _HIGH_SURROGATE and at + 6 <= end and buf[at] == BACKSLASH and buf[at + 1] == ord("u"):
             low = hex_number(buf, at + 2, 4)
-            if low >> 10 == 0x37:
+            if low >> 10 == _LOW_SURROGATE:
                 code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF)
                 at += 6
-        out.write(chr(i64(_REPLACEMENT) if code >> 11 == 0x1B or code > 0x10FFFF else code).encode())
+        out.write(chr(i64(_REPLACEMENT) if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF else code).encode())
     out.write(PAD)
     text = out.getvalue()
     if raw_bytes and not is_utf8(text, 0, text_end(text)):

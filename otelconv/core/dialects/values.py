@@ -5,9 +5,9 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from otelconv.core.dialects.outcome import MALFORMED, RAN_OUT
+from otelconv.core.dialects.kinds import MALFORMED, RAN_OUT
 from otelconv.core.dialects.quoting import add_quoted, closing_quote, quoted_key
-from otelconv.core.keys import Key, expected, remembered
+from otelconv.core.keys import Key, add_prediction, match_prediction
 from otelconv.core.limits import MAX_DEPTH
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, NULL, TEXT, Field, Record
 from otelconv.core.scan import (
@@ -28,14 +28,14 @@ _MAX_FLOAT_DIGITS: Final = 17
 
 
 def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i64:
-    """Add the members of the object that opens at `at`. After a fault, those before it remain."""
+    """Add the members of the object that opens at `at`, and return its end. After a fault, those before it remain."""
     previous = record.fields[record.count - 1].key if depth else record.keys.unnamed
     is_first = True
     while True:
-        lead = expected(previous.first_member if is_first else previous.next_member, buf, at, end)
-        if lead is not None:
-            key = lead.key
-            value = at + lead.size
+        predicted = match_prediction(previous.first_member if is_first else previous.next_member, buf, at, end)
+        if predicted is not None:
+            key = predicted.key
+            value = at + predicted.size
         else:
             mark = skip_blanks(buf, at + 1 if is_first else at, end)
             if mark < end and buf[mark] == ord("}"):
@@ -55,9 +55,9 @@ def read_members(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i
             key = quoted_key(record.keys, buf, mark + 1, closing)
             value = skip_blanks(buf, colon + 1, end)
             if is_first:
-                previous.first_member = remembered(previous.first_member, key, buf, at, value)
+                previous.first_member = add_prediction(previous.first_member, key, buf, at, value)
             else:
-                previous.next_member = remembered(previous.next_member, key, buf, at, value)
+                previous.next_member = add_prediction(previous.next_member, key, buf, at, value)
         if buf[value] == QUOTE and value < end:
             at = add_quoted(record, key, buf, value, end)
         else:
@@ -128,7 +128,7 @@ def _read_items(record: Record, buf: bytes, at: i64, end: i64, depth: i64) -> i6
 
 
 def skip_brackets(buf: bytes, at: i64, end: i64) -> i64:
-    """The position after the bracket that closes the one at `at`, counting rather than recursing."""
+    """Return the position after the bracket that closes the one at `at`. It counts, so any depth is safe."""
     depth: i64 = 0
     while at < end:
         byte: i64 = buf[at]
@@ -157,7 +157,7 @@ def add_bare(record: Record, key: Key, buf: bytes, start: i64, end: i64) -> Fiel
 
 
 def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
-    """Return the end of the number or word at `start`, or `start`. One that no kind holds exactly stays text."""
+    """Return the end of the number or word at `start`, or `start`. A number that would lose digits stays text."""
     digits = start + 1 if buf[start] == ord("-") else start
     at = skip_digits(buf, digits, end)
     if at == digits:
@@ -180,6 +180,7 @@ def _read_scalar(field: Field, buf: bytes, start: i64, end: i64) -> i64:
         field.kind = INTEGER
         value = number(buf, digits, at)
         field.integer = value if digits == start else -value
+    # Nineteen digits may or may not fit an int64, and digits of equal length compare as text.
     elif at - digits == 19 and buf[digits:at].decode() <= (
         "9223372036854775807" if digits == start else "9223372036854775808"
     ):

@@ -1,1 +1,1 @@
-"""The relay's way through the core."""
+"""Converts the bodies of the OTLP records that the relay receives."""

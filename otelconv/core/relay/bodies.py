@@ -10,7 +10,10 @@ from mypy_extensions import i64
 
 from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
-from otelconv.core.dialects import shapes
+from otelconv.core.dialects.kinds import BLANK, PLAIN
+from otelconv.core.dialects.standalone import STANDALONE
+from otelconv.core.dialects.structured import JSON_DATA
+from otelconv.core.driver import Driver
 from otelconv.core.emitter import Emitter
 from otelconv.core.lines import ORIGIN, Line, LogStream, SourceFile
 from otelconv.core.preprocessor import LinePreprocessor
@@ -22,26 +25,27 @@ from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends
 from otelconv.core.settings import Settings
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, MINUTE, NEVER, SECOND, ParsedTimestamp
+from otelconv.core.time.zones import ZONE_STEP
 from otelconv.core.traces.blocks import TraceBlock
-from otelconv.core.traces.reconciles import Reconciles
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put_fixed64, sized
 from otelconv.core.wire.requests import EncodedRequest
+from otelconv.core.wrappers.table import unwrap
 
-# With its resource. A larger record is passed on as it is, in a request of its own.
+# A record that is larger than this with its resource is passed on unparsed, in a request of its own.
 _MAX_RECEIVED_BYTES: Final = 1 << 19
 # A line's offset holds the number of its record above this many bits.
 _NUMBER_SHIFT: Final = 32
-# Twice as long as a Collector retries by default.
+# A private key is remembered for twice as long as a Collector retries by default.
 _BLOCK_MEMORY: Final = 10 * MINUTE
-# Every time zone is a multiple of this away from UTC.
-_ZONE_STEP: Final = 15 * MINUTE
 # A sender's time that is this close to the printed one, give or take a zone, was taken as the line was written.
 _MAX_STAMPING_DELAY: Final = SECOND // 10
 
 
 @final
 class _RelayEmitter(Emitter):
+    """Writes each record with the fields that its sender had set, and passes on those that no dialect knows."""
+
     def __init__(self, context: ParserContext, resolver: TimestampResolver, counts: Counts) -> None:
         super().__init__(context, resolver, counts)
         self.received: Final[list[Received]] = []
@@ -54,7 +58,7 @@ class _RelayEmitter(Emitter):
 
     def put(self, first: Line, last: Line) -> None:
         received = self.origin(first)
-        unknown = self._record.flag == UNPARSED or first.shape == shapes.JSON_DATA
+        unknown = self._record.flag == UNPARSED or first.kind is JSON_DATA
         if unknown and first is last and received.whole_line is first:
             self.counts.unparsed += 1
             self._pass_on(received, first)
@@ -72,7 +76,7 @@ class _RelayEmitter(Emitter):
         return super().time_of(record, line)
 
     def _has_write_time(self, received: Received, timestamp: ParsedTimestamp, stream: LogStream) -> bool:
-        """Whether the sender's time is when the line was written, and not when it was read.
+        """Tell whether the sender's time is when the line was written, and not when it was read.
 
         A stream's first printed time decides, because some line of a long backlog would fit by chance.
         """
@@ -80,7 +84,7 @@ class _RelayEmitter(Emitter):
             return True
         if stream not in self._is_prompt:
             rounding = i64(0) if timestamp.fraction_digits else SECOND
-            self._is_prompt[stream] = (received.time - timestamp.nanos) % _ZONE_STEP < _MAX_STAMPING_DELAY + rounding
+            self._is_prompt[stream] = (received.time - timestamp.nanos) % ZONE_STEP < _MAX_STAMPING_DELAY + rounding
         return self._is_prompt[stream]
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
@@ -117,6 +121,9 @@ class _RelayEmitter(Emitter):
 
     def _pass_on(self, received: Received, line: Line) -> None:
         target = self._context.output
+        if not self._filter.keeps_record(received.time or received.observed or target.now, received.severity):
+            self.counts.filtered += 1
+            return
         fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
         while True:
             target.logs.begin(received.group.completed(line.stream), received.group.scope, self._record.keys.unnamed)
@@ -128,33 +135,32 @@ class _RelayEmitter(Emitter):
 
 @final
 class Relay:
-    """Serves one thread at a time. `identify` gives the resource attributes that a log file's path shows."""
+    """Converts requests for one thread at a time. `identify` gives the resource attributes that a path shows."""
 
     def __init__(self, settings: Settings, identify: Callable[[str], Attributes] = lambda _: {}) -> None:
         self.counts: Final = Counts()
         self._identify: Final = identify
-        self._context = ParserContext(settings)
+        self._driver = Driver(settings)
         self._file: Final = SourceFile("")
         self._recent_block: i64 = -1
         self._recent_until: i64 = 0
-        self._begun: Final[set[LogStream]] = set()  # in this request
+        self._begun: Final[set[LogStream]] = set()  # the streams that have had a line in this request
 
     def convert(self, request: bytes, now: int) -> list[EncodedRequest]:
-        """Raises ValueError, and converts nothing, if `request` is not an ExportLogsServiceRequest."""
+        """Raise ValueError, and convert nothing, if `request` is not an ExportLogsServiceRequest."""
         counts = Counts()
         try:
             requests = self._convert(request, now, counts)
         except BaseException:
-            # A failure can leave a half-written record in any of the toolkit's buffers.
-            self._context = ParserContext(self._context.settings)
+            # A failure can leave a half-written record in any of the driver's buffers.
+            self._driver = Driver(self._driver.context.settings)
             raise
         self.counts.add(counts)
         return requests
 
     def _convert(self, request: bytes, now: int, counts: Counts) -> list[EncodedRequest]:
-        context = self._context
-        target = context.output
-        target.now = now
+        context = self._driver.context
+        self._driver.set_observed_time(now)
         buf = padded(request)
         characters = searchable(buf)
         self._watch_for_blocks(context.redactor.block_named_in(buf, characters, len(request)), now)
@@ -174,10 +180,9 @@ class Relay:
                 root.mask = context.redactor.cleaned
                 roots.append(root)
             counts.lines += 1
-            if received.size() + len(group.resource.encoded) + len(group.scope.scope) > _MAX_RECEIVED_BYTES:
+            if received.size() + len(group.resource.encoded) + len(group.scope.encoded_scope) > _MAX_RECEIVED_BYTES:
                 preprocessor.aggregator.flush(NEVER)
-                target.cut()
-                requests += [*target.take(), self._alone(received, root, counts)]
+                requests += [*self._driver.take_all_requests(), self._alone(received, root, counts)]
                 continue
             resolver.restart(received.time or received.observed or now)
             self._take(preprocessor, emitter, received, root)
@@ -185,12 +190,10 @@ class Relay:
             preprocessor.end_all_pieces(root)
         preprocessor.aggregator.flush(NEVER)
 
-        reconciles = Reconciles(target.spans)
-        reconciles.merge(target.fragments.take(), 0)
-        reconciles.close(NEVER)
-        counts.spans += reconciles.written
-        target.cut()
-        return requests + target.take()
+        spans = self._driver.counts.spans
+        self._driver.close_reconciles()
+        counts.spans += self._driver.counts.spans - spans
+        return requests + self._driver.take_all_requests()
 
     def _take(
         self, preprocessor: LinePreprocessor, emitter: _RelayEmitter, received: Received, stream: LogStream
@@ -206,7 +209,7 @@ class Relay:
             newline = find(buf, at, end, NEWLINE)
             line = Line(buf, at, newline, stream, self._file, number << _NUMBER_SHIFT)
             line.is_clean = received.is_clean
-            preprocessor.wrappers.unwrap(line)
+            unwrap(preprocessor.wrappers, line)
             if received.iostream and received.time and not line.time:
                 # The sender has taken off the container runtime's prefix, and kept its time.
                 line.time = received.time
@@ -215,13 +218,13 @@ class Relay:
                 self._resume_block(line)
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
                 # A body of several lines stays whole unless the first is one that a dialect knows.
-                if newline == end or self._context.dialects.shape_of(buf, at, newline) <= shapes.NOTE:
+                if newline == end or not self._driver.context.dialects.kind_of(buf, at, newline).has_header:
                     line.end = end
                     received.whole_line = line
                     if preprocessor.prepare(line):
                         received.cleaned = line.text() + buf[end : received.body_end]
                     if _stands_alone(emitter, received, line):
-                        line.shape = shapes.NOTE
+                        line.kind = STANDALONE
                     preprocessor.aggregator.add(line)
                     return
             preprocessor.take(line)
@@ -238,8 +241,11 @@ class Relay:
         self._begun.clear()
 
     def _resume_block(self, line: Line) -> None:
-        """A key may be cut across requests, which can come twice or out of order. So no stream's state is kept:
-        for a while after a key was named, a stream whose first line looks like a key's is taken to be inside one."""
+        """Mask the middle of a private key that was cut across requests.
+
+        Requests can come twice or out of order, so no stream's state is kept between them. Instead, for a while after
+        any key was seen, a stream whose first line looks like a key's is taken to be inside one.
+        """
         if line.stream not in self._begun and not may_lead_into_a_block(line.text()):
             self._begun.add(line.stream)
             if may_be_inside_a_block(line.text()):
@@ -248,18 +254,18 @@ class Relay:
     def _alone(self, received: Received, stream: LogStream, counts: Counts) -> EncodedRequest:
         group = received.group
         line = Line(received.buf, received.body_start, received.body_end, stream, self._file, 0)
-        counts.masked += self._context.redactor.clean(line)
+        counts.masked += self._driver.context.redactor.clean(line)
         counts.records += 1
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
-        scope_group = sized(0x12, group.scope.scope + sized(0x12, fields))
-        return EncodedRequest(False, sized(0x0A, group.completed(stream).encoded + scope_group), 1, {})
+        scope_group = sized(tags.SCOPE_GROUPS, group.scope.encoded_scope + sized(tags.ITEMS, fields))
+        return EncodedRequest(False, sized(tags.RESOURCE_GROUPS, group.completed(stream).encoded + scope_group), 1, {})
 
 
 def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:
-    """Whether joining the line to the entry before it would lose the sender's body or trace."""
+    """Tell whether joining the line to the entry before it would lose the sender's body or trace."""
     if not received.has_text_body:
         return True
     last = line.stream.last
-    if last is None or not received.trace_id or line.shape > shapes.JSON_DATA:
+    if last is None or not received.trace_id or line.kind not in (PLAIN, BLANK, JSON_DATA):
         return False
     return received.trace_id != emitter.origin(last).trace_id

@@ -13,29 +13,20 @@ from otelconv.core.record import NULL, TEXT, Record
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair
 from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
 from otelconv.core.time.timestamps import LAST_TIME
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put, sized
 from otelconv.core.wire.redaction import ORIGINAL, RECORD, RESOURCE, SCOPE, MessageRedactor
-from otelconv.core.wire.tags import SIZED
 
-# LogRecord
-_TIME: Final = 1
-_SEVERITY: Final = 2
-_SEVERITY_TEXT: Final = 3
-_BODY: Final = 5
-_ATTRIBUTES: Final = 6
-_TRACE_ID: Final = 9
-_SPAN_ID: Final = 10
-_OBSERVED_TIME: Final = 11
-# Each takes some 400 bytes here, however small it is on the wire.
+# A request's records are limited because each takes some 400 bytes here, however small it is on the wire.
 _MAX_RECORDS: Final = 200_000
 
 
 @final
-class Group:
+class RecordGroup:
     """The records of one resource and scope."""
 
     def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
-        self.resource: Final = Resource(sized(0x0A, resource) + schema)
+        self.resource: Final = Resource(sized(tags.RESOURCE, resource) + schema)
         self.scope: Final = scope
         self.files: Final[dict[bytes, LogStream]] = {}  # by path, which is empty if the sender names none
         self._attributes: Final = resource
@@ -46,14 +37,14 @@ class Group:
         at: i64 = 0
         while at < len(resource):
             at = cursor.read(at, len(resource))
-            if cursor.is_sized(1):
+            if cursor.tag == tags.RESOURCE_ATTRIBUTES:
                 pair = _Pair(cursor, cursor.start, at)
                 key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
                 self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
         self._completed: Final[dict[LogStream, Resource]] = {}
 
     def identity(self, from_path: Attributes) -> Attributes:
-        """Who wrote a file's lines. The path is ignored if the sender's resource names another pod."""
+        """Return who wrote a file's lines. The path is ignored if the sender's resource names another pod."""
         pod = self._stated.get("k8s.pod.name", "")
         container = self._stated.get("k8s.container.name", "")
         if pod and pod != from_path.get("k8s.pod.name"):
@@ -66,18 +57,24 @@ class Group:
         return {**from_path, **container_identity(namespace, pod, container)}
 
     def completed(self, stream: LogStream) -> Resource:
-        """The sender's resource, with its gaps filled from the stream's identity and from `--resource`."""
+        """Return the sender's resource, with its gaps filled from the stream's identity and from `--resource`."""
         completed = self._completed.get(stream)
         if completed is None:
             known = {**stream.identity, **self._defaults}
-            added = [encode_pair(0x0A, key, value) for key, value in known.items() if key not in self._stated]
-            completed = Resource(sized(0x0A, self._attributes + b"".join(added)) + self._schema)
+            added = [
+                encode_pair(tags.RESOURCE_ATTRIBUTES, key, value)
+                for key, value in known.items()
+                if key not in self._stated
+            ]
+            completed = Resource(sized(tags.RESOURCE, self._attributes + b"".join(added)) + self._schema)
             self._completed[stream] = completed
         return completed
 
 
 @final
 class _Pair:
+    """Where a KeyValue has its key, and its value if that is a string."""
+
     def __init__(self, cursor: Cursor, at: i64, end: i64) -> None:
         self.key_start: i64 = 0
         self.key_end: i64 = 0
@@ -85,21 +82,21 @@ class _Pair:
         self.text_end: i64 = 0
         while at < end:
             at = cursor.read(at, end)
-            if cursor.is_sized(1):
+            if cursor.tag == tags.KEY:
                 self.key_start = cursor.start
                 self.key_end = at
-            elif cursor.is_sized(2) and cursor.start < at:
+            elif cursor.tag == tags.VALUE and cursor.start < at:
                 after = cursor.read(cursor.start, at)
-                if cursor.is_sized(1):
+                if cursor.tag == tags.STRING_VALUE:
                     self.text_start = cursor.start
                     self.text_end = after
 
 
 @final
 class Received:
-    """A LogRecord."""
+    """A LogRecord as its sender wrote it, with the fields that bear on converting its body."""
 
-    def __init__(self, group: Group, cursor: Cursor, start: i64, end: i64) -> None:
+    def __init__(self, group: RecordGroup, cursor: Cursor, start: i64, end: i64) -> None:
         self.group: Final = group
         self.buf: Final = cursor.buf
         self._cursor: Final = cursor
@@ -107,18 +104,18 @@ class Received:
         self._end: Final = end
         self._pairs: Final[list[_Pair]] = []
         self._has_severity_text = False
-        self._numbers: i64 = 0  # of its fields, a bit each
+        self._numbers: i64 = 0  # the set of the fields that it has
         self.time: i64 = 0
         self.observed: i64 = 0
         self.severity: i64 = 0
         self.trace_id = b""
         self.has_text_body = False
-        self.is_clean = False  # its body is UTF-8 and holds no secret's clue
+        self.is_clean = False  # Its body is UTF-8, and holds no secret's keyword.
         self.body_start = start
         self.body_end = start
         self.file = b""
         self.iostream = b""
-        self.whole_line: Line | None = None  # set if its body is one line with no wrapper
+        self.whole_line: Line | None = None  # its body, if that is one line without a wrapper
         self.cleaned: bytes | None = None  # that line, if masking or repairing its UTF-8 changed it
         at = start
         while at < end:
@@ -138,8 +135,8 @@ class Received:
         if not self.has_text_body:
             return self.fields()
         out = BytesWriter()
-        self._put_fields(out, ~(1 << _BODY))
-        return out.getvalue() + sized(0x2A, sized(0x0A, text))
+        self._put_fields(out, ~_bit(tags.LOG_BODY))
+        return out.getvalue() + sized(tags.LOG_BODY, sized(tags.STRING_VALUE, text))
 
     def take_precedence(self, record: Record) -> None:
         """Take out of `record` what the sender has set. An attribute with another value gets a numbered key."""
@@ -150,19 +147,21 @@ class Received:
             key = record.keys.intern(self.buf, pair.key_start, pair.key_end)
             record.add(key, TEXT if pair.text_end else NULL, self.buf, pair.text_start, pair.text_end)
         record.make_top_level_unique(count)
-        record.admit(0, count)
+        record.dedupe_keys(0, count)
         record.count = count
 
     def put_kept_fields(self, out: BytesWriter) -> None:
-        """All but those that the converted record has: its body, and its time and severity, which are the sender's."""
-        self._put_fields(out, 1 << _ATTRIBUTES)
-        written: i64 = 1 << _ATTRIBUTES | 1 << _BODY | 1 << _TIME | 1 << _SEVERITY
+        """Write the sender's fields, except those that the converted record has written already."""
+        self._put_fields(out, _bit(tags.LOG_ATTRIBUTES))
+        written: i64 = (
+            _bit(tags.LOG_ATTRIBUTES) | _bit(tags.LOG_BODY) | _bit(tags.LOG_TIME) | _bit(tags.LOG_SEVERITY_NUMBER)
+        )
         if not self.trace_id:
-            written |= 1 << _TRACE_ID | 1 << _SPAN_ID
+            written |= _bit(tags.LOG_TRACE_ID) | _bit(tags.LOG_SPAN_ID)
         if not self.observed:
-            written |= 1 << _OBSERVED_TIME
+            written |= _bit(tags.LOG_OBSERVED_TIME)
         if not self._has_severity_text:
-            written |= 1 << _SEVERITY_TEXT
+            written |= _bit(tags.LOG_SEVERITY_TEXT)
         self._put_fields(out, ~written)
 
     def _put_fields(self, out: BytesWriter, numbers: i64) -> None:
@@ -173,25 +172,22 @@ class Received:
         while at < self._end:
             start = at
             at = cursor.read(at, self._end)
-            if not numbers >> min(cursor.number, 62) & 1:
+            if not numbers & _bit(cursor.tag):
                 if start > unwritten:
                     put(out, self.buf, unwritten, start)
                 unwritten = at
         put(out, self.buf, unwritten, at)
 
     def _note(self, cursor: Cursor, end: i64) -> None:
-        number = cursor.number
-        self._numbers |= 1 << min(number, 62)
-        if cursor.wire_type != SIZED:
-            if number == _SEVERITY:
-                self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else i64(0)
-            elif (number == _TIME or number == _OBSERVED_TIME) and end - cursor.start == 8:
-                time = i64(min(cursor.fixed(), u64(LAST_TIME)))
-                if number == _TIME:
-                    self.time = time
-                else:
-                    self.observed = time
-        elif number == _ATTRIBUTES:
+        tag = cursor.tag
+        self._numbers |= _bit(tag)
+        if tag == tags.LOG_SEVERITY_NUMBER:
+            self.severity = cursor.value if cursor.value > 0 and cursor.value < 128 else i64(0)
+        elif tag == tags.LOG_TIME:
+            self.time = i64(min(cursor.fixed(), u64(LAST_TIME)))
+        elif tag == tags.LOG_OBSERVED_TIME:
+            self.observed = i64(min(cursor.fixed(), u64(LAST_TIME)))
+        elif tag == tags.LOG_ATTRIBUTES:
             pair = _Pair(cursor, cursor.start, end)
             self._pairs.append(pair)
             if equals(self.buf, pair.key_start, pair.key_end, b"log.iostream"):
@@ -207,16 +203,16 @@ class Received:
                 self.file = self.buf[pair.text_start : pair.text_end]
         elif cursor.start == end:
             pass
-        elif number == _BODY:
+        elif tag == tags.LOG_BODY:
             after = cursor.read(cursor.start, end)
-            self.has_text_body = cursor.is_sized(1)
+            self.has_text_body = cursor.tag == tags.STRING_VALUE
             if self.has_text_body:
                 self.body_start = cursor.start
                 self.body_end = after
-        elif number == _TRACE_ID:
-            if skip(self.buf, cursor.start, end, 0) < end:  # all zeros is no id
+        elif tag == tags.LOG_TRACE_ID:
+            if skip(self.buf, cursor.start, end, 0) < end:  # An id of zeros alone is no id.
                 self.trace_id = self.buf[cursor.start : end]
-        elif number == _SEVERITY_TEXT:
+        elif tag == tags.LOG_SEVERITY_TEXT:
             self._has_severity_text = True
 
 
@@ -225,30 +221,30 @@ def read_groups(
 ) -> list[Received]:
     end = text_end(cursor.buf)
     records: list[Received] = []
-    groups: dict[tuple[bytes, bytes, bytes], Group] = {}
+    groups: dict[tuple[bytes, bytes, bytes], RecordGroup] = {}
     redactor = MessageRedactor(context.redactor, counts, takes_lines=False)
     redactor.recent_block = recent_block
     places = context.redactor.keyword_offsets(cursor.buf, characters, end)
     doubtful: i64 = -1
-    for resource_start, resource_end in _members(cursor, 0, end, 1):
-        resource = redactor.masked(RESOURCE, _content(cursor, resource_start, resource_end, 1))
-        schema = _sized_if_any(0x1A, _content(cursor, resource_start, resource_end, 3))
-        for scope_start, scope_end in _members(cursor, resource_start, resource_end, 2):
-            scope = redactor.masked(SCOPE, _content(cursor, scope_start, scope_end, 1))
+    for resource_start, resource_end in _members(cursor, 0, end, tags.RESOURCE_GROUPS):
+        resource = redactor.masked(RESOURCE, _content(cursor, resource_start, resource_end, tags.RESOURCE))
+        schema = _sized_if_any(tags.SCHEMA_URL, _content(cursor, resource_start, resource_end, tags.SCHEMA_URL))
+        for scope_start, scope_end in _members(cursor, resource_start, resource_end, tags.SCOPE_GROUPS):
+            scope = redactor.masked(SCOPE, _content(cursor, scope_start, scope_end, tags.SCOPE))
             # Some encoders write out an empty name and version.
-            scope = _sized_if_any(0x0A, scope if scope.strip(b"\x0a\x12\x00") else b"")
-            scope += _sized_if_any(0x1A, _content(cursor, scope_start, scope_end, 3))
+            scope = _sized_if_any(tags.SCOPE, scope if scope.strip(b"\x0a\x12\x00") else b"")
+            scope += _sized_if_any(tags.SCHEMA_URL, _content(cursor, scope_start, scope_end, tags.SCHEMA_URL))
             group = groups.get((resource, schema, scope))
             if group is None:
-                key = context.settings.rules.keys.unnamed
+                key = context.keys.unnamed
                 if scope:
                     key = Key(b"")
-                    key.scope = scope
-                group = groups[resource, schema, scope] = Group(resource, schema, key, context.settings.resource)
+                    key.encoded_scope = scope
+                group = groups[resource, schema, scope] = RecordGroup(resource, schema, key, context.settings.resource)
             at: i64 = scope_start
             while at < scope_end:
                 at = cursor.read(at, scope_end)
-                if cursor.is_sized(2):
+                if cursor.tag == tags.ITEMS:
                     _check_count(len(records))
                     start = cursor.start
                     received = Received(group, cursor, start, at)
@@ -257,17 +253,22 @@ def read_groups(
                     received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
                     is_suspect = doubtful < at or (recent_block >= 0 and received.has_attribute(ORIGINAL))
                     if not is_suspect and not received.has_text_body:
-                        # The places skip from a clue to the next newline. A text's tag is one, but not that of bytes.
+                        # A body of bytes or a map can name a secret in ways that the request's search misses.
                         is_suspect = context.redactor.suspects(received.fields())
                     records.append(_masked(redactor, received) if is_suspect else received)
     return records
 
 
-def _members(cursor: Cursor, at: i64, end: i64, number: i64) -> list[tuple[int, int]]:
+def _bit(tag: i64) -> i64:
+    """Return a field's bit in a set of fields. All fields that OTLP does not define yet share the highest."""
+    return 1 << min(tag >> 3, 62)
+
+
+def _members(cursor: Cursor, at: i64, end: i64, tag: i64) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     while at < end:
         at = cursor.read(at, end)
-        if cursor.is_sized(number):
+        if cursor.tag == tag:
             _check_count(len(found))
             found.append((int(cursor.start), int(at)))
     return found
@@ -278,8 +279,8 @@ def _check_count(count: int) -> None:
         raise ValueError(f"it holds more than {_MAX_RECORDS} records; send smaller batches")
 
 
-def _content(cursor: Cursor, at: i64, end: i64, number: i64) -> bytes:
-    return b"".join([cursor.buf[start:stop] for start, stop in _members(cursor, at, end, number)])
+def _content(cursor: Cursor, at: i64, end: i64, tag: i64) -> bytes:
+    return b"".join([cursor.buf[start:stop] for start, stop in _members(cursor, at, end, tag)])
 
 
 def _sized_if_any(tag: u8, content: bytes) -> bytes:
@@ -287,6 +288,6 @@ def _sized_if_any(tag: u8, content: bytes) -> bytes:
 
 
 def _masked(redactor: MessageRedactor, received: Received) -> Received:
-    """A body that is text is left alone: it goes the way of any line."""
+    """Mask a record's attributes. A body that is text is left alone, because it is masked later, as a line."""
     fields = redactor.masked(RECORD, received.fields())
     return Received(received.group, Cursor(padded(fields)), 0, len(fields))

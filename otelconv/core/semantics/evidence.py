@@ -1,4 +1,4 @@
-"""Whether an entry is about Kubernetes. Applications have services, jobs, nodes and namespaces of their own."""
+"""Tells whether an entry is about Kubernetes, since applications have services, jobs, nodes and namespaces of their own."""
 
 import re
 from typing import Final, final
@@ -7,12 +7,12 @@ from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from otelconv.core import rules
-from otelconv.core.dialects.outcome import JSON, KLOG, KLOGR
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import skip_letters
 from otelconv.core.semantics.roles import Roles
+from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import sized
 from otelconv.core.wire.reader import RequestReader
 
@@ -22,7 +22,6 @@ _NAME_WORDS: Final = re.compile(
     rb"(?:^|[./])(?:kube|k8s|openshift|csi-)|argocd|calico|cert-manager|cilium|istiod|karpenter|velero"
     rb"|operator|(?<![a-z_])controller(?!s?\.\w*Controller$)|-system$"
 )
-_MAX_CACHED_NAMES: Final = 1024
 _MAX_KNOWN_NAMES: Final = 1024
 # Words that show a message to be about Kubernetes. One that ends in a space must be whole.
 _MESSAGE_WORDS: Final = (
@@ -44,6 +43,8 @@ def _speaks_of_kubernetes(buf: bytes, at: i64, end: i64) -> bool:
 
 @final
 class K8sEvidence:
+    """Weighs the current record's format, keys and words."""
+
     def __init__(self, record: Record, roles: Roles) -> None:
         self._record: Final = record
         self._roles: Final = roles
@@ -55,10 +56,10 @@ class K8sEvidence:
         """Whether the entry is in one of Kubernetes' own formats, or has a key that only Kubernetes software uses."""
         record = self._record
         roles = self._roles
-        if record.dialect == KLOG or record.dialect == KLOGR or roles.shows_kubernetes:
+        if record.dialect.is_kubernetes or roles.shows_kubernetes:
             return True
         # Only Kubernetes' JSON gets a severity without printing a level.
-        if record.dialect == JSON and record.severity and record.level is record.keys.unnamed:
+        if record.dialect.is_json and record.severity and record.level is record.keys.unnamed:
             return True
         return roles.has(rules.CONTROLLER) and roles.has(rules.NAMESPACE)
 
@@ -66,7 +67,7 @@ class K8sEvidence:
         """Whether the writer's name, the logger, the supposed namespace or the message's start speaks of Kubernetes."""
         record = self._record
         if writer is not self._writer:
-            walk = RequestReader(sized(0x0A, writer.encoded))
+            walk = RequestReader(sized(tags.RESOURCE_GROUPS, writer.encoded))
             name = walk.content() if walk.next_resource() and walk.find_resource_attribute(b"service.name") else b""
             self._writer = writer
             self._writer_is_kubernetes = self._is_kubernetes_name(name)

@@ -1,33 +1,28 @@
-"""The attributes of a request: its URL, client and duration."""
-
-from typing import Final
+"""Gives a request's URL, client and duration the names that the semantic conventions have for them."""
 
 from mypy_extensions import i64
 
 from otelconv.core import rules
 from otelconv.core.record import LIST, MILLISECONDS, TEXT, Field, Record
-from otelconv.core.rules import KnownKeys
 from otelconv.core.scan import PAD, find, find_last, number, padded, text_end
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.time.timestamps import EXACT, ParsedTimestamp, read_duration
 
-_timestamp: Final = ParsedTimestamp()
 
-
-def describe_request(record: Record, roles: Roles, names: KnownKeys) -> None:
+def describe_request(record: Record, roles: Roles) -> None:
     url = roles.text(rules.URL)
     if url is not None:
         verb = roles.text(rules.VERB)
         if not record.body.has_text() and verb is not None:
             body = padded(verb.text() + b" " + url.text())
             record.set_body(body, 0, text_end(body))
-        if not record.holds(names.url_query) and record.move_text(roles.index(rules.URL), names.url_path):
+        if not record.holds(record.names.url_query) and record.move_text(roles.index(rules.URL), record.names.url_path):
             question = find(url.buf, url.start, url.end, ord("?"))
             if question + 1 < url.end:
-                record.add(names.url_query, TEXT, url.buf, question + 1, url.end)
+                record.add(record.names.url_query, TEXT, url.buf, question + 1, url.end)
                 url.end = question
     if roles.has(rules.CLIENT):
-        _take_client(record, roles, names)
+        _take_client(record, roles)
     duration = roles.text(rules.DURATION)
     if duration is not None:
         nanos = read_duration(duration.buf, duration.start, duration.end)
@@ -35,29 +30,31 @@ def describe_request(record: Record, roles: Roles, names: KnownKeys) -> None:
         if nanos < 0 and unit:
             text = padded(duration.text() + unit)
             nanos = read_duration(text, 0, text_end(text))
-        if nanos >= 0 and record.move(roles.index(rules.DURATION), names.duration):
+        if nanos >= 0 and record.move(roles.index(rules.DURATION), record.names.duration):
             duration.kind = MILLISECONDS
             duration.integer = nanos
     start = roles.text(rules.REQUEST_START)
-    if start is not None and _timestamp.read_any(start.buf, start.start, start.end) >= 0 and _timestamp.kind == EXACT:
-        if record.timestamp.kind == EXACT and record.timestamp.nanos > _timestamp.nanos:
-            add_duration(record, names, record.timestamp.nanos - _timestamp.nanos)
+    if start is not None and record.timestamp.kind == EXACT:
+        began = ParsedTimestamp()
+        if began.read_any(start.buf, start.start, start.end) >= 0 and began.kind == EXACT:
+            if record.timestamp.nanos > began.nanos:
+                add_duration(record, record.timestamp.nanos - began.nanos)
 
 
-def add_duration(record: Record, names: KnownKeys, nanos: i64) -> None:
-    record.add(names.duration, MILLISECONDS, PAD, 0, 0).integer = nanos
+def add_duration(record: Record, nanos: i64) -> None:
+    record.add(record.names.duration, MILLISECONDS, PAD, 0, 0).integer = nanos
 
 
-def _take_client(record: Record, roles: Roles, names: KnownKeys) -> None:
+def _take_client(record: Record, roles: Roles) -> None:
     index = roles.index(rules.CLIENT)
     field = record.fields[index]
     if field.kind == LIST and field.after > index + 1 and record.fields[index + 1].has_text():
-        record.add_copy(names.client_address, record.fields[index + 1])
-    elif roles.text(rules.CLIENT) is not None and record.move_text(index, names.client_address):
-        _split_port(record, field, names)
+        record.add_copy(record.names.client_address, record.fields[index + 1])
+    elif roles.text(rules.CLIENT) is not None and record.move_text(index, record.names.client_address):
+        _split_port(record, field)
 
 
-def _split_port(record: Record, field: Field, names: KnownKeys) -> None:
+def _split_port(record: Record, field: Field) -> None:
     buf = field.buf
     colon = find_last(buf, field.start, field.end, ord(":"))
     port = number(buf, colon + 1, field.end) if colon > field.start else i64(-1)
@@ -69,4 +66,4 @@ def _split_port(record: Record, field: Field, names: KnownKeys) -> None:
         field.end = colon
     else:
         return
-    record.add_integer(names.client_port, port)
+    record.add_integer(record.names.client_port, port)

@@ -1,4 +1,4 @@
-"""Finds the rule of each field: renames, drops, derives, and notes which field has which role."""
+"""Applies each field's rule: renames, drops and derives fields, and notes which field has which role."""
 
 from typing import Final, final
 from zlib import crc32
@@ -6,107 +6,108 @@ from zlib import crc32
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from otelconv.core.dialects.outcome import JSON
 from otelconv.core.dialects.values import add_bare
-from otelconv.core.keys import Derivation, Key, Rule
+from otelconv.core.keys import Key, KeyTable
 from otelconv.core.record import LIST, MAP, Field, Record
-from otelconv.core.rules import CONTROLLER, IN_JSON, NODE, RESERVED, ROLE_COUNT, Rules, role_of
+from otelconv.core.rules import IN_JSON, OBJECT_ROLES, RESERVED, Derivation, Rule, Rules
 from otelconv.core.scan import padded, text_end
+
+# The powers of two below 2**36 all differ in their remainders by this, so a role's remainder serves as its index.
+_ROLE_SLOTS: Final = 37
 
 
 @final
 class Roles:
+    """The roles of the fields in the current record."""
+
     def __init__(self, rules: Rules, record: Record) -> None:
+        self.shows_kubernetes = False  # The entry has a key that only Kubernetes software uses.
         self._record: Final = record
         self._from_message: Final = rules.from_message
         self._from_logger: Final = rules.from_logger
-        self.shows_kubernetes = False
         self._present: i64 = 0
         self._conditions: i64 = 0
-        self._seen: i64 = 0
-        self._indexes: Final = vec[i64]([0] * ROLE_COUNT)
-        self._rules: Final = vec[Rule]([Rule(0, 0, None)] * ROLE_COUNT)
+        self._applied: i64 = 0  # The fields before this index have had their rules applied.
+        self._indexes: Final = vec[i64]([0] * _ROLE_SLOTS)
+        self._rules: Final = vec[Rule]([Rule()] * _ROLE_SLOTS)
 
     def assign(self) -> None:
         record = self._record
         record.make_top_level_unique(0)
         self._present = 0
         self.shows_kubernetes = False
-        self._conditions = record.conditions | (IN_JSON if record.dialect == JSON else 0)
-        self._seen = 0
+        self._conditions = record.conditions | (IN_JSON if record.dialect.is_json else 0)
+        self._applied = 0
         self._apply()
 
     def assign_added(self, conditions: i64) -> None:
-        """The same for the fields added since, which meet further conditions."""
+        """Apply the rules to the fields that were added since `assign`, with further conditions met."""
         record = self._record
-        record.admit(self._seen, record.count)
+        record.dedupe_keys(self._applied, record.count)
         self._conditions |= conditions | record.conditions
         self._apply()
 
     def derive_from_header(self) -> None:
-        """Call once the message and the logger are known."""
+        """Add the fields that mappings derive from the message and the logger, once those are known."""
         record = self._record
         logger = record.logger
         if logger is not record.keys.unnamed:
-            derived = logger.from_logger
+            derived = logger.derived_from_logger
             if derived is None:
-                derived = logger.from_logger = _matches(self._from_logger, logger.name)
+                derived = logger.derived_from_logger = _matches(record.keys, self._from_logger, logger.name)
             for key, text in derived:
                 if not record.holds(key):
                     record.add_padded(key, text)
         if self._from_message:
             self._add_matches(self._from_message, record.body)
-        if record.count > self._seen:
+        if record.count > self._applied:
             self.assign_added(0)
 
-    def has(self, role: i64) -> bool:
-        return self._present >> role & 1 != 0
-
-    def has_any(self, first: i64, last: i64) -> bool:
-        """Whether any role from `first` to `last` is there."""
-        return self._present >> first & ((2 << (last - first)) - 1) != 0
+    def has(self, roles: i64) -> bool:
+        """Tell whether the record has a field in any of these roles."""
+        return self._present & roles != 0
 
     def index(self, role: i64) -> i64:
-        return self._indexes[role]
+        return self._indexes[role % _ROLE_SLOTS]
 
     def rule(self, role: i64) -> Rule:
-        return self._rules[role]
+        return self._rules[role % _ROLE_SLOTS]
 
     def field(self, role: i64) -> Field:
-        return self._record.fields[self._indexes[role]]
+        return self._record.fields[self._indexes[role % _ROLE_SLOTS]]
 
     def text(self, role: i64) -> Field | None:
-        """The field with that role, if it holds some text, or a number that its rule takes for text."""
+        """Return the field with that role, if it holds some text, or a number that its rule takes for text."""
         if self.has(role):
             field = self.field(role)
-            if field.has_text() or (self._rules[role].takes_numbers and field.is_printed_number()):
+            if field.has_text() or (self._rules[role % _ROLE_SLOTS].takes_numbers and field.is_printed_number()):
                 return field
         return None
 
     def _apply(self) -> None:
         record = self._record
-        index = self._seen
+        index = self._applied
         # Derived fields are added at the end and get their rules in turn, but derive nothing further.
         parsed = record.count
         while index < record.count and not record.overflowed:
             field = record.fields[index]
-            rule = field.key.rule
-            while rule is not None and rule.needs & ~self._conditions:
+            rule = field.key.meaning.rule
+            while rule is not None and rule.requires & ~self._conditions:
                 rule = rule.otherwise
             if rule is not None and not field.dropped:
                 role = rule.role
-                if role and (not self.has(role) or rule.rank < self._rules[role].rank):
-                    self._present |= 1 << role
-                    self._indexes[role] = index
-                    self._rules[role] = rule
+                if role and (not self.has(role) or rule.rank < self._rules[role % _ROLE_SLOTS].rank):
+                    self._present |= role
+                    self._indexes[role % _ROLE_SLOTS] = index
+                    self._rules[role % _ROLE_SLOTS] = rule
                 if rule.shows_kubernetes:
                     self.shows_kubernetes = True
-                if rule.changes:
+                if rule.changes_field:
                     self._change(field, index, rule, index < parsed)
             if not field.key.has_alphanumeric and not field.dropped:
                 self._rename_for_loki(field, index)
             index = field.after
-        self._seen = record.count
+        self._applied = record.count
 
     def _rename_for_loki(self, field: Field, index: i64) -> None:
         """Loki turns all but ASCII letters and digits into `_`, and refuses a request if that leaves nothing of a
@@ -122,49 +123,45 @@ class Roles:
         if rule.derivations and may_derive:
             count = record.count
             self._derive(field, index, rule.derivations)
-            record.admit(count, record.count)
+            record.dedupe_keys(count, record.count)
         if rule.drop:
             record.drop_with_repeats(index)
-        elif rule.rename is not None:
-            record.move(index, rule.rename)
+        elif len(rule.rename):
+            record.move(index, record.keys.intern_padded(rule.rename))
         elif rule.role == RESERVED:
             record.rename_with_suffix(index)
 
-    def _derive(self, field: Field, index: i64, derivations: list[Derivation]) -> None:
+    def _derive(self, field: Field, index: i64, derivations: tuple[Derivation, ...]) -> None:
         record = self._record
         has_patterns = False
         for derivation in derivations:
-            if derivation.member is None:
+            if derivation.pattern is not None:
                 has_patterns = True
                 continue
-            member = record.member(index, derivation.member)
-            if (
-                member is not None
-                and member.kind != MAP
-                and member.kind != LIST
-                and not record.holds(derivation.target)
-            ):
-                record.add_copy(derivation.target, member)
-                self._note_derived(derivation.target)
+            member = record.member(index, record.keys.intern_padded(derivation.member))
+            target = record.keys.intern_padded(derivation.target)
+            if member is not None and member.kind != MAP and member.kind != LIST and not record.holds(target):
+                record.add_copy(target, member)
+                self._note_derived(target)
         if has_patterns:
             self._add_matches(derivations, field)
 
-    def _add_matches(self, derivations: list[Derivation], field: Field) -> None:
-        for key, text in _matches(derivations, field.text()):
+    def _add_matches(self, derivations: tuple[Derivation, ...], field: Field) -> None:
+        for key, text in _matches(self._record.keys, derivations, field.text()):
             add_bare(self._record, key, text, 0, text_end(text))
             self._note_derived(key)
 
     def _note_derived(self, key: Key) -> None:
         """A mapping that derives a key such as `namespace` means Kubernetes' own, however ambiguous the word is."""
-        if CONTROLLER <= role_of(key) <= NODE:
+        if key.meaning.role & OBJECT_ROLES:
             self.shows_kubernetes = True
 
 
-def _matches(derivations: list[Derivation], text: bytes) -> list[tuple[Key, bytes]]:
+def _matches(keys: KeyTable, derivations: tuple[Derivation, ...], text: bytes) -> list[tuple[Key, bytes]]:
     decoded = text.decode("utf-8", "replace")
     found: list[tuple[Key, bytes]] = []
     for derivation in derivations:
         match = derivation.pattern.search(decoded) if derivation.pattern else None
         if match and match[1]:
-            found.append((derivation.target, padded(match[1].encode())))
+            found.append((keys.intern_padded(derivation.target), padded(match[1].encode())))
     return found

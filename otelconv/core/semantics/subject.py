@@ -1,7 +1,7 @@
-"""The Kubernetes object that an entry is about.
+"""Finds the Kubernetes object that an entry is about, and adds its namespace, name and kind to the record.
 
-In order: the reconciled object, a field that names one, a map of name and namespace, a request's URL, an audit
-event's reference, and only then the node.
+It takes the first of: the reconciled object, a field that names an object, a map of name and namespace, a request's
+URL, an audit event's reference, and the node.
 """
 
 from typing import Final, final
@@ -10,11 +10,10 @@ from librt.strings import read_u64_le
 from mypy_extensions import i64
 
 from otelconv.core import rules
-from otelconv.core.dialects.outcome import TEXT_LOG
-from otelconv.core.keys import Key, Rule
+from otelconv.core.keys import Key
 from otelconv.core.record import MAP, NULL, TEXT, Field, Record
 from otelconv.core.resource import Resource
-from otelconv.core.rules import Rules
+from otelconv.core.rules import Rule
 from otelconv.core.scan import (
     HIGHS,
     SPACE,
@@ -32,12 +31,14 @@ from otelconv.core.semantics.header import name_controller
 from otelconv.core.semantics.roles import Roles
 
 _SLASH: Final = 47
+# A reference is a map with up to four members.
+_MAX_REFERENCE_FIELDS: Final = 5
 _MAX_NAMESPACE_BYTES: Final = 63
 _MAX_OBJECT_NAME_BYTES: Final = 512
 
 
 def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
-    """A DNS label."""
+    """Tell whether the text is a DNS label, as a namespace's name must be."""
     if at == end or end - at > _MAX_NAMESPACE_BYTES or buf[at] == ord("-") or buf[end - 1] == ord("-"):
         return False
     while at < end:
@@ -51,31 +52,33 @@ def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
 
 @final
 class K8sObjectResolver:
-    def __init__(self, mappings: Rules, record: Record, roles: Roles) -> None:
-        self.api_resource = b""  # of the request, such as `pods`
+    """Its three fields hold what has been found so far for the current record. Their kind is NULL until then."""
+
+    def __init__(self, record: Record, roles: Roles) -> None:
+        self.api_resource = b""  # the one that the request was for, such as `pods`
         self._record: Final = record
         self._roles: Final = roles
         self._evidence: Final = K8sEvidence(record, roles)
         self._is_evident = False  # the value that names the object has a form that only Kubernetes uses
-        self._keys: Final = mappings.keys
-        self._names: Final = mappings.names
-        self._namespace: Final = Field(mappings.keys.unnamed)
-        self._name: Final = Field(mappings.keys.unnamed)
-        self._kind: Final = Field(mappings.keys.unnamed)
+        self._keys: Final = record.keys
+        self._names: Final = record.names
+        self._namespace: Final = Field(record.keys.unnamed)
+        self._name: Final = Field(record.keys.unnamed)
+        self._kind: Final = Field(record.keys.unnamed)
 
     def describe(self, writer: Resource) -> None:
         roles = self._roles
         self._namespace.kind = self._name.kind = self._kind.kind = NULL
         self.api_resource = b""
         self._is_evident = False
-        name_controller(self._record, roles, self._names)
+        name_controller(self._record, roles)
         name_moves = self._find_reconciled()
         if self._name.kind == NULL and roles.has(rules.OBJECT):
             self._read_reference(roles.index(rules.OBJECT), roles.rule(rules.OBJECT))
         if self._name.kind == NULL and self._record.has_maps:
             self._find_map()
         # A proxy's access log has any application's paths, which can look like the API's.
-        if roles.has(rules.URL) and (self._record.dialect != TEXT_LOG or roles.has(rules.AUDIT_ID)):
+        if roles.has(rules.URL) and (not self._record.dialect.is_loose or roles.has(rules.AUDIT_ID)):
             self._read_url(roles.field(rules.URL))
         if self._name.kind == NULL and roles.has(rules.OBJECT_REFERENCE):
             self._read_audit_reference(roles.index(rules.OBJECT_REFERENCE))
@@ -113,9 +116,9 @@ class K8sObjectResolver:
             self._record.add(key, TEXT, value.buf, value.start, value.end)
 
     def _find_reconciled(self) -> bool:
-        """Returns whether the `name` field is the object's name."""
+        """Find a reconcile's object. Return whether the `name` field is the object's name."""
         roles = self._roles
-        if not roles.has_any(rules.CONTROLLER, rules.RECONCILE_ID):
+        if not roles.has(rules.RECONCILE_ROLES):
             return False
         name = roles.text(rules.NAME)
         if name is not None:
@@ -154,7 +157,12 @@ class K8sObjectResolver:
         index: i64 = 0
         while index < record.count:
             field = record.fields[index]
-            if field.kind == MAP and not field.dropped and field.after - index <= 5 and self._read_map(index, False):
+            if (
+                field.kind == MAP
+                and not field.dropped
+                and field.after - index <= _MAX_REFERENCE_FIELDS
+                and self._read_map(index, False)
+            ):
                 # controller-runtime logs the object under its kind.
                 key = field.key
                 if (
@@ -192,22 +200,23 @@ class K8sObjectResolver:
         return True
 
     def _read_url(self, url: Field) -> None:
-        """`/api/v1[/watch][/namespaces/NS]/RESOURCE[/NAME]`, or the same under `/apis/GROUP/VERSION`."""
+        """Read `/api/v1[/watch][/namespaces/NS]/RESOURCE[/NAME]`, or the same under `/apis/GROUP/VERSION`."""
         buf = url.buf
         end = find(buf, url.start, url.end, ord("?"))
         has_group = starts_with(buf, url.start, end, b"/apis/")
         if has_group:
-            at = find(buf, url.start + 6, end, _SLASH) + 1
+            at = find(buf, url.start + len(b"/apis/"), end, _SLASH) + 1
         elif starts_with(buf, url.start, end, b"/api/"):
-            at = url.start + 5
+            at = url.start + len(b"/api/")
         else:
             return
         at = find(buf, at, end, _SLASH) + 1
         if starts_with(buf, at, end, b"watch/"):
-            at += 6
+            at += len(b"watch/")
         namespace = namespace_end = at
         if starts_with(buf, at, end, b"namespaces/"):
-            namespace = at + 11
+            namespace = namespace
+            namespace = at + len(b"namespaces/")
             namespace_end = find(buf, namespace, end, _SLASH)
             rest = namespace_end + 1
             if rest < end and not equals(buf, rest, end, b"status") and not equals(buf, rest, end, b"finalize"):
@@ -218,7 +227,7 @@ class K8sObjectResolver:
         resource = self._keys.intern(buf, at, resource_end)
         self.api_resource = resource.name
         # Many applications serve `/api/v1` too, but Kubernetes has a fixed set of resources there.
-        if self._name.kind == NULL and (has_group or resource.kind):
+        if self._name.kind == NULL and (has_group or resource.meaning.resource_kind):
             if _is_namespace(buf, namespace, namespace_end):
                 self._namespace.set_text(buf, namespace, namespace_end)
                 self._is_evident = True
@@ -243,5 +252,5 @@ class K8sObjectResolver:
             self._set_kind_of(self._keys.known(resource.buf, resource.start, resource.end))
 
     def _set_kind_of(self, resource: Key) -> None:
-        if resource.kind:
-            self._kind.set_text(resource.kind, 0, text_end(resource.kind))
+        if resource.meaning.resource_kind:
+            self._kind.set_text(resource.meaning.resource_kind, 0, text_end(resource.meaning.resource_kind))

@@ -15,7 +15,6 @@ from mypy_extensions import i64, u64
 
 from otelconv.core import scan
 from otelconv.core.dialects.quoting import read_quoted
-from otelconv.core.keys import KeyTable
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import NEWLINE, QUOTE, SPACE, equals, find, find_last, find_text, skip, starts_with, trim_blanks
@@ -53,10 +52,11 @@ class _ParentSpan:
 class TraceBlock:
     """Parses the block in a record's body. The other methods describe the block that `read` last accepted."""
 
-    def __init__(self, keys: KeyTable) -> None:
+    def __init__(self, record: Record) -> None:
+        keys = record.keys
         self.name: Final = Field(keys.unnamed)
         self.duration: i64 = 0
-        self._item: Final = Record(keys)
+        self._item: Final = record.sibling()
         self._timestamp: Final = ParsedTimestamp()
         self._body = Field(keys.unnamed)
         self._prefix_size: i64 = 0

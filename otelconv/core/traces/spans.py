@@ -9,7 +9,7 @@ from typing import Final, final
 from librt.strings import BytesWriter, write_u16_le, write_u64_be
 from mypy_extensions import i64, u16, u64
 
-from otelconv.core.keys import Key
+from otelconv.core.keys import Key, KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource
@@ -72,13 +72,13 @@ def put_error(out: BytesWriter, message: Field) -> None:
 class SpanWriter:
     """Adds spans to requests. The caller writes a span's details to `details`, and `put` adds its ids and times."""
 
-    def __init__(self, builder: RequestBuilder, settings: Settings) -> None:
+    def __init__(self, builder: RequestBuilder, settings: Settings, keys: KeyTable) -> None:
         self.details: Final = BytesWriter()
         self._builder: Final = builder
         self._shift: Final = settings.shift
         self._shift_limit: Final = settings.shift_limit
-        self._unnamed: Final = settings.rules.keys.unnamed
-        self._scope: Final = settings.rules.keys.declare(b"otelconv")
+        self._unnamed: Final = keys.unnamed
+        self._scope: Final = keys.declare(b"otelconv")
 
     def put(self, resource: Resource, high: u64, low: u64, span: u64, parent: u64, start: i64, end: i64) -> None:
         details = self.details.getvalue()

@@ -37,22 +37,24 @@ from otelconv.core.wire.protobuf import close_message
 class Tracer:
     """Traces one record at a time, by the roles that the mappings have given its fields."""
 
-    def __init__(self, settings: Settings, output: Output, roles: Roles, subject: K8sObjectResolver) -> None:
+    def __init__(
+        self, settings: Settings, record: Record, output: Output, roles: Roles, subject: K8sObjectResolver
+    ) -> None:
         self._output: Final = output
         self._roles: Final = roles
         self._subject: Final = subject
         self._wants_spans: Final = settings.traces
-        names = settings.rules.names
+        names = record.names
         self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
         self._timestamp: Final = ParsedTimestamp()
-        self._controller = Field(settings.rules.keys.unnamed)
+        self._controller = Field(record.keys.unnamed)
         self._reconcile_name = padded(b"Reconcile")
 
     def trace(self, record: Record, resource: Resource, block: TraceBlock | None, first_field: i64) -> i64:
         """Return the number of spans written. A reconcile's span is not among them, since `Reconciles` writes it."""
         roles = self._roles
-        if roles.has_any(rules.TRACE_ID, rules.TRACEPARENT) and self._take_w3c_ids(record):
+        if roles.has(rules.TRACE_CONTEXT_ROLES) and self._take_w3c_ids(record):
             return 0
         audit_id = roles.text(rules.AUDIT_ID)
         if audit_id is not None:
@@ -117,7 +119,7 @@ class Tracer:
             self._put_role(record, rules.RECONCILE_ID, self._names.reconcile_id)
             for key in self._subject_keys:
                 if record.holds(key):
-                    put_span_attribute(fragments.out, record, key.field_index)
+                    put_span_attribute(fragments.out, record, key.usage.field_index)
             close_message(fragments.out, details)
         error: Field | None = None
         if record.severity >= ERROR:

@@ -27,17 +27,17 @@ _MAX_JSON_GROWTH: Final = 12
 class Output:
     """Collects log requests, span requests and the fragments from which `Reconciles` makes spans."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, record: Record) -> None:
         self.now: i64 = 1  # The core reads no clock, so the driver sets this, the observed time of records.
         self._ready: Final[list[EncodedRequest]] = []
         self.logs: Final = RequestBuilder(False, settings.request_bytes, self._ready)
         self._span_builder: Final = RequestBuilder(True, settings.request_bytes, self._ready)
-        self.spans: Final = SpanWriter(self._span_builder, settings)
+        self.spans: Final = SpanWriter(self._span_builder, settings, record.keys)
         self.fragments: Final = SpanFragments()
         self._shift: Final = settings.shift
         self._shift_limit: Final = settings.shift_limit
-        self._unnamed: Final = settings.rules.keys.unnamed
-        self._offset_key: Final = settings.rules.names.record_offset
+        self._unnamed: Final = record.keys.unnamed
+        self._offset_key: Final = record.names.record_offset
 
     def cut(self) -> None:
         """End the requests that are being filled."""

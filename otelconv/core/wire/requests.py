@@ -58,9 +58,9 @@ class RequestBuilder:
             self._scope = scope
             self._scope_start = open_message(out, tags.SCOPE_GROUPS)
             if scope is not unnamed:
-                if not scope.scope:
-                    scope.scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
-                out.write(scope.scope)
+                if not scope.encoded_scope:
+                    scope.encoded_scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
+                out.write(scope.encoded_scope)
         self._item_start = open_message(out, tags.ITEMS)
 
     def item_size(self) -> i64:

@@ -1,1 +1,1 @@
-"""What runtimes, the journal, kubectl and CI runners put around a program's lines."""
+"""What runtimes, the journal, kubectl and CI runners put around a program's lines. Start at table.py."""

@@ -1,11 +1,12 @@
-"""The journal's short forms and syslog: `TIME host tag[pid]: text`, and RFC 5424."""
+"""The prefix of the journal's short forms and of syslog, `TIME host tag[pid]: `, and that of RFC 5424."""
 
 import re
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.dialects.shapes import NOTE, Dialects
+from otelconv.core.dialects.columns import MONTH_INITIALS
+from otelconv.core.dialects.table import Dialects
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.lines import UNIT, Line
 from otelconv.core.scan import (
@@ -21,23 +22,62 @@ from otelconv.core.scan import (
     skip_word,
     starts_with,
 )
+from otelconv.core.time.timestamps import EXACT
+from otelconv.core.wrappers.kinds import NOT_WRAPPED, UNWRAPPED, Wrapper, WrapperState
 
-# By syslog severity, from emergency to debug, as the OpenTelemetry data model maps them.
+# The OpenTelemetry data model gives these numbers to syslog's eight severities, from emergency to debug.
 _SEVERITIES: Final = bytes([21, 19, 18, 17, 13, 10, 9, 5])
 _CONTROL: Final = re.compile(rb"#01[12](?=(\d?))")
 
 
-def after_priority(buf: bytes, at: i64, end: i64) -> tuple[i64, i64]:
-    """The position after `<30>`, or -1, and the severity that it states."""
-    close = skip_digits(buf, at + 1, min(end, at + 4))
-    priority = number(buf, at + 1, close)
-    if priority < 0 or not starts_with(buf, close, end, b">"):
-        return -1, 0
-    return close + 1, _SEVERITIES[priority & 7]
+@final
+class _Journal(Wrapper):
+    def unwrap(self, state: WrapperState, line: Line) -> i64:
+        return unwrap_journal(state, line, state.timestamp.read_month_first(line.buf, line.start, line.end))
 
 
-def read_journal_prefix(line: Line, at: i64, dialects: Dialects) -> bool:
-    """`at` is just past the time."""
+@final
+class _Syslog(Wrapper):
+    """A line that starts with a priority, such as `<30>`, whose lowest three bits are the severity."""
+
+    def unwrap(self, state: WrapperState, line: Line) -> i64:
+        buf = line.buf
+        close = skip_digits(buf, line.start + 1, min(line.end, line.start + len(b"<191")))
+        priority = number(buf, line.start + 1, close)
+        if priority < 0 or not starts_with(buf, close, line.end, b">"):
+            return NOT_WRAPPED
+        if starts_with(buf, close, line.end, b">1 "):
+            time = close + len(b">1 ")
+            after = state.timestamp.read_dated(buf, time, line.end)
+            # RFC 5424 prints a dash for an unknown time.
+            if not _read_rfc5424(line, after if after >= 0 else time + 1):
+                return NOT_WRAPPED
+            if after >= 0:
+                state.set_time(line, line.stream, True)
+        elif unwrap_journal(state, line, state.timestamp.read_any(buf, close + 1, line.end)) == NOT_WRAPPED:
+            return NOT_WRAPPED
+        line.severity = _SEVERITIES[priority & 7]
+        return UNWRAPPED
+
+
+JOURNAL: Final[Wrapper] = _Journal(MONTH_INITIALS)
+SYSLOG: Final[Wrapper] = _Syslog(b"<")
+
+
+def unwrap_journal(state: WrapperState, line: Line, after_time: i64) -> i64:
+    """Take off the prefix whose time has just been read. `after_time` is negative if there was none."""
+    start = line.start
+    stream = line.stream
+    if after_time < 0 or not _read_host_and_tag(line, after_time, state.dialects):
+        return NOT_WRAPPED
+    state.set_time(line, stream, state.timestamp.kind == EXACT or stream.zone.offset != 0)
+    state.journal_stream = line.stream
+    state.journal_indent = line.start - start
+    _restore_controls(line)
+    return UNWRAPPED
+
+
+def _read_host_and_tag(line: Line, at: i64, dialects: Dialects) -> bool:
     buf = line.buf
     end = min(line.end, at + MAX_NAME_BYTES)
     host_end = skip_word(buf, at + 1, end)
@@ -60,15 +100,15 @@ def read_journal_prefix(line: Line, at: i64, dialects: Dialects) -> bool:
     text = min(colon + 2, line.end)
     # Without a pid, `TIME word word: text` is as likely to be a program's own line.
     if colon == tag_end and not is_letter(buf[line.start]) and buf[line.start] != ord("<"):
-        if not ends_with(buf, tag, tag_end, b"kernel") and dialects.shape_of(buf, text, line.end) <= NOTE:
+        if not ends_with(buf, tag, tag_end, b"kernel") and not dialects.kind_of(buf, text, line.end).has_header:
             return False
     line.stream = line.stream.child(UNIT, buf, at + 1 if has_host else at, tag_end)
     line.start = text
     return True
 
 
-def read_rfc5424(line: Line, at: i64) -> bool:
-    """`host app pid msgid [data] text`. Structured data stays in front of the text, so that it is not lost."""
+def _read_rfc5424(line: Line, at: i64) -> bool:
+    """Take off `host app pid msgid `. Structured data stays in front of the text, so that it is not lost."""
     buf = line.buf
     end = min(line.end, at + 2 * MAX_NAME_BYTES)
     app_end = find(buf, find(buf, at + 1, end, SPACE) + 1, end, SPACE)
@@ -77,11 +117,11 @@ def read_rfc5424(line: Line, at: i64) -> bool:
         return False
     line.stream = line.stream.child(UNIT, buf, at + 1, app_end)
     line.start = skip(buf, data + 1, min(line.end, data + 2), SPACE) if buf[data] == ord("-") else data
-    restore_controls(line)
+    _restore_controls(line)
     return True
 
 
-def restore_controls(line: Line) -> None:
+def _restore_controls(line: Line) -> None:
     """rsyslog writes a tab as `#011` and a newline as `#012`. A single one before a digit is more likely a number."""
     buf = line.buf
     at = find_text(buf, line.start, line.end, b"#01")
