@@ -7,7 +7,8 @@ from mypy_extensions import i64
 from otelconv.core.record import NO_DIALECT, Dialect
 
 _SUMS: Final = (
-    "size lines blank not_log continuing glued entries records spans unparsed damaged split masked filtered year_assumed"
+    "size lines blank not_log continuing glued entries "
+    "records spans unparsed damaged split masked filtered year_assumed"
 ).split()
 _OTHERS: Final = "first_assumed_year oldest newest newest_printed unknown_zone by_dialect".split()
 

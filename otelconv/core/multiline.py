@@ -160,7 +160,7 @@ class MultilineAggregator:
         self._emitter.counts.glued += 1
 
     def _pop(self, head: Line, last: Line) -> None:
-        """Mark an entry's lines as used, and take its first out of the queue. The others leave when they reach the head."""
+        """Mark an entry's lines as used, and dequeue its first. The others leave when they reach the head."""
         line = head
         while not line.used:
             line.used = True

@@ -70,7 +70,7 @@ def _executor(version: str, config: bytes) -> Iterator[LocalExecutor]:
     kept, local = vars(_this_thread).pop("kept", (None, None))
     local = local if kept == config else LocalExecutor(pickle.loads(config))
     yield local
-    local.context.discard_output()  # A task whose results were too large has left some behind.
+    local.driver.discard_output()  # A task whose results were too large has left some behind.
     _this_thread.kept = config, local
 
 

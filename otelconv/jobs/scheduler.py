@@ -48,7 +48,7 @@ class LocalExecutor(Executor):
 
     def __init__(self, config: WorkerConfig) -> None:
         self.config = config
-        self.context = config.driver()
+        self.driver = config.driver()
         # Mapped pages take no memory until they are touched, so a small log does not pay for the whole buffer.
         self._buffer = memoryview(mmap.mmap(-1, BUFFER_BYTES))
 
@@ -56,7 +56,7 @@ class LocalExecutor(Executor):
         return self._buffer
 
     def start(self, planned: TaskWithData) -> Iterator[Result]:
-        return convert_task(self.config, self.context, planned.task, planned.data)
+        return convert_task(self.config, self.driver, planned.task, planned.data)
 
 
 class OrderedScheduler:

@@ -114,7 +114,7 @@ def convert_task(config: WorkerConfig, driver: Driver, task: Task, data: memoryv
     converter = None
     if task.guess is not None:
         converter = driver.open(task.guess, Counts())
-        converter.feed(data[:task.segments[0].start])
+        converter.feed(data[: task.segments[0].start])
         driver.discard_output()
         yield WarmupState(converter.snapshot())
 

@@ -1,4 +1,4 @@
-"""Tells whether an entry is about Kubernetes, since applications have services, jobs, nodes and namespaces of their own."""
+"""Tells whether an entry is about Kubernetes, since applications also speak of services, jobs and namespaces."""
 
 import re
 from typing import Final, final
