@@ -14,8 +14,7 @@ from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.measuring import Backend, cost_of, median, table
-from otelconv.jobs.run import Job
-from otelconv.jobs.shift import dry_run
+from otelconv.jobs.run import Job, dry_run
 from tests.peers import find_binary
 from tests.support import COMMAND
 

@@ -16,8 +16,7 @@ from otelconv.export.file import FileExporter, Format
 from otelconv.formats.encodings import RequestEncoding
 from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import BatchRun, Job
-from otelconv.jobs.shift import shifted_to_now
+from otelconv.jobs.run import BatchRun, Job, shifted_to_now
 from otelconv.options import OPTIONS, Options, StrPath, parse_options_from
 from otelconv.values import seconds
 

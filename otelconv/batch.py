@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol, Self
 
 Signal = Literal["logs", "traces"]
-Body = bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,10 +16,6 @@ class Batch:
     count: int
     # A batch of logs has the oldest and newest record time of each stream, keyed by a checksum of its labels.
     streams: Mapping[int, tuple[int, int]] = field(default_factory=dict)
-
-    @property
-    def content(self) -> bytes:
-        return self.body
 
 
 class Encoding(Protocol):
@@ -41,17 +36,17 @@ class Exporter(Protocol):
         """Return the encoding in which the exporter wants `signal`, or None if it does not want it."""
 
     def submit(self, batch: Batch) -> None:
-        """Take a batch, blocking while there is no room."""
+        """Take a batch, blocking while the exporter is full."""
 
-    def mark(self, reached: Callable[[], None]) -> None:
-        """Call `reached` once all batches so far are acknowledged. Marks are reached in order, one at a time."""
+    def on_acknowledged(self, callback: Callable[[], None]) -> None:
+        """Call `callback` once all batches so far are acknowledged. Callbacks run in order, one at a time."""
 
     def flush(self) -> None:
-        """Wait until all batches are acknowledged and all marks reached."""
+        """Wait until all batches are acknowledged and all callbacks have run."""
 
 
 class SynchronousExporter(Exporter):
-    """The base of exporters that are done with a batch when `submit` returns, and have nothing to close."""
+    """The base of exporters that are done with a batch when `submit` returns. By itself, it wants no signal."""
 
     def __enter__(self) -> Self:
         return self
@@ -59,8 +54,14 @@ class SynchronousExporter(Exporter):
     def __exit__(self, *_: object) -> None:
         return
 
-    def mark(self, reached: Callable[[], None]) -> None:
-        reached()
+    def encoding(self, signal: Signal) -> Encoding | None:
+        return None
+
+    def submit(self, batch: Batch) -> None:
+        raise AssertionError("no signal was asked for")
+
+    def on_acknowledged(self, callback: Callable[[], None]) -> None:
+        callback()
 
     def flush(self) -> None:
         return

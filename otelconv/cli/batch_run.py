@@ -16,8 +16,7 @@ from otelconv.cli.progress import run_with_progress
 from otelconv.cli.signals import stop_on_signal
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.jobs.report import Report
-from otelconv.jobs.run import BatchRun, Job
-from otelconv.jobs.shift import shifted_to_now
+from otelconv.jobs.run import BatchRun, Job, shifted_to_now
 from otelconv.summary import describe_progress
 from otelconv.terminal import point_at_null
 

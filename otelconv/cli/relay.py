@@ -46,8 +46,8 @@ def relay(
       otelconv relay --listen-grpc 0.0.0.0:4317 --tls-cert tls.crt --tls-key tls.key --tls-client-ca ca.crt \\
           --endpoint https://otlp.example.com
     """
-    from otelconv.relay import RelaySettings, serve
-    from otelconv.relay.tuning import tune_process
+    from otelconv.relay.server import serve, tune_process
+    from otelconv.relay.settings import RelaySettings
     from otelconv.telemetry.address import parse_address
     from otelconv.telemetry.own_log import announce, notify
 

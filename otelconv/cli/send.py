@@ -15,7 +15,7 @@ from otelconv.export.otlp import OtlpExporter
 from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
-from otelconv.state import Filters, StateFolder
+from otelconv.state.folder import Filters, StateFolder
 from otelconv.state.resume import BatchPositions
 from otelconv.summary import describe, describe_age, describe_counts, describe_delivery
 from otelconv.terminal import printable
@@ -124,7 +124,7 @@ def _send_once(
 
 
 def _follow(job: Job, destination: Destination, state: Path | None, health: str | None, **options: Any) -> None:
-    from otelconv.follow import follow
+    from otelconv.follow.run import follow
     from otelconv.telemetry.own_log import announce, notify
 
     with ExitStack() as stack:

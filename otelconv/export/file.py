@@ -4,12 +4,12 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
-from otelconv.batch import Batch, Body, Signal
+from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.formats.encodings import Compression, RequestEncoding, compress
 from otelconv.terminal import printable
@@ -23,7 +23,7 @@ _LARGE_BYTES = 64 << 20
 _CACHED_BYTES = 16 << 20
 
 
-class FileExporter:
+class FileExporter(SynchronousExporter):
     """Writes logs to `logs`, or to standard output, and spans to `traces`, or nowhere.
 
     Files are written under temporary names. They are renamed if the `with` block succeeds, and removed otherwise.
@@ -45,7 +45,7 @@ class FileExporter:
             self._cleanup = stack.pop_all()
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
+    def __exit__(self, error_type: object = None, *_: object) -> None:
         with self._cleanup:
             if error_type is None:  # Both files are closed first, so that neither is published if the other fails.
                 for output in self._outputs.values():
@@ -59,12 +59,6 @@ class FileExporter:
 
     def submit(self, batch: Batch) -> None:
         self._outputs[batch.signal].write(batch.body)
-
-    def mark(self, reached: Callable[[], None]) -> None:
-        reached()
-
-    def flush(self) -> None:
-        """Do nothing, because `submit` has already written each batch."""
 
 
 class _OutputFile:
@@ -104,7 +98,7 @@ class _OutputFile:
         permissions = 0o666 if mode is None else mode & 0o777
         return open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, permissions))
 
-    def write(self, data: Body) -> None:
+    def write(self, data: bytes) -> None:
         assert self._file is not None, "a FileExporter is used in a `with` block"
         self._size += len(data)
         with self._explain_errors():

@@ -9,8 +9,8 @@ A batch goes through these states:
     retrying      The first attempt was not accepted. Such batches of one signal take turns, oldest first.
     acknowledged  The backend has accepted it, or its refusal has been dealt with.
 
-A mark is a callback that runs once all earlier batches are acknowledged. A batch that fails the run is never
-acknowledged, so no checkpoint can pass it.
+A callback given to `on_acknowledged` runs once all earlier batches are acknowledged. A batch that fails the run is
+never acknowledged, so no checkpoint can pass it.
 """
 
 import sys
@@ -23,8 +23,7 @@ from typing import Self
 
 from otelconv.batch import Batch, Signal
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.export.concurrency import ConcurrencyLimit
-from otelconv.export.order import StreamOrder
+from otelconv.export.concurrency import ConcurrencyLimit, StreamOrder
 from otelconv.export.retry import DEFAULT_TIMING, RetryingSender, Timing
 from otelconv.export.stats import Outcome
 from otelconv.formats.encodings import RequestEncoding
@@ -32,7 +31,7 @@ from otelconv.terminal import quantity
 from otelconv.transport.destination import Destination
 from otelconv.transport.result import ExportStatus
 
-MAX_WAITING_MARKS = 64
+MAX_WAITING_CALLBACKS = 64
 ABORT_POLL_SECONDS = 0.1  # Waiters poll, because a signal handler cannot safely take a lock to wake them.
 CLOSE_GRACE_SECONDS = 2.0  # A failed run waits this long for outstanding responses, so that it can count them.
 
@@ -91,9 +90,9 @@ class OtlpExporter:
         self._retrying: dict[Signal, set[int]] = {"logs": set(), "traces": set()}
         self._order = StreamOrder()
         self._concurrency = ConcurrencyLimit(in_flight)
-        self._marks: deque[tuple[int, Callable[[], None]]] = deque()  # Each has the count of batches before it.
-        self._marking = False
-        self._marks_stopped = False
+        self._callbacks: deque[tuple[int, Callable[[], None]]] = deque()  # Each follows that many batches.
+        self._in_callback = False
+        self._callbacks_stopped = False
         self._failure: Exception | None = None
         self._closed = False
 
@@ -115,15 +114,15 @@ class OtlpExporter:
         for part in self._sender.fit(batch):
             self._start(part)
 
-    def mark(self, reached: Callable[[], None]) -> None:
+    def on_acknowledged(self, callback: Callable[[], None]) -> None:
         with self._changed:
-            self._wait(lambda: len(self._marks) < MAX_WAITING_MARKS)
-            self._marks.append((self._submitted, reached))
-        self._reach_marks()
+            self._wait(lambda: len(self._callbacks) < MAX_WAITING_CALLBACKS)
+            self._callbacks.append((self._submitted, callback))
+        self._run_callbacks()
 
     def flush(self) -> None:
         with self._changed:
-            self._wait(lambda: not self._unacknowledged and not self._marks)
+            self._wait(lambda: not self._unacknowledged and not self._callbacks)
 
     def abort(self) -> None:
         """Make all waiting and later calls raise OtelconvError. This is safe in any thread and in a signal handler."""
@@ -168,7 +167,7 @@ class OtlpExporter:
         while job := self._queue.get():
             try:
                 self._send(*job)
-                self._reach_marks()
+                self._run_callbacks()
             except Exception as error:
                 self._fail(error)
             del job  # An idle thread would otherwise keep the request's body in memory.
@@ -247,25 +246,26 @@ class OtlpExporter:
             self._span_refusal = self._span_refusal or outcome.refusal
         self._sender.notify(f"{outcome.problem}. Logs go on, and {fate}", "spans lost")
 
-    def _reach_marks(self) -> None:
-        """Run the marks that are due, unless another thread is doing so."""
+    def _run_callbacks(self) -> None:
+        """Run the callbacks that are due, unless another thread is doing so."""
         while True:
             with self._changed:
                 acknowledged = next(iter(self._unacknowledged), self._submitted)
-                if self._marking or self._marks_stopped or not self._marks or self._marks[0][0] > acknowledged:
+                is_due = self._callbacks and self._callbacks[0][0] <= acknowledged
+                if self._in_callback or self._callbacks_stopped or not is_due:
                     return
-                self._marking = True
-                reached = self._marks[0][1]
+                self._in_callback = True
+                callback = self._callbacks[0][1]
             try:
-                reached()
+                callback()
             except Exception as error:
-                self._marks_stopped = True
+                self._callbacks_stopped = True
                 self._fail(error)
                 raise
             finally:
                 with self._changed:
-                    self._marks.popleft()
-                    self._marking = False
+                    self._callbacks.popleft()
+                    self._in_callback = False
                     self._changed.notify_all()
 
     def _fail(self, error: Exception) -> None:
@@ -294,8 +294,8 @@ class OtlpExporter:
             self._changed.wait_for(
                 lambda: not self._running, ABORT_POLL_SECONDS if self._aborted else CLOSE_GRACE_SECONDS
             )
-            # The caller may now release what the marks write to, so none may run later.
-            self._marks_stopped = True
-            self._changed.wait_for(lambda: not self._marking)
+            # The caller may now release what the callbacks write to, so none may run later.
+            self._callbacks_stopped = True
+            self._changed.wait_for(lambda: not self._in_callback)
         for _ in range(self._senders):
             self._queue.put(None)

@@ -19,8 +19,7 @@ from dataclasses import dataclass, replace
 
 from otelconv.batch import Batch, Signal
 from otelconv.export.rate_limited_log import RateLimitedLog
-from otelconv.export.span_health import SpanHealth
-from otelconv.export.stats import NOUNS, DeliveryStats, Outcome
+from otelconv.export.stats import NOUNS, DeliveryStats, Outcome, SpanHealth
 from otelconv.export.victorialogs import VICTORIALOGS_PATH, FlatEncoding
 from otelconv.formats.encodings import Compression, RequestEncoding
 from otelconv.terminal import quantity

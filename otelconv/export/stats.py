@@ -1,5 +1,7 @@
-"""The state of one batch's delivery, and the totals over all batches that summaries and metrics report."""
+"""The state of delivery: of one batch, of the spans as a whole, and the totals that summaries and metrics report."""
 
+import math
+import time
 from dataclasses import dataclass, field
 
 from otelconv.batch import Batch, Signal
@@ -45,3 +47,36 @@ class DeliveryStats:
     lost_spans: int = 0  # These were refused, and not stored in a state folder.
     retries: int = 0
     failing_since: float | None = None  # This is a value of time.monotonic().
+
+
+@dataclass(slots=True)
+class SpanHealth:
+    """Decides when failing spans are dropped so that logs can go on. Times are values of time.monotonic()."""
+
+    failing_since: float | None = None
+    paused_until: float = -math.inf
+    pause_is_failure: bool = False  # If false, spans are paused because the backend seems to take no traces.
+    problem: str = ""
+    _logs_fail_until: float = -math.inf
+
+    def note_success(self) -> None:
+        self.failing_since = None
+
+    def note_failure(self, problem: str) -> None:
+        self.problem = problem
+        if self.failing_since is None:
+            self.failing_since = time.monotonic()
+
+    def note_failure_of_logs(self, retry_after: float) -> None:
+        """Stop blaming the spans: if logs fail too, the backend is down, and dropping spans would gain nothing."""
+        self._logs_fail_until = time.monotonic() + retry_after
+        if self.pause_is_failure:
+            self.paused_until = -math.inf
+
+    def seconds_failing_alone(self) -> float:
+        if self.failing_since is None:
+            return 0.0
+        return max(0.0, time.monotonic() - max(self.failing_since, self._logs_fail_until))
+
+    def pause(self, seconds: float, *, is_failure: bool) -> None:
+        self.paused_until, self.pause_is_failure = time.monotonic() + seconds, is_failure

@@ -14,4 +14,4 @@ class FlatEncoding(RequestEncoding):
     """An encoding that first rewrites the records that VictoriaLogs would drop or misread."""
 
     def encode(self, request: Batch) -> list[Batch]:
-        return super().encode(replace(request, body=without_shadowed_namespace(within_flat_limits(request.content))))
+        return super().encode(replace(request, body=without_shadowed_namespace(within_flat_limits(request.body))))

@@ -2,7 +2,3 @@
 
 run.py is the entry point, and docs/architecture.md explains how the modules work together.
 """
-
-from otelconv.follow.run import follow
-
-__all__ = ["follow"]

@@ -55,10 +55,10 @@ class CheckpointedBatches:
     def submit(self, batch: Batch) -> None:
         self._batches.append(batch)
 
-    def mark(self, reached: Callable[[], None], text_bytes: int = 0) -> None:
+    def on_acknowledged(self, callback: Callable[[], None], text_bytes: int = 0) -> None:
         batches, self._batches = self._batches, []
         self._pending.append(
-            _Round(time.monotonic(), text_bytes, self._executor.submit(self._deliver, batches, reached))
+            _Round(time.monotonic(), text_bytes, self._executor.submit(self._deliver, batches, callback))
         )
 
     def flush(self, timeout: float | None = None) -> None:
@@ -73,12 +73,12 @@ class CheckpointedBatches:
         while self._pending and self._pending[0].delivery.done():
             self._pending.popleft().delivery.result()
 
-    def _deliver(self, batches: list[Batch], reached: Callable[[], None]) -> None:
+    def _deliver(self, batches: list[Batch], callback: Callable[[], None]) -> None:
         if self._failed:
             return
         self._failed = True  # If this round raises, no later one may save a position past it.
         for batch in batches:
             self._exporter.submit(batch)
         self._exporter.flush()
-        reached()
+        callback()
         self._failed = False

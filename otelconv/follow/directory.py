@@ -1,7 +1,10 @@
 """Caches a folder's listing and reads it again only when the folder has changed, so that polling costs one `stat`."""
 
+import ctypes
 import os
 import stat
+import struct
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,6 +18,10 @@ FileVersion = tuple[int, int, int]
 # A change that falls in the same tick of the file system's clock as the one before leaves no trace in the folder's
 # time. So a listing is repeated after each of these: a kernel's tick, and the coarsest file system's.
 _TICKS_NS: Final = (20_000_000, 2_100_000_000)
+_AT_FDCWD = -100
+_STATX_BTIME = 0x800
+# This picks the mask and the creation time out of Linux's `struct statx`.
+_STATX = struct.Struct("=I76xqI164x")
 
 
 def version_of(status: os.stat_result) -> FileVersion:
@@ -106,3 +113,20 @@ class Directory:
     def _may_have_missed_a_change(self) -> bool:
         tick = self._ticks_ns[0]
         return tick == _TICKS_NS[0] or abs(time.time_ns() - self._changed_ns) >= tick
+
+
+def was_copied_from(rotated: str, live: str) -> bool:
+    """Whether the live file existed before the rotated one and was written after it. A rename leaves it the younger."""
+    live_born, rotated_born = _born_ns(live), _born_ns(rotated)
+    return 0 < live_born < rotated_born < os.stat(live).st_mtime_ns
+
+
+def _born_ns(path: str) -> int:
+    """Return the time at which a file was created, or 0 if the system does not tell."""
+    if sys.platform != "linux":
+        return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
+    statx, answer = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX.size)
+    if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):
+        return 0
+    mask, seconds, nanoseconds = _STATX.unpack(answer.raw)
+    return int(seconds * 10**9 + nanoseconds) if mask & _STATX_BTIME else 0

@@ -23,7 +23,7 @@ from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import oldest_first
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 
 TICK_SECONDS: Final = 0.19  # A log that is being written is visited this often.
 POLL_SECONDS: Final = 2 * TICK_SECONDS  # A quiet log is checked for changes this often.
@@ -190,10 +190,10 @@ class Follower:
         if not changed and not self._rounds.has_batches:
             return
         if self._state is None:
-            self._rounds.mark(lambda: None, text_bytes)
+            self._rounds.on_acknowledged(lambda: None, text_bytes)
         else:
             positions = {key: None if tracked is None else tracked.checkpoint() for key, tracked in changed.items()}
             reconciles = self.pipeline.snapshot()
-            self._rounds.mark(partial(self._state.save, positions, reconciles), text_bytes)
+            self._rounds.on_acknowledged(partial(self._state.save, positions, reconciles), text_bytes)
             factor = 0.5 if len(reconciles["open"]) > SAVED_RECONCILES else 1.1
             self._reconcile_idle = min(max(self._reconcile_idle * factor, 1.0), RECONCILE_IDLE_SECONDS)

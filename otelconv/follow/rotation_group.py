@@ -14,9 +14,8 @@ from typing import Final
 
 from otelconv.core.probe import SAMPLE_BYTES
 from otelconv.core.redaction.checkpoints import REREAD_FROM
-from otelconv.follow.births import was_copied_from
 from otelconv.follow.deduplicator import KlogDeduplicator
-from otelconv.follow.directory import FileVersion, version_of
+from otelconv.follow.directory import FileVersion, version_of, was_copied_from
 from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry, TrackedFile
 from otelconv.pipeline import Converter, Pipeline

@@ -15,7 +15,7 @@ from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.follower import TICK_SECONDS, Follower
 from otelconv.follow.rotation_group import IDLE_SECONDS
 from otelconv.options import ParseOptions
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.telemetry.monitor import monitor
 from otelconv.telemetry.status import StatusSnapshot
 

@@ -39,7 +39,7 @@ def replay(
                     return
                 counts = redactor.counts = Counts()
                 # What an earlier run has sent is read too, since a private key or a trace may go on from there.
-                body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.content)
+                body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.body)
                 batch = replace(stored, body=body)
                 batch = _adjusted(batch, parse_options, resource, span_filter) if adjusts else batch
                 if number < place["requests"]:
@@ -58,7 +58,7 @@ def replay(
 def _count(counts: Counts, stored: Batch, batch: Batch, parse_options: ParseOptions) -> None:
     if batch.signal == "traces":
         counts.spans = batch.count
-        request = REQUEST_TYPES["traces"].FromString(batch.content)
+        request = REQUEST_TYPES["traces"].FromString(batch.body)
         times = [span.end_time_unix_nano for spans in record_lists(request, "traces") for span in spans]
     else:
         counts.records = batch.count
@@ -102,7 +102,7 @@ class _SpanFilter:
 def _adjusted(
     batch: Batch, parse_options: ParseOptions, resource: dict[str, str | int], span_filter: _SpanFilter
 ) -> Batch:
-    request = REQUEST_TYPES[batch.signal].FromString(batch.content)
+    request = REQUEST_TYPES[batch.signal].FromString(batch.body)
     if batch.signal == "traces":
         span_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
     passes = (

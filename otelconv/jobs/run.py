@@ -4,15 +4,16 @@ import time
 from collections import deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from os import PathLike
 from threading import Event
 from typing import TYPE_CHECKING
 
-from otelconv.batch import Batch, Exporter
+from otelconv.batch import Batch, Exporter, SynchronousExporter
 from otelconv.core.probe import count_entries, find_dates
+from otelconv.errors import UsageError
 from otelconv.jobs.executors import choose_executor
 from otelconv.jobs.plan import TASK_BYTES, SourceCursor
 from otelconv.jobs.report import Report, SourceReport
@@ -177,4 +178,23 @@ class BatchRun:
             # Thousands of open reconciles make a checkpoint slow, so its share of the time is bounded.
             pause = max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)
             self._next_checkpoint = time.monotonic() + pause
-            self._exporter.mark(commit)
+            self._exporter.on_acknowledged(commit)
+
+
+def dry_run(job: Job) -> Report:
+    """Read everything, and deliver nothing."""
+    report = Report()
+    with job.discover() as inventory:
+        if any(part.modified_ns is None for source in inventory.sources for part in source.parts):
+            raise UsageError("--shift-time reads its input twice, which a pipe does not allow; save it to a file first")
+        BatchRun(job, inventory, SynchronousExporter(), report).complete()
+    return report
+
+
+def shifted_to_now(job: Job) -> Job:
+    """Work out the shift of `--shift-time`, by reading all input once to find the newest printed time."""
+    counts = dry_run(job).counts
+    if not (newest := counts.newest_printed or counts.newest):
+        return job
+    now = time.time_ns()
+    return replace(job, parse_options=replace(job.parse_options, shift_ns=now - newest, shift_limit=now))

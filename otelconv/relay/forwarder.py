@@ -12,8 +12,7 @@ from otelconv.core.relay.bodies import Relay
 from otelconv.export.retry import RetryingSender
 from otelconv.export.stats import Outcome
 from otelconv.pipeline import encode_requests
-from otelconv.relay.admission import AdmissionController, Reservation
-from otelconv.relay.rejections import Rejection, TryLater
+from otelconv.relay.admission import AdmissionController, Rejection, Reservation, TryLater
 from otelconv.relay.settings import Limits
 from otelconv.telemetry.status import StatusSnapshot
 

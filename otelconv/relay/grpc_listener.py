@@ -10,8 +10,8 @@ from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untype
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from otelconv.errors import OtelconvError
+from otelconv.relay.admission import Rejection
 from otelconv.relay.forwarder import Forwarder
-from otelconv.relay.rejections import Rejection
 from otelconv.relay.settings import RelaySettings
 from otelconv.telemetry.address import listen
 from otelconv.transport.target import Address

@@ -11,8 +11,8 @@ from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from otelconv.formats.from_json import from_json
+from otelconv.relay.admission import Rejection, TooLarge
 from otelconv.relay.forwarder import Forwarder
-from otelconv.relay.rejections import Rejection, TooLarge
 from otelconv.telemetry.http_server import HttpRequest, HttpResponse
 
 PROTOBUF = "application/x-protobuf"

@@ -10,14 +10,13 @@ from os import PathLike
 from otelconv.errors import UsageError
 from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
-from otelconv.sources.found import COPY, Found, Log, WithLineFeeds, text_of
+from otelconv.sources.found import COPY, FindDates, Found, Log, WithLineFeeds, sample_while_listing, text_of
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import Skipped
 from otelconv.sources.pipes import LatePipe, Piped, live_head
 from otelconv.sources.policy import LogPolicy, regular_files
 from otelconv.sources.rotation import rotation_of
-from otelconv.sources.samples import FindDates, sample_while_listing
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES

@@ -16,11 +16,10 @@ from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.sources import local, overlaps, remote
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import Log, text_of
+from otelconv.sources.found import FindDates, Log, open_tail, text_of
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerRun, container_of, oldest_first
-from otelconv.sources.samples import FindDates, open_tail
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import UNLIMITED, Meter
 from otelconv.sources.triage import CONVERTED, CountEntries

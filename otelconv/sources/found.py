@@ -1,17 +1,18 @@
-"""Holds what is known about a file during discovery: it is first a Found, and then a Log if it is to be read."""
+"""Holds and samples what is known about a file during discovery: it is a Found, and then a Log if it is to be read."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from otelconv.core.catalogue import DateRange
+from otelconv.core.catalogue import TAIL_BYTES, DateRange
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.rotation import Rotation
-from otelconv.sources.storage import Blob
-from otelconv.sources.streams import ByteStream, Layer
+from otelconv.sources.storage import Blob, ByteRange
+from otelconv.sources.streams import ByteStream, Layer, ReadError
 from otelconv.sources.text import as_text
 
 COPY = "copy of another log"
+FindDates = Callable[[bytes, bytes], DateRange | None]
 
 
 @dataclass(slots=True)
@@ -81,3 +82,29 @@ class WithLineFeeds(Blob):
 class _LineFeeds(Layer):
     def _produce(self, wanted: int) -> bytes | None:
         return self._source.read1(wanted).replace(b"\r", b"\n") or None
+
+
+def read_to_tail(text: ByteStream) -> bytes:
+    """Return the text's end, whose dates help to find the year. A failure is reported when the log is converted."""
+    if text.seekable():
+        text.seek(-TAIL_BYTES, 2)
+    tail = b""
+    while text.peek():
+        tail = (tail + text.read1()[-TAIL_BYTES:])[-TAIL_BYTES:]
+    return tail
+
+
+def open_tail(stored: Blob, name: str) -> bytes:
+    try:
+        with text_of(stored, name) as text:
+            return read_to_tail(text)
+    except ReadError:
+        return b""
+
+
+def sample_while_listing(stored: Blob, text: ByteStream, head: bytes) -> bytes:
+    """Return the tail if it is cheap to read now or cannot be read later, and otherwise nothing."""
+    is_local = text.seekable() and isinstance(stored, ByteRange) and not stored.backend.read_ahead
+    if text.tell() == 0 and len(text.peek(len(head) + 1)) == len(head):
+        return head[-TAIL_BYTES:]
+    return read_to_tail(text) if is_local or not stored.independent else b""

@@ -8,17 +8,45 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Final, Self
+from typing import Final, NamedTuple, Self
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.state.checkpoint_log import CheckpointLog, open_private
-from otelconv.state.filters import NO_FILTERS, Filters
 from otelconv.state.position import Position, Snapshot
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
 
+_SEVERITIES: Final = ("trace", "debug", "info", "warn", "error", "fatal")  # OTLP gives each four numbers.
 RETRY_SECONDS: Final = 1.0
 _FILE: Final = "file "
+
+
+class Filters(NamedTuple):
+    """The options whose left-out records the positions have passed. They are stored as a list, so new ones go last."""
+
+    since: int | None = None
+    until: int | None = None
+    min_severity: int = 0
+
+    def loosened_by(self, later: "Filters") -> list[str]:
+        """Return, as they would be typed, the options that left out something which `later` lets through."""
+        options = []
+        # Times are rounded inwards, so that a run with exactly these options is accepted.
+        if self.since is not None and (later.since is None or later.since < self.since):
+            options.append(f"--since {_moment(-(-self.since // 10**9))}")
+        if self.until is not None and (later.until is None or later.until > self.until):
+            options.append(f"--until {_moment(self.until // 10**9)}")
+        if self.min_severity > max(later.min_severity, 1):
+            options.append(f"--min-severity {_SEVERITIES[(self.min_severity - 1) // 4]}")
+        return options
+
+
+NO_FILTERS: Final = Filters()
+
+
+def _moment(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class StateFolder:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from otelconv.telemetry.address import parse_address
 from otelconv.telemetry.status import StatusSnapshot
+from otelconv.transport.target import Address
 
 
 def wants_metrics(environ: Mapping[str, str]) -> bool:
@@ -24,8 +25,6 @@ def monitor(
     """Serve /healthz and /readyz at `health`, and export metrics. `get_status` is called from other threads."""
     with ExitStack() as stack:
         if health is not None:
-            from otelconv.telemetry.health import serve_health
-
             address = stack.enter_context(serve_health(parse_address(health), get_status))
             notify(f"serving /healthz and /readyz on {address}")
         if wants_metrics(os.environ):
@@ -33,3 +32,20 @@ def monitor(
 
             stack.enter_context(export_metrics(get_status, notify))
         yield
+
+
+def serve_health(address: Address, get_status: Callable[[], StatusSnapshot]) -> AbstractContextManager[Address]:
+    """Serve the probes by which an orchestrator restarts a stalled otelconv and avoids an unready one."""
+    from otelconv.telemetry.http_server import HttpRequest, HttpResponse, serve_http
+
+    def probe(request: HttpRequest) -> HttpResponse:
+        if request.path not in ("/healthz", "/readyz"):
+            return HttpResponse(404, b"only /healthz and /readyz are here\n")
+        now = get_status()
+        if not now.alive:
+            return HttpResponse(503, b"stalled\n")
+        if request.path == "/readyz" and not now.ready:
+            return HttpResponse(503, b"not ready\n")
+        return HttpResponse(200, b"ok\n")
+
+    return serve_http(address, probe, max_connections=16)

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
-from otelconv.batch import Body
 from otelconv.errors import UsageError
 from otelconv.terminal import printable
 from otelconv.transport import hints
@@ -38,7 +37,7 @@ class Transport:
         self._closed = False
         self._has_answered = False
 
-    def send(self, body: Body, timeout: float | None, written: Callable[[], None]) -> ExportResult:
+    def send(self, body: bytes, timeout: float | None, written: Callable[[], None]) -> ExportResult:
         """Make one attempt. `written` is called if and when the whole request has been handed to the network."""
         deadline = Deadline(timeout)
         connection = None

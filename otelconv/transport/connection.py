@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from otelconv import __version__
-from otelconv.batch import Body
 from otelconv.transport import hints
 from otelconv.transport.result import ExportResult, misconfigured
 from otelconv.transport.target import Target
@@ -54,7 +53,7 @@ class Connection(ABC):
         self._must_close = False
 
     @abstractmethod
-    def exchange(self, body: Body, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
+    def exchange(self, body: bytes, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
         """Send a request and classify the response. Raise OSError or HTTPException if no usable one comes."""
 
     @abstractmethod
@@ -63,7 +62,7 @@ class Connection(ABC):
     def close(self) -> None:
         self._socket.close()
 
-    def _send(self, deadline: Deadline, *parts: Body) -> bool:
+    def _send(self, deadline: Deadline, *parts: bytes) -> bool:
         """Return False if the server has disconnected. A response that it sent before that can still be read."""
         self._socket.settimeout(deadline.left())
         try:

@@ -9,8 +9,18 @@ from typing import get_args
 from otelconv.batch import Signal
 from otelconv.errors import UsageError
 from otelconv.transport.headers import encode_binary_headers, parse_header_list, parse_headers
-from otelconv.transport.target import GRPC_PORT, HTTP_PORT, Address, Protocol, Target, Tls
-from otelconv.transport.urls import Url, find_proxy, is_loopback, parse_url
+from otelconv.transport.target import (
+    GRPC_PORT,
+    HTTP_PORT,
+    Address,
+    Protocol,
+    Target,
+    Tls,
+    Url,
+    find_proxy,
+    is_loopback,
+    parse_url,
+)
 from otelconv.transport.variables import PREFIX, OtlpVariables
 
 File = str | os.PathLike[str] | None

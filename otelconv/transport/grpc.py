@@ -17,7 +17,6 @@ from h2 import events
 from h2.connection import H2Connection
 from h2.exceptions import H2Error
 
-from otelconv.batch import Body
 from otelconv.formats.encodings import GZIP_WBITS
 from otelconv.transport import hints
 from otelconv.transport.connection import TLS_ALERT, USER_AGENT, WANTS_TLS, Connection, Deadline, UnusableResponseError
@@ -75,7 +74,7 @@ class GrpcConnection(Connection):
         self._greeted = False
         self._call = _Call(0)
 
-    def exchange(self, body: Body, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
+    def exchange(self, body: bytes, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
         try:
             call = self._call = _Call(self._h2.get_next_available_stream_id())
             if self._write_request(call, body, deadline):
@@ -99,7 +98,7 @@ class GrpcConnection(Connection):
             return False
         return not self._must_close
 
-    def _write_request(self, call: _Call, body: Body, deadline: Deadline) -> bool:
+    def _write_request(self, call: _Call, body: bytes, deadline: Deadline) -> bool:
         """Return False if the server answered or disconnected before the request was complete."""
         h2 = self._h2
         seconds = deadline.left()

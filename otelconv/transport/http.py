@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from otelconv.batch import Body
 from otelconv.transport.connection import TLS_ALERT, USER_AGENT, WANTS_TLS, Connection, Deadline, UnusableResponseError
 from otelconv.transport.responses import MAX_RESPONSE_BYTES, OVERSIZED, SPEAKS_GRPC, classify_http
 from otelconv.transport.result import ExportResult
@@ -69,7 +68,7 @@ class HttpConnection(Connection):
         lines = [f"POST {path} HTTP/1.1", *(f"{name.title()}: {value}" for name, value in headers.items())]
         self._head = "\r\n".join(lines).encode()
 
-    def exchange(self, body: Body, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
+    def exchange(self, body: bytes, deadline: Deadline, written: Callable[[], None]) -> ExportResult:
         if self._send(deadline, b"%s\r\nContent-Length: %d\r\n\r\n" % (self._head, len(body)), body):
             written()
         response = _Response()

@@ -198,7 +198,7 @@ def test_a_sidecar_holds_on_bad_credentials_and_keeps_what_is_refused(protocol):
         exporter_to(receiver, protocol, compression="gzip", retry_for=None, in_flight=1, keep_refused=keep) as exporter,
     ):
         submit(exporter, log_batch(["held"]), log_batch(["bad", "worse"]))
-        exporter.mark(lambda: reached.append(len(kept)))
+        exporter.on_acknowledged(lambda: reached.append(len(kept)))
         submit(exporter, log_batch(["next"]))
     assert receiver.bodies() == ["held", "next"]
     assert (bodies_of(kept), kept[0].count, reached) == (["bad", "worse"], 2, [1])

@@ -7,8 +7,7 @@ import time
 import pytest
 
 from otelconv.errors import OtelconvError
-from otelconv.export.concurrency import ConcurrencyLimit
-from otelconv.export.order import StreamOrder
+from otelconv.export.concurrency import ConcurrencyLimit, StreamOrder
 from otelconv.formats.encodings import RequestEncoding
 from tests.export.support import every_protocol, exporter_to, receiver_for
 from tests.formats.samples import log_batch, numbered, submit
@@ -75,7 +74,9 @@ def test_marks_are_reached_in_order_and_only_after_acknowledgement():
     with Receiver(default=unevenly) as receiver, exporter_to(receiver) as exporter:
         for count, body in enumerate(bodies, 1):
             submit(exporter, log_batch([body]))
-            exporter.mark(lambda count=count: reached.append((count, set(bodies[:count]) <= set(receiver.bodies()))))
+            exporter.on_acknowledged(
+                lambda count=count: reached.append((count, set(bodies[:count]) <= set(receiver.bodies())))
+            )
     assert reached == [(count, True) for count in range(1, 81)]
     assert sorted(receiver.bodies()) == sorted(bodies)
 
@@ -147,7 +148,7 @@ def test_no_mark_is_reached_past_a_refused_batch():
     ):
         for body in "abc":
             submit(exporter, log_batch([body]))
-            exporter.mark(lambda body=body: reached.append(body))
+            exporter.on_acknowledged(lambda body=body: reached.append(body))
     assert reached == ["a"]
 
 
@@ -163,8 +164,8 @@ def test_a_failing_mark_ends_the_run_and_later_marks():
         exporter_to(receiver) as exporter,
     ):
         submit(exporter, log_batch(["a"]))
-        exporter.mark(save)
-        exporter.mark(lambda: reached.append("later"))
+        exporter.on_acknowledged(save)
+        exporter.on_acknowledged(lambda: reached.append("later"))
     assert reached == []
 
 

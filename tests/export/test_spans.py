@@ -44,7 +44,7 @@ def test_a_follower_goes_on_and_keeps_the_spans_if_it_can(reply, state):
     options = {"retry_for": None, "timing": IMPATIENT, "keep_refused": None if state == "none" else keep}
     with Receiver(default=for_spans(reply)) as receiver, exporter_to(receiver, notices=notices, **options) as exporter:
         submit(exporter, *MIXED)
-        exporter.mark(lambda: reached.append(True))
+        exporter.on_acknowledged(lambda: reached.append(True))
     assert (sorted(receiver.bodies()), reached, exporter.stats.failing_since) == (["one", "two"], [True], None)
     assert (sum(kept), exporter.stats.lost_spans) == ((3, 0) if state == "empty" else (0, 3))
     assert sum("Logs go on" in notice for notice in notices) == 1

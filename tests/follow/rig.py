@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.follower import TICK_SECONDS, Follower
 from otelconv.options import ParseOptions
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from tests.receiver import REQUESTS
 
 OPTIONS = ParseOptions()

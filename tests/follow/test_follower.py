@@ -6,9 +6,9 @@ import time
 import pytest
 
 from otelconv.errors import UsageError
-from otelconv.follow.births import _born_ns
+from otelconv.follow.directory import _born_ns
 from otelconv.follow.rotation_group import TIMEOUT_SECONDS
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.telemetry.own_log import OWN_LOG_MARK
 from tests.follow.rig import Rig, append, entries, entry, numbered
 

@@ -9,9 +9,9 @@ import urllib3
 
 from otelconv.errors import OtelconvError
 from otelconv.export.otlp import OtlpExporter
-from otelconv.follow import follow
+from otelconv.follow.run import follow
 from otelconv.formats.files import read_requests
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.transport.destination import resolve
 from tests.follow.rig import OPTIONS, append, entries, entry, numbered
 from tests.peers import free_addresses, wait_until

@@ -39,7 +39,7 @@ def bodies_of(batches):
 
 
 def submit(exporter, *requests):
-    """Hand plain requests to an outlet, as the pipeline does."""
+    """Hand plain requests to an exporter, as the pipeline does."""
     for request in requests:
         for batch in exporter.encoding(request.signal).encode(request):
             exporter.submit(batch)

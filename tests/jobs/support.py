@@ -10,7 +10,7 @@ from otelconv.jobs.run import BatchRun, Job
 
 @dataclass
 class Kept:
-    """An Outlet. Each item is kept with its resource and scope, and without the time at which it was read."""
+    """An exporter. Each item is kept with its resource and scope, and without the time at which it was read."""
 
     logs: list = field(default_factory=list)
     traces: list = field(default_factory=list)
@@ -29,7 +29,7 @@ class Kept:
                         item.observed_time_unix_nano = 0
                     getattr(self, batch.signal).append((*place, item.SerializeToString()))
 
-    def mark(self, reached):
+    def on_acknowledged(self, reached):
         reached()
 
     def flush(self):

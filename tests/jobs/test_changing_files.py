@@ -9,7 +9,7 @@ import pytest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from otelconv.jobs.run import BatchRun, Job
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.state.resume import BatchPositions
 from tests.jobs.support import Kept
 from tests.sources.support import klog, tar_of, zip_of

@@ -1,8 +1,7 @@
 import gc
 import tracemalloc
 
-from otelconv.jobs.run import Job
-from otelconv.jobs.shift import dry_run
+from otelconv.jobs.run import Job, dry_run
 from otelconv.options import ParseOptions
 
 LINE = b"2031-03-09T07:41:02.1Z stderr F I0309 07:41:02.000100       1 sync.go:51] " + b"x" * 400 + b"\n"

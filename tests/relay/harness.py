@@ -16,7 +16,8 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest, ExportLogsServiceResponse
 
 from otelconv.options import ParseOptions
-from otelconv.relay import Limits, RelaySettings, serve
+from otelconv.relay.server import serve
+from otelconv.relay.settings import Limits, RelaySettings
 from otelconv.transport.destination import resolve
 from otelconv.transport.target import Address
 

@@ -8,8 +8,7 @@ import grpc
 import pytest
 
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.relay import RelaySettings
-from otelconv.relay.loops import refuse_loop
+from otelconv.relay.settings import RelaySettings, refuse_loop
 from otelconv.telemetry.address import parse_address
 from otelconv.transport.destination import resolve
 from tests.receiver import Certificates

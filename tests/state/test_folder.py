@@ -8,8 +8,8 @@ import pytest
 
 from otelconv.batch import Batch
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.state import StateFolder
 from otelconv.state.checkpoint_log import FILE_NAMES, ROOM_BYTES
+from otelconv.state.folder import StateFolder
 from otelconv.state.position import Fingerprint, Position
 
 ENDPOINT = "http://127.0.0.1:4318"

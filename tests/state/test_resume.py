@@ -8,7 +8,7 @@ import pytest
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, ResourceHint, Source
 from otelconv.sources.text import open_text
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.state.resume import BatchPositions
 
 

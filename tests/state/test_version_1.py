@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from otelconv.state import StateFolder
+from otelconv.state.folder import StateFolder
 from tests.follow.rig import Rig, entries, entry
 
 FIXTURE = Path(__file__).with_name("version-1")

@@ -7,8 +7,7 @@ import pytest
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.telemetry.address import parse_address
-from otelconv.telemetry.health import serve_health
-from otelconv.telemetry.monitor import monitor
+from otelconv.telemetry.monitor import monitor, serve_health
 from otelconv.telemetry.status import StatusSnapshot
 from otelconv.transport.target import Address
 
