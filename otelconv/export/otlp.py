@@ -18,8 +18,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
-from typing import Self
 
 from otelconv.batch import Batch, Signal
 from otelconv.errors import OtelconvError, UsageError
@@ -36,7 +36,7 @@ ABORT_POLL_SECONDS = 0.1  # Waiters poll, because a signal handler cannot safely
 CLOSE_GRACE_SECONDS = 2.0  # A failed run waits this long for outstanding responses, so that it can count them.
 
 
-class OtlpExporter:
+class OtlpExporter(AbstractContextManager["OtlpExporter"]):
     """Sends the batches of one submitting thread. Leaving its `with` block without an exception flushes it.
 
     With `retry_for=None` it retries for ever, also on 401 and 403, and asks a backend without traces again later.
@@ -95,9 +95,6 @@ class OtlpExporter:
         self._callbacks_stopped = False
         self._failure: Exception | None = None
         self._closed = False
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         try:
@@ -291,9 +288,8 @@ class OtlpExporter:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-            self._changed.wait_for(
-                lambda: not self._running, ABORT_POLL_SECONDS if self._aborted else CLOSE_GRACE_SECONDS
-            )
+            grace = ABORT_POLL_SECONDS if self._aborted else CLOSE_GRACE_SECONDS
+            self._changed.wait_for(lambda: not self._running, grace)
             # The caller may now release what the callbacks write to, so none may run later.
             self._callbacks_stopped = True
             self._changed.wait_for(lambda: not self._in_callback)

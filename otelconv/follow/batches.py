@@ -57,9 +57,8 @@ class CheckpointedBatches:
 
     def on_acknowledged(self, callback: Callable[[], None], text_bytes: int = 0) -> None:
         batches, self._batches = self._batches, []
-        self._pending.append(
-            _Round(time.monotonic(), text_bytes, self._executor.submit(self._deliver, batches, callback))
-        )
+        delivery = self._executor.submit(self._deliver, batches, callback)
+        self._pending.append(_Round(time.monotonic(), text_bytes, delivery))
 
     def flush(self, timeout: float | None = None) -> None:
         self._wait(len(self._pending), timeout)

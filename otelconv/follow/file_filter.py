@@ -77,12 +77,12 @@ class SkippedFiles:
         self._by_name.clear()
 
 
+@dataclass(eq=False)
 class FileFilter:
     """Applies the log policy to files that may still grow. `since_ns` is when following first began."""
 
-    def __init__(self, policy: LogPolicy, since_ns: int) -> None:
-        self._policy = policy
-        self._since_ns = since_ns
+    _policy: LogPolicy
+    _since_ns: int
 
     def has_entry(self, text: bytes) -> bool:
         return self._policy.count_entries(text)[0] > 0

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Final
 
@@ -30,31 +31,26 @@ FORGET_SECONDS: Final = 600.0  # A file that has vanished is remembered this lon
 _ACTIVE_SECONDS: Final = 2.0
 
 
+@dataclass(eq=False)
 class RotationGroup:
     """One log: its live file and the files that rotation has made of it."""
 
-    def __init__(
-        self,
-        matcher: RotationMatcher,
-        deduplicator: KlogDeduplicator,
-        registry: FileRegistry,
-        pipeline: Pipeline,
-        notify: Callable[[str], None],
-    ) -> None:
-        self.matcher = matcher
-        self.files = matcher.files
+    matcher: RotationMatcher
+    _deduplicator: KlogDeduplicator
+    _registry: FileRegistry
+    _pipeline: Pipeline
+    _notify: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self.files = self.matcher.files
         self.unread_bytes = 0
         self.behind_since: float | None = None
         self.active = True  # The log is being written or waits for something, so it is visited at every tick.
         self.awaited = False  # A later run of the same container waits until this one has been read.
-        self._resource = matcher.matched.writer(matcher.live_path, b"").resource
+        self._resource = self.matcher.matched.writer(self.matcher.live_path, b"").resource
         self.container = container_of(self._resource)
         self._earlier_runs: list[RotationGroup] = []
         self._caught_up_at = math.inf
-        self._deduplicator = deduplicator
-        self._registry = registry
-        self._pipeline = pipeline
-        self._notify = notify
         self._versions: list[tuple[str, FileVersion]] = []
         self._due = math.inf
 
@@ -170,9 +166,8 @@ class RotationGroup:
     def _start(self, tracked: TrackedFile, file: LogFile, head: bytes, tail: bytes) -> Converter:
         writer = self.matcher.matched.writer(self.matcher.live_path, head)
         is_live = time.time() - file.status.st_mtime < TIMEOUT_SECONDS
-        return self._pipeline.start(
-            writer, tracked.position.path, head, tail, None if is_live else file.status.st_mtime_ns
-        )
+        modified_ns = None if is_live else file.status.st_mtime_ns
+        return self._pipeline.start(writer, tracked.position.path, head, tail, modified_ns)
 
     def _take_over(self, tracked: TrackedFile, data: bytes) -> bool:
         """Feed a file's first text to the converter of the file before, since an entry may span the two."""
@@ -264,11 +259,9 @@ class RotationGroup:
                 self.active = True
             if now - tracked.grew_at < _ACTIVE_SECONDS:
                 self.active = True
-            if tracked.converter is not None and (tracked.converter.unfinished or not self._is_current(tracked)):
+            is_current = tracked is self.files[-1] and tracked.listed is not None
+            if tracked.converter is not None and (tracked.converter.unfinished or not is_current):
                 self._due = min(self._due, tracked.grew_at + TIMEOUT_SECONDS, now if tracked.ends else math.inf)
-
-    def _is_current(self, tracked: TrackedFile) -> bool:
-        return tracked is self.files[-1] and tracked.listed is not None
 
 
 def _samples(file: LogFile) -> tuple[bytes, bytes]:

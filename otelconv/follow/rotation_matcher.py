@@ -35,30 +35,24 @@ class _Plan:
     skipped: dict[FileStat, SkippedFile] = field(default_factory=dict)
 
 
+@dataclass(eq=False)
 class RotationMatcher:
     """Keeps one log's tracked files, oldest first, in step with the files in its folder."""
 
-    def __init__(
-        self,
-        directory: Directory,
-        live_name: str,
-        matched: MatchedPath,
-        registry: FileRegistry,
-        file_filter: FileFilter,
-        notify: Callable[[str], None],
-    ) -> None:
-        self.directory = directory
-        self.live_name = live_name
-        self.live_path = os.path.join(directory.path, live_name)
-        self.matched = matched
-        self.files = registry.stored.pop(self.live_path, [])
+    directory: Directory
+    live_name: str
+    matched: MatchedPath
+    _registry: FileRegistry
+    filter: FileFilter
+    _notify: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self.live_path = os.path.join(self.directory.path, self.live_name)
+        self.files = self._registry.stored.pop(self.live_path, [])
         for tracked in self.files:
-            tracked.position = tracked.position._replace(origin=matched.origin)  # A batch run saves no origin.
+            tracked.position = tracked.position._replace(origin=self.matched.origin)  # A batch run saves no origin.
         self.listing: list[FileStat] = []
         self.skipped = SkippedFiles()
-        self._registry = registry
-        self.filter = file_filter
-        self._notify = notify
         self._copies: list[tuple[FileStat, Position]] = []
 
     def update(self, now: float) -> bool:
@@ -256,13 +250,8 @@ class RotationMatcher:
             if tracked in tracked.siblings:
                 tracked.siblings.remove(tracked)
             self.files.append(tracked)
-        tracked.siblings, tracked.listed, tracked.gone_at, tracked.version, tracked.unread = (
-            self.files,
-            listed,
-            None,
-            None,
-            False,
-        )
+        tracked.siblings, tracked.listed = self.files, listed
+        tracked.gone_at, tracked.version, tracked.unread = None, None, False
         return tracked
 
     def _sort(self) -> None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from typing import Final
 
 from otelconv.core.counts import Counts
@@ -73,16 +74,16 @@ def _max_open() -> int:
     return max(soft - _SPARE_DESCRIPTORS, soft // 4)
 
 
+@dataclass(eq=False)
 class _Driver:
     """Does the waiting between a follower's steps, and reports its lag to the health endpoint."""
 
-    def __init__(
-        self, follower: Follower, rounds: CheckpointedBatches, exporter: OtlpExporter, stop: threading.Event
-    ) -> None:
-        self._follower = follower
-        self._rounds = rounds
-        self._exporter = exporter
-        self._stop = stop
+    _follower: Follower
+    _rounds: CheckpointedBatches
+    _exporter: OtlpExporter
+    _stop: threading.Event
+
+    def __post_init__(self) -> None:
         self._ticked_at = time.monotonic()
         # Other threads read this pair of unsent bytes and their start time.
         self._lag: tuple[int, float | None] = 0, None

@@ -57,15 +57,6 @@ class TrackedFile:
             position = position._replace(gone=self.listed is None and not self.unread)
         return position if self.converter is None else position._replace(converter=self.converter.checkpoint())
 
-    def _measure(self, file: LogFile, version: FileVersion, now: float) -> None:
-        """Take note of a file that holds the position."""
-        if version[1] != self.size:
-            self.grew_at = now
-        self.version, self.size = version, version[1]
-        if not file.plain:
-            self.position = file.restate(self.position)
-        self.unread = self.size > self.offset if file.plain else not file.ends_at(self.position)
-
     def is_in(self, file: LogFile, version: FileVersion, now: float) -> bool:
         """Return whether `file` holds the text that was read so far, and if so note its size."""
         if version != self.version:
@@ -74,7 +65,12 @@ class TrackedFile:
             self.position = self.position._replace(truncated=True)
             return False
         if version != self.version:
-            self._measure(file, version, now)
+            if version[1] != self.size:
+                self.grew_at = now
+            self.version, self.size = version, version[1]
+            if not file.plain:
+                self.position = file.restate(self.position)
+            self.unread = self.size > self.offset if file.plain else not file.ends_at(self.position)
         return True
 
     def is_in_own_file(self, now: float) -> bool:

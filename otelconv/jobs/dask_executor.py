@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -91,14 +92,14 @@ class DaskExecutor(Executor):
         results, failures = self._result_of(future)
         if results is None:
             self._reads_whole = False
-            yield from self._scheduler.fresh().results(cursors, self)
+            # The copy starts without state, and can work while the run's scheduler has tasks under way.
+            yield from replace(self._scheduler).results(cursors, self)
             self._reads_whole = True
             return
         yield from results
         self._failures += (f"{failure} (on a Dask worker)" for failure in failures)
-        yield TaskDone(
-            [], bytes_read=sum(part.size or 0 for cursor in cursors for part in cursor.source.parts[cursor.part :])
-        )
+        sizes = (part.size or 0 for cursor in cursors for part in cursor.source.parts[cursor.part :])
+        yield TaskDone([], bytes_read=sum(sizes))
 
     def _submit(self, function: Callable[..., object], *arguments: object) -> Any:
         with self._explained():

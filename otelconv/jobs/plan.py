@@ -6,6 +6,7 @@ it, from which a worker can warm up.
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from threading import Event
 from typing import NamedTuple, cast
 
@@ -51,22 +52,17 @@ class TaskWithData(NamedTuple):
     warm_up_offset: int = 0
 
 
+@dataclass(eq=False)
 class Planner:
     """Fills one task at a time. A file that cannot be read is added to `failures`, and reading goes on."""
 
-    def __init__(
-        self,
-        pipeline: Pipeline,
-        new_buffer: Callable[[], memoryview],
-        stop: Event,
-        failures: list[str],
-        task_bytes: int,
-    ) -> None:
-        self._pipeline = pipeline
-        self._new_buffer = new_buffer
-        self._stop = stop
-        self._failures = failures
-        self._task_bytes = task_bytes
+    _pipeline: Pipeline
+    _new_buffer: Callable[[], memoryview]
+    _stop: Event
+    _failures: list[str]
+    _task_bytes: int
+
+    def __post_init__(self) -> None:
         self._planned: TaskWithData | None = None
         self._filled = self._limit = 0
         # These describe the source that is being read.

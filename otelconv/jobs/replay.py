@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from threading import Event
 from typing import Any
 
-from otelconv.batch import Batch
+from otelconv.batch import Batch, Signal
 from otelconv.core.counts import Counts
 from otelconv.core.filter import RecordFilter
 from otelconv.core.redaction.redactor import Redactor
@@ -30,7 +29,7 @@ def replay(
     resource = settings.resource
     redactor = MessageRedactor(Redactor(settings.secrets), Counts(), takes_lines=True)
     adjusts = resource or not settings.filter.keeps_all
-    span_filter = _SpanFilter(settings.filter)
+    item_filter = _ItemFilter(settings.filter)
     place: State = work.state or {"offset": 0, "requests": 0}
     try:
         with part.open() as stream:
@@ -41,7 +40,7 @@ def replay(
                 # What an earlier run has sent is read too, since a private key or a trace may go on from there.
                 body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.body)
                 batch = replace(stored, body=body)
-                batch = _adjusted(batch, parse_options, resource, span_filter) if adjusts else batch
+                batch = _adjusted(batch, parse_options, resource, item_filter) if adjusts else batch
                 if number < place["requests"]:
                     continue
                 if batch.count and (encoding := exporter.encoding(batch.signal)):
@@ -68,11 +67,11 @@ def _count(counts: Counts, stored: Batch, batch: Batch, parse_options: ParseOpti
         counts.note_time(min(time - parse_options.shift_ns, LAST_TIME))
 
 
-class _SpanFilter:
-    """Keeps the spans of the records that `since` and `until` keep, as far as the spans' own times tell."""
+class _ItemFilter:
+    """Keeps the records that the run's filter keeps, and their spans as far as the spans' own times tell."""
 
     def __init__(self, record_filter: RecordFilter) -> None:
-        self.record_filter = record_filter
+        self._record_filter = record_filter
         self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
 
     def judge(self, spans: list[Any]) -> None:
@@ -89,30 +88,28 @@ class _SpanFilter:
                 span = by_id[parent]
             passed.update(dict.fromkeys(chain, passed[parent] if parent in passed else self._root_passes(span)))
 
-    def passes(self, span: Any) -> bool:
-        return self._passed[span.trace_id, span.span_id]
+    def passes(self, item: Any, signal: Signal) -> bool:
+        if signal == "traces":
+            return self._passed[item.trace_id, item.span_id]
+        time = min(item.time_unix_nano or item.observed_time_unix_nano, LAST_TIME)
+        return self._record_filter.keeps_record(time, item.severity_number)
 
     def _root_passes(self, span: Any) -> bool:
         # A reconcile has records from its start to its end. Any other span is logged once, when it ends.
         end: int = span.end_time_unix_nano
         first: int = span.start_time_unix_nano if span.name.partition(" ")[0] == "Reconcile" else end
-        return self.record_filter.keeps_period(min(first, LAST_TIME), min(end, LAST_TIME))
+        return self._record_filter.keeps_period(min(first, LAST_TIME), min(end, LAST_TIME))
 
 
 def _adjusted(
-    batch: Batch, parse_options: ParseOptions, resource: dict[str, str | int], span_filter: _SpanFilter
+    batch: Batch, parse_options: ParseOptions, resource: dict[str, str | int], item_filter: _ItemFilter
 ) -> Batch:
     request = REQUEST_TYPES[batch.signal].FromString(batch.body)
     if batch.signal == "traces":
-        span_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
-    passes = (
-        span_filter.passes
-        if batch.signal == "traces"
-        else partial(_record_passes, record_filter=span_filter.record_filter)
-    )
+        item_filter.judge([span for spans in record_lists(request, "traces") for span in spans])
     for items in record_lists(request, batch.signal):
         for index in reversed(range(len(items))):
-            if not passes(items[index]):
+            if not item_filter.passes(items[index], batch.signal):
                 del items[index]
         for item in items if parse_options.shift_ns else ():
             for holder, name in _times_of(item, batch):
@@ -134,8 +131,3 @@ def _times_of(item: Any, batch: Batch) -> list[tuple[Any, str]]:
         return [(item, "time_unix_nano" if item.time_unix_nano else "observed_time_unix_nano")]
     events = [(event, "time_unix_nano") for event in item.events]
     return [(item, "start_time_unix_nano"), (item, "end_time_unix_nano"), *events]
-
-
-def _record_passes(record: Any, record_filter: RecordFilter) -> bool:
-    time = min(record.time_unix_nano or record.observed_time_unix_nano, LAST_TIME)
-    return record_filter.keeps_record(time, record.severity_number)

@@ -95,9 +95,8 @@ class BatchRun:
         cursors = list(self._cursors())
         with closing(self._executor(cursors)) as executor:
             for converted, consecutive in groupby(cursors, lambda cursor: cursor.source.converted):
-                for result in (
-                    self._replayed(consecutive) if converted else self._scheduler.results(consecutive, executor)
-                ):
+                convert = self._replayed if converted else partial(self._scheduler.results, executor=executor)
+                for result in convert(consecutive):
                     self._take(result, converted)
                     yield
         self._report.interrupted = self._stop.is_set() and not all(source.finished for source in self._report.sources)
@@ -155,7 +154,8 @@ class BatchRun:
                 self._checkpoint()
 
     def _account(self, progress: SegmentProgress, converted: bool) -> None:
-        source = self._report.sources[progress.source]
+        number = progress.source
+        source = self._report.sources[number]
         source.counts.add(progress.counts)
         source.finished = progress.ends_source
         if progress.opening:
@@ -164,11 +164,7 @@ class BatchRun:
         if converted:
             self._report.replayed_records += progress.counts.records + progress.counts.filtered
         if progress.checkpoint:
-            self._unsaved[progress.source] = (
-                self._inventory.sources[progress.source],
-                progress.part,
-                progress.checkpoint,
-            )
+            self._unsaved[number] = self._inventory.sources[number], progress.part, progress.checkpoint
 
     def _checkpoint(self) -> None:
         if self._positions:

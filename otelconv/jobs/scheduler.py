@@ -8,6 +8,7 @@ ended, its results are discarded and it is converted again in this process.
 import mmap
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from threading import Event
 from typing import Protocol
@@ -59,15 +60,17 @@ class LocalExecutor(Executor):
         return convert_task(self.config, self.driver, planned.task, planned.data)
 
 
+@dataclass(eq=False)
 class OrderedScheduler:
     """Starts the tasks of a run ahead of time, and checks their guessed states."""
 
-    def __init__(self, local: LocalExecutor, pipeline: Pipeline, report: Report, stop: Event, task_bytes: int) -> None:
-        self._local = local
-        self._pipeline = pipeline
-        self._report = report
-        self._stop = stop
-        self._task_bytes = task_bytes
+    _local: LocalExecutor
+    _pipeline: Pipeline
+    _report: Report
+    _stop: Event
+    _task_bytes: int
+
+    def __post_init__(self) -> None:
         self._state: State | None = None  # The last task that was collected ended in this state.
         # Guesses are made from the latest known state of the source that is being read.
         self._known_source = -1
@@ -92,10 +95,6 @@ class OrderedScheduler:
         # After a stop, the remaining tasks are abandoned, unless their text came from a pipe and would be lost.
         while in_flight and (has_pipe or not self._stop.is_set()):
             yield from in_flight.popleft()
-
-    def fresh(self) -> "OrderedScheduler":
-        """Return another scheduler for the same run, which can work while this one has tasks under way."""
-        return OrderedScheduler(self._local, self._pipeline, self._report, self._stop, self._task_bytes)
 
     def _groups(self, cursors: Iterable[SourceCursor]) -> Iterator[list[SourceCursor]]:
         """Group sources into about one task's worth of text."""

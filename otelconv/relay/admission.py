@@ -102,10 +102,8 @@ class AdmissionController:
     def load(self) -> tuple[int, float]:
         """Return the bytes of the received requests, and the age of the oldest in seconds."""
         with self._changed:
-            received = [reservation for reservation in self._reservations if reservation.received]
-            return sum(reservation.size for reservation in received), time.monotonic() - received[
-                0
-            ].since if received else 0.0
+            received = [each for each in self._reservations if each.received]
+            return sum(each.size for each in received), time.monotonic() - received[0].since if received else 0.0
 
     def drain(self, seconds: float) -> None:
         """Refuse new requests, evict those still being received, and wait up to `seconds` for the others."""

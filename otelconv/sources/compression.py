@@ -1,7 +1,7 @@
 """Decompresses a stream, and recovers as much text as possible from one that is damaged or cut short."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any
 
 from isal import igzip_lib
 
@@ -22,21 +22,8 @@ _GZIP_TRAILER_BYTES = 8
 _LZMA_MEMORY_BYTES = 256 << 20  # This is four times what `xz -9` needs.
 
 
-class _Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-
-    @property
-    def needs_input(self) -> bool: ...
-
-    @property
-    def unused_data(self) -> bytes: ...
-
-    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
-
-
-def new_decompressor(codec: str) -> tuple[_Decompressor, type[Exception]]:
-    """Return a decompressor for one frame, and what it raises on bad data."""
+def new_decompressor(codec: str) -> tuple[Any, type[Exception]]:
+    """Return a decompressor for one frame, with the interface of bz2's, and what it raises on bad data."""
     # Python can be built without the last three codecs, so each is imported only when a file needs it.
     if codec in ("gzip", "deflate"):
         flag = igzip_lib.DECOMP_GZIP if codec == "gzip" else igzip_lib.DECOMP_DEFLATE
@@ -73,7 +60,7 @@ class Decompressed(Layer):
 
     def _needs_input(self) -> bool:
         # ISA-L can ask for input while it still holds output.
-        return self._decompressor.eof or (self._decompressor.needs_input and not self._more_output)
+        return bool(self._decompressor.eof or (self._decompressor.needs_input and not self._more_output))
 
     def _ready(self, timeout: float) -> bool:
         return not self._needs_input() or self._source.wait(timeout)
@@ -105,7 +92,7 @@ class Decompressed(Layer):
                 self._decompressor, _ = new_decompressor(self._codec)
         limit = min(max(wanted, 1 << 16), _OUTPUT_BYTES)
         try:
-            output = self._decompressor.decompress(data, limit)
+            output: bytes = self._decompressor.decompress(data, limit)
         except self._bad_data as error:
             if not self._reopen:
                 raise ReadError(self.name, f"its {self._codec} data is damaged ({error})") from error

@@ -6,11 +6,11 @@ The steps are: list the files, classify them, drop copies and repeated entries, 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import BinaryIO, Self, cast
+from typing import BinaryIO, cast
 
 from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.sources import local, overlaps, remote
@@ -28,7 +28,7 @@ _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
 
 @dataclass(frozen=True)
-class Inventory:
+class Inventory(AbstractContextManager["Inventory"]):
     """The logs that were found and the files that were skipped.
 
     The parts can be opened until the context is left: once each, one at a time, and fastest in the order given.
@@ -43,9 +43,6 @@ class Inventory:
     def progress(self) -> tuple[int, int | None]:
         """Return the stored bytes read by this process, and the total, which is None if an input is a pipe."""
         return self._meter.count, self._total
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()

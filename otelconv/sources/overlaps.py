@@ -32,14 +32,6 @@ _JOURNAL = _Format(rb"\n(?=[^ \t])", rb"-- .*")
 _KLOG = _Format(rb"\n(?=[IWEF]%b|Log file created at: )" % KLOG_DATE, KLOG_PREAMBLE, never_repeated=b"I")
 
 
-@dataclass(frozen=True, slots=True)
-class _OverlapGroup:
-    """The logs of one folder that may repeat each other."""
-
-    format: _Format
-    tiers: list[list[Log]]  # Each tier may repeat entries of the tiers before it.
-
-
 class _EntrySet:
     """A multiset of entries at 8 bytes each, a tenth of what a Counter of their hashes takes."""
 
@@ -63,7 +55,8 @@ class _EntrySet:
             self._buckets[index] += bucket
 
 
-def _overlap_groups(logs: list[Log]) -> list[_OverlapGroup]:
+def _overlap_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
+    """Return each folder's logs that may repeat each other, in tiers. A tier may repeat those before it."""
     tiers: dict[tuple[_Format, Hashable], dict[int, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         name = log.rotation.live_name
@@ -72,7 +65,7 @@ def _overlap_groups(logs: list[Log]) -> list[_OverlapGroup]:
         elif klog_file := klog_file_of(name):
             tiers[_KLOG, (log.folder, klog_file[0])][klog_file[1]].append(log)
     return [
-        _OverlapGroup(format, [by_rank[rank] for rank in sorted(by_rank)])
+        (format, [by_rank[rank] for rank in sorted(by_rank)])
         for (format, _), by_rank in tiers.items()
         if len(by_rank) > 1 and (format is _KLOG or 0 in by_rank)
     ]
@@ -80,8 +73,8 @@ def _overlap_groups(logs: list[Log]) -> list[_OverlapGroup]:
 
 def reserve(logs: list[Log]) -> None:
     """Have a compressed tar spool the logs that will be compared, during the next pass that it makes."""
-    for group in _overlap_groups(logs):
-        for log in chain(*group.tiers):
+    for _, tiers in _overlap_groups(logs):
+        for log in chain(*tiers):
             log.found.stored.reserve()
 
 
@@ -138,15 +131,15 @@ def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> l
     """Return the logs that have entries of their own. A log that repeats only some is replaced by a spooled rest."""
     reserve(logs)
     dropped = set()
-    for group in _overlap_groups(logs):
-        format, earlier = group.format, _EntrySet()
-        for log in group.tiers[0]:
+    for format, tiers in _overlap_groups(logs):
+        earlier = _EntrySet()
+        for log in tiers[0]:
             # The unread rest removes nothing, and a failure is reported when the log is converted.
             with suppress(ReadError, _TooLong):
                 for entry in _entries(log, format):
                     if entry[:1] != format.never_repeated:
                         earlier.add(entry)
-        for tier in group.tiers[1:]:
+        for tier in tiers[1:]:
             this_tier = _EntrySet()
             for log in tier:
                 if not _subtract(log, format, earlier, this_tier, spool):

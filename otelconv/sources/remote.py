@@ -60,7 +60,9 @@ class RemoteFile:
 
     def read_at(self, offset: int, size: int) -> bytes:
         try:
-            data = self._read_version(_this_process(self.filesystem), offset, size)
+            # A connection does not survive a fork, so this process's own instance of the file system is used.
+            filesystem = type(self.filesystem)(*self.filesystem.storage_args, **self.filesystem.storage_options)
+            data = self._read_version(filesystem, offset, size)
         except Exception as error:  # Each store's client has its own exception types.
             raise OSError(_without_secrets(cause_of(error))) from error
         if data is None:
@@ -96,11 +98,6 @@ def _version(filesystem: Any, details: dict[str, Any]) -> str | None:
     """Return what changes whenever an object is replaced: GCS's generation, or S3's ETag."""
     version = details.get("ETag" if _is_s3(filesystem) else "generation")
     return str(version).strip('"') if version else None
-
-
-def _this_process(filesystem: Any) -> Any:
-    """Return this process's own instance of a file system, since a connection does not survive a fork."""
-    return type(filesystem)(*filesystem.storage_args, **filesystem.storage_options)
 
 
 def _list(filesystem: Any, path: str) -> Iterator[tuple[dict[str, Any], bool]]:

@@ -15,13 +15,13 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from otelconv.errors import UsageError
 
 VERSION: Final = 1
 FILE_NAMES: Final = ("positions.a", "positions.b")
-ROOM_BYTES: Final = 1 << 20
+SPARE_BYTES: Final = 1 << 20
 _CHECKSUM_WIDTH: Final = 9  # A line starts with eight hex digits and a space.
 _VERSION_LINE: Final = re.compile(rb"otelconv-state (\d{1,9})")
 
@@ -48,16 +48,12 @@ def _member(name: str, value: object) -> bytes:
     return json.dumps({name: value}, separators=(",", ":")).encode()[1:-1]
 
 
-class _Contents(NamedTuple):
-    values: dict[str, Any]
-    intact: bool
-
-
-def _read(path: Path) -> _Contents:
+def _read(path: Path) -> tuple[dict[str, Any], bool]:
+    """Return the last map that a file holds whole, and whether all of the file is intact."""
     try:
         first, *lines = path.read_bytes().rstrip(b"\0").split(b"\n")
     except FileNotFoundError:
-        return _Contents({}, intact=False)
+        return {}, False
     version = _VERSION_LINE.fullmatch(first)
     if version is not None and int(version[1]) > VERSION:
         raise UsageError(
@@ -65,15 +61,15 @@ def _read(path: Path) -> _Contents:
             "upgrade otelconv, or give --state another folder"
         )
     if version is None or len(lines) < 2:
-        return _Contents({}, intact=False)
+        return {}, False
     values: dict[str, Any] = {}
     checksum = 0
     for line in lines[:-1]:
         checksum = zlib.crc32(line[_CHECKSUM_WIDTH:], checksum)
         if line[:_CHECKSUM_WIDTH] != b"%08x " % checksum:
-            return _Contents(values, intact=False)
+            return values, False
         values.update(json.loads(line[_CHECKSUM_WIDTH:]))
-    return _Contents(values, intact=not lines[-1])
+    return values, not lines[-1]
 
 
 class CheckpointLog:
@@ -82,12 +78,12 @@ class CheckpointLog:
     def __init__(self, folder: Path) -> None:
         self._paths = [folder / name for name in FILE_NAMES]
         contents = [_read(path) for path in self._paths]
-        generations = [content.values.get("generation", 0) for content in contents]
+        generations = [values.get("generation", 0) for values, _ in contents]
         self._generation = max(generations)
         self._current = generations.index(self._generation)
-        values = contents[self._current].values
+        values, _ = contents[self._current]
         self.loaded = {name: value for name, value in values.items() if value is not None and name != "generation"}
-        self._both_intact = all(content.intact for content in contents)
+        self._both_intact = all(intact for _, intact in contents)
         self.damaged = not self._both_intact and any(path.exists() and path.stat().st_size for path in self._paths)
         self._members = {name: _member(name, value) for name, value in self.loaded.items()}
         self._unsaved: dict[str, bytes] = {}
@@ -156,7 +152,7 @@ def _line(members: list[bytes], previous_checksum: int) -> tuple[bytes, int]:
 
 def _overwrite(descriptor: int, text: bytes) -> None:
     # The spare space grows with the text, so that rewriting costs a constant share of all saving.
-    wanted = 2 * len(text) + ROOM_BYTES
+    wanted = 2 * len(text) + SPARE_BYTES
     size = os.fstat(descriptor).st_size
     if size > 4 * wanted:
         os.ftruncate(descriptor, size := wanted)

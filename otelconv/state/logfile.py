@@ -3,8 +3,8 @@
 import fcntl
 import os
 import sys
-from contextlib import suppress
-from typing import Final, Self
+from contextlib import AbstractContextManager, suppress
+from typing import Final
 
 from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import is_plain, open_text
@@ -14,7 +14,7 @@ _FS_IOC_GETVERSION: Final = 0x80087601  # Linux answers this ioctl with the gene
 SIGNATURE_BYTES: Final = 8
 
 
-class LogFile:
+class LogFile(AbstractContextManager["LogFile"]):
     """An open log file whose text can be read at any offset. Going far back in a compressed one is slow."""
 
     def __init__(self, path: str) -> None:
@@ -35,19 +35,12 @@ class LogFile:
                 answer = fcntl.ioctl(self.descriptor, _FS_IOC_GETVERSION, bytes(8))
                 self.generation = int.from_bytes(answer, sys.byteorder)
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
         self.drop_buffers()
         os.close(self.descriptor)
-
-    @property
-    def buffering(self) -> bool:
-        return self._stream is not None
 
     def drop_buffers(self) -> None:
         if self._stream is not None:

@@ -82,9 +82,8 @@ class BatchPositions:
             self._states[part.path] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
-                    self._states[part.path] = (
-                        self._match_file(part, part.file) if part.file else self._match_unchanged(part)
-                    )
+                    state = self._match_file(part, part.file) if part.file else self._match_unchanged(part)
+                    self._states[part.path] = state
         return self._states[part.path]
 
     def _match_file(self, part: Part, listed: ListedFile) -> _PartState:
@@ -127,12 +126,7 @@ class BatchPositions:
 
     def _candidates(self, *names_or_inodes: str | int) -> list[tuple[int, Position]]:
         """Return the unclaimed positions with one of these names or inodes, furthest first."""
-        keys = {
-            key
-            for each in names_or_inodes
-            for key in self._keys_by_name_or_inode.get(each, ())
-            if key in self._unclaimed
-        }
+        keys = {key for each in names_or_inodes for key in self._keys_by_name_or_inode[each] if key in self._unclaimed}
         return sorted(((key, self._unclaimed[key]) for key in keys), key=lambda item: -(item[1].offset or 0))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from otelconv.batch import Batch
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.state.checkpoint_log import FILE_NAMES, ROOM_BYTES
+from otelconv.state.checkpoint_log import FILE_NAMES, SPARE_BYTES
 from otelconv.state.folder import StateFolder
 from otelconv.state.position import Fingerprint, Position
 
@@ -53,7 +53,7 @@ def test_the_files_stay_small_and_keep_no_old_text(tmp_path):
             folder.save({1: position(offset, "x" * 100_000)}, None)
     assert reopen(tmp_path)[0].positions[1].offset == 59
     for name in FILE_NAMES:
-        assert (tmp_path / name).stat().st_size < 2 * ROOM_BYTES
+        assert (tmp_path / name).stat().st_size < 2 * SPARE_BYTES
         assert b"an early entry" not in (tmp_path / name).read_bytes()
 
 

@@ -1,7 +1,8 @@
 """Lists an archive's members as Found files, each with the cheapest way to open it again."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from otelconv.sources.archives import ArchiveMember, OpenArchives
 from otelconv.sources.found import Found, text_of
@@ -37,15 +38,12 @@ def members(
         return zip.members(in_place or spool.keep(text), archive.path)
     from otelconv.sources.archives import tar
 
-    locate: Callable[[int, int], Blob]
     if in_place:
-        locate = in_place.within
-    elif stored.independent:
-        archive_reader = tar.SequentialTar(lambda: text_of(stored, archive.path), spool, open_archives)
-        locate = lambda start, size: tar.TarMember(archive_reader, start, size)  # noqa: E731
-    else:
-        locate = lambda start, size: UnseekableMember()  # noqa: E731
-    return tar.members(text, locate)
+        return tar.members(text, in_place.within)
+    if stored.independent:
+        reader = tar.SequentialTar(lambda: text_of(stored, archive.path), spool, open_archives)
+        return tar.members(text, partial(tar.TarMember, reader))
+    return tar.members(text, lambda start, size: UnseekableMember())
 
 
 def describe(archive: Found, member: ArchiveMember) -> Found | Skipped | None:
