@@ -40,8 +40,7 @@ class FileExporter(SynchronousExporter):
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for output in self._outputs.values():
-                stack.callback(output.discard)
-                output.open()
+                output.open(stack)
             self._cleanup = stack.pop_all()
         return self
 
@@ -67,14 +66,15 @@ class _OutputFile:
         self.encoding = RequestEncoding(json=format == "json", compression=compression, framed=True)
         self._path = path
         self._name = printable(str(path)) if path else "standard output"
-        self._file: BinaryIO | None = None
         self._rename: tuple[Path, Path] | None = None
         self._size = 0
         self._next_eviction = _LARGE_BYTES
 
-    def open(self) -> None:
+    def open(self, cleanup: ExitStack) -> None:
+        """Open the file. `cleanup` closes it, and removes it if it still has its temporary name."""
         with self._explain_errors():
             self._file = self._open()
+        cleanup.callback(self._discard)
         if self._file.isatty() and (self.encoding.compression or not self.encoding.json):
             raise UsageError("this output is binary, so it is not written to a terminal; name a file with -o")
 
@@ -99,7 +99,6 @@ class _OutputFile:
         return open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, permissions))
 
     def write(self, data: bytes) -> None:
-        assert self._file is not None, "a FileExporter is used in a `with` block"
         self._size += len(data)
         with self._explain_errors():
             self._file.write(data)
@@ -110,7 +109,6 @@ class _OutputFile:
                 os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self) -> None:
-        assert self._file is not None
         if not self._size:
             self.write(compress(b"", self.encoding.compression))  # An empty file is not valid gzip or zstd.
         with self._explain_errors():
@@ -121,11 +119,9 @@ class _OutputFile:
             with self._explain_errors():
                 os.replace(*self._rename)
 
-    def discard(self) -> None:
-        """Close the file, and remove it if it still has its temporary name."""
+    def _discard(self) -> None:
         with suppress(OSError):
-            if self._file:
-                self._file.close()
+            self._file.close()
         with suppress(OSError):
             if self._rename:
                 self._rename[0].unlink()

@@ -61,19 +61,19 @@ class Directory:
         self._on_change = on_change
         self._names: dict[str, list[tuple[Rotation, str]]] = {}
         self._version: FileVersion | None = None
-        self._changed_ns = 0
         self._ticks_ns: list[int] = []  # These ticks had not passed at the last listing.
 
     def refresh(self) -> bool:
         """Return whether the names have changed. A missing folder is empty; an unreadable one raises OSError."""
         try:
             status = os.stat(self.path)
-            if version_of(status) == self._version and not (self._ticks_ns and self._may_have_missed_a_change()):
-                return False
             age_ns = abs(time.time_ns() - status.st_ctime_ns)
+            may_be_stale = any(tick == _TICKS_NS[0] or age_ns >= tick for tick in self._ticks_ns)
+            if version_of(status) == self._version and not may_be_stale:
+                return False
             with os.scandir(self.path) as listing:
                 entries = {(entry.name, kind) for entry in listing if (kind := _kind(entry))}
-            self._version, self._changed_ns = version_of(status), status.st_ctime_ns
+            self._version = version_of(status)
             self._ticks_ns = [tick for tick in _TICKS_NS if age_ns < tick]
         except (FileNotFoundError, NotADirectoryError):
             entries, self._version = set(), None
@@ -109,10 +109,6 @@ class Directory:
             return None
         with os.scandir(self.path) as listing:
             return next((entry.path for entry in listing if entry.inode() == inode and _kind(entry) == "file"), None)
-
-    def _may_have_missed_a_change(self) -> bool:
-        tick = self._ticks_ns[0]
-        return tick == _TICKS_NS[0] or abs(time.time_ns() - self._changed_ns) >= tick
 
 
 def was_copied_from(rotated: str, live: str) -> bool:

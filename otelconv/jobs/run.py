@@ -55,31 +55,23 @@ class Job:
         )
 
 
+@dataclass(eq=False)
 class BatchRun:
     """One pass over the sources of a job. It keeps `report` current, and with `positions` it can be resumed."""
 
-    def __init__(
-        self,
-        job: Job,
-        inventory: Inventory,
-        exporter: Exporter,
-        report: Report,
-        *,
-        positions: "BatchPositions | None" = None,
-        stop: Event | None = None,
-    ) -> None:
-        self._job = job
-        self._inventory = inventory
-        self._exporter = exporter
-        self._report = report
-        self._positions = positions
-        self._stop = stop or Event()
-        config = WorkerConfig(
-            job.parse_options, exporter.encoding("logs"), exporter.encoding("traces"), positions is not None
-        )
-        self._pipeline = Pipeline(job.parse_options, exporter, positions.reconciles if positions else None)
-        self._local = LocalExecutor(config)
-        self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self._stop, job.task_bytes)
+    job: Job
+    inventory: Inventory
+    exporter: Exporter
+    report: Report
+    positions: "BatchPositions | None" = None
+    stop: Event = field(default_factory=Event)
+
+    def __post_init__(self) -> None:
+        job, inventory, exporter, report = self.job, self.inventory, self.exporter, self.report
+        encodings = exporter.encoding("logs"), exporter.encoding("traces")
+        self._pipeline = Pipeline(job.parse_options, exporter, self.positions.reconciles if self.positions else None)
+        self._local = LocalExecutor(WorkerConfig(job.parse_options, *encodings, self.positions is not None))
+        self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self.stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0
         self._bytes_elsewhere = 0  # An earlier run or a Dask cluster has read these.
@@ -99,82 +91,82 @@ class BatchRun:
                 for result in convert(consecutive):
                     self._take(result, converted)
                     yield
-        self._report.interrupted = self._stop.is_set() and not all(source.finished for source in self._report.sources)
+        self.report.interrupted = self.stop.is_set() and not all(source.finished for source in self.report.sources)
         # With a state folder, an interrupted run leaves its open reconciles for the next one.
-        self._pipeline.ship(None if self._report.interrupted and self._positions else 0)
+        self._pipeline.ship(None if self.report.interrupted and self.positions else 0)
         self._checkpoint()
-        self._exporter.flush()
+        self.exporter.flush()
 
     def complete(self) -> None:
         deque(self.steps(), maxlen=0)
 
     def _cursors(self) -> Iterator[SourceCursor]:
-        for number, source in enumerate(self._inventory.sources):
-            part, state = (self._positions and self._positions.find(source)) or (0, None)
+        for number, source in enumerate(self.inventory.sources):
+            part, state = (self.positions and self.positions.find(source)) or (0, None)
             if state and part == len(source.parts) - 1 and state.get(ENDED_AT, -1) == source.parts[part].size:
                 part += 1
             self._bytes_elsewhere += sum(done.size or 0 for done in source.parts[:part])
-            self._report.sources[number].files_done_earlier = part
+            self.report.sources[number].files_done_earlier = part
             if part == len(source.parts):
-                self._report.sources[number].finished = True
+                self.report.sources[number].finished = True
                 continue
             self._bytes_elsewhere += state["offset"] if state and source.parts[part].plain else 0
             yield SourceCursor(number, source, part, state)
 
     def _executor(self, cursors: Sequence[SourceCursor]) -> Executor:
-        if self._job.dask:
+        if self.job.dask:
             from otelconv.jobs.dask_executor import DaskExecutor
 
-            return DaskExecutor(self._job.dask, self._local.config, self._scheduler, self._report.failures)
+            return DaskExecutor(self.job.dask, self._local.config, self._scheduler, self.report.failures)
         text_bytes = sum(cursor.likely_text_bytes() for cursor in cursors if not cursor.source.converted)
-        return choose_executor(self._local, self._job.workers, text_bytes)
+        return choose_executor(self._local, self.job.workers, text_bytes)
 
     def _replayed(self, cursors: Iterator[SourceCursor]) -> Iterator[Result]:
         from otelconv.jobs.replay import replay
 
         for cursor in cursors:
-            yield from replay(cursor, self._job.parse_options, self._exporter, self._stop, self._report.failures)
+            yield from replay(cursor, self.job.parse_options, self.exporter, self.stop, self.report.failures)
 
     def _take(self, result: Result, converted: bool) -> None:
         if isinstance(result, Batch):
-            self._report.requests += 1
-            self._exporter.submit(result)
+            self.report.requests += 1
+            self.exporter.submit(result)
         elif isinstance(result, PackedFragments):
             self._pipeline.merge(result.packed)
         elif isinstance(result, TaskDone):
             for progress in result.advances:
                 self._account(progress, converted)
             self._bytes_elsewhere += result.bytes_read
-            read, in_all = self._inventory.progress()
-            self._report.bytes_read = min(read + self._bytes_elsewhere, in_all or read)
+            read, in_all = self.inventory.progress()
+            self.report.bytes_read = min(read + self._bytes_elsewhere, in_all or read)
             if result.is_live:
                 self._pipeline.ship(RECONCILE_IDLE_SECONDS)
-            if self._positions and time.monotonic() >= self._next_checkpoint:
+            if self.positions and time.monotonic() >= self._next_checkpoint:
                 self._pipeline.ship()
                 self._checkpoint()
 
     def _account(self, progress: SegmentProgress, converted: bool) -> None:
         number = progress.source
-        source = self._report.sources[number]
+        source = self.report.sources[number]
         source.counts.add(progress.counts)
         source.finished = progress.ends_source
         if progress.opening:
             source.service, source.year_basis = progress.opening
-        self._report.counts.add(progress.counts)
+        self.report.counts.add(progress.counts)
         if converted:
-            self._report.replayed_records += progress.counts.records + progress.counts.filtered
+            self.report.replayed_records += progress.counts.records + progress.counts.filtered
         if progress.checkpoint:
-            self._unsaved[number] = self._inventory.sources[number], progress.part, progress.checkpoint
+            self._unsaved[number] = self.inventory.sources[number], progress.part, progress.checkpoint
 
     def _checkpoint(self) -> None:
-        if self._positions:
+        if self.positions:
             started = time.monotonic()
-            commit = partial(self._positions.commit, list(self._unsaved.values()), self._pipeline.snapshot())
+            commit = partial(self.positions.commit, list(self._unsaved.values()), self._pipeline.snapshot())
             self._unsaved.clear()
             # Thousands of open reconciles make a checkpoint slow, so its share of the time is bounded.
             pause = max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)
             self._next_checkpoint = time.monotonic() + pause
-            self._exporter.on_acknowledged(commit)
+            self.exporter.on_acknowledged(commit)
 
 
 def dry_run(job: Job) -> Report:

@@ -1,22 +1,27 @@
 """Converts and delivers each request before answering it, so that the client's queue keeps what is not delivered."""
 
+import posixpath
 import threading
 import time
 from collections.abc import Callable
+from functools import lru_cache
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
 from otelconv.batch import Batch
 from otelconv.core.relay.bodies import Relay
+from otelconv.core.resource import Attributes
 from otelconv.export.retry import RetryingSender
 from otelconv.export.stats import Outcome
 from otelconv.pipeline import encode_requests
 from otelconv.relay.admission import AdmissionController, Rejection, Reservation, TryLater
 from otelconv.relay.settings import Limits
+from otelconv.sources.layouts import writer_of
 from otelconv.telemetry.status import StatusSnapshot
 
 MAX_REASON_CHARACTERS = 300
+MAX_PATH_CHARACTERS = 4096
 
 
 class Forwarder:
@@ -96,3 +101,17 @@ def _respond(logs: list[Outcome], spans: list[Outcome]) -> ExportLogsServiceResp
         response.partial_success.rejected_log_records = sum(outcome.rejected for outcome in logs)
         response.partial_success.error_message = problem
     return response
+
+
+def identity_from_path(path: str) -> Attributes:
+    """Derive a relayed record's resource attributes, such as its pod, from the path of its file."""
+    return _identity(path) if 0 < len(path) <= MAX_PATH_CHARACTERS else {}
+
+
+@lru_cache(maxsize=4096)  # A path costs 5 microseconds, and a node's shipper names the same ones in every request.
+def _identity(path: str) -> Attributes:
+    # The path is on the client's machine, so the relay's working folder must not be put before it.
+    writer = writer_of(posixpath.join("/", path))
+    # Without its folders, a kubelet's file name such as 0.log shows only a restart count.
+    named: Attributes = {"service.name": writer.stem} if writer.stem and not writer.stem.isdecimal() else {}
+    return {**named, **writer.resource}

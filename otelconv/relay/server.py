@@ -14,9 +14,8 @@ from otelconv.core.relay.bodies import Relay
 from otelconv.export.retry import RetryingSender
 from otelconv.export.stats import DeliveryStats
 from otelconv.options import ParseOptions
-from otelconv.relay.forwarder import Forwarder
+from otelconv.relay.forwarder import Forwarder, identity_from_path
 from otelconv.relay.http_listener import handle
-from otelconv.relay.identity import identity_from_path
 from otelconv.relay.settings import MIB, RelaySettings, refuse_loop
 from otelconv.telemetry.http_server import serve_http
 from otelconv.telemetry.monitor import monitor

@@ -67,16 +67,13 @@ class ListedFile:
 
     def connect(self) -> "_Reader":
         found = self.find()
-        if found is None and not self.size:
-            return _Reader(self, _open(os.devnull))
-        if found is None:
+        if found is None and self.size:
             raise self.loss(self.size)
-        return _Reader(self, found[1])
+        return _Reader(self, found[1] if found else _open(os.devnull))
 
     def current_path(self) -> str:
         """Return the path of the file that holds the listed bytes now, perhaps compressed."""
-        found = self.find()
-        if found is None:
+        if (found := self.find()) is None:
             raise self.loss(self.size)
         found[1].close()
         return found[0]
@@ -168,7 +165,10 @@ class _Reader:
                 return data
             if offset >= self._end:
                 return b""
-            self._move_to_copy(offset)
+            if (copy := self._file.find()) is None:
+                raise self._file.loss(self._end - offset)
+            self._opened.close()
+            self._opened, self._held = copy[1], self._file.size
 
     def _is_intact(self) -> bool:
         if not self._file.samples:
@@ -180,14 +180,6 @@ class _Reader:
             return False
         self._held, self._end = status.st_size, max(self._end, status.st_size)
         return True
-
-    def _move_to_copy(self, offset: int) -> None:
-        found = self._file.find()
-        if found is None:
-            raise self._file.loss(self._end - offset)
-        self._opened.close()
-        self._opened = found[1]
-        self._held = self._file.size
 
     def close(self) -> None:
         self._opened.close()

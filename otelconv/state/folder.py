@@ -5,7 +5,6 @@ import math
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -116,7 +115,6 @@ class StateFolder:
             raise OtelconvError(
                 f"another otelconv is using the state folder {self.path}; stop it, or give --state another folder"
             ) from None
-        _locked.add(self)
 
     def _release_lock(self) -> None:
         if self._lock is not None:
@@ -168,15 +166,3 @@ class StateFolder:
             self._failed_at = -math.inf
             if was_failing:
                 self._notify(f"the state in {self.path} is being saved again")
-
-
-_locked: Final[weakref.WeakSet[StateFolder]] = weakref.WeakSet()
-
-
-def _release_in_child() -> None:
-    """Close a forked worker's copy of each lock, which would otherwise outlive a killed parent."""
-    for folder in _locked:
-        folder._release_lock()
-
-
-os.register_at_fork(after_in_child=_release_in_child)

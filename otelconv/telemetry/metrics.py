@@ -15,7 +15,7 @@ from opentelemetry.sdk.resources import Resource
 from otelconv import __version__
 from otelconv.errors import UsageError
 from otelconv.telemetry.status import StatusSnapshot
-from otelconv.transport.variables import DEFAULT_TIMEOUT, OtlpVariables
+from otelconv.transport.destination import DEFAULT_TIMEOUT, OtlpVariables
 
 # Each row has a field of StatusSnapshot, and the name, unit and description of its metric.
 COUNTERS = (

@@ -5,7 +5,7 @@ import pytest
 from otelconv.batch import Batch
 from otelconv.core.relay.bodies import Relay
 from otelconv.core.resource import container_identity
-from otelconv.relay.identity import identity_from_path
+from otelconv.relay.forwarder import identity_from_path
 from tests.core.invariants import MESSAGES, check_output
 from tests.core.rig import FILE_TIME, KLOG, KLOG_HEADER, WARN, Collected, at, convert, ns, reading, said, zap
 from tests.core.samples import CRI, KLOG_ENTRIES, RECONCILE_ID, STRUCTURED_ENTRIES, TOKEN, TRACE_BLOCK
