@@ -1,28 +1,10 @@
 """The entry point of the `otelconv` command."""
 
-import os
-import signal
-
-INTERRUPTED = 130
+from otelconv.cli.start_up import begin_start_up
 
 
 def main() -> None:
-    # A KeyboardInterrupt inside an import prints a traceback, so Ctrl-C is handled before anything else is loaded.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _exit_at_once)
+    begin_start_up()
     from otelconv.cli.group import run
 
     run()
-
-
-def end_start_up() -> None:
-    """From here on Ctrl-C raises KeyboardInterrupt, so that a command can clean up."""
-    if signal.getsignal(signal.SIGINT) is _exit_at_once:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def _exit_at_once(*_: object) -> None:
-    try:
-        os.write(2, b"otelconv: interrupted\n")
-    finally:
-        os._exit(INTERRUPTED)

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from otelconv import __version__
-from otelconv.cli import INTERRUPTED, end_start_up
 from otelconv.cli.messages import Messages
+from otelconv.cli.start_up import INTERRUPTED, end_start_up
 from otelconv.core import scan
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.terminal import point_at_null

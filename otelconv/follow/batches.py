@@ -29,17 +29,13 @@ class CheckpointedBatches:
     def __init__(self, exporter: Exporter, executor: Executor) -> None:
         self._exporter = exporter
         self._executor = executor
-        self._batches: list[Batch] = []
+        self.batches: list[Batch] = []
         self._pending: deque[_Round] = deque()
         self._failed = False
 
     @property
     def has_capacity(self) -> bool:
         return len(self._pending) < MAX_ROUNDS
-
-    @property
-    def has_batches(self) -> bool:
-        return bool(self._batches)
 
     @property
     def pending_bytes(self) -> int:
@@ -53,10 +49,10 @@ class CheckpointedBatches:
         return self._exporter.encoding(signal)
 
     def submit(self, batch: Batch) -> None:
-        self._batches.append(batch)
+        self.batches.append(batch)
 
     def on_acknowledged(self, callback: Callable[[], None], text_bytes: int = 0) -> None:
-        batches, self._batches = self._batches, []
+        batches, self.batches = self.batches, []
         delivery = self._executor.submit(self._deliver, batches, callback)
         self._pending.append(_Round(time.monotonic(), text_bytes, delivery))
 

@@ -73,9 +73,6 @@ class SkippedFiles:
         reasons = ((listed, skip.reason) for listed, skip in new.items())
         return [(listed.name, reason) for listed, reason in reasons if reason and (listed.inode, reason) not in told]
 
-    def clear(self) -> None:
-        self._by_name.clear()
-
 
 @dataclass(eq=False)
 class FileFilter:

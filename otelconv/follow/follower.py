@@ -187,7 +187,7 @@ class Follower:
     def _close_round(self, text_bytes: int, reconcile_idle: float) -> None:
         self.pipeline.ship(reconcile_idle)
         changed = self._registry.take_changes()
-        if not changed and not self._rounds.has_batches:
+        if not changed and not self._rounds.batches:
             return
         if self._state is None:
             self._rounds.on_acknowledged(lambda: None, text_bytes)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from otelconv.errors import UsageError
 from otelconv.follow.directory import Directory, FileVersion, Kind, version_of
-from otelconv.follow.file_filter import MatchedPath
+from otelconv.follow.file_filter import MatchedPath, SkippedFiles
 from otelconv.follow.rotation_group import RotationGroup
 from otelconv.follow.tracked_file import TrackedFile
 from otelconv.sources.patterns import has_wildcard, names_files, remainders, split
@@ -227,7 +227,7 @@ class PathWatcher:
         else:
             matched.names.add(name)
         if before != (matched.named, matched.every_file, matched.later_files, len(matched.names)):
-            matcher.skipped.clear()
+            matcher.skipped = SkippedFiles()
 
     def _group(self, path: str, matched: MatchedPath) -> RotationGroup:
         folder, live_name = os.path.split(path)

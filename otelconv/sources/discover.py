@@ -16,7 +16,8 @@ from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.sources import local, overlaps, remote
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import FindDates, Log, open_tail, text_of
+from otelconv.sources.found import FindDates, Log, WithLineFeeds, open_tail, text_of
+from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerRun, container_of, oldest_first
@@ -142,7 +143,10 @@ def _part(log: Log, meter: Meter) -> Part:
     opener = partial(_open, stored, found.path, log.plain, meter)
     plain = log.plain and isinstance(stored, ByteRange)
     read_tail = partial(open_tail, stored, found.path) if stored.independent else partial(bytes, log.tail)
-    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail, stored.file)
+    original = stored.original if isinstance(stored, WithLineFeeds) else stored
+    backend = original.backend if isinstance(original, ByteRange) and original.open_ended else None
+    file = backend if isinstance(backend, ListedFile) else None
+    return Part(found.path, stored.size, found.modified_ns, opener, plain, stored.portable, read_tail, file)
 
 
 def _open(stored: Blob, name: str, plain: bool, meter: Meter) -> BinaryIO:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from otelconv.core.catalogue import TAIL_BYTES, DateRange
-from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Blob, ByteRange
@@ -67,10 +66,6 @@ class WithLineFeeds(Blob):
     @property
     def portable(self) -> bool:
         return self.original.portable
-
-    @property
-    def file(self) -> ListedFile | None:
-        return self.original.file
 
     def open(self, name: str) -> ByteStream:
         return _LineFeeds(text_of(self.original, name))

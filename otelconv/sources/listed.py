@@ -10,11 +10,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from otelconv.sources.compression import SUFFIXES
 from otelconv.sources.rotation import rotation_of
-from otelconv.sources.storage import ByteRange, Descriptor, Spool
+from otelconv.sources.storage import Descriptor, Spool
 from otelconv.sources.streams import ReadError
 from otelconv.sources.text import open_text
 
@@ -46,8 +46,8 @@ class ListedFile:
     size: int
     modified_ns: int
     samples: tuple[_Sample, ...] = ()
-    portable = True
-    read_ahead = 0
+    portable: ClassVar[bool] = True
+    read_ahead: ClassVar[int] = 0
 
     @classmethod
     def of(cls, path: str, status: os.stat_result) -> "ListedFile":
@@ -133,17 +133,6 @@ class ListedFile:
             if self.is_in(spool.descriptor, os.fstat(spool.descriptor)):
                 return Descriptor(os.dup(spool.descriptor), owned=True)
         return None
-
-
-@dataclass(slots=True)
-class WholeFile(ByteRange):
-    """A byte range that covers a whole local file, so that a checkpoint can refer to the file."""
-
-    backend: ListedFile
-
-    @property
-    def file(self) -> ListedFile:
-        return self.backend
 
 
 class _Reader:

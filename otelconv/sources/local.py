@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from otelconv.errors import UsageError
 from otelconv.sources.found import Found
-from otelconv.sources.listed import ListedFile, WholeFile
+from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Skipped
 from otelconv.sources.patterns import glob, has_wildcard, names_files, split
 from otelconv.sources.pipes import Pipe, Piped
@@ -130,7 +130,7 @@ def _describe(
         target = os.path.realpath(path) if is_link else None
         if target and not os.path.exists(target):  # /dev/fd/N may lead to a file that has been deleted.
             target = None
-        stored = WholeFile(ListedFile.of(target or location, status), 0, status.st_size, open_ended=True)
+        stored = ByteRange(ListedFile.of(target or location, status), 0, status.st_size, open_ended=True)
         return Found(shown(path), location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
     if not named:
         return Skipped(shown(path), "pipe, socket or device")
@@ -157,7 +157,7 @@ def _standard_input() -> Found:
         return _piped(STANDARD_INPUT, f"/{STANDARD_INPUT}", os.dup(0))
     path, position = os.path.realpath("/dev/stdin"), os.lseek(0, 0, os.SEEK_CUR)
     has_name = not path.startswith("/dev/") and os.path.exists(path) and os.path.samestat(os.stat(path), status)
-    bounds = position, status.st_size - position, True
-    stored = WholeFile(ListedFile.of(path, status), *bounds) if has_name else ByteRange(Descriptor(0), *bounds)
+    backend = ListedFile.of(path, status) if has_name else Descriptor(0)
+    stored = ByteRange(backend, position, status.st_size - position, open_ended=True)
     name, location = (shown(path), path) if has_name else (STANDARD_INPUT, f"/{STANDARD_INPUT}")
     return Found(name, location, stored, status.st_mtime_ns, identity_of(status), named=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.sources.found import Found
@@ -52,8 +52,8 @@ class RemoteFile:
     filesystem: Any  # fsspec pickles only the settings, and connects anew in another process.
     path: str
     version: str | None  # This is the ETag or generation at the time of the listing.
-    portable = True
-    read_ahead = 8 << 20
+    portable: ClassVar[bool] = True
+    read_ahead: ClassVar[int] = 8 << 20
 
     def connect(self) -> "RemoteFile":
         return self

@@ -8,13 +8,10 @@ import io
 import os
 import tempfile
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Protocol
+from typing import IO, ClassVar, Protocol
 
 from otelconv.errors import OtelconvError
 from otelconv.sources.streams import CUT_SHORT, STEP_BYTES, ByteStream, ReadError, cause_of
-
-if TYPE_CHECKING:
-    from otelconv.sources.listed import ListedFile
 
 _FIRST_BLOCK_BYTES = 1 << 16
 
@@ -30,13 +27,8 @@ class Handle(Protocol):
 class Backend(Protocol):
     """Something that can be read at any offset."""
 
-    @property
-    def portable(self) -> bool:
-        """Whether it can be pickled and opened in another process."""
-
-    @property
-    def read_ahead(self) -> int:
-        """The most that is worth fetching before it is asked for."""
+    portable: ClassVar[bool]  # It can be pickled and opened in another process.
+    read_ahead: ClassVar[int]  # This is the most that is worth fetching before it is asked for.
 
     def connect(self) -> Handle: ...
 
@@ -47,8 +39,8 @@ class Descriptor:
 
     number: int
     owned: bool = False
-    portable = False
-    read_ahead = 0
+    portable: ClassVar[bool] = False
+    read_ahead: ClassVar[int] = 0
 
     def connect(self) -> "Descriptor":
         return self
@@ -67,8 +59,8 @@ class LocalFile:
     """A file that is opened by its path."""
 
     path: str
-    portable = True
-    read_ahead = 0
+    portable: ClassVar[bool] = True
+    read_ahead: ClassVar[int] = 0
 
     def connect(self) -> Descriptor:
         return Descriptor(os.open(self.path, os.O_RDONLY), owned=True)
@@ -84,11 +76,6 @@ class Blob:
     @property
     def portable(self) -> bool:
         return False
-
-    @property
-    def file(self) -> "ListedFile | None":
-        """The local file, if this is the whole of one."""
-        return None
 
     def open(self, name: str) -> ByteStream:
         raise NotImplementedError
