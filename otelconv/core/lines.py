@@ -21,6 +21,7 @@ ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
 
 # A stream forgets its idle children each time that it has gained this many.
 _MAX_CHILDREN: Final = 4096
+_NO_RESOURCE: Final = Resource(b"")
 
 
 @final
@@ -179,6 +180,11 @@ class Line:
         line.year_assumed = self.year_assumed
         line.severity = self.severity
         return line
+
+
+def lone_stream() -> LogStream:
+    """Return a stream for texts that belong to no source."""
+    return LogStream([], {}, {}, _NO_RESOURCE)
 
 
 def joined(first: Line, last: Line) -> bytes:

@@ -6,8 +6,6 @@ comes. If they outgrow MAX_HELD_BYTES first, the line goes out in parts.
 
 from typing import Final, final
 
-from mypy_extensions import i64
-
 from otelconv.core.context import ParserContext
 from otelconv.core.dialects.kinds import LONG_LINE_REST, LONG_LINE_START
 from otelconv.core.emitter import Emitter
@@ -88,7 +86,9 @@ class LinePreprocessor:
         line.position = piece.position
         if not piece.partial:
             self.end_pieces(stream)
-        elif stream.piece_bytes >= MAX_HELD_BYTES and stream.piece_bytes >= _most_held(stream):
+        elif stream.piece_bytes >= MAX_HELD_BYTES:
+            if stream.pieces[0].startswith(b"{") and not stream.mid_line and stream.piece_bytes < MAX_JSON_LINE_BYTES:
+                return  # JSON can be parsed only whole, so more of it is held.
             text = b"".join(stream.pieces)
             cut = self._redactor.safe_cut(text)
             part = line.part(line.start, line.start)
@@ -131,7 +131,3 @@ class LinePreprocessor:
         before = line.buf
         self._emitter.counts.masked += self._redactor.clean(line)
         return line.buf is not before
-
-
-def _most_held(stream: LogStream) -> i64:
-    return MAX_JSON_LINE_BYTES if stream.pieces[0].startswith(b"{") and not stream.mid_line else MAX_HELD_BYTES

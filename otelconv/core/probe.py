@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from threading import local
-from typing import Any, Final, final
+from typing import Any, Final, NamedTuple, final
 
 from mypy_extensions import i64
 
@@ -13,20 +13,10 @@ from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import read_klog_time
 from otelconv.core.dialects.standalone import STANDALONE
 from otelconv.core.dialects.table import parse
-from otelconv.core.lines import Line, LogStream, SourceFile
-from otelconv.core.resource import Attributes, Resource
+from otelconv.core.lines import Line, LogStream, SourceFile, lone_stream
+from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
-from otelconv.core.scan import (
-    NEWLINE,
-    find,
-    find_text,
-    padded,
-    skip,
-    starts_with,
-    text_end,
-    trim_line_ends,
-    word_start,
-)
+from otelconv.core.scan import NEWLINE, find, find_text, padded, skip, starts_with, text_end, trim_line_ends, word_start
 from otelconv.core.semantics.header import take_header
 from otelconv.core.settings import Settings
 from otelconv.core.time.evidence import DateEvidence
@@ -49,13 +39,11 @@ _WEEKDAY_BYTES: Final = len(b"Fri ")
 _this_thread: Final = local()
 
 
-@final
-class ProbeResult:
+class ProbeResult(NamedTuple):
     """The state that a source's converter starts from, and what gave its year."""
 
-    def __init__(self, state: dict[str, Any], year_basis: str) -> None:
-        self.state: Final = state
-        self.year_basis: Final = year_basis  # "option", "log", "bundle", "file time" or "now"
+    state: dict[str, Any]
+    year_basis: str  # "option", "log", "bundle", "file time" or "now"
 
 
 @final
@@ -66,7 +54,6 @@ class SourceProbe:
         self._context: Final = context
         self._timestamp: Final = ParsedTimestamp()
         self._file: Final = SourceFile("")
-        self._no_resource: Final = Resource(b"")
         # Only whether a wrapper has a time matters here, so any year will do for it.
         any_day = days_since_epoch(2000, 1, 1)
         resolver = TimestampResolver(None, DateSequence(any_day), any_day, 0)
@@ -144,18 +131,16 @@ class SourceProbe:
             at = end + 1
             if line.kind is not BLANK or line.time:
                 total += 1
-            if line.time or line.stream is not root or (line.kind.has_header and self._has_header(line)):
+            if line.time or line.stream is not root:
                 known += 1
+            elif line.kind.has_header and self._parse(line):
+                known += self._context.record.severity != 0 or self._context.record.timestamp.kind != ABSENT
         return known, total
-
-    def _has_header(self, line: Line) -> bool:
-        record = self._context.record
-        return self._parse(line) and (record.severity != 0 or record.timestamp.kind != ABSENT)
 
     def _new_stream(self) -> LogStream:
         self._wrappers.timestamped = False
         self._wrappers.journal_indent = 0
-        return LogStream([], {}, {}, self._no_resource)
+        return lone_stream()
 
     def _unwrapped(self, root: LogStream, buf: bytes, start: i64, end: i64) -> Line:
         start = skip(buf, start, end, 0)
@@ -181,14 +166,14 @@ class SourceProbe:
         found: i64 = 0
         for text in lines:
             line = self._unwrapped(root, padded(text), 0, len(text))
-            time = i64(0) if line.year_assumed else line.time
+            if line.year_assumed:
+                return 0
+            time = line.time
             if not line.time and line.kind.has_header and self._parse(line):
                 timestamp = self._context.record.timestamp
                 if timestamp.kind == YEARLESS:
                     return 0
                 time = i64(0) if timestamp.kind == ABSENT else timestamp.nanos
-            if line.year_assumed:
-                return 0
             if time > 0:
                 if found and abs(time - found) <= SAME_PERIOD:
                     return found
@@ -272,11 +257,8 @@ class SourceProbe:
                 word = keys.known(buf, word_start(buf, at, folder_end), folder_end).meaning
                 if not word.program:
                     word = keys.known(buf, start, suffix + len(b".go")).meaning
-                if (
-                    file
-                    and word.program
-                    and (word.identifies_alone or first_files.setdefault(word.program, file) != file)
-                ):
+                is_known = bool(file and word.program)
+                if is_known and (word.identifies_alone or first_files.setdefault(word.program, file) != file):
                     return word.program
             at = line_end + 1
         return ""

@@ -246,19 +246,18 @@ class Record:
 
     def dedupe_keys(self, first: i64, end: i64) -> None:
         """Check more top-level fields against those that are unique already."""
-        if not self.overflowed:
-            self._check(first, end, self.serial)
+        self._check(first, end, self.serial)
 
     def make_unique(self, first: i64) -> i64:
         """Among the siblings from `first` on, drop equal repeats and number the others."""
-        keys = self.keys
-        keys.map_serial += 1
-        if not self.overflowed:
-            self._check(first, self.count, keys.map_serial)
-        return keys.map_serial
+        self.keys.map_serial += 1
+        self._check(first, self.count, self.keys.map_serial)
+        return self.keys.map_serial
 
     def _check(self, index: i64, end: i64, serial: i64) -> None:
         """Mark each sibling's key with the map's serial. A key that has that mark already is a repeat."""
+        if self.overflowed:
+            return
         while index < end:
             field = self.fields[index]
             if field.key.usage.map_serial == serial and not field.dropped:

@@ -20,7 +20,9 @@ RETURN: Final = 13
 ESCAPE: Final = 27
 SPACE: Final = 32
 QUOTE: Final = 34
+APOSTROPHE: Final = 39
 BACKSLASH: Final = 92
+NO_BREAK_SPACE: Final = b"\xc2\xa0"
 
 _COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
 
@@ -174,9 +176,7 @@ def skip_digits(buf: bytes, at: i64, end: i64) -> i64:
         others = ~lanes_between(read_u64_le(buf, at), ord("0"), ord("9")) & HIGHS
         if others:
             return min(at + first_lane(others), end)
-        at += 8
-        if at >= end:
-            return end
+        at = min(at + 8, end)
     return at
 
 

@@ -17,6 +17,9 @@ _NUMBERED_KINDS: Final = (
     "plain,blank,json data,indented json,goroutine,overflow,standalone,long line,rest of long line,klog,json,"
     "time first,logfmt,level first,panic,declared,access"
 ).split(",")
+# These attributes are stored under their own names.
+_LINE_FIELDS: Final = ("offset", "position", "time", "time_shows_zone", "year_assumed", "severity", "indent")
+_STREAM_FIELDS: Final = ("mid_line", "overflowing", "open_secret", "split_severity", "split_time", "sent_offset")
 
 
 def save_text(text: bytes) -> str:
@@ -39,19 +42,9 @@ def save_streams(stream: LogStream) -> list[dict[str, Any]]:
     saved: list[dict[str, Any]] = []
     begun = stream.begun
     if begun is not None or stream.overflowing or stream.open_secret >= 0 or stream.sent_start:
-        saved.append(
-            {
-                "stream": save_labels(stream),
-                "begun": None if begun is None else _save_line(begun, b"".join(stream.pieces)),
-                "mid_line": stream.mid_line,
-                "overflowing": stream.overflowing,
-                "open_secret": stream.open_secret,
-                "split_severity": stream.split_severity,
-                "split_time": stream.split_time,
-                "sent_start": save_text(stream.sent_start),
-                "sent_offset": stream.sent_offset,
-            }
-        )
+        state = {name: getattr(stream, name) for name in _STREAM_FIELDS}
+        state["begun"] = None if begun is None else _save_line(begun, b"".join(stream.pieces))
+        saved.append(state | {"stream": save_labels(stream), "sent_start": save_text(stream.sent_start)})
     for label in sorted(stream.children):
         saved += save_streams(stream.children[label])
     return saved
@@ -60,13 +53,9 @@ def save_streams(stream: LogStream) -> list[dict[str, Any]]:
 def load_streams(root: LogStream, saved: list[dict[str, Any]]) -> None:
     for state in saved:
         stream = _stream_at(root, state["stream"])
-        stream.mid_line = state["mid_line"]
-        stream.overflowing = state["overflowing"]
-        stream.open_secret = state["open_secret"]
-        stream.split_severity = state["split_severity"]
-        stream.split_time = state.get("split_time", 0)
+        for name in _STREAM_FIELDS:
+            setattr(stream, name, state.get(name, getattr(stream, name)))
         stream.sent_start = load_text(state.get("sent_start", ""))
-        stream.sent_offset = state.get("sent_offset", 0)
         if state["begun"] is not None:
             line = stream.begun = _load_line(root, state["begun"], {})
             stream.pieces = [line.text()]
@@ -132,31 +121,17 @@ def _stream_at(stream: LogStream, labels: list[str]) -> LogStream:
 
 
 def _save_line(line: Line, text: bytes) -> dict[str, Any]:
-    return {
-        "text": save_text(text),
-        "stream": save_labels(line.stream),
-        "path": line.file.path,
-        "offset": line.offset,
-        "position": line.position,
-        "time": line.time,
-        "time_shows_zone": line.time_shows_zone,
-        "year_assumed": line.year_assumed,
-        "severity": line.severity,
-        "shape": line.kind.name,
-        "indent": line.indent,
-    }
+    state = {name: getattr(line, name) for name in _LINE_FIELDS}
+    state.update(text=save_text(text), stream=save_labels(line.stream), path=line.file.path, shape=line.kind.name)
+    return state
 
 
 def _load_line(root: LogStream, state: dict[str, Any], files: dict[str, SourceFile]) -> Line:
     path: str = state["path"]
     if path not in files:
         files[path] = SourceFile(path)
-    line = Line(b"", 0, 0, _stream_at(root, state["stream"]), files[path], state["offset"])
+    line = Line(b"", 0, 0, _stream_at(root, state["stream"]), files[path], 0)
     line.replace(load_text(state["text"]))
-    line.position = state["position"]
-    line.time = state["time"]
-    line.time_shows_zone = state["time_shows_zone"]
-    line.year_assumed = state["year_assumed"]
-    line.severity = state["severity"]
-    line.indent = state["indent"]
+    for name in _LINE_FIELDS:
+        setattr(line, name, state[name])
     return line

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from otelconv.batch import Batch
-from otelconv.core.wire.victorialogs_limits import within_flat_limits
-from otelconv.core.wire.victorialogs_namespace import without_shadowed_namespace
+from otelconv.core.wire.victorialogs import within_flat_limits, without_shadowed_namespace
 from otelconv.formats.encodings import RequestEncoding
 
 VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import starmap
 
-from otelconv.core.wire.to_python import record_rows, span_rows
+from otelconv.core.wire.to_python import rows_of
 
 Value = str | int | float | bool | bytes | None | list["Value"] | dict[str, "Value"]
 
@@ -53,8 +53,8 @@ class Span:
 
 
 def read_records(request: bytes) -> Iterator[LogRecord]:
-    return starmap(LogRecord, record_rows(request))
+    return starmap(LogRecord, rows_of(request, traces=False))
 
 
 def read_spans(request: bytes) -> Iterator[Span]:
-    return starmap(Span, span_rows(request))
+    return starmap(Span, rows_of(request, traces=True))

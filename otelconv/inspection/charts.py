@@ -13,6 +13,7 @@ from otelconv.inspection.timeline import BREAK_COLUMNS, DAY, HOUR, MAX_EMPTY_COL
 from otelconv.terminal import quantity
 
 _HEIGHTS = "▁▂▃▄▅▆▇"  # A full block would touch the row above.
+_UNITS = ("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", 1)
 _BREAK = "┊".center(BREAK_COLUMNS)
 _STYLES = {"fatal": "magenta", "error": BAD, "warn": DOUBTFUL, "info": "green", "debug": "blue", "trace": "blue"}
 # The margin holds a severity's name and a count of up to a billion.
@@ -24,7 +25,8 @@ _DURATION_WIDTH = 9
 
 def timeline(findings: Findings, width: int) -> Iterator[Text]:
     step = findings.timeline_step_seconds
-    yield text.heading("Timeline", f"{_step_name(step)} a column, UTC; each row has its own scale")
+    step_name = next(quantity(step // size, unit) for unit, size in _UNITS if step >= size)
+    yield text.heading("Timeline", f"{step_name} a column, UTC; each row has its own scale")
     slots = _slots(findings.timeline, step * 10**9)
     totals = {name: sum(column.records.get(name, 0) for column in findings.timeline) for name in SEVERITY_NAMES}
     digits = len(f"{max(totals.values()):,}")
@@ -34,11 +36,6 @@ def timeline(findings: Findings, width: int) -> Iterator[Text]:
     margin = " " * (len(INDENT) + 6 + digits + len(GAP))
     for labels in _axis(slots, step, width - len(margin)):
         yield line(margin, (labels, FAINT))
-
-
-def _step_name(seconds: int) -> str:
-    units = ("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", 1)
-    return next(quantity(seconds // size, unit) for unit, size in units if seconds >= size)
 
 
 def _slots(columns: list[Column], step: int) -> list[Column | None]:

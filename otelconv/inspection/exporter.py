@@ -5,16 +5,8 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 from otelconv.batch import Batch, Signal, SynchronousExporter
-from otelconv.core.digests.digest import (
-    MAX_SAMPLES,
-    MAX_TRACE_SPANS,
-    MAX_TRACES,
-    LogDigest,
-    SpanDigest,
-    Step,
-    digest_logs,
-    digest_spans,
-)
+from otelconv.core.digests import digest
+from otelconv.core.digests.digest import MAX_SAMPLES, MAX_TRACE_SPANS, MAX_TRACES, LogDigest, SpanDigest, Step
 from otelconv.core.digests.ranking import Ranking
 from otelconv.inspection.timeline import Timeline
 from otelconv.sources.rotation import rotation_of
@@ -27,8 +19,8 @@ class DigestEncoding:
     request_bytes: int = 1 << 19
 
     def encode(self, request: Batch) -> list[Batch]:
-        digest = digest_logs(request.body) if request.signal == "logs" else digest_spans(request.body)
-        return [Batch(request.signal, pickle.dumps(digest), request.count)]
+        reduce = digest.digest_logs if request.signal == "logs" else digest.digest_spans
+        return [Batch(request.signal, pickle.dumps(reduce(request.body)), request.count)]
 
 
 class DigestExporter(SynchronousExporter):
@@ -49,43 +41,37 @@ class DigestExporter(SynchronousExporter):
         return DigestEncoding()
 
     def submit(self, batch: Batch) -> None:
-        digest = pickle.loads(batch.body)
-        if batch.signal == "logs":
-            self._add_logs(digest)
-        else:
-            self._add_spans(digest)
+        add = self._add_logs if batch.signal == "logs" else self._add_spans
+        add(pickle.loads(batch.body))
 
     def unparsed_samples(self, path: str) -> list[str]:
         """Return the samples of this file and of its rotated files."""
         return self._unparsed.get(_log_of(path), [])
 
-    def _add_logs(self, digest: LogDigest) -> None:
-        self.timeline.add(digest.timeline)
-        self.errors.merge(digest.errors)
-        self.controllers.merge(digest.controllers)
-        self.namespaces.merge(digest.namespaces)
-        for path, samples in digest.unparsed.items():
+    def _add_logs(self, logs: LogDigest) -> None:
+        self.timeline.add(logs.timeline)
+        self.errors.merge(logs.errors)
+        self.controllers.merge(logs.controllers)
+        self.namespaces.merge(logs.namespaces)
+        for path, samples in logs.unparsed.items():
             kept = self._unparsed.setdefault(_log_of(path), [])
             kept += samples[: MAX_SAMPLES - len(kept)]
 
-    def _add_spans(self, digest: SpanDigest) -> None:
-        self.reconciles += digest.reconciles
-        self.failed_reconciles += digest.failures
-        self.failed.merge(digest.failed)
-        for trace, steps in digest.traces.items():
+    def _add_spans(self, spans: SpanDigest) -> None:
+        self.reconciles += spans.reconciles
+        self.failed_reconciles += spans.failures
+        self.failed.merge(spans.failed)
+        for trace, steps in spans.traces.items():
             # The same log may be read twice, under two names.
             merged = {step.span_id: step for step in self.traces.get(trace, []) + steps}
             self.traces[trace] = list(merged.values())[:MAX_TRACE_SPANS]
-        rooted = [item for item in self.traces.items() if longest_root(item[1])]
-        self.traces = dict(nlargest(MAX_TRACES, rooted, key=lambda item: _length(longest_root(item[1]))))
+        roots = {trace: root for trace, steps in self.traces.items() if (root := longest_root(steps))}
+        slowest = nlargest(MAX_TRACES, roots, key=lambda trace: roots[trace].end - roots[trace].start)
+        self.traces = {trace: self.traces[trace] for trace in slowest}
 
 
 def longest_root(steps: list[Step]) -> Step | None:
-    return max((step for step in steps if not step.parent_id), key=_length, default=None)
-
-
-def _length(step: Step | None) -> int:
-    return step.end - step.start if step else 0
+    return max((step for step in steps if not step.parent_id), key=lambda step: step.end - step.start, default=None)
 
 
 def _log_of(path: str) -> tuple[str, str]:

@@ -18,8 +18,6 @@ _STEPS = (
     *(count * DAY for count in (1, 2, 7, 30, 90, 360, 3600, 36000)),
 )
 
-Columns = dict[int, dict[str, int]]
-
 
 class Timeline:
     """Counts records in cells, whose key is `second * SEVERITY_SLOTS + severity`. Cells widen to bound memory."""
@@ -34,12 +32,12 @@ class Timeline:
             self._resolution = _RESOLUTIONS[_RESOLUTIONS.index(self._resolution) + 1]
             self._cells = _coarsened(self._cells, self._resolution)
 
-    def columns(self, width: int) -> tuple[int, Columns]:
+    def columns(self, width: int) -> tuple[int, dict[int, dict[str, int]]]:
         """Return the finest step in seconds that fits `width`, and each column's records by severity."""
         seconds = {cell // SEVERITY_SLOTS for cell in self._cells}
         steps = (step for step in _STEPS if step % self._resolution == 0)
         step = next((step for step in steps if _width({second // step for second in seconds}) <= width), _STEPS[-1])
-        columns: Columns = {}
+        columns: dict[int, dict[str, int]] = {}
         for cell, count in sorted(_coarsened(self._cells, step).items()):
             second, severity = divmod(cell, SEVERITY_SLOTS)
             columns.setdefault(second, {})[SEVERITY_NAMES[severity]] = count

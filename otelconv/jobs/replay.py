@@ -10,7 +10,8 @@ from otelconv.core.counts import Counts
 from otelconv.core.filter import RecordFilter
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.time.timestamps import LAST_TIME
-from otelconv.core.wire.redaction import LOGS_REQUEST, TRACES_REQUEST, MessageRedactor
+from otelconv.core.wire.redaction import MessageRedactor
+from otelconv.core.wire.schema import LOGS_REQUEST, TRACES_REQUEST
 from otelconv.errors import OtelconvError
 from otelconv.formats.files import read_requests
 from otelconv.formats.messages import LEVELS, REQUEST_TYPES, record_lists

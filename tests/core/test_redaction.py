@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from otelconv.core.lines import lone_stream
 from otelconv.core.redaction.keywords import KEYWORD_BITS, KeywordSearch
-from otelconv.core.redaction.redactor import Redactor, lone_stream
+from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.scan import padded, searchable
 from tests.core.rig import KLOG, convert, one, reading, said, zap
 from tests.core.samples import KEY_LINES
@@ -24,7 +25,7 @@ def new_redactor():
 def cleaned(text):
     """Masks line by line, as a log is."""
     masker, stream = new_redactor(), lone_stream()
-    return "\n".join(masker.cleaned_in(stream, line.encode()).decode() for line in text.split("\n"))
+    return "\n".join(masker.cleaned(line.encode(), stream).decode() for line in text.split("\n"))
 
 
 # The secrets stand between « and ».
@@ -131,7 +132,7 @@ def test_a_senders_maps_and_attributes(value, masked):
 def test_any_open_secret_of_a_version_1_state_is_a_private_key(index):
     stream = lone_stream()
     stream.open_secret = index
-    assert new_redactor().cleaned_in(stream, KEY_LINES[0].encode()) == MASK.encode()
+    assert new_redactor().cleaned(KEY_LINES[0].encode(), stream) == MASK.encode()
 
 
 def test_a_mapping_can_name_secrets(tmp_path):
@@ -150,7 +151,7 @@ def test_every_keyword_is_found_once_wherever_it_stands(seed):
         for index, keyword in enumerate(keywords)
         if (text.lower() if len(keyword) >= 4 and keyword == keyword.lower() else text).startswith(keyword, at)
     ]
-    assert KeywordSearch(keywords).matches(padded(text), searchable(padded(text)), len(text)) == expected
+    assert KeywordSearch((*keywords,)).matches(padded(text), searchable(padded(text)), len(text)) == expected
 
 
 PIECES = [

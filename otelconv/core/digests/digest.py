@@ -3,7 +3,8 @@
 Digests are small, so workers hand them over instead of requests. `otelconv.inspection` merges those of a run.
 """
 
-from heapq import heappush, heappushpop
+from collections import Counter
+from heapq import heappush, heapreplace
 from typing import Final, NamedTuple, final
 from zlib import crc32
 
@@ -14,7 +15,7 @@ from otelconv.core.dialects.levels import ERROR
 from otelconv.core.digests.fingerprint import hash_wording
 from otelconv.core.digests.ranking import Occurrences, Ranking
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.scan import NEWLINE, find, starts_with, truncated_end
+from otelconv.core.scan import NEWLINE, find, truncated_end
 from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.ids import reconcile_span
 from otelconv.core.wire import tags
@@ -63,40 +64,28 @@ class SpanDigest(NamedTuple):
 
 
 def digest_logs(request: bytes) -> LogDigest:
-    return _LogDigester(request).digest()
-
-
-def digest_spans(request: bytes) -> SpanDigest:
-    return _SpanDigester(request).digest()
+    reader = RequestReader(request)
+    digester = _LogDigester(reader)
+    cells: list[int] = []
+    while reader.next_resource():
+        service = _service(reader)
+        while reader.next_in_resource():
+            cells.append(digester.add_record(reader.start, reader.end, service))
+    errors, controllers, namespaces = digester.errors, digester.controllers, digester.namespaces
+    return LogDigest(Counter(cells), errors.packed(), controllers.packed(), namespaces.packed(), digester.unparsed)
 
 
 @final
 class _LogDigester:
-    def __init__(self, request: bytes) -> None:
-        self._reader: Final = RequestReader(request)
-        self._timeline: Final[dict[int, int]] = {}
-        self._errors: Final = Ranking()
-        self._controllers: Final = Ranking()
-        self._namespaces: Final = Ranking()
-        self._unparsed: Final[dict[str, list[str]]] = {}
-        self._service = ""
-        self._service_hash: i64 = 0
-        # Consecutive records mostly fall into one cell of the timeline, so they are counted before it is updated.
-        self._cell: i64 = 0
-        self._run: i64 = 0
+    def __init__(self, reader: RequestReader) -> None:
+        self._reader: Final = reader
+        self.errors: Final = Ranking()
+        self.controllers: Final = Ranking()
+        self.namespaces: Final = Ranking()
+        self.unparsed: Final[dict[str, list[str]]] = {}
 
-    def digest(self) -> LogDigest:
-        reader = self._reader
-        while reader.next_resource():
-            self._service = _service(reader)
-            self._service_hash = crc32(self._service.encode())
-            while reader.next_in_resource():
-                self._add_record(reader.start, reader.end)
-        self._end_run()
-        errors, controllers, namespaces = self._errors.packed(), self._controllers.packed(), self._namespaces.packed()
-        return LogDigest(self._timeline, errors, controllers, namespaces, self._unparsed)
-
-    def _add_record(self, start: i64, end: i64) -> None:
+    def add_record(self, start: i64, end: i64, service: str) -> i64:
+        """Count a record in the rankings, and return its cell of the timeline."""
         reader = self._reader
         cursor = reader.cursor
         time: i64 = 0
@@ -104,68 +93,52 @@ class _LogDigester:
         error_start = error_end = at = start
         controller: Occurrences | None = None
         namespace: Occurrences | None = None
-        has_trace = False
         while at < end:
             at = cursor.read(at, end)
             if cursor.tag == tags.LOG_ATTRIBUTES:
                 pair = cursor.start
                 reader.read_key(pair, at)
                 if reader.key_is(b"controller") and reader.find_string(pair, at):
-                    controller = _occurrences_of_name(self._controllers, reader)
+                    controller = _occurrences_of_name(self.controllers, reader)
                 elif reader.key_is(NAMESPACE_KEY) and reader.find_string(pair, at):
-                    namespace = _occurrences_of_name(self._namespaces, reader)
+                    namespace = _occurrences_of_name(self.namespaces, reader)
                 elif reader.key_is(b"exception.message") and reader.find_string(pair, at):
                     error_start, error_end = reader.start, reader.end
-                elif (
-                    reader.key_is(b"otelconv.flag") and reader.find_string(pair, at) and reader.content_is(b"unparsed")
-                ):
+                elif reader.key_is(b"otelconv.flag") and reader.find_string(pair, at):
                     self._add_sample(start, end)
             elif cursor.tag == tags.LOG_TIME or (cursor.tag == tags.LOG_OBSERVED_TIME and not time):
                 time = max(read_i64_le(reader.buf, cursor.start), 0)
-            elif cursor.tag == tags.LOG_TRACE_ID and at > cursor.start:
-                has_trace = True
             elif cursor.tag == tags.LOG_SEVERITY_NUMBER and cursor.value > 0 and cursor.value <= _MAX_SEVERITY:
                 severity = cursor.value
 
-        cell = time // SECOND * SEVERITY_SLOTS + (severity + 3) // 4
-        if cell != self._cell:
-            self._end_run()
-            self._cell = cell
-        self._run += 1
         if controller is not None:
             controller.note(time, severity >= ERROR)
         if namespace is not None:
             namespace.note(time, severity >= ERROR)
         if severity >= ERROR:
-            self._occurrences_of_error(start, end, error_start, error_end, has_trace).note(time, True)
+            self._add_error(start, end, service, time, error_start, error_end)
+        return time // SECOND * SEVERITY_SLOTS + (severity + 3) // 4
 
-    def _end_run(self) -> None:
-        if self._run:
-            self._timeline[self._cell] = self._timeline.get(self._cell, 0) + self._run
-        self._run = 0
-
-    def _occurrences_of_error(
-        self, start: i64, end: i64, error_start: i64, error_end: i64, has_trace: bool
-    ) -> Occurrences:
+    def _add_error(self, start: i64, end: i64, service: str, time: i64, error_start: i64, error_end: i64) -> None:
         reader = self._reader
-        wording = self._service_hash
+        wording: i64 = crc32(service.encode())
         if self._find_first_line(start, end):
             wording = hash_wording(wording, reader.buf, reader.start, min(reader.end, reader.start + MAX_TEXT_BYTES))
         wording = hash_wording(wording, reader.buf, error_start, min(error_end, error_start + MAX_TEXT_BYTES))
-        occurrences = self._errors.of(wording)
-        if occurrences.wants_example(has_trace):
+        occurrences = self.errors.of(wording)
+        if occurrences.wants_example(reader.find(start, end, tags.LOG_TRACE_ID) and reader.end > reader.start):
             occurrences.trace_id = _id(reader, start, end, tags.LOG_TRACE_ID)
             message = _text(reader) if self._find_first_line(start, end) else ""
-            reader.start, reader.end = error_start, error_end
-            error = _text(reader)
+            error = reader.buf[error_start : truncated_end(reader.buf, error_start, error_end, MAX_TEXT_BYTES)].decode()
             path = _attribute(reader, start, end, tags.LOG_ATTRIBUTES, b"log.file.path")
-            occurrences.example = (self._service, message, error, path)
-        return occurrences
+            occurrences.example = (service, message, error, path)
+        occurrences.note(time, True)
 
     def _add_sample(self, start: i64, end: i64) -> None:
+        """Keep the record's first line if its flag, which the reader has just found, says that it is unparsed."""
         reader = self._reader
-        if reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, b"log.file.path"):
-            samples = self._unparsed.setdefault(reader.content().decode(), [])
+        if reader.content_is(b"unparsed") and reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, b"log.file.path"):
+            samples = self.unparsed.setdefault(reader.content().decode(), [])
             if len(samples) < MAX_SAMPLES and self._find_first_line(start, end):
                 samples.append(_text(reader, MAX_NAME_BYTES))
 
@@ -177,75 +150,51 @@ class _LogDigester:
         return True
 
 
-@final
-class _SpanDigester:
-    def __init__(self, request: bytes) -> None:
-        self._request: Final = request
-        self._reconciles = 0
-        self._failures = 0
-        self._failed: Final = Ranking()
-        self._slowest: Final[list[tuple[int, str]]] = []  # This is a heap of the duration and trace id of roots.
-        self._to_beat: i64 = -1
-
-    def digest(self) -> SpanDigest:
-        reader = RequestReader(self._request)
-        traces: dict[bytes, list[Step]] = {}
-        while reader.next_resource():
-            service = _service(reader)
-            while reader.next_in_resource():
-                start, end = reader.start, reader.end
-                if not traces and reader.find(start, end, tags.SPAN_TRACE_ID):
-                    traces[reader.content()] = []
-                if not reader.find(start, end, tags.SPAN_PARENT_ID) or reader.start == reader.end:
-                    self._add_root(reader, start, end, service)
-        for _, trace in self._slowest:
-            traces[bytes.fromhex(trace)] = []
-        self._collect(traces)
-        by_id = {trace.hex(): steps for trace, steps in traces.items()}
-        return SpanDigest(self._reconciles, self._failures, self._failed.packed(), by_id)
-
-    def _add_root(self, reader: RequestReader, start: i64, end: i64, service: str) -> None:
-        first, last = _times(reader, start, end)
-        if last - first > self._to_beat:
-            root = (int(last - first), _id(reader, start, end, tags.SPAN_TRACE_ID))
-            if len(self._slowest) < MAX_TRACES:
-                heappush(self._slowest, root)
-            else:
-                heappushpop(self._slowest, root)
-                self._to_beat = self._slowest[0][0]
-        if not reader.find(start, end, tags.SPAN_NAME) or not starts_with(
-            reader.buf, reader.start, reader.end, b"Reconcile"
-        ):
-            return
-        if not reader.find_attribute(start, end, tags.SPAN_ATTRIBUTES, b"reconcileID"):
-            return
-        self._reconciles += _is_first_span(reader, start, end)
-        error = _error(reader, start, end)
-        if error is not None:
-            controller = _attribute(reader, start, end, tags.SPAN_ATTRIBUTES, b"controller")
-            occurrences = self._failed.of((controller, _subject(reader, start, end)))
-            if occurrences.wants_example(False):
-                occurrences.trace_id = _id(reader, start, end, tags.SPAN_TRACE_ID)
-                occurrences.example = (service, error)
-            self._failures += 1
-            occurrences.note(last, True)
-
-    def _collect(self, traces: dict[bytes, list[Step]]) -> None:
-        reader = RequestReader(self._request)
-        while reader.next_resource():
-            service = _service(reader)
-            while reader.next_in_resource():
-                start, end = reader.start, reader.end
-                steps = traces.get(reader.content()) if reader.find(start, end, tags.SPAN_TRACE_ID) else None
-                if steps is not None and len(steps) < MAX_TRACE_SPANS:
-                    steps.append(_step(reader, start, end, service))
+def digest_spans(request: bytes) -> SpanDigest:
+    reader = RequestReader(request)
+    spans: list[tuple[int, int, str]] = []  # Each has its place in the request, and its service.
+    slowest: list[tuple[int, bytes]] = []  # This is a heap of the duration and trace id of roots.
+    reconciles = failures = 0
+    failed = Ranking()
+    while reader.next_resource():
+        service = _service(reader)
+        while reader.next_in_resource():
+            start, end = reader.start, reader.end
+            spans.append((int(start), int(end), service))
+            if reader.field(start, end, tags.SPAN_PARENT_ID):
+                continue
+            first, last = _times(reader, start, end)
+            if len(slowest) < MAX_TRACES:
+                heappush(slowest, (last - first, reader.field(start, end, tags.SPAN_TRACE_ID)))
+            elif last - first > slowest[0][0]:
+                heapreplace(slowest, (last - first, reader.field(start, end, tags.SPAN_TRACE_ID)))
+            is_reconcile = reader.field(start, end, tags.SPAN_NAME).startswith(b"Reconcile")
+            if is_reconcile and reader.find_attribute(start, end, tags.SPAN_ATTRIBUTES, b"reconcileID"):
+                reconciles += _is_first_span(reader, start, end)
+                if (error := span_error(reader, start, end)) is not None:
+                    failures += 1
+                    controller = _attribute(reader, start, end, tags.SPAN_ATTRIBUTES, b"controller")
+                    occurrences = failed.of((controller, _subject(reader, start, end)))
+                    if occurrences.wants_example(False):
+                        occurrences.trace_id = _id(reader, start, end, tags.SPAN_TRACE_ID)
+                        occurrences.example = (service, error[:MAX_TEXT_BYTES])
+                    occurrences.note(last, True)
+    return SpanDigest(reconciles, failures, failed.packed(), _steps(reader, spans, [trace for _, trace in slowest]))
 
 
-def _step(reader: RequestReader, start: i64, end: i64, service: str) -> Step:
-    name = _text(reader, MAX_NAME_BYTES) if reader.find(start, end, tags.SPAN_NAME) else ""
-    first, last = _times(reader, start, end)
-    span, parent = _id(reader, start, end, tags.SPAN_ID), _id(reader, start, end, tags.SPAN_PARENT_ID)
-    return Step(span, parent, name, first, last, _error(reader, start, end), service, _subject(reader, start, end))
+def _steps(reader: RequestReader, spans: list[tuple[int, int, str]], slowest: list[bytes]) -> dict[str, list[Step]]:
+    """Return the spans of the request's first trace and of the slowest ones."""
+    wanted = [reader.field(start, end, tags.SPAN_TRACE_ID) for start, end, _ in spans[:1]] + slowest
+    traces: dict[bytes, list[Step]] = {trace: [] for trace in wanted}
+    for start, end, service in spans:
+        steps = traces.get(reader.content()) if reader.find(start, end, tags.SPAN_TRACE_ID) else None
+        if steps is not None and len(steps) < MAX_TRACE_SPANS:
+            name = _text(reader, MAX_NAME_BYTES) if reader.find(start, end, tags.SPAN_NAME) else ""
+            first, last = _times(reader, start, end)
+            span, parent = _id(reader, start, end, tags.SPAN_ID), _id(reader, start, end, tags.SPAN_PARENT_ID)
+            error, subject = span_error(reader, start, end), _subject(reader, start, end)
+            steps.append(Step(span, parent, name, first, last, error and error[:MAX_TEXT_BYTES], service, subject))
+    return {trace.hex(): steps for trace, steps in traces.items()}
 
 
 def _is_first_span(reader: RequestReader, start: i64, end: i64) -> bool:
@@ -282,19 +231,8 @@ def _subject(reader: RequestReader, start: i64, end: i64) -> str:
     return f"{namespace}/{name}" if namespace and name else name or namespace
 
 
-def _error(reader: RequestReader, start: i64, end: i64) -> str | None:
-    error = span_error(reader, reader.start, reader.end) if reader.find(start, end, tags.SPAN_STATUS) else None
-    return error[:MAX_TEXT_BYTES] if error else error
-
-
-def _times(reader: RequestReader, at: i64, end: i64) -> tuple[i64, i64]:
-    cursor = reader.cursor
-    first: i64 = 0
-    last: i64 = 0
-    while at < end and not (first and last):
-        at = cursor.read(at, end)
-        if cursor.tag == tags.SPAN_START_TIME:
-            first = max(read_i64_le(reader.buf, cursor.start), 0)
-        elif cursor.tag == tags.SPAN_END_TIME:
-            last = read_i64_le(reader.buf, cursor.start)
-    return first, max(last, first)
+def _times(reader: RequestReader, start: i64, end: i64) -> tuple[int, int]:
+    """A time too late for an i64 counts as none, and no span ends before it starts."""
+    first, last = reader.time(start, end, tags.SPAN_START_TIME), reader.time(start, end, tags.SPAN_END_TIME)
+    first = 0 if first >> 63 else first
+    return first, first if last >> 63 else max(last, first)

@@ -4,14 +4,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from otelconv.core.scan import QUOTE, SPACE, find_either
+from otelconv.core.scan import APOSTROPHE, QUOTE, SPACE, find_either
 
 # Each byte has some of these flags.
 _WORD: Final = 1  # It can be part of a word.
 _VARIES: Final = 2  # It makes its word a number, an id or a path.
 _GENERATED: Final = 4  # It is a letter of the random suffixes that Kubernetes gives to names.
 _SUFFIX_SIZE: Final = 5
-_APOSTROPHE: Final = 39
 # A hash is cut to this mask so that multiplying it by 127 cannot overflow an i64.
 _MASK: Final = (1 << 56) - 1
 
@@ -45,9 +44,9 @@ def hash_wording(seed: i64, buf: bytes, at: i64, end: i64) -> i64:
         if seen and not seen & _VARIES and not _has_generated_suffix(buf, start, at):
             seed = with_word
         at += 1
-        if byte == QUOTE or byte == _APOSTROPHE:
+        if byte == QUOTE or byte == APOSTROPHE:
             # Quotes around one word hold a name or a URL; around several, a cause.
-            close = find_either(buf, at, end, QUOTE if byte == QUOTE else _APOSTROPHE, SPACE)
+            close = find_either(buf, at, end, QUOTE if byte == QUOTE else APOSTROPHE, SPACE)
             if close < end and buf[close] != SPACE:
                 at = close + 1
     return seed

@@ -112,7 +112,7 @@ class KeywordSearch:
     takes a pass of its own, which looks for its last byte.
     """
 
-    def __init__(self, texts: list[bytes]) -> None:
+    def __init__(self, texts: tuple[bytes, ...]) -> None:
         keywords = [_Keyword(text, index) for index, text in enumerate(texts)]
         self._short: Final = [keyword for keyword in keywords if len(keyword.text) < _SAMPLE_BYTES]
         self._has_long: Final = len(self._short) < len(keywords)

@@ -8,30 +8,10 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from otelconv.core import scan
 from otelconv.core.redaction.rules import LazyPattern, SecretRule
-from otelconv.core.redaction.text import (
-    NO_BREAK_SPACE,
-    Text,
-    after_quote,
-    bracket_end,
-    is_among,
-    skip_among,
-    skip_back,
-    string_end,
-)
-from otelconv.core.scan import (
-    BACKSLASH,
-    ESCAPE,
-    SPACE,
-    ends_with,
-    is_digit,
-    is_letter,
-    is_word,
-    skip,
-    skip_word,
-    starts_with,
-    word_start,
-)
+from otelconv.core.redaction.text import Text, after_quote, bracket_end, is_among, skip_among, skip_back, string_end
+from otelconv.core.scan import BACKSLASH, ESCAPE, NO_BREAK_SPACE, SPACE, is_word, skip, starts_with
 
 _MAX_NAME_BYTES: Final = 128
 _MAX_REMEMBERED_NAMES: Final = 4096
@@ -96,19 +76,19 @@ class SecretNames:
 def name_start(buf: bytes, at: i64) -> i64:
     """Return the start of the name that holds the keyword at `at`, without the letters of an escape or a colour."""
     at += i64(not is_word(buf[at]))
-    start = word_start(buf, max(at - _MAX_NAME_BYTES, 0), at)
+    start = scan.word_start(buf, max(at - _MAX_NAME_BYTES, 0), at)
     if start > 0 and buf[start - 1] == BACKSLASH:
         start += 5 if starts_with(buf, start, at, b"u00") else i64(is_among(buf[start], b"nrt"))
     elif start > 0 and buf[start - 1] == ord("%"):
         start += 2
-    elif is_digit(buf[start]):
+    elif scan.is_digit(buf[start]):
         colour = skip_among(buf, start, at, b"0123456789")
         start = colour + 1 if buf[colour] == ord("m") else start
     return min(start, at)
 
 
 def name_end(buf: bytes, at: i64, end: i64) -> i64:
-    return skip_word(buf, at, min(end, at + _MAX_NAME_BYTES))
+    return scan.skip_word(buf, at, min(end, at + _MAX_NAME_BYTES))
 
 
 def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
@@ -135,7 +115,7 @@ def secret_part(secret: SecretRule, value: bytes) -> i64:
 def _is_variable_name(buf: bytes, start: i64) -> bool:
     """Whether the word at `start` is the value of a key `name`."""
     key_end = skip_back(buf, start, b"\\\"' :=")
-    return ends_with(buf, 0, key_end, b"name") or ends_with(buf, 0, key_end, b"Name")
+    return scan.ends_with(buf, 0, key_end, b"name") or scan.ends_with(buf, 0, key_end, b"Name")
 
 
 def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
@@ -147,7 +127,7 @@ def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
     if is_quoted and buf[at] == ord("]"):
         at = skip(buf, at + 1, end, SPACE)
     if starts_with(buf, at, end, b"%3D"):
-        return _hide_if_secret(text, secret, at + 3, skip_word(buf, at + 3, end), b"")
+        return _hide_if_secret(text, secret, at + 3, scan.skip_word(buf, at + 3, end), b"")
     if buf[at] == ord("="):
         is_spaced = at > closed and buf[at + 1] == SPACE
         value = skip(buf, at + 1, end, SPACE) if is_spaced else at + 1
@@ -156,7 +136,9 @@ def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
         if is_quoted and start > 0 and is_among(buf[start - 1], b"\"'"):
             value = skip(buf, at + 1, end, SPACE)
             if buf[value] == ord('"') or not is_among(buf[value], b"\\'") or after_quote(buf, value, end) > value:
-                return _hide_member(text, secret, value, buf[stop:closed])
+                # A quoted key's value that has no quotes of its own is a number, or else prose.
+                is_bare_word = scan.is_letter(buf[value]) and after_quote(buf, value + 1, end) == value + 1
+                return 0 if is_bare_word and value > at + 1 else _hide_value(text, secret, value, buf[stop:closed])
         return 0 if is_quoted else _hide_after_colon(text, secret, start, at + 1)
     if buf[start] == ord("-"):
         return _hide_argument(text, secret, at, is_quoted)
@@ -185,12 +167,9 @@ def _hide_value(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
         return 0
     if _STRUCT.get().match(buf, at, end):
         return 0
-    stop = (
-        _word_end(buf, at, end)
-        if secret.after is None
-        else _credential_end(buf, secret.after.end_of(buf, at, end), end)
-    )
-    return _hide_if_secret(text, secret, at, stop, quote)
+    if secret.after is None:
+        return _hide_if_secret(text, secret, at, _word_end(buf, at, end), quote)
+    return _hide_if_secret(text, secret, at, _credential_end(buf, secret.after.end_of(buf, at, end), end), quote)
 
 
 def _credential_end(buf: bytes, at: i64, end: i64) -> i64:
@@ -212,13 +191,6 @@ def _hide_if_secret(text: Text, secret: SecretRule, start: i64, stop: i64, quote
         return 0
     text.hide(start + part, stop, quote)
     return stop
-
-
-def _hide_member(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
-    """Hide the value of a quoted key. Without quotes of its own it is a number, or else prose."""
-    if is_letter(text.buf[at]) and text.buf[at - 1] == SPACE and after_quote(text.buf, at + 1, text.end) == at + 1:
-        return 0
-    return _hide_value(text, secret, at, quote)
 
 
 def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
@@ -271,7 +243,7 @@ def _hide_after_colon(text: Text, secret: SecretRule, start: i64, after_colon: i
 
 
 def _continues_sentence(buf: bytes, start: i64) -> bool:
-    return start > 1 and buf[start - 1] == SPACE and (is_letter(buf[start - 2]) or buf[start - 2] == ord(":"))
+    return start > 1 and buf[start - 1] == SPACE and (scan.is_letter(buf[start - 2]) or buf[start - 2] == ord(":"))
 
 
 def _is_indented(buf: bytes, start: i64) -> bool:

@@ -10,12 +10,12 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from otelconv.core.lines import Line, LogStream, SourceFile
+from otelconv.core import scan
+from otelconv.core.lines import Line, LogStream, SourceFile, lone_stream
 from otelconv.core.redaction import blocks, indented, names, objects, urls
 from otelconv.core.redaction.keywords import KEYWORD_BITS, KEYWORD_MASK, KeywordSearch
 from otelconv.core.redaction.rules import SecretRule
-from otelconv.core.redaction.text import MASK, NO_BREAK_SPACE, Text
-from otelconv.core.resource import Resource
+from otelconv.core.redaction.text import MASK, Text
 from otelconv.core.scan import NEWLINE, character_start, is_utf8, is_word, padded, repaired_utf8, searchable, word_start
 
 # An over-long line is never cut inside a secret of up to this size.
@@ -36,16 +36,7 @@ _DATA: Final = 3
 _QUOTED_DATA: Final = 4
 # A secret can stand before the keyword that reveals it: in a URL, in a MySQL address, or before a variable's name.
 _BEFORE_ITS_KEYWORD: Final = re.compile(rb'://|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
-
-
-def lone_stream() -> LogStream:
-    """Return a stream for texts that come from no file."""
-    return LogStream([], {}, {}, Resource(b""))
-
-
-@lru_cache(maxsize=8)
-def _shared_keywords(texts: tuple[bytes, ...]) -> KeywordSearch:
-    return KeywordSearch(list(texts))
+_shared_search: Final = lru_cache(maxsize=8)(KeywordSearch)  # Its table is too large to build for each redactor.
 
 
 @final
@@ -57,10 +48,9 @@ class Redactor:
         self.is_on: Final = bool(secrets)
         # A name is tried against all rules, so a keyword that several rules for names share is needed once.
         pairs = [(keyword, secret) for secret in secrets if secret.name is None for keyword in secret.keywords]
-        pairs += {
-            keyword: secret for secret in secrets if secret.name is not None for keyword in secret.keywords
-        }.items()
-        self._keywords: Final[KeywordSearch] = _shared_keywords((*own, *[keyword for keyword, _ in pairs]))
+        by_name = {keyword: secret for secret in secrets if secret.name is not None for keyword in secret.keywords}
+        pairs += by_name.items()
+        self._keywords: Final[KeywordSearch] = _shared_search((*own, *[keyword for keyword, _ in pairs]))
         self._rules: Final = [secret for _, secret in pairs]  # The order is that of the keywords after _OWN_KEYWORDS.
         self._blocks: Final = [secret for secret in secrets if secret.until is not None]
         self._names: Final = names.SecretNames(secrets)
@@ -78,13 +68,10 @@ class Redactor:
             return 0
         return self._mask(line)
 
-    def cleaned(self, text: bytes) -> bytes:
-        """Return the masked form of a text that belongs to no stream."""
+    def cleaned(self, text: bytes, stream: LogStream | None = None) -> bytes:
+        """Return the masked form of a stream's next line, or of a text that stands alone."""
         self._no_stream.open_secret = -1
-        return self.cleaned_in(self._no_stream, text)
-
-    def cleaned_in(self, stream: LogStream, text: bytes) -> bytes:
-        line = Line(padded(text), 0, len(text), stream, self._no_file, 0)
+        line = Line(padded(text), 0, len(text), stream or self._no_stream, self._no_file, 0)
         self.clean(line)
         return line.text()
 
@@ -199,7 +186,7 @@ class Redactor:
                 stream.open_secret = block
         elif text.ends_in_secret and stream.open_secret < 0:
             # A line is masked again without its colours and odd spaces, but only if it leaves nothing open.
-            if b"\x1b" not in original and NO_BREAK_SPACE not in original:
+            if b"\x1b" not in original and scan.NO_BREAK_SPACE not in original:
                 stream.open_secret = _AFTER_TOKEN
         if masked != original:
             # A mapping's pattern may have ended inside a character.

@@ -7,11 +7,9 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.redaction.rules import LazyPattern
-from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, find_either, padded, skip
+from otelconv.core.scan import APOSTROPHE, BACKSLASH, NEWLINE, QUOTE, find_either, padded, skip
 
 MASK: Final = b"[REDACTED]"
-APOSTROPHE: Final = 39
-NO_BREAK_SPACE: Final = b"\xc2\xa0"
 
 # The rest of a wrapped token has eight bytes or more, and mixes letters and digits as no word, time or name does.
 _TOKEN_REST: Final = LazyPattern(

@@ -111,7 +111,7 @@ class _RelayEmitter(Emitter):
             received.put_kept_fields(out)
             if not received.observed:
                 put_fixed64(out, tags.LOG_OBSERVED_TIME, target.now)
-            if record.flag != SPLIT and target.is_too_large():
+            if record.flag != SPLIT and target.logs.is_too_large():
                 return False
             if target.logs.end(record.time):
                 return True
@@ -163,7 +163,11 @@ class Relay:
         self._driver.set_observed_time(now)
         buf = padded(request)
         characters = searchable(buf)
-        self._watch_for_blocks(context.redactor.block_named_in(buf, characters, len(request)), now)
+        if (block := context.redactor.block_named_in(buf, characters, len(request))) >= 0:
+            self._recent_block, self._recent_until = block, now + _BLOCK_MEMORY
+        elif now > self._recent_until:
+            self._recent_block = -1
+        self._begun.clear()
         records = read_groups(Cursor(buf), characters, context, counts, self._recent_block)
         resolver = TimestampResolver(context.settings.zone, DateSequence(0), 0, 0)
         emitter = _RelayEmitter(context, resolver, counts)
@@ -180,7 +184,7 @@ class Relay:
                 root.mask = context.redactor.cleaned
                 roots.append(root)
             counts.lines += 1
-            if received.size() + len(group.resource.encoded) + len(group.scope.encoded_scope) > _MAX_RECEIVED_BYTES:
+            if received.size + len(group.resource.encoded) + len(group.scope.encoded_scope) > _MAX_RECEIVED_BYTES:
                 preprocessor.aggregator.flush(NEVER)
                 requests += [*self._driver.take_all_requests(), self._alone(received, root, counts)]
                 continue
@@ -231,14 +235,6 @@ class Relay:
             if newline == end:
                 return
             at = newline + 1
-
-    def _watch_for_blocks(self, block: i64, now: i64) -> None:
-        if block >= 0:
-            self._recent_block = block
-            self._recent_until = now + _BLOCK_MEMORY
-        elif now > self._recent_until:
-            self._recent_block = -1
-        self._begun.clear()
 
     def _resume_block(self, line: Line) -> None:
         """Mask the middle of a private key that was cut across requests.

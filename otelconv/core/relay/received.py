@@ -15,7 +15,8 @@ from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
 from otelconv.core.time.timestamps import LAST_TIME
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put, sized
-from otelconv.core.wire.redaction import ORIGINAL, RECORD, RESOURCE, SCOPE, MessageRedactor
+from otelconv.core.wire.redaction import ORIGINAL, MessageRedactor
+from otelconv.core.wire.schema import RECORD, RESOURCE, SCOPE
 
 # A request's records are limited because each takes some 400 bytes here, however small it is on the wire.
 _MAX_RECORDS: Final = 200_000
@@ -34,13 +35,10 @@ class RecordGroup:
         self._defaults: Final = overrides
         self._stated: Final[dict[str, str]] = {}
         cursor = Cursor(padded(resource))
-        at: i64 = 0
-        while at < len(resource):
-            at = cursor.read(at, len(resource))
-            if cursor.tag == tags.RESOURCE_ATTRIBUTES:
-                pair = _Pair(cursor, cursor.start, at)
-                key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
-                self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
+        for start, end in _members(cursor, 0, len(resource), tags.RESOURCE_ATTRIBUTES):
+            pair = _Pair(cursor, start, end)
+            key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
+            self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
         self._completed: Final[dict[LogStream, Resource]] = {}
 
     def identity(self, from_path: Attributes) -> Attributes:
@@ -61,11 +59,8 @@ class RecordGroup:
         completed = self._completed.get(stream)
         if completed is None:
             known = {**stream.identity, **self._defaults}
-            added = [
-                encode_pair(tags.RESOURCE_ATTRIBUTES, key, value)
-                for key, value in known.items()
-                if key not in self._stated
-            ]
+            gaps = [key for key in known if key not in self._stated]
+            added = [encode_pair(tags.RESOURCE_ATTRIBUTES, key, known[key]) for key in gaps]
             completed = Resource(sized(tags.RESOURCE, self._attributes + b"".join(added)) + self._schema)
             self._completed[stream] = completed
         return completed
@@ -102,6 +97,7 @@ class Received:
         self._cursor: Final = cursor
         self._start: Final = start
         self._end: Final = end
+        self.size: Final = end - start
         self._pairs: Final[list[_Pair]] = []
         self._has_severity_text = False
         self._numbers: i64 = 0  # the set of the fields that it has
@@ -122,14 +118,8 @@ class Received:
             at = cursor.read(at, end)
             self._note(cursor, at)
 
-    def size(self) -> i64:
-        return self._end - self._start
-
     def fields(self) -> bytes:
         return self.buf[self._start : self._end]
-
-    def has_attribute(self, key: bytes) -> bool:
-        return any(equals(self.buf, pair.key_start, pair.key_end, key) for pair in self._pairs)
 
     def with_body(self, text: bytes) -> bytes:
         if not self.has_text_body:
@@ -153,9 +143,7 @@ class Received:
     def put_kept_fields(self, out: BytesWriter) -> None:
         """Write the sender's fields, except those that the converted record has written already."""
         self._put_fields(out, _bit(tags.LOG_ATTRIBUTES))
-        written: i64 = (
-            _bit(tags.LOG_ATTRIBUTES) | _bit(tags.LOG_BODY) | _bit(tags.LOG_TIME) | _bit(tags.LOG_SEVERITY_NUMBER)
-        )
+        written = _bit(tags.LOG_ATTRIBUTES) | _bit(tags.LOG_BODY) | _bit(tags.LOG_TIME) | _bit(tags.LOG_SEVERITY_NUMBER)
         if not self.trace_id:
             written |= _bit(tags.LOG_TRACE_ID) | _bit(tags.LOG_SPAN_ID)
         if not self.observed:
@@ -241,21 +229,19 @@ def read_groups(
                     key = Key(b"")
                     key.encoded_scope = scope
                 group = groups[resource, schema, scope] = RecordGroup(resource, schema, key, context.settings.resource)
-            at: i64 = scope_start
-            while at < scope_end:
-                at = cursor.read(at, scope_end)
-                if cursor.tag == tags.ITEMS:
-                    _check_count(len(records))
-                    start = cursor.start
-                    received = Received(group, cursor, start, at)
-                    while doubtful < start:
-                        doubtful = places.pop()
-                    received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
-                    is_suspect = doubtful < at or (recent_block >= 0 and received.has_attribute(ORIGINAL))
-                    if not is_suspect and not received.has_text_body:
-                        # A body of bytes or a map can name a secret in ways that the request's search misses.
-                        is_suspect = context.redactor.suspects(received.fields())
-                    records.append(_masked(redactor, received) if is_suspect else received)
+            for start, at in _members(cursor, scope_start, scope_end, tags.ITEMS):
+                _check_count(len(records))
+                received = Received(group, cursor, start, at)
+                while doubtful < start:
+                    doubtful = places.pop()
+                received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
+                is_suspect = doubtful < at or (recent_block >= 0 and ORIGINAL in received.fields())
+                # A body of bytes or a map can name a secret in ways that the request's search misses.
+                if is_suspect or (not received.has_text_body and context.redactor.suspects(received.fields())):
+                    # A body that is text is left alone here, because it is masked later, as a line.
+                    fields = redactor.masked(RECORD, received.fields())
+                    received = Received(group, Cursor(padded(fields)), 0, len(fields))
+                records.append(received)
     return records
 
 
@@ -285,9 +271,3 @@ def _content(cursor: Cursor, at: i64, end: i64, tag: i64) -> bytes:
 
 def _sized_if_any(tag: u8, content: bytes) -> bytes:
     return sized(tag, content) if content else b""
-
-
-def _masked(redactor: MessageRedactor, received: Received) -> Received:
-    """Mask a record's attributes. A body that is text is left alone, because it is masked later, as a line."""
-    fields = redactor.masked(RECORD, received.fields())
-    return Received(received.group, Cursor(padded(fields)), 0, len(fields))

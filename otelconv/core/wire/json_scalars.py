@@ -3,36 +3,24 @@
 Integers are written eight digits at a time, which saves 6 to 10% of a conversion to JSON over `str`.
 """
 
-from math import isinf, isnan
+import json
+from math import isfinite
 from typing import Final
 
 from librt.strings import BytesWriter, read_u64_le, write_u64_le
 from mypy_extensions import i64, u8, u64
 
-from otelconv.core.scan import (
-    BACKSLASH,
-    HIGHS,
-    ONES,
-    SPACE,
-    first_lane,
-    is_utf8,
-    low_bytes,
-    padded,
-    repaired_utf8,
-    text_end,
-)
+from otelconv.core import scan
+from otelconv.core.scan import BACKSLASH, HIGHS, ONES, SPACE, first_lane, low_bytes
 from otelconv.core.wire.protobuf import size_of
 
 _ZEROS: Final[u64] = 0x3030303030303030  # This is "0" in every byte.
+_SHORT_ESCAPES: Final = {ord("\n"): b"n", ord("\t"): b"t"}
 
 
 def put_double(out: BytesWriter, value: float) -> None:
-    if isnan(value):
-        out.write(b'"NaN"')
-    elif isinf(value):
-        out.write(b'"Infinity"' if value > 0 else b'"-Infinity"')
-    else:
-        out.write(repr(value).encode())
+    """JSON has no number for NaN or an infinity, so OTLP writes their names as strings."""
+    out.write((repr(value) if isfinite(value) else f'"{json.dumps(value)}"').encode())
 
 
 def put_signed(out: BytesWriter, value: i64) -> None:
@@ -101,10 +89,10 @@ def _put_unusual(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
         word = read_u64_le(buf, at)
         if word & HIGHS and not is_checked:
             is_checked = True
-            if not is_utf8(buf, at, end):
-                buf = padded(repaired_utf8(buf[at:end]))
+            if not scan.is_utf8(buf, at, end):
+                buf = scan.padded(scan.repaired_utf8(buf[at:end]))
                 at = 0
-                end = text_end(buf)
+                end = scan.text_end(buf)
                 continue
         lanes = _to_escape(word) & ~word & HIGHS
         write_u64_le(out, word)
@@ -115,17 +103,10 @@ def _put_unusual(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
         out.truncate(size_of(out) - 8 + plain)
         at += plain
         if at < end:
-            _put_escape(out, buf[at])
+            byte: i64 = buf[at]
+            out.append(BACKSLASH)
+            if byte >= SPACE:
+                out.append(u8(byte))
+            else:
+                out.write(_SHORT_ESCAPES.get(byte) or b"u%04x" % byte)
             at += 1
-
-
-def _put_escape(out: BytesWriter, byte: i64) -> None:
-    out.append(BACKSLASH)
-    if byte >= SPACE:
-        out.append(u8(byte))
-    elif byte == ord("\n"):
-        out.append(ord("n"))
-    elif byte == ord("\t"):
-        out.append(ord("t"))
-    else:
-        out.write(b"u%04x" % byte)

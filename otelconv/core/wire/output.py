@@ -6,7 +6,6 @@ from librt.strings import BytesWriter, write_u16_le, write_u64_be
 from mypy_extensions import i64, u16
 
 from otelconv.core.keys import Key
-from otelconv.core.limits import MAX_RECORD_BYTES
 from otelconv.core.lines import Line
 from otelconv.core.record import Record
 from otelconv.core.resource import Resource
@@ -17,10 +16,6 @@ from otelconv.core.wire import tags
 from otelconv.core.wire.attributes import put_attributes, put_integer_attribute, put_text_value
 from otelconv.core.wire.protobuf import put_fixed64, put_sized
 from otelconv.core.wire.requests import EncodedRequest, RequestBuilder
-from otelconv.core.wire.to_json import record_json_size
-
-# No byte of protobuf becomes more than this many of JSON.
-_MAX_JSON_GROWTH: Final = 12
 
 
 @final
@@ -62,7 +57,7 @@ class Output:
             out.write(line.stream.attributes)
             put_integer_attribute(out, tags.LOG_ATTRIBUTES, self._offset_key, offset)
             put_fixed64(out, tags.LOG_OBSERVED_TIME, self.now)
-            if self.is_too_large():
+            if self.logs.is_too_large():
                 return False
             if self.logs.end(self._shifted(record.time)):
                 return True
@@ -89,13 +84,3 @@ class Output:
 
     def _shifted(self, time: i64) -> i64:
         return min(max(time + self._shift, 1), self._shift_limit)
-
-    def is_too_large(self) -> bool:
-        """Discard the open record if it is too large. Its size as JSON counts, so all encodings keep the same ones."""
-        size = self.logs.item_size()
-        if size * _MAX_JSON_GROWTH <= MAX_RECORD_BYTES:
-            return False
-        if size <= MAX_RECORD_BYTES and record_json_size(self.logs.item()) <= MAX_RECORD_BYTES:
-            return False
-        self.logs.discard()
-        return True

@@ -88,8 +88,6 @@ class Cursor:
     def __init__(self, buf: bytes) -> None:
         self.buf: Final = buf
         self.tag: i64 = 0
-        self.number: i64 = 0
-        self.wire_type: i64 = 0
         self.value: i64 = 0  # Only a varint sets this.
         self.start: i64 = 0  # The content starts here, after the tag and any size.
 
@@ -103,8 +101,6 @@ class Cursor:
             at, tag = read_varint(buf, at, end)
         wire_type = tag & 7
         self.tag = tag
-        self.number = tag >> 3
-        self.wire_type = wire_type
         size: i64 = -1
         if wire_type == SIZED and at < end and buf[at] < 0x80:
             size = buf[at]
@@ -123,11 +119,8 @@ class Cursor:
         self.start = at
         return at + size
 
-    def is_sized(self, number: i64) -> bool:
-        return self.number == number and self.wire_type == SIZED
-
     def fixed(self) -> u64:
-        if self.wire_type == FIXED32:
+        if self.tag & 7 == FIXED32:
             return u64(read_u32_le(self.buf, self.start))
         return read_u64_le(self.buf, self.start)
 

@@ -66,6 +66,14 @@ class RequestReader:
                 return True
         return False
 
+    def field(self, at: i64, end: i64, tag: i64) -> bytes:
+        """Return the content of the first field with this tag, which is empty if there is none."""
+        return self.content() if self.find(at, end, tag) else b""
+
+    def time(self, at: i64, end: i64, tag: i64) -> int:
+        """Return the nanoseconds in the field with this tag, or 0."""
+        return int(self.cursor.fixed()) if self.find(at, end, tag) else 0
+
     def enter(self, tag: i64) -> bool:
         """Find a field inside what was last found."""
         return self.find(self.start, self.end, tag)

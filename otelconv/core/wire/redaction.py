@@ -9,73 +9,27 @@ from typing import Final, final
 from mypy_extensions import i64, u8
 
 from otelconv.core.counts import Counts
+from otelconv.core.lines import lone_stream
 from otelconv.core.redaction.blocks import may_be_inside_a_block, may_lead_into_a_block
-from otelconv.core.redaction.redactor import Redactor, lone_stream
+from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.redaction.rules import LazyPattern
 from otelconv.core.redaction.text import MASK
-from otelconv.core.scan import padded, repaired_utf8
-from otelconv.core.wire.protobuf import Cursor, sized
-from otelconv.core.wire.tags import SIZED
+from otelconv.core.scan import repaired_utf8
+from otelconv.core.wire import schema, tags
+from otelconv.core.wire.protobuf import sized
+from otelconv.core.wire.reader import RequestReader
+from otelconv.core.wire.schema import FieldSchema
 
 _MAX_DEPTH: Final = 100
 _FULL_LINE: Final = LazyPattern(rb"[A-Za-z0-9+/]{40}")
 # This matches the protobuf of an attribute, or of a map's member, that shows a record to be about a Secret.
 _NAMES_A_SECRET: Final = LazyPattern(rb"(?s)[Kk]ind\x12.\x0a.Secret|resource\x12\x09\x0a\x07secrets|\x0astringData\x12")
+_NOT_SHOWN: Final = LazyPattern(rb"\[REDACTED\]|\s++")
 _DATA_PATH: Final = LazyPattern(rb"/(?:data|stringData)\b")
 # These stand in for an attribute's key where the place of a value says more than its key does.
 _DATA_MAP: Final = b"\xffdata"
 _DATA_VALUE: Final = b"\xffvalue"
-_INT_VALUE_FIELD: Final = 3
-_STRING_VALUE_TAG: Final = 0x0A
-
 ORIGINAL: Final = b"log.record.original"
-
-# These are the kinds of content that a field can have.
-LOGS_REQUEST: Final = 0
-TRACES_REQUEST: Final = 1
-RESOURCE: Final = 2
-SCOPE: Final = 3
-RECORD: Final = 4
-_RESOURCE_LOGS: Final = 5
-_SCOPE_LOGS: Final = 6
-_RESOURCE_SPANS: Final = 7
-_SCOPE_SPANS: Final = 8
-_SPAN: Final = 9
-_EVENT: Final = 10
-_LINK: Final = 11
-_STATUS: Final = 12
-_PAIR: Final = 13
-_BODY: Final = 14
-_VALUE: Final = 15
-_VALUES: Final = 16
-_PAIRS: Final = 17
-# The kinds from here on are texts, not messages.
-_LINE: Final = 18
-_STRING: Final = 19
-_BYTES: Final = 20
-
-_IN_A_VALUE: Final = {1: _STRING, 5: _VALUES, 6: _PAIRS, 7: _BYTES}
-# For each message, this gives the kind of content of the fields that can lead to a secret, by field number.
-_CONTENTS: Final = {
-    LOGS_REQUEST: {1: _RESOURCE_LOGS},
-    _RESOURCE_LOGS: {1: RESOURCE, 2: _SCOPE_LOGS},
-    _SCOPE_LOGS: {1: SCOPE, 2: RECORD},
-    RECORD: {5: _BODY, 6: _PAIR},
-    TRACES_REQUEST: {1: _RESOURCE_SPANS},
-    _RESOURCE_SPANS: {1: RESOURCE, 2: _SCOPE_SPANS},
-    _SCOPE_SPANS: {1: SCOPE, 2: _SPAN},
-    _SPAN: {5: _STRING, 9: _PAIR, 11: _EVENT, 13: _LINK, 15: _STATUS},
-    _EVENT: {2: _STRING, 3: _PAIR},
-    _LINK: {4: _PAIR},
-    _STATUS: {2: _STRING},
-    RESOURCE: {1: _PAIR},
-    SCOPE: {3: _PAIR},
-    _PAIR: {2: _VALUE},
-    _BODY: {**_IN_A_VALUE, 1: _LINE},
-    _VALUE: _IN_A_VALUE,
-    _VALUES: {1: _VALUE},
-    _PAIRS: {1: _PAIR},
-}
 
 
 @final
@@ -88,24 +42,17 @@ class _Lines:
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor: Final = redactor
-        self._stream: Final = lone_stream()
-        self._after_full_line = False
-
-    def is_in_block(self) -> bool:
-        return self._stream.open_secret >= 0
-
-    def enter(self, block: i64) -> None:
-        self._stream.open_secret = block
-        self._after_full_line = True
+        self.stream: Final = lone_stream()
+        self.after_full_line = False
 
     def cleaned(self, text: bytes) -> bytes:
         is_full = _FULL_LINE.get().search(text) is not None
-        if self._redactor.is_in_block(self._stream) and not is_full and not self._after_full_line:
+        if self._redactor.is_in_block(self.stream) and not is_full and not self.after_full_line:
             if may_lead_into_a_block(text) and not self._redactor.suspects(text):
                 return text
-            self._stream.open_secret = -1
-        cleaned = self._redactor.cleaned_in(self._stream, text)
-        self._after_full_line = is_full and _hides_more(cleaned, text)
+            self.stream.open_secret = -1
+        cleaned = self._redactor.cleaned(text, self.stream)
+        self.after_full_line = is_full and _hides_more(cleaned, text)
         return cleaned
 
 
@@ -118,7 +65,7 @@ class _ResourceLines:
         self.originals: Final = _Lines(redactor)
 
     def is_in_block(self) -> bool:
-        return self.bodies.is_in_block() or self.originals.is_in_block()
+        return self.bodies.stream.open_secret >= 0 or self.originals.stream.open_secret >= 0
 
 
 @final
@@ -138,33 +85,32 @@ class MessageRedactor:
         self._in_block: Final[dict[bytes, _ResourceLines]] = {}  # The key is the encoded resource.
         self._in_secret = False  # Whether the record or span that is being read is about a Secret.
 
-    def masked(self, message: int, fields: bytes) -> bytes:
+    def masked(self, message: FieldSchema, fields: bytes) -> bytes:
         """Return the fields of that kind of message with their secrets masked. Malformed ones raise ValueError."""
-        return self._masked(message, Cursor(padded(fields)), 0, len(fields), b"", 0)
+        return self._masked(message, RequestReader(fields), 0, len(fields), b"", 0)
 
-    def _masked(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
+    def _masked(self, message: FieldSchema, reader: RequestReader, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
         """Mask the message at `at:end`. If it is an attribute's value, `key` is that attribute's key."""
-        buf = cursor.buf
-        is_outer = message == LOGS_REQUEST or message == _RESOURCE_LOGS
+        buf = reader.buf
+        is_outer = message is schema.LOGS_REQUEST or message is schema.RESOURCE_LOGS
         in_block = bool(self._in_block) if is_outer else self._lines.is_in_block()
         is_harmless = not in_block and not key and not self._in_secret and self.recent_block < 0
         if is_harmless and not self._redactor.suspects(buf[at:end]):
             return buf[at:end]
         if depth > _MAX_DEPTH:
             raise ValueError("values are nested too deeply")
-        if message == RECORD or message == _SPAN:
+        if message is schema.RECORD or message is schema.SPAN:
             self._in_secret = self._redactor.is_on and _NAMES_A_SECRET.get().search(buf, at, end) is not None
-            try:
-                return self._masked_fields(message, cursor, at, end, key, depth)
-            finally:
-                self._in_secret = False
-        if message != _RESOURCE_LOGS:
-            key = self._key_of(_first_field(cursor, at, end), key) if message == _PAIR else key
-            key = self._key_of_members(cursor, at, end, key) if message == _PAIRS else key
-            return self._masked_fields(message, cursor, at, end, key, depth)
-        resource = _first_field(cursor, at, end)
+            fields = self._masked_fields(message, reader, at, end, key, depth)
+            self._in_secret = False
+            return fields
+        if message is not schema.RESOURCE_LOGS:
+            key = self._key_of(reader.field(at, end, tags.KEY), key) if message.is_pair else key
+            key = self._key_of_members(reader, at, end, key) if message is schema.KVLIST else key
+            return self._masked_fields(message, reader, at, end, key, depth)
+        resource = reader.field(at, end, tags.RESOURCE)
         self._lines = self._in_block.pop(resource, self._lines)
-        fields = self._masked_fields(message, cursor, at, end, b"", depth)
+        fields = self._masked_fields(message, reader, at, end, b"", depth)
         if self._lines.is_in_block():
             self._in_block[resource] = self._lines
             self._lines = _ResourceLines(self._redactor)
@@ -176,57 +122,59 @@ class MessageRedactor:
             return _DATA_VALUE if inherited == _DATA_MAP else inherited
         return _DATA_MAP if self._in_secret and name.lower() in (b"data", b"stringdata") else name
 
-    def _key_of_members(self, cursor: Cursor, at: i64, end: i64, key: bytes) -> bytes:
+    def _key_of_members(self, reader: RequestReader, at: i64, end: i64, key: bytes) -> bytes:
         """Return _DATA_MAP for a Secret's data, or else the name that a map gives its member `value`, if any."""
         if key == _DATA_MAP or key == _DATA_VALUE:
             return _DATA_MAP
-        while at < end:
-            at = cursor.read(at, end)
-            start = cursor.start
-            name = _first_field(cursor, start, at).lower() if cursor.is_sized(1) else b""
-            if name == b"name" and self._redactor.is_secret_name(text := _text_of_pair(cursor, start, at)):
+        while reader.find(at, end, tags.VALUES):
+            start, at = reader.start, reader.end
+            name = reader.field(start, at, tags.KEY).lower()
+            text = reader.content() if name in (b"name", b"path") and reader.find_string(start, at) else b""
+            if name == b"name" and self._redactor.is_secret_name(text):
                 return text
-            if name == b"path" and self._in_secret and _DATA_PATH.get().match(_text_of_pair(cursor, start, at)):
+            if name == b"path" and self._in_secret and _DATA_PATH.get().match(text):
                 return _DATA_VALUE
         return b""
 
-    def _masked_fields(self, message: int, cursor: Cursor, at: i64, end: i64, key: bytes, depth: i64) -> bytes:
-        buf = cursor.buf
+    def _masked_fields(
+        self, message: FieldSchema, reader: RequestReader, at: i64, end: i64, key: bytes, depth: i64
+    ) -> bytes:
+        buf, cursor = reader.buf, reader.cursor
         pieces: list[bytes] = []
         flag = b""  # In a list of arguments, this is the previous item if that is a secret flag.
         while at < end:
             field = at
             at = cursor.read(at, end)
-            content = _CONTENTS[message].get(int(cursor.number)) if cursor.wire_type == SIZED else None
-            if message == _VALUE and cursor.number == _INT_VALUE_FIELD and self._redactor.is_secret_name(key):
+            tag, start = cursor.tag, cursor.start
+            inner = content = buf[start:at]
+            member = schema.member_of(message.members, tag)
+            is_line = message is schema.BODY and tag == tags.STRING_VALUE
+            if member is None or (is_line and not self._takes_lines):
+                pass
+            elif member.kind == schema.INT64 and self._redactor.is_secret_name(key):
                 digits = b"%d" % cursor.value
-                is_secret = self._masked_text(_STRING, key, digits) != digits
-                pieces.append(sized(_STRING_VALUE_TAG, MASK) if is_secret else buf[field:at])
-                continue
-            if content is None or (content == _LINE and not self._takes_lines):
-                pieces.append(buf[field:at])
-                continue
-            tag = u8(cursor.number << 3 | SIZED)
-            start = cursor.start
-            if message == _VALUES:
-                item = _first_field(cursor, start, at)
-                inner = self._masked(content, cursor, start, at, key if item[:1] == b"-" else flag or key, depth + 1)
+                if self._masked_text(member, False, key, digits) != digits:
+                    tag, inner = tags.STRING_VALUE, MASK
+            elif member.kind == schema.TEXT or member.kind == schema.BYTES:
+                inner = self._masked_text(member, is_line, key, content)
+            elif message is schema.ARRAY:
+                item = reader.field(start, at, tags.STRING_VALUE)
+                inner = self._masked(member, reader, start, at, key if item[:1] == b"-" else flag or key, depth + 1)
                 flag = item if item[:1] == b"-" and b"=" not in item and self._redactor.is_secret_name(item) else b""
-            elif content < _LINE:
-                inner = self._masked(content, cursor, start, at, key, depth + 1)
-            else:
-                inner = self._masked_text(content, key, buf[start:at])
-            pieces.append(buf[field:at] if inner == buf[start:at] else sized(tag, inner))
+            elif member.members:
+                inner = self._masked(member, reader, start, at, key, depth + 1)
+            pieces.append(buf[field:at] if inner == content else sized(u8(tag), inner))
         return b"".join(pieces)
 
-    def _masked_text(self, content: int, key: bytes, text: bytes) -> bytes:
+    def _masked_text(self, field: FieldSchema, is_line: bool, key: bytes, text: bytes) -> bytes:
         redactor = self._redactor
         repaired = repaired_utf8(text)
-        if content == _LINE:
+        if is_line:
             cleaned = self._lines.bodies.cleaned(repaired)
         elif key == ORIGINAL:
             if self.recent_block >= 0 and may_be_inside_a_block(repaired):
-                self._lines.originals.enter(self.recent_block)
+                self._lines.originals.stream.open_secret = self.recent_block
+                self._lines.originals.after_full_line = True
             cleaned = self._lines.originals.cleaned(repaired)
         elif key == _DATA_VALUE:
             cleaned = MASK if text else text
@@ -237,32 +185,11 @@ class MessageRedactor:
                 name = redactor.cleaned(key) + b"="
                 cleaned = redactor.cleaned(name + cleaned).removeprefix(name)
         if not _hides_more(cleaned, repaired):
-            return text if content == _BYTES else repaired
+            return text if field.kind == schema.BYTES else repaired
         self.counts.masked += max(cleaned.count(MASK) - text.count(MASK), 0)
         return cleaned
 
 
-def _first_field(cursor: Cursor, at: i64, end: i64) -> bytes:
-    """Return the content of field 1, which is a pair's key, a value's string or a group's resource."""
-    while at < end:
-        at = cursor.read(at, end)
-        if cursor.is_sized(1):
-            return cursor.buf[cursor.start : at]
-    return b""
-
-
-def _text_of_pair(cursor: Cursor, at: i64, end: i64) -> bytes:
-    while at < end:
-        at = cursor.read(at, end)
-        if cursor.is_sized(2):
-            return _first_field(cursor, cursor.start, at)
-    return b""
-
-
 def _hides_more(cleaned: bytes, text: bytes) -> bool:
     """Whether more than masks and spaces changed. Masking a key's masked lines again only runs them together."""
-    return cleaned != text and _shown(cleaned) != _shown(text)
-
-
-def _shown(text: bytes) -> bytes:
-    return b"".join(text.replace(MASK, b"").split())
+    return cleaned != text and _NOT_SHOWN.get().sub(b"", cleaned) != _NOT_SHOWN.get().sub(b"", text)

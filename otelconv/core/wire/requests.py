@@ -10,9 +10,13 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from otelconv.core.keys import Key
+from otelconv.core.limits import MAX_RECORD_BYTES
 from otelconv.core.resource import Resource
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import OPENING_BYTES, close_message, open_message, size_of, sized
+from otelconv.core.wire.to_json import record_json_size
+
+_MAX_JSON_GROWTH: Final = 12  # No byte of protobuf becomes more than this many of JSON.
 
 
 @final
@@ -63,11 +67,15 @@ class RequestBuilder:
                 out.write(scope.encoded_scope)
         self._item_start = open_message(out, tags.ITEMS)
 
-    def item_size(self) -> i64:
-        return size_of(self.out) - self._item_start
-
-    def item(self) -> bytes:
-        return self.out.getvalue()[self._item_start :]
+    def is_too_large(self) -> bool:
+        """Discard the open record if it is too large. Its size as JSON counts, so all encodings keep the same ones."""
+        size = size_of(self.out) - self._item_start
+        if size * _MAX_JSON_GROWTH <= MAX_RECORD_BYTES:
+            return False
+        if size <= MAX_RECORD_BYTES and record_json_size(self.out.getvalue()[self._item_start :]) <= MAX_RECORD_BYTES:
+            return False
+        self.discard()
+        return True
 
     def discard(self) -> None:
         self.out.truncate(self._item_start - OPENING_BYTES)

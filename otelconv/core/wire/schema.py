@@ -1,6 +1,6 @@
-"""Describes the messages of opentelemetry-proto's logs and traces for `to_json`: each field's JSON name and type.
+"""Describes the messages of opentelemetry-proto's logs and traces, for the modules that walk whole requests.
 
-The tables are keyed by field number, in the order of the .proto files.
+A message is a table of its fields, keyed by their numbers in the .proto files. A field has its JSON name and its type.
 """
 
 from typing import Final, final
@@ -11,17 +11,18 @@ from otelconv.core.wire.tags import FIXED32, FIXED64, SIZED, VARINT
 
 # The types are ordered by wire type: sized up to BYTES, then varints up to BOOL, then those of fixed width.
 STRING: Final = 0
-MESSAGE: Final = 1
-MESSAGES: Final = 2
-STRINGS: Final = 3
-ID: Final = 4
-BYTES: Final = 5
-NUMBER: Final = 6
-INT64: Final = 7
-BOOL: Final = 8
-TIME: Final = 9
-DOUBLE: Final = 10
-FLAGS: Final = 11
+TEXT: Final = 1  # This is a string that may hold log text, and so a secret.
+MESSAGE: Final = 2
+MESSAGES: Final = 3
+STRINGS: Final = 4
+ID: Final = 5
+BYTES: Final = 6
+NUMBER: Final = 7
+INT64: Final = 8
+BOOL: Final = 9
+TIME: Final = 10
+DOUBLE: Final = 11
+FLAGS: Final = 12
 _MAX_FIELD_NUMBER: Final = 16
 
 
@@ -33,39 +34,46 @@ class FieldSchema:
         self.kind: Final = kind
         self.repeated: Final = kind == MESSAGES or kind == STRINGS
         self.opening: Final = f'"{name}":{"[" if self.repeated else ""}'.encode()
-        self.wire_type: Final[i64] = (
-            SIZED if kind <= BYTES else VARINT if kind <= BOOL else FIXED32 if kind == FLAGS else FIXED64
-        )
+        fixed = FIXED32 if kind == FLAGS else FIXED64
+        self.wire_type: Final[i64] = SIZED if kind <= BYTES else VARINT if kind <= BOOL else fixed
         self.members: Final = [] if members is None else members
         self.is_pair: Final = members is _KEY_VALUE
 
 
-def table(members: dict[int, FieldSchema]) -> list[FieldSchema | None]:
+def _table(members: dict[int, FieldSchema]) -> list[FieldSchema | None]:
     """Return a list that a field number indexes, which is quicker than a dict."""
     return [members.get(number) for number in range(_MAX_FIELD_NUMBER + 1)]
+
+
+def member_of(members: list[FieldSchema | None], tag: i64) -> FieldSchema | None:
+    """Return the field that has this tag, or None if its number or its wire type is unknown."""
+    member = members[tag >> 3] if tag >> 3 < len(members) else None
+    return member if member is not None and member.wire_type == tag & 7 else None
 
 
 # An AnyValue can contain itself, so these two tables are filled after they are created.
 ANY_VALUE: Final[list[FieldSchema | None]] = []
 _KEY_VALUE: Final[list[FieldSchema | None]] = []
-_KEY_VALUE.extend(table({1: FieldSchema("key", STRING), 2: FieldSchema("value", MESSAGE, ANY_VALUE)}))
+_KEY_VALUE.extend(_table({1: FieldSchema("key", STRING), 2: FieldSchema("value", MESSAGE, ANY_VALUE)}))
+ARRAY: Final = FieldSchema("arrayValue", MESSAGE, _table({1: FieldSchema("values", MESSAGES, ANY_VALUE)}))
+KVLIST: Final = FieldSchema("kvlistValue", MESSAGE, _table({1: FieldSchema("values", MESSAGES, _KEY_VALUE)}))
 _TYPED_VALUES: Final = {
-    1: FieldSchema("stringValue", STRING),
+    1: FieldSchema("stringValue", TEXT),
     2: FieldSchema("boolValue", BOOL),
     3: FieldSchema("intValue", INT64),
     4: FieldSchema("doubleValue", DOUBLE),
-    5: FieldSchema("arrayValue", MESSAGE, table({1: FieldSchema("values", MESSAGES, ANY_VALUE)})),
-    6: FieldSchema("kvlistValue", MESSAGE, table({1: FieldSchema("values", MESSAGES, _KEY_VALUE)})),
+    5: ARRAY,
+    6: KVLIST,
     7: FieldSchema("bytesValue", BYTES),
 }
-ANY_VALUE.extend(table(_TYPED_VALUES))
+ANY_VALUE.extend(_table(_TYPED_VALUES))
 _ATTRIBUTES: Final = FieldSchema("attributes", MESSAGES, _KEY_VALUE)
 _DROPPED: Final = FieldSchema("droppedAttributesCount", NUMBER)
 _TRACE_ID: Final = FieldSchema("traceId", ID)
 _SPAN_ID: Final = FieldSchema("spanId", ID)
 _TRACE_STATE: Final = FieldSchema("traceState", STRING)
 _TRACE_FLAGS: Final = FieldSchema("flags", FLAGS)
-_NAME: Final = FieldSchema("name", STRING)
+_NAME: Final = FieldSchema("name", TEXT)
 _TIME_NANOS: Final = FieldSchema("timeUnixNano", TIME)
 _SCHEMA_URL: Final = FieldSchema("schemaUrl", STRING)
 _ENTITY: Final = {
@@ -74,13 +82,16 @@ _ENTITY: Final = {
     3: FieldSchema("idKeys", STRINGS),
     4: FieldSchema("descriptionKeys", STRINGS),
 }
-_RESOURCE: Final = table({1: _ATTRIBUTES, 2: _DROPPED, 3: FieldSchema("entityRefs", MESSAGES, table(_ENTITY))})
-_SCOPE: Final = table({1: _NAME, 2: FieldSchema("version", STRING), 3: _ATTRIBUTES, 4: _DROPPED})
-LOG_RECORD: Final = {
+_ENTITIES: Final = FieldSchema("entityRefs", MESSAGES, _table(_ENTITY))
+RESOURCE: Final = FieldSchema("resource", MESSAGE, _table({1: _ATTRIBUTES, 2: _DROPPED, 3: _ENTITIES}))
+_SCOPE: Final = {1: FieldSchema("name", STRING), 2: FieldSchema("version", STRING), 3: _ATTRIBUTES, 4: _DROPPED}
+SCOPE: Final = FieldSchema("scope", MESSAGE, _table(_SCOPE))
+BODY: Final = FieldSchema("body", MESSAGE, ANY_VALUE)
+_RECORD: Final = {
     1: _TIME_NANOS,
     2: FieldSchema("severityNumber", NUMBER),
     3: FieldSchema("severityText", STRING),
-    5: FieldSchema("body", MESSAGE, ANY_VALUE),
+    5: BODY,
     6: _ATTRIBUTES,
     7: _DROPPED,
     8: _TRACE_FLAGS,
@@ -101,21 +112,22 @@ _SPAN: Final = {
     8: FieldSchema("endTimeUnixNano", TIME),
     9: _ATTRIBUTES,
     10: _DROPPED,
-    11: FieldSchema("events", MESSAGES, table({1: _TIME_NANOS, 2: _NAME, 3: _ATTRIBUTES, 4: _DROPPED})),
+    11: FieldSchema("events", MESSAGES, _table({1: _TIME_NANOS, 2: _NAME, 3: _ATTRIBUTES, 4: _DROPPED})),
     12: FieldSchema("droppedEventsCount", NUMBER),
-    13: FieldSchema("links", MESSAGES, table(_LINK)),
+    13: FieldSchema("links", MESSAGES, _table(_LINK)),
     14: FieldSchema("droppedLinksCount", NUMBER),
-    15: FieldSchema("status", MESSAGE, table({2: FieldSchema("message", STRING), 3: FieldSchema("code", NUMBER)})),
+    15: FieldSchema("status", MESSAGE, _table({2: FieldSchema("message", TEXT), 3: FieldSchema("code", NUMBER)})),
     16: _TRACE_FLAGS,
 }
 
 
-def _request(signal: str, items: FieldSchema) -> list[FieldSchema | None]:
-    scope_group = table({1: FieldSchema("scope", MESSAGE, _SCOPE), 2: items, 3: _SCHEMA_URL})
-    scopes = FieldSchema(f"scope{signal}", MESSAGES, scope_group)
-    resource_group = table({1: FieldSchema("resource", MESSAGE, _RESOURCE), 2: scopes, 3: _SCHEMA_URL})
-    return table({1: FieldSchema(f"resource{signal}", MESSAGES, resource_group)})
+def _resource_groups(signal: str, items: FieldSchema) -> FieldSchema:
+    scopes = FieldSchema(f"scope{signal}", MESSAGES, _table({1: SCOPE, 2: items, 3: _SCHEMA_URL}))
+    return FieldSchema(f"resource{signal}", MESSAGES, _table({1: RESOURCE, 2: scopes, 3: _SCHEMA_URL}))
 
 
-LOGS_REQUEST: Final = _request("Logs", FieldSchema("logRecords", MESSAGES, table(LOG_RECORD)))
-TRACES_REQUEST: Final = _request("Spans", FieldSchema("spans", MESSAGES, table(_SPAN)))
+RECORD: Final = FieldSchema("logRecords", MESSAGES, _table(_RECORD))
+SPAN: Final = FieldSchema("spans", MESSAGES, _table(_SPAN))
+RESOURCE_LOGS: Final = _resource_groups("Logs", RECORD)
+LOGS_REQUEST: Final = FieldSchema("", MESSAGE, _table({1: RESOURCE_LOGS}))
+TRACES_REQUEST: Final = FieldSchema("", MESSAGE, _table({1: _resource_groups("Spans", SPAN)}))

@@ -19,7 +19,6 @@ RESOURCE_ATTRIBUTES: Final = 1 << 3 | SIZED
 SCOPE_GROUPS: Final = 2 << 3 | SIZED
 SCOPE: Final = 1 << 3 | SIZED
 SCOPE_NAME: Final = 1 << 3 | SIZED
-SCOPE_ATTRIBUTES: Final = 3 << 3 | SIZED
 ITEMS: Final = 2 << 3 | SIZED
 SCHEMA_URL: Final = 3 << 3 | SIZED
 

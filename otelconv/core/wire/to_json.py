@@ -29,7 +29,7 @@ def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
         out = _spare.pop()
     except IndexError:
         out = BytesWriter()
-    members = schema.TRACES_REQUEST if traces else schema.LOGS_REQUEST
+    members = (schema.TRACES_REQUEST if traces else schema.LOGS_REQUEST).members
     _put_message(out, Cursor(padded(request)), 0, len(request), members, 0)
     out.write(ending)
     text = out.getvalue()
@@ -40,7 +40,7 @@ def to_json(request: bytes, traces: bool, ending: bytes = b"") -> bytes:
 
 def record_json_size(record: bytes) -> i64:
     out = BytesWriter()
-    _put_message(out, Cursor(padded(record)), 0, len(record), schema.table(schema.LOG_RECORD), 0)
+    _put_message(out, Cursor(padded(record)), 0, len(record), schema.RECORD.members, 0)
     return len(out)
 
 
@@ -59,9 +59,8 @@ def _put_message(
     while at < end:
         field = at
         at = cursor.read(at, end)
-        number = cursor.number
-        member = members[number] if number < len(members) else None
-        if member is None or member.wire_type != cursor.wire_type:
+        number = cursor.tag >> 3
+        if (member := schema.member_of(members, cursor.tag)) is None:
             continue
         if number == previous and in_list:
             out.append(ord(","))
@@ -94,28 +93,24 @@ def _normalized(cursor: Cursor, at: i64, end: i64, members: list[FieldSchema | N
 
     As in any protobuf parser, the parts of a message are merged, and of other values the last one counts.
     """
-    by_number: dict[int, list[bytes]] = {}
+    by_tag: dict[int, list[bytes]] = {}
+    messages: set[int] = set()
     while at < end:
         start = at
         at = cursor.read(at, end)
-        number: int = cursor.number
-        member = members[number] if number < len(members) else None
-        if member is None or member.wire_type != cursor.wire_type:
+        tag: int = cursor.tag
+        if (member := schema.member_of(members, tag)) is None:
             continue
-        if members is ANY_VALUE and number not in by_number:
-            by_number.clear()
+        if members is ANY_VALUE and tag not in by_tag:
+            by_tag.clear()
         if member.kind == schema.MESSAGE:
-            by_number.setdefault(number, []).append(cursor.buf[cursor.start : at])
-        elif member.repeated:
-            by_number.setdefault(number, []).append(cursor.buf[start:at])
-        else:
-            by_number[number] = [cursor.buf[start:at]]
-    fields: list[bytes] = []
-    for number, parts in by_number.items():
-        member = members[number]
-        is_message = member is not None and member.kind == schema.MESSAGE
-        fields.append(sized(u8(number << 3 | tags.SIZED), b"".join(parts)) if is_message else b"".join(parts))
-    return padded(b"".join(fields))
+            messages.add(tag)
+            start = cursor.start
+        elif not member.repeated:
+            by_tag[tag] = []
+        by_tag.setdefault(tag, []).append(cursor.buf[start:at])
+    joined = [(tag, b"".join(parts)) for tag, parts in by_tag.items()]
+    return padded(b"".join([sized(u8(tag), content) if tag in messages else content for tag, content in joined]))
 
 
 def _put_short_pairs(out: BytesWriter, cursor: Cursor, start: i64, end: i64, tag: i64, depth: i64) -> i64:

@@ -1,6 +1,6 @@
 """Decodes a request into Python values. With the protobuf library instead, `records()` takes three times as long."""
 
-from typing import Any, Final, final
+from typing import Any, Final
 
 from librt.strings import read_f64_le
 from mypy_extensions import i64
@@ -13,149 +13,112 @@ Row = tuple[object, ...]
 _MAX_DEPTH: Final = 100
 
 
-def record_rows(request: bytes) -> list[Row]:
-    """Return the constructor arguments of a `formats.plain.LogRecord` for each record."""
-    return _RowDecoder(request).rows(False)
-
-
-def span_rows(request: bytes) -> list[Row]:
-    """Return the constructor arguments of a `formats.plain.Span` for each span."""
-    return _RowDecoder(request).rows(True)
-
-
 def span_error(reader: RequestReader, at: i64, end: i64) -> str | None:
-    """Return the message of the Status at `at:end`, or None if its code is not error."""
+    """Return the status message of the span at `at:end`, or None if it has not failed."""
+    if not reader.find(at, end, tags.SPAN_STATUS):
+        return None
+    at, end = reader.start, reader.end
+    failed = reader.find(at, end, tags.STATUS_CODE) and reader.cursor.value == tags.STATUS_CODE_ERROR
+    return reader.field(at, end, tags.STATUS_MESSAGE).decode("utf-8", "replace") if failed else None
+
+
+def rows_of(request: bytes, traces: bool) -> list[Row]:
+    """Return the constructor arguments of a `formats.plain.LogRecord` for each record, or a `Span` for each span."""
+    reader = RequestReader(request)
+    rows: list[Row] = []
+    while reader.next_resource():
+        has_resource = reader.enter(tags.RESOURCE)
+        resource = _pairs(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
+        while reader.next_scope():
+            is_named = reader.enter(tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
+            scope = reader.content().decode() if is_named else ""
+            while reader.next_in_scope():
+                at, end = reader.start, reader.end
+                rows.append(_span(reader, at, end, resource) if traces else _record(reader, at, end, resource, scope))
+    return rows
+
+
+def _record(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any], scope: str) -> Row:
     cursor = reader.cursor
-    message = ""
-    failed = False
+    time = observed = severity = 0
+    level = trace = span = ""
+    body: object = None
+    attributes: dict[str, Any] = {}
     while at < end:
         at = cursor.read(at, end)
-        if cursor.tag == tags.STATUS_MESSAGE:
-            message = reader.buf[cursor.start : at].decode("utf-8", "replace")
-        elif cursor.tag == tags.STATUS_CODE:
-            failed = cursor.value == tags.STATUS_CODE_ERROR
-    return message if failed else None
+        if cursor.tag == tags.LOG_ATTRIBUTES:
+            _add_pair(reader, attributes, cursor.start, at, 0)
+        elif cursor.tag == tags.LOG_BODY:
+            body = _value(reader, cursor.start, at, 0)
+        elif cursor.tag == tags.LOG_TIME:
+            time = int(cursor.fixed())
+        elif cursor.tag == tags.LOG_OBSERVED_TIME:
+            observed = int(cursor.fixed())
+        elif cursor.tag == tags.LOG_SEVERITY_NUMBER:
+            severity = int(cursor.value)
+        elif cursor.tag == tags.LOG_SEVERITY_TEXT:
+            level = reader.buf[cursor.start : at].decode()
+        elif cursor.tag == tags.LOG_TRACE_ID:
+            trace = reader.buf[cursor.start : at].hex()
+        elif cursor.tag == tags.LOG_SPAN_ID:
+            span = reader.buf[cursor.start : at].hex()
+    return time, observed, severity, level, body, attributes, resource, scope, trace, span
 
 
-@final
-class _RowDecoder:
-    def __init__(self, request: bytes) -> None:
-        self._reader: Final = RequestReader(request)
-        self._cursor: Final = self._reader.cursor
-        self._buf: Final = self._reader.buf
+def _span(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any]) -> Row:
+    name = reader.field(at, end, tags.SPAN_NAME).decode()
+    kind = int(reader.cursor.value) if reader.find(at, end, tags.SPAN_KIND) else 0
+    first, last = reader.time(at, end, tags.SPAN_START_TIME), reader.time(at, end, tags.SPAN_END_TIME)
+    trace, span = reader.field(at, end, tags.SPAN_TRACE_ID).hex(), reader.field(at, end, tags.SPAN_ID).hex()
+    parent = reader.field(at, end, tags.SPAN_PARENT_ID).hex()
+    attributes = _pairs(reader, at, end, tags.SPAN_ATTRIBUTES, 0)
+    return name, kind, first, last, trace, span, parent, attributes, resource, span_error(reader, at, end)
 
-    def rows(self, traces: bool) -> list[Row]:
-        reader = self._reader
-        rows: list[Row] = []
-        while reader.next_resource():
-            resource = self._pairs(reader.start, reader.end, 0) if reader.enter(tags.RESOURCE) else {}
-            while reader.next_scope():
-                is_named = reader.enter(tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
-                scope = self._text(reader.start, reader.end) if is_named else ""
-                while reader.next_in_scope():
-                    at, end = reader.start, reader.end
-                    rows.append(self._span(at, end, resource) if traces else self._record(at, end, resource, scope))
-        return rows
 
-    def _record(self, at: i64, end: i64, resource: dict[str, Any], scope: str) -> Row:
-        cursor = self._cursor
-        time = observed = severity = 0
-        level = trace = span = ""
-        body: object = None
-        attributes: dict[str, Any] = {}
-        while at < end:
-            at = cursor.read(at, end)
-            if cursor.tag == tags.LOG_ATTRIBUTES:
-                self._add_pair(attributes, cursor.start, at, 0)
-            elif cursor.tag == tags.LOG_BODY:
-                body = self._value(cursor.start, at, 0)
-            elif cursor.tag == tags.LOG_TIME:
-                time = int(cursor.fixed())
-            elif cursor.tag == tags.LOG_OBSERVED_TIME:
-                observed = int(cursor.fixed())
-            elif cursor.tag == tags.LOG_SEVERITY_NUMBER:
-                severity = int(cursor.value)
-            elif cursor.tag == tags.LOG_SEVERITY_TEXT:
-                level = self._text(cursor.start, at)
-            elif cursor.tag == tags.LOG_TRACE_ID:
-                trace = self._buf[cursor.start : at].hex()
-            elif cursor.tag == tags.LOG_SPAN_ID:
-                span = self._buf[cursor.start : at].hex()
-        return time, observed, severity, level, body, attributes, resource, scope, trace, span
+def _pairs(reader: RequestReader, at: i64, end: i64, tag: i64, depth: i64) -> dict[str, Any]:
+    """Decode the KeyValues that a message has under this tag."""
+    pairs: dict[str, Any] = {}
+    while reader.find(at, end, tag):
+        at = reader.end
+        _add_pair(reader, pairs, reader.start, at, depth)
+    return pairs
 
-    def _span(self, at: i64, end: i64, resource: dict[str, Any]) -> Row:
-        cursor = self._cursor
-        kind = first = last = 0
-        name = trace = span = parent = ""
-        error: str | None = None
-        attributes: dict[str, Any] = {}
-        while at < end:
-            at = cursor.read(at, end)
-            if cursor.tag == tags.SPAN_ATTRIBUTES:
-                self._add_pair(attributes, cursor.start, at, 0)
-            elif cursor.tag == tags.SPAN_TRACE_ID:
-                trace = self._buf[cursor.start : at].hex()
-            elif cursor.tag == tags.SPAN_ID:
-                span = self._buf[cursor.start : at].hex()
-            elif cursor.tag == tags.SPAN_PARENT_ID:
-                parent = self._buf[cursor.start : at].hex()
-            elif cursor.tag == tags.SPAN_NAME:
-                name = self._text(cursor.start, at)
-            elif cursor.tag == tags.SPAN_KIND:
-                kind = int(cursor.value)
-            elif cursor.tag == tags.SPAN_START_TIME:
-                first = int(cursor.fixed())
-            elif cursor.tag == tags.SPAN_END_TIME:
-                last = int(cursor.fixed())
-            elif cursor.tag == tags.SPAN_STATUS:
-                error = span_error(self._reader, cursor.start, at)
-        return name, kind, first, last, trace, span, parent, attributes, resource, error
 
-    def _pairs(self, at: i64, end: i64, depth: i64) -> dict[str, Any]:
-        """Decode a KeyValueList, or a Resource, whose attributes have the same tag."""
-        pairs: dict[str, Any] = {}
-        while self._reader.find(at, end, tags.VALUES):
-            at = self._reader.end
-            self._add_pair(pairs, self._reader.start, at, depth)
-        return pairs
+def _add_pair(reader: RequestReader, pairs: dict[str, Any], at: i64, end: i64, depth: i64) -> None:
+    cursor = reader.cursor
+    key = ""
+    value: object = None
+    while at < end:
+        at = cursor.read(at, end)
+        if cursor.tag == tags.KEY:
+            key = reader.buf[cursor.start : at].decode()
+        elif cursor.tag == tags.VALUE:
+            value = _value(reader, cursor.start, at, depth)
+    pairs[key] = value
 
-    def _add_pair(self, pairs: dict[str, Any], at: i64, end: i64, depth: i64) -> None:
-        cursor = self._cursor
-        key = ""
-        value: object = None
-        while at < end:
-            at = cursor.read(at, end)
-            if cursor.tag == tags.KEY:
-                key = self._text(cursor.start, at)
-            elif cursor.tag == tags.VALUE:
-                value = self._value(cursor.start, at, depth)
-        pairs[key] = value
 
-    def _value(self, at: i64, end: i64, depth: i64) -> object:
-        if depth > _MAX_DEPTH:
-            raise ValueError("values are nested too deeply")
-        if at == end:
-            return None
-        cursor = self._cursor
-        end = cursor.read(at, end)
-        at = cursor.start
-        if cursor.tag == tags.STRING_VALUE:
-            return self._text(at, end)
-        if cursor.tag == tags.INT_VALUE:
-            return int(cursor.value)
-        if cursor.tag == tags.BOOL_VALUE:
-            return cursor.value != 0
-        if cursor.tag == tags.DOUBLE_VALUE:
-            return read_f64_le(self._buf, at)
-        if cursor.tag == tags.KVLIST_VALUE:
-            return self._pairs(at, end, depth + 1)
-        if cursor.tag == tags.ARRAY_VALUE:
-            items: list[object] = []
-            while self._reader.find(at, end, tags.VALUES):
-                at = self._reader.end
-                items.append(self._value(self._reader.start, at, depth + 1))
-            return items
-        return self._buf[at:end] if cursor.tag == tags.BYTES_VALUE else None
-
-    def _text(self, at: i64, end: i64) -> str:
-        return self._buf[at:end].decode()
+def _value(reader: RequestReader, at: i64, end: i64, depth: i64) -> object:
+    if depth > _MAX_DEPTH:
+        raise ValueError("values are nested too deeply")
+    if at == end:
+        return None
+    cursor = reader.cursor
+    end = cursor.read(at, end)
+    at = cursor.start
+    if cursor.tag == tags.STRING_VALUE:
+        return reader.buf[at:end].decode()
+    if cursor.tag == tags.INT_VALUE:
+        return int(cursor.value)
+    if cursor.tag == tags.BOOL_VALUE:
+        return cursor.value != 0
+    if cursor.tag == tags.DOUBLE_VALUE:
+        return read_f64_le(reader.buf, at)
+    if cursor.tag == tags.KVLIST_VALUE:
+        return _pairs(reader, at, end, tags.VALUES, depth + 1)
+    if cursor.tag == tags.ARRAY_VALUE:
+        items: list[object] = []
+        while reader.find(at, end, tags.VALUES):
+            at = reader.end
+            items.append(_value(reader, reader.start, at, depth + 1))
+        return items
+    return reader.buf[at:end] if cursor.tag == tags.BYTES_VALUE else None
