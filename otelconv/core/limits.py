@@ -23,7 +23,5 @@ MAX_NAME_BYTES: Final = 256
 MAX_SPAN_ATTRIBUTES: Final = 32
 MAX_SPAN_VALUE_BYTES: Final = 2048
 MAX_OPEN_RECONCILES: Final = 8192
-# Open and closed. A closed one that returns is told from a new one.
-MAX_REMEMBERED_RECONCILES: Final = 32768
-# Of at least this many reconciles before those, only the span id is remembered. That takes up to 16 MiB.
+# At least this many reconciles are remembered, so that one that returns is told from a new one. That takes 16 MiB.
 MAX_OLDER_RECONCILES: Final = 1 << 19

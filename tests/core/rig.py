@@ -66,7 +66,7 @@ def typed(value):
 
 
 class Collected:
-    """An outlet that keeps the requests."""
+    """An exporter that keeps the requests."""
 
     def __init__(self, request_bytes=1_000_000, signals=("logs", "traces")):
         self.batches = []

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from otelconv.core.limits import MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
-from otelconv.core.traces.older import OlderIds
+from otelconv.core.limits import MAX_OPEN_RECONCILES
+from otelconv.core.traces.seen import SeenHashes
 from otelconv.pipeline import Pipeline
 from otelconv.sources.model import ResourceHint
 from tests.core.invariants import check_output
@@ -277,7 +277,7 @@ def test_an_empty_reconcile_id_is_no_trace():
     assert (result.records[0].trace_id, result.spans) == ("", [])
 
 
-@pytest.mark.parametrize("count", [MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES - 1])
+@pytest.mark.parametrize("count", [MAX_OPEN_RECONCILES, 4 * MAX_OPEN_RECONCILES + 1])
 def test_the_oldest_reconcile_closes_for_room_and_returns_as_another_span(count):
     others = [f'{{"msg":"m","reconcileID":"{number}"}}' for number in range(count)]
     result = convert(lines(step("a", 1), *others, step("a", 9)))
@@ -287,14 +287,15 @@ def test_the_oldest_reconcile_closes_for_room_and_returns_as_another_span(count)
     assert len(result.spans) == count + 2
 
 
-def test_the_last_of_the_older_ids_are_kept():
+@pytest.mark.parametrize("capacity", [64, 256])
+def test_the_last_hashes_are_kept(capacity):
     chance = random.Random(1)
     ids = [chance.randrange(-(1 << 63), 1 << 63) | 1 for _ in range(500)]
-    older = OlderIds(64)
+    seen = SeenHashes(capacity)
     for count, span in enumerate(ids, 1):
-        assert not older.holds(span)
-        older.add(span)
-        assert all(map(older.holds, ids[:count][-64:]))
+        assert not seen.holds(span)
+        seen.add(span)
+        assert all(map(seen.holds, ids[:count][-capacity:]))
 
 
 def test_a_live_run_closes_only_idle_reconciles():

@@ -7,37 +7,39 @@ No log line says that a reconcile has ended, so each goes through these states:
 - It returns if another fragment arrives after that. It then opens again, and its next span gets an id of its own.
 """
 
+from collections import deque
 from typing import Any, Final, final
 
-from librt.strings import BytesWriter, read_i64_be, read_i64_le, read_u64_be, write_i64_be
+from librt.strings import read_i64_le, read_u64_be
 from mypy_extensions import i64
 
-from otelconv.core.limits import MAX_OLDER_RECONCILES, MAX_OPEN_RECONCILES, MAX_REMEMBERED_RECONCILES
+from otelconv.core.limits import MAX_OLDER_RECONCILES, MAX_OPEN_RECONCILES
 from otelconv.core.resource import Resource
 from otelconv.core.scan import text_end
 from otelconv.core.traces.ids import reconcile_span, span_from_hash
-from otelconv.core.traces.older import OlderIds
-from otelconv.core.traces.recent import RecentIds
+from otelconv.core.traces.seen import SeenHashes
 from otelconv.core.traces.spans import SpanWriter
 from otelconv.core.wire.protobuf import Cursor
 
-# A snapshot names about this many closed reconciles, because they may return after a restart.
+# A snapshot names this many closed reconciles, because they may return after a restart.
 _MAX_STORED_CLOSED: Final = 256
 _TRACE_ID_BYTES: Final = 16
+_TIME_BYTES: Final = 8
 _NO_RESOURCE: Final = Resource(b"")
 
 
 @final
 class _OpenReconcile:
-    def __init__(self, number: i64, opening: bytes, resource: Resource, first: i64, returned: bool) -> None:
-        self.number: Final = number
-        self.opening: Final = opening  # This is the trace id, followed by the span's name and attributes.
+    def __init__(self, number: i64, trace: bytes, details: bytes, resource: Resource, first: i64) -> None:
+        self.number: Final = number  # Reconciles are numbered in the order in which they open.
+        self.trace: Final = trace
+        self.details: Final = details  # These are the span's name and attributes, as protobuf.
         self.resource: Final = resource
-        self.returned: Final = returned
         self.first = first
         self.last = first
         self.status = b""
         self.touched: i64 = 0
+        self.returned = False
 
 
 @final
@@ -47,11 +49,12 @@ class Reconciles:
     def __init__(self, spans: SpanWriter) -> None:
         self.written: i64 = 0
         self._spans: Final = spans
-        self._ids: Final = RecentIds(MAX_REMEMBERED_RECONCILES)
-        self._older: Final = OlderIds(MAX_OLDER_RECONCILES)
-        # This is a ring, indexed by the numbers that `_ids` gives: a new reconcile closes the one it replaces.
-        self._open: Final[list[_OpenReconcile | None]] = []
-        self._oldest: i64 = 0  # No reconcile with a lower number is open.
+        self._count: i64 = 0
+        self._open: Final[dict[bytes, _OpenReconcile]] = {}
+        # This is a ring, indexed by number: a new reconcile closes the one whose place it takes.
+        self._ring: Final[list[_OpenReconcile | None]] = []
+        self._seen: Final = SeenHashes(MAX_OLDER_RECONCILES)
+        self._last_closed: Final[deque[bytes]] = deque(maxlen=_MAX_STORED_CLOSED)
 
     def merge(self, fragments: bytes, now: i64) -> None:
         cursor = Cursor(fragments)
@@ -63,101 +66,72 @@ class Reconciles:
             if at > cursor.start:
                 resource = Resource(fragments[cursor.start : at])
             at = cursor.read(at, end)
-            high = read_i64_be(fragments, cursor.start)
-            low = read_i64_be(fragments, cursor.start + 8)
+            details = cursor.start + _TRACE_ID_BYTES
+            trace = fragments[cursor.start : details]
             first = read_i64_le(fragments, at)
-            number = self._ids.find(high, low)
-            reconcile = self._open_one(number)
+            reconcile = self._open.get(trace)
             if reconcile is None:
-                returned = number >= 0 or self._older.holds(high ^ low | 1)
-                reconcile = _OpenReconcile(self._ids.count, fragments[cursor.start : at], resource, first, returned)
-                self._add(high, low, reconcile)
+                reconcile = _OpenReconcile(self._count, trace, fragments[details:at], resource, first)
+                reconcile.returned = self._add(trace, reconcile)
             reconcile.first = min(reconcile.first, first)
-            reconcile.last = max(reconcile.last, read_i64_le(fragments, at + 8))
+            reconcile.last = max(reconcile.last, read_i64_le(fragments, at + _TIME_BYTES))
             reconcile.touched = now
-            at = cursor.read(at + 16, end)
+            at = cursor.read(at + 2 * _TIME_BYTES, end)
             if at > cursor.start and not reconcile.status:
                 reconcile.status = fragments[cursor.start : at]
 
     def close(self, idle_since: i64) -> None:
         """Write the spans of the reconciles that have had no fragment after `idle_since`."""
-        oldest = self._ids.count
-        for reconcile in self._oldest_first():
-            if reconcile.touched > idle_since:
-                oldest = min(oldest, reconcile.number)
-            else:
-                self._write(reconcile)
-        self._oldest = oldest
+        for reconcile in [one for one in self._open.values() if one.touched <= idle_since]:
+            self._write(reconcile)
 
     def snapshot(self) -> dict[str, Any]:
         resources: dict[bytes, int] = {}
-        rows = [
-            [
-                one.opening[:_TRACE_ID_BYTES].hex(),
-                resources.setdefault(one.resource.encoded, len(resources)),
-                one.opening[_TRACE_ID_BYTES:].hex(),
-                one.first,
-                one.last,
-                one.status.hex(),
-                one.returned,
-            ]
-            for one in self._oldest_first()
-        ]
-        closed = BytesWriter()
-        for number in range(max(self._ids.count - len(rows) - _MAX_STORED_CLOSED, 0), self._ids.count):
-            if self._open_one(number) is None:
-                high, low = self._ids.id_at(number)
-                write_i64_be(closed, high)
-                write_i64_be(closed, low)
-        return {
-            "resources": [resource.hex() for resource in resources],
-            "open": rows,
-            "closed": closed.getvalue().hex(),
-        }
+        rows = []
+        for one in self._open.values():
+            resource = resources.setdefault(one.resource.encoded, len(resources))
+            status = one.status.hex()
+            rows.append([one.trace.hex(), resource, one.details.hex(), one.first, one.last, status, one.returned])
+        closed = b"".join(self._last_closed).hex()
+        return {"resources": [encoded.hex() for encoded in resources], "open": rows, "closed": closed}
 
     def restore(self, snapshot: dict[str, Any], now: i64) -> None:
         closed = bytes.fromhex(snapshot["closed"])
         for at in range(0, len(closed), _TRACE_ID_BYTES):
-            self._add(read_i64_be(closed, at), read_i64_be(closed, at + 8), None)
+            self._last_closed.append(closed[at : at + _TRACE_ID_BYTES])
+            self._add(self._last_closed[-1], None)
         resources = [Resource(bytes.fromhex(resource)) for resource in snapshot["resources"]]
         for trace, resource, details, first, last, status, returned in snapshot["open"]:
-            opening = bytes.fromhex(trace + details)
-            reconcile = _OpenReconcile(self._ids.count, opening, resources[resource], first, returned)
-            reconcile.last = last
-            reconcile.status = bytes.fromhex(status)
-            reconcile.touched = now
-            self._add(read_i64_be(opening, 0), read_i64_be(opening, 8), reconcile)
+            one = _OpenReconcile(self._count, bytes.fromhex(trace), bytes.fromhex(details), resources[resource], first)
+            one.last, one.status, one.touched, one.returned = last, bytes.fromhex(status), now, returned
+            self._add(one.trace, one)
 
-    def _open_one(self, number: i64) -> _OpenReconcile | None:
-        reconcile = self._open[number % MAX_OPEN_RECONCILES] if number >= 0 else None
-        return reconcile if reconcile is not None and reconcile.number == number else None
-
-    def _oldest_first(self) -> list[_OpenReconcile]:
-        numbers = range(max(self._oldest, self._ids.count - MAX_OPEN_RECONCILES), self._ids.count)
-        return [reconcile for reconcile in [self._open_one(number) for number in numbers] if reconcile is not None]
-
-    def _add(self, high: i64, low: i64, reconcile: _OpenReconcile | None) -> None:
-        number = self._ids.add(high, low)
-        if number + 1 >= MAX_REMEMBERED_RECONCILES:
-            oldest_high, oldest_low = self._ids.id_at(number + 1)
-            self._older.add(oldest_high ^ oldest_low | 1)
-        if number < MAX_OPEN_RECONCILES:
-            self._open.append(reconcile)
-            return
-        oldest = self._open[number % MAX_OPEN_RECONCILES]
-        if oldest is not None:
+    def _add(self, trace: bytes, reconcile: _OpenReconcile | None) -> bool:
+        """Give the next number to a trace, whose reconcile is None if closed. Return whether it was seen before."""
+        slot = self._count % MAX_OPEN_RECONCILES
+        if self._count < MAX_OPEN_RECONCILES:
+            self._ring.append(None)
+        if (oldest := self._ring[slot]) is not None:
             self._write(oldest)
-        self._open[number % MAX_OPEN_RECONCILES] = reconcile
+        self._count += 1
+        self._ring[slot] = reconcile
+        if reconcile is not None:
+            self._open[trace] = reconcile
+        hashed = i64(hash(trace)) | 1
+        was_seen = self._seen.holds(hashed)
+        self._seen.add(hashed)
+        return was_seen
 
     def _write(self, reconcile: _OpenReconcile) -> None:
-        self._open[reconcile.number % MAX_OPEN_RECONCILES] = None
-        opening = reconcile.opening
-        high = read_u64_be(opening, 0)
-        low = read_u64_be(opening, 8)
+        trace = reconcile.trace
+        del self._open[trace]
+        self._ring[reconcile.number % MAX_OPEN_RECONCILES] = None
+        self._last_closed.append(trace)
+        high = read_u64_be(trace, 0)
+        low = read_u64_be(trace, 8)
         span = reconcile_span(high, low)
         if reconcile.returned:
-            trace = opening[:_TRACE_ID_BYTES]
             span = span_from_hash(b"%s %d %d %d" % (trace, reconcile.first, reconcile.last, reconcile.number))
-        details = opening[_TRACE_ID_BYTES:] + reconcile.status if reconcile.status else opening[_TRACE_ID_BYTES:]
+        details = reconcile.details + reconcile.status if reconcile.status else reconcile.details
         self._spans.put_with(details, reconcile.resource, high, low, span, 0, reconcile.first, reconcile.last)
         self.written += 1
