@@ -29,6 +29,6 @@ class ParserContext:
         self.dialects: Final = Dialects(settings.rules.formats, self.record)
         self.reader: Final = EntryReader(self.record, self.dialects, self.redactor)
         self.roles: Final = Roles(settings.rules, self.record)
-        self.subject: Final = K8sObjectResolver(self.record, self.roles)
+        self.subject: Final = K8sObjectResolver(self.record, self.roles, settings.rules.subjects)
         self.block: Final = TraceBlock(self.record)
         self.tracer: Final = Tracer(settings, self.record, self.output, self.roles, self.subject)

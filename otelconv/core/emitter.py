@@ -141,6 +141,8 @@ class Emitter:
         added = record.count
         if roles.has(rules.OBJECT_ROLES | rules.VERB | rules.URL) or record.has_maps:
             self._context.subject.describe(writer)
+        else:
+            self._context.subject.describe_by_form(writer)
         if roles.has(rules.REQUEST_ROLES):
             describe_request(record, roles)
         if block is not None:

@@ -206,6 +206,10 @@ class Record:
         field = self.fields[key.usage.field_index]
         return field.key is key and not field.dropped
 
+    def field_of(self, key: Key) -> Field | None:
+        """Return the top-level field with this key, on the same terms as `holds`."""
+        return self.fields[key.usage.field_index] if self.holds(key) else None
+
     def move(self, index: i64, key: Key) -> bool:
         """Give a top-level field another name, unless that name is taken."""
         field = self.fields[index]

@@ -67,6 +67,8 @@ RESERVED_NAMES: Final = (
 # A condition is a mapping's `when`. Each has a bit of its own, and this one is met by every entry in JSON.
 IN_JSON: Final = 1
 MAX_CONDITIONS: Final = 60
+# An entry meets this one by having a key whose text a subject form applies to.
+HAS_FORM_KEY: Final = 1 << 61
 
 
 @final
@@ -97,6 +99,7 @@ class Rule:
         unit: bytes = b"",
         takes_numbers: bool = False,
         shows_kubernetes: bool = False,
+        namespace_shows_kubernetes: bool = False,
     ) -> None:
         self.role: Final = role
         self.rank: Final = rank  # Among the keys of an entry that have one role, the lowest rank gets it.
@@ -110,6 +113,7 @@ class Rule:
         self.unit: Final = unit  # the unit of a duration that is a plain number
         self.takes_numbers: Final = takes_numbers  # A number fits the role as well as text does.
         self.shows_kubernetes: Final = shows_kubernetes  # An entry with this key is about Kubernetes.
+        self.namespace_shows_kubernetes: Final = namespace_shows_kubernetes  # So is one whose value has a namespace.
         self.changes_field: Final = drop or bool(rename) or bool(derivations) or role == RESERVED
 
 
@@ -147,6 +151,16 @@ class LineFormat(NamedTuple):
     stack: Pattern[str] | None
 
 
+class SubjectForm(NamedTuple):
+    """A fixed form in which a text names an object. Its pattern's named groups are the parts of that name."""
+
+    pattern: Pattern[str]
+    key: bytes  # It is empty for the body.
+    word_with: str  # It is empty for a form that starts the text.
+    kind: str
+    is_ambiguous: bool  # Applications print it too.
+
+
 class Rules(NamedTuple):
     """The contents of all mappings of a run."""
 
@@ -156,3 +170,4 @@ class Rules(NamedTuple):
     from_logger: tuple[Derivation, ...]
     formats: tuple[LineFormat, ...]
     secrets: tuple[SecretRule, ...]
+    subjects: tuple[SubjectForm, ...]

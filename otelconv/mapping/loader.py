@@ -13,7 +13,8 @@ from otelconv.core.scan import padded
 from otelconv.mapping.document import MappingFile, Node
 
 VERSION = "1"
-SECTIONS = "version description when keys message logger levels kinds writers formats secrets examples".split()
+SECTIONS = "version description when keys message logger levels kinds subjects writers formats secrets examples".split()
+_SUBJECT_GROUPS = "name namespace kind resource uid fieldpath reason type".split()
 _RANKS_PER_FILE = 100_000
 _UNITS = ("ns", "us", "ms", "s", "m", "h")
 # Built-in keys such as `N`, `error` and `node` also name counts and codes, so a number there fits only these roles.
@@ -39,6 +40,7 @@ class _Loader:
         self._derivations: dict[str, tuple[Derivation, ...]] = {"message": (), "logger": ()}
         self._formats: list[LineFormat] = []
         self._secrets: list[SecretRule] = []
+        self._subjects: list[tuple[int, rules.SubjectForm]] = []  # Each has its rank.
         self._trace_block_provides = 0
         self._files = count()
         self._conditions = count(1)
@@ -51,7 +53,9 @@ class _Loader:
         words = {name: WordMeaning(**meaning) for name, meaning in self._words.items()}
         words |= dict.fromkeys(rules.RESERVED_NAMES, WordMeaning(Rule(rules.RESERVED)))
         message, logger = self._derivations.values()
-        return Rules(words, self._trace_block_provides, message, logger, tuple(self._formats), tuple(self._secrets))
+        subjects = tuple(form for _, form in sorted(self._subjects))
+        formats, secrets = tuple(self._formats), tuple(self._secrets)
+        return Rules(words, self._trace_block_provides, message, logger, formats, secrets, subjects)
 
     def add(self, sections: dict[str, Node], is_built_in: bool) -> None:
         if "version" in sections and sections["version"].text() != VERSION:
@@ -63,6 +67,7 @@ class _Loader:
             "keys": self._key,
             "levels": self._level,
             "kinds": self._kind,
+            "subjects": self._subject,
             "writers": self._writer,
             "formats": self._format,
             "secrets": self._secret,
@@ -97,6 +102,7 @@ class _Loader:
             node.fail("a key that is dropped can have no role and no new name")
         if ("kind" in fields or "bare" in fields) and role not in (rules.OBJECT, rules.NODE):
             node.fail("`kind` and `bare` go with the role `object` or `node`")
+        ambiguous = fields["ambiguous"].choice(("true", "false", "bare"), "value") if "ambiguous" in fields else "false"
         self._word(name)["rule"] = Rule(
             role,
             rank=next(self._ranks),
@@ -109,7 +115,8 @@ class _Loader:
             bare=_is_set(fields, "bare"),
             unit=fields["unit"].choice(_UNITS, "unit").encode() if "unit" in fields else b"",
             takes_numbers=not self._is_built_in or bool(role & _NUMERIC_ROLES),
-            shows_kubernetes=not _is_set(fields, "ambiguous") and bool(role & (rules.OBJECT_ROLES | rules.AUDIT_ID)),
+            shows_kubernetes=ambiguous == "false" and bool(role & (rules.OBJECT_ROLES | rules.AUDIT_ID)),
+            namespace_shows_kubernetes=ambiguous == "bare",
         )
 
     def _level(self, number: Node, words: Node) -> None:
@@ -120,6 +127,22 @@ class _Loader:
 
     def _kind(self, resource: Node, kind: Node) -> None:
         self._word(resource)["resource_kind"] = padded(kind.text().encode())
+
+    def _subject(self, _name: Node, node: Node) -> None:
+        fields = node.fields(["pattern", "in", "word_with", "kind", "ambiguous"], ["pattern"])
+        pattern = _compile(fields["pattern"], fields["pattern"].text())
+        if "name" not in pattern.groupindex or pattern.groupindex.keys() - _SUBJECT_GROUPS:
+            fields["pattern"].fail(f"the pattern needs the group `name`, and may have {', '.join(_SUBJECT_GROUPS[1:])}")
+        word_with, kind = (fields[setting].text() if setting in fields else "" for setting in ("word_with", "kind"))
+        if not re.fullmatch("[!-~]?", word_with):
+            fields["word_with"].fail("expected one ASCII character")
+        for key in [item.text().encode() for item in fields["in"].items()] if "in" in fields else [b"body"]:
+            if key != b"body":
+                self._words[key]["provides"] = self._words[key].get("provides", 0) | rules.HAS_FORM_KEY
+            form = rules.SubjectForm(
+                pattern, b"" if key == b"body" else key, word_with, kind, _is_set(fields, "ambiguous")
+            )
+            self._subjects.append((next(self._ranks), form))
 
     def _writer(self, service: Node, files: Node) -> None:
         for file in files.items():

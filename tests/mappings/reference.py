@@ -44,6 +44,10 @@ def _section(name, mapping):
             [(_names([key]), kind) for key, kind in mapping.get("kinds", {}).items()],
         ),
         _table(
+            ("Form that names an object", "In"),
+            [(key, _names(form.get("in", ["body"]))) for key, form in mapping.get("subjects", {}).items()],
+        ),
+        _table(
             ("`service.name`", "Source files or folders"),
             [(key, _names(files)) for key, files in mapping.get("writers", {}).items()],
         ),
@@ -65,7 +69,7 @@ def _role(rule):
         rule.get("role"),
         "kind" in rule and f"of kind {rule['kind']}",
         rule.get("bare") and "(a bare name counts)",
-        rule.get("ambiguous") and "(ambiguous)",
+        {True: "(ambiguous)", "bare": "(ambiguous without a namespace)"}.get(rule.get("ambiguous")),
     ]
     return " ".join(filter(None, details))
 

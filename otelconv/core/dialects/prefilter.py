@@ -5,8 +5,9 @@ automaton that reads a byte with one table lookup, and that rejects most lines w
 only towards "may match": assertions are ignored, and whatever it cannot model ends the test in the line's favour.
 """
 
+from functools import lru_cache
 from importlib import import_module
-from re import Pattern
+from re import IGNORECASE, Pattern
 from typing import Any, Final, final
 
 from librt.vecs import append, vec
@@ -15,6 +16,7 @@ from mypy_extensions import i64
 # Python has no public parser for its regular expressions.
 _PARSER: Final[Any] = import_module("re._parser")
 _COMPILER: Final[Any] = import_module("re._compiler")
+_parse: Final[Any] = lru_cache(_PARSER.parse)
 
 _ASCII_SIZE: Final = 128
 _ASCII: Final = "".join([chr(code) for code in range(_ASCII_SIZE)])
@@ -38,7 +40,8 @@ class Prefilter:
         # A node takes one of its characters and then goes to its successors. One without characters takes nothing.
         self._characters: Final[list[str | None]] = [""]
         self._successors: Final[list[list[int]]] = [[]]
-        starts = [self._add_sequence(_PARSER.parse(each.pattern), each.flags, _MATCHED) for each in patterns]
+        starts = [self._add_sequence(_parse(each.pattern), each.flags, _MATCHED) for each in patterns]
+        self.shortest: Final[i64] = min([_parse(each.pattern).getwidth()[0] for each in patterns], default=0)
         self._nodes_of_state: Final[list[frozenset[int]]] = [frozenset(), frozenset()]
         self._states: Final[dict[frozenset[int], int]] = {frozenset(): _REJECT}
         self._table = vec[i64]([_NOT_COMPUTED] * (2 * _ASCII_SIZE))
@@ -86,7 +89,9 @@ class Prefilter:
             name = str(operation)
             if len(self._characters) > _MAX_NODES:
                 return _MATCHED
-            if name in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
+            if name == "LITERAL" and not flags & IGNORECASE:
+                following = self._add_node(chr(argument), [following])
+            elif name in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
                 one_character = _COMPILER.compile(_PARSER.SubPattern(_PARSER.State(), [(operation, argument)]), flags)
                 following = self._add_node("".join(one_character.findall(_ASCII)), [following])
             elif name == "SUBPATTERN":

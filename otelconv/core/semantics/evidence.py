@@ -79,6 +79,12 @@ class K8sEvidence:
         end = min(body.end, body.start + MAX_NAME_BYTES)
         return body.kind == TEXT and _speaks_of_kubernetes(body.buf, body.start, end)
 
+    def spells_kind(self, kind: bytes) -> bool:
+        """Whether the message has the kind with its capital, as in "Creating Service". Any first word has one too."""
+        body = self._record.body
+        end = min(body.end, body.start + MAX_NAME_BYTES)
+        return body.kind == TEXT and kind in body.buf[body.start : end].split()[1:]
+
     def _is_kubernetes_name(self, name: bytes) -> bool:
         known = self._known_names.get(name)
         if known is None:

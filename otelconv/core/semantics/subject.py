@@ -1,32 +1,37 @@
 """Finds the Kubernetes object that an entry is about, and adds its namespace, name and kind to the record.
 
 It takes the first of: the reconciled object, a field that names an object, a map of name and namespace, a request's
-URL, an audit event's reference, and the node.
+URL, an audit event's reference, a fixed form in the text, and the node.
 """
 
 from typing import Final, final
 
 from librt.strings import read_u64_le
-from mypy_extensions import i64
+from mypy_extensions import i64, u64
 
 from otelconv.core import rules
 from otelconv.core.keys import Key
-from otelconv.core.record import MAP, NULL, TEXT, Field, Record
+from otelconv.core.record import LIST, MAP, NULL, TEXT, Field, Record
 from otelconv.core.resource import Resource
-from otelconv.core.rules import Rule
+from otelconv.core.rules import Rule, SubjectForm
 from otelconv.core.scan import (
     HIGHS,
     SPACE,
     equals,
     find,
     find_either,
+    is_digit,
     lanes_between,
     low_bytes,
+    number,
+    padded,
     skip_letters,
     starts_with,
     text_end,
 )
+from otelconv.core.semantics.events import EventReport
 from otelconv.core.semantics.evidence import K8sEvidence
+from otelconv.core.semantics.forms import SubjectForms
 from otelconv.core.semantics.header import name_controller
 from otelconv.core.semantics.roles import Roles
 
@@ -39,26 +44,42 @@ _MAX_OBJECT_NAME_BYTES: Final = 512
 
 def _is_namespace(buf: bytes, at: i64, end: i64) -> bool:
     """Tell whether the text is a DNS label, as a namespace's name must be."""
-    if at == end or end - at > _MAX_NAMESPACE_BYTES or buf[at] == ord("-") or buf[end - 1] == ord("-"):
+    return end - at <= _MAX_NAMESPACE_BYTES and _is_dns_name(buf, at, end, ord("-"))
+
+
+def _is_dns_name(buf: bytes, at: i64, end: i64, last_mark: u64) -> bool:
+    """Tell whether the text has only small letters, digits, and the characters from `-` to `last_mark`."""
+    if at == end or buf[at] == ord("-") or buf[end - 1] == ord("-"):
         return False
     while at < end:
         word = read_u64_le(buf, at)
         allowed = lanes_between(word, ord("a"), ord("z")) | lanes_between(word, ord("0"), ord("9"))
-        if ~(allowed | lanes_between(word, ord("-"), ord("-"))) & HIGHS & low_bytes(end - at):
+        if ~(allowed | lanes_between(word, ord("-"), last_mark)) & HIGHS & low_bytes(end - at):
             return False
         at += 8
     return True
+
+
+def _set_from_group(field: Field, text: str) -> None:
+    buf = padded(text.encode())
+    field.set_text(buf, 0, text_end(buf))
+    if not text:
+        field.kind = NULL
 
 
 @final
 class K8sObjectResolver:
     """Its three fields hold what has been found so far for the current record. Their kind is NULL until then."""
 
-    def __init__(self, record: Record, roles: Roles) -> None:
+    def __init__(self, record: Record, roles: Roles, forms: tuple[SubjectForm, ...]) -> None:
         self.api_resource = b""  # the one that the request was for, such as `pods`
         self._record: Final = record
         self._roles: Final = roles
         self._evidence: Final = K8sEvidence(record, roles)
+        self._forms: Final = SubjectForms(forms, record)
+        self._event: Final = EventReport(record)
+        self._api_version: Final = record.keys.declare(b"apiVersion")
+        self._object_uid: Final = record.keys.declare(b"objectUID")
         self._is_evident = False  # the value that names the object has a form that only Kubernetes uses
         self._keys: Final = record.keys
         self._names: Final = record.names
@@ -74,7 +95,7 @@ class K8sObjectResolver:
         name_controller(self._record, roles)
         name_moves = self._find_reconciled()
         if self._name.kind == NULL and roles.has(rules.OBJECT):
-            self._read_reference(roles.index(rules.OBJECT), roles.rule(rules.OBJECT))
+            self._read_object(roles.index(rules.OBJECT), roles.rule(rules.OBJECT), writer)
         if self._name.kind == NULL and self._record.has_maps:
             self._find_map()
         # A proxy's access log has any application's paths, which can look like the API's.
@@ -82,10 +103,72 @@ class K8sObjectResolver:
             self._read_url(roles.field(rules.URL))
         if self._name.kind == NULL and roles.has(rules.OBJECT_REFERENCE):
             self._read_audit_reference(roles.index(rules.OBJECT_REFERENCE))
-        if self._name.kind == NULL and self._kind.kind == NULL and roles.has(rules.NODE):
-            self._read_reference(roles.index(rules.NODE), roles.rule(rules.NODE))
+        if self._name.kind == NULL and self._kind.kind == NULL:
+            if not self._read_form(writer) and roles.has(rules.NODE):
+                self._read_reference(roles.index(rules.NODE), roles.rule(rules.NODE))
         if self._is_evident or self._evidence.in_form() or self._has_other_evidence(writer):
             self._add(name_moves)
+
+    def describe_by_form(self, writer: Resource) -> None:
+        """Do the same for an entry that has no field with a role in naming an object."""
+        if self._read_form(writer):
+            self._add(False)
+
+    def _read_form(self, writer: Resource) -> bool:
+        match = self._forms.match()
+        if match is None:
+            return False
+        groups = match.groups
+        _set_from_group(self._namespace, match.namespace)
+        if match.is_ambiguous and not (self._evidence.in_form() or self._evidence.in_words(writer, self._namespace)):
+            self._namespace.kind = NULL
+            return False
+        _set_from_group(self._name, groups["name"])
+        _set_from_group(self._kind, match.kind)
+        resource = padded(groups.get("resource", "").encode())
+        self._set_kind_of(self._keys.known(resource, 0, text_end(resource)))
+        self._event.add_from_form(groups)
+        self._is_evident = True
+        return True
+
+    def _read_object(self, index: i64, rule: Rule, writer: Resource) -> None:
+        record = self._record
+        if not rule.kind:
+            self._read_object_of_any_kind(index, rule, writer)
+            return
+        # The kubelet lists the pods of an update, and mostly there is just one.
+        if record.fields[index].kind == LIST:
+            if record.fields[index].after == index + 1 or record.fields[index + 1].after != record.fields[index].after:
+                return
+            index += 1
+        self._read_reference(index, rule)
+        name = self._name
+        if self._namespace.kind == TEXT and not self._is_evident and not self._evidence.in_form():
+            self._is_evident = _is_dns_name(name.buf, name.start, name.end, ord(".")) and (
+                rule.namespace_shows_kubernetes or self._evidence.spells_kind(rule.kind[: text_end(rule.kind)])
+            )
+
+    def _read_object_of_any_kind(self, index: i64, rule: Rule, writer: Resource) -> None:
+        """Read a key such as `object`. It is also used for files, so even klog's format does not vouch for it."""
+        record = self._record
+        kind = record.field_of(self._names.kind_member)
+        is_typed = kind is not None and (record.holds(self._api_version) or record.holds(self._object_uid))
+        is_event = self._event.is_in_fields() and (is_typed or record.fields[index].kind == MAP)
+        self._read_reference(index, rule, is_typed or is_event)
+        name = self._name
+        if name.kind == NULL:
+            return
+        if is_event:
+            self._event.add_from_fields(index)
+        if is_typed and kind is not None and kind.has_text():
+            self._kind.set_text(kind.buf, kind.start, kind.end)
+        if is_typed or is_event:
+            self._is_evident = True
+        elif not self._is_evident and not rule.shows_kubernetes and not rule.namespace_shows_kubernetes:
+            if not _is_dns_name(name.buf, name.start, name.end, ord("-")) or not self._has_other_evidence(writer):
+                self._namespace.kind = name.kind = NULL
+        elif rule.namespace_shows_kubernetes and self._namespace.kind == TEXT:
+            self._is_evident = True
 
     def _has_other_evidence(self, writer: Resource) -> bool:
         roles = self._roles
@@ -132,23 +215,31 @@ class K8sObjectResolver:
             self._kind.set_text(kind.buf, kind.start, kind.end)
         return name is not None
 
-    def _read_reference(self, index: i64, rule: Rule) -> None:
+    def _read_reference(self, index: i64, rule: Rule, may_lack_namespace: bool = False) -> None:
         field = self._record.fields[index]
+        is_text = field.has_text() or (rule.takes_numbers and field.is_printed_number())
         if field.kind == MAP:
-            self._read_map(index, rule.bare)
-        elif self._roles.text(rule.role) is not None and field.end - field.start <= _MAX_OBJECT_NAME_BYTES:
+            self._read_map(index, rule.bare or may_lack_namespace)
+        elif is_text and field.end - field.start <= _MAX_OBJECT_NAME_BYTES:
             buf = field.buf
-            slash = find(buf, field.start, field.end, _SLASH)
-            name = slash + 1 if slash < field.end else field.start
-            if name == field.end or find_either(buf, name, field.end, SPACE, _SLASH) < field.end:
+            start = field.start
+            end = field.end
+            # Up to Kubernetes 1.26, klog prints a list without quotes, so it has been read as one text.
+            if buf[start] == ord("[") and buf[end - 1] == ord("]"):
+                start += 1
+                end -= 1
+            slash = find(buf, start, end, _SLASH)
+            name = slash + 1 if slash < end else start
+            if name == end or find_either(buf, name, end, SPACE, _SLASH) < end:
                 return
-            if slash < field.end and slash > field.start:
-                if not _is_namespace(buf, field.start, slash):
+            if slash < end and slash > start:
+                is_fraction = is_digit(buf[start]) and number(buf, start, slash) >= 0 and number(buf, name, end) >= 0
+                if is_fraction or not _is_namespace(buf, start, slash):
                     return
-                self._namespace.set_text(buf, field.start, slash)
-            elif slash == field.end and not rule.bare:
+                self._namespace.set_text(buf, start, slash)
+            elif slash == end and not rule.bare and not may_lack_namespace:
                 return
-            self._name.set_text(buf, name, field.end)
+            self._name.set_text(buf, name, end)
         if self._name.kind == TEXT and rule.kind:
             self._kind.set_text(rule.kind, 0, text_end(rule.kind))
 
