@@ -126,6 +126,8 @@ class JsonSplitter(Layer):
             end = yield from self._value_end(MAX_DOCUMENT_BYTES if is_container else _MAX_SCALAR_BYTES)
             if isinstance(end, int):
                 self._line += self._take_value(end)
+                if self._line.endswith(b"}]"):
+                    self._items_end, self._items_closing = len(self._line), self._closing()
                 return
             if not is_container or (is_item and end is _Fault.DAMAGED) or len(self._containers) == _MAX_DEPTH:
                 raise _Unreadable
