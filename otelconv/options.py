@@ -17,6 +17,7 @@ import click
 
 from otelconv.core.filter import RecordFilter
 from otelconv.core.limits import MAX_RESOURCE_BYTES
+from otelconv.core.pods import NO_PODS, Pods
 from otelconv.core.rules import Rules
 from otelconv.core.settings import Settings
 from otelconv.core.time.timestamps import FIRST_YEAR, LAST_TIME, LAST_YEAR
@@ -121,6 +122,7 @@ class ParseOptions:
     since: int | None = None
     until: int | None = None
     min_severity: int = 0
+    pods: Pods = field(default=NO_PODS, repr=False)  # A batch run sets this from its inputs.
     shift_ns: int = 0
     shift_limit: int = LAST_TIME  # No time is shifted beyond this.
 
@@ -150,6 +152,12 @@ class ParseOptions:
     def zone(self) -> tzinfo | None:
         return zone_named(self.timezone) if self.timezone else None
 
+    def with_pods(self, pods: Pods) -> "ParseOptions":
+        """Unlike `replace`, this keeps the mappings that are loaded already."""
+        options = object.__new__(ParseOptions)
+        options.__dict__.update(self.__dict__, pods=pods)
+        return options
+
     def settings(self, *, request_bytes: int = 900_000, logs: bool = True, traces: bool = True) -> Settings:
         shifted = {SHIFT_ATTRIBUTE: self.shift_ns} if self.shift_ns else {}
         return Settings(
@@ -162,6 +170,7 @@ class ParseOptions:
             record_filter=RecordFilter(self.since or 0, self.until or 0, self.min_severity),
             shift=self.shift_ns,
             shift_limit=self.shift_limit,
+            pods=self.pods,
             logs=logs,
             traces=traces,
             request_bytes=request_bytes,

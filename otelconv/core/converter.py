@@ -40,6 +40,7 @@ class Converter:
         self._context: Final = context
         self._file = SourceFile(state["path"])
         self._root: Final = LogStream([], identity, settings.resource, resource_of({**identity, **settings.resource}))
+        self._root.pods = settings.pods
         self._root.mask = context.redactor.cleaned
         sequence = DateSequence(state["day"], state.get("before_leap", 0))
         # The first release stored neither a last day nor each stream's zone.

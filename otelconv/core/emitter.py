@@ -20,6 +20,7 @@ from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSE
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start, padded, starts_with, text_end
 from otelconv.core.semantics.header import take_code_and_error, take_header
+from otelconv.core.semantics.pod_uids import name_pod_by_uid
 from otelconv.core.semantics.request import add_duration, describe_request
 from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, DAY, YEARLESS, ZONELESS, year_of
@@ -39,6 +40,7 @@ class Emitter:
         self._context: Final = context
         self._settings: Final = context.settings
         self._filter: Final = context.settings.filter
+        self._knows_pods: Final = bool(context.settings.pods.names_by_uid)
         self._names: Final = context.record.names
         self._record: Final = context.record
         self._resolver: Final = resolver
@@ -59,6 +61,8 @@ class Emitter:
         first_field = record.count
         block = self._assign_roles(record)
         self._apply_mappings(record, first.stream.resource, block)
+        if self._knows_pods:
+            name_pod_by_uid(record, first, self._settings.pods)
         if not record.body.has_text():
             record.set_body(first.buf, first.start, first.end)
             if last is not first:

@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from otelconv.core.dialects.kinds import PLAIN
+from otelconv.core.pods import NO_PODS, with_manifests
 from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
 from otelconv.core.scan import PAD, padded, same, text_end
 from otelconv.core.time.zones import StreamZone
@@ -17,6 +18,7 @@ CONTAINER: Final = b"c"  # namespace/pod/container
 UNIT: Final = b"u"  # a host and a tag, with a space between them
 STEP: Final = b"s"  # a CI job and its step, with a tab between them
 DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
+REPORTER: Final = b"r"  # the service, node and instance that reported an API object, with unit separators between them
 ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
 
 # A stream forgets its idle children each time that it has gained this many.
@@ -45,6 +47,7 @@ class LogStream:
         self.resource: Final = resource
         self.attributes = b""  # encoded, for each record
         self.mask: Callable[[bytes], bytes] = bytes  # Labels are log text too, so their secrets are masked.
+        self.pods = NO_PODS
         self.is_separate_log = False  # The stream is one of several logs that its file holds.
         self.zone = StreamZone()
         self.wrapper_zone: StreamZone | None = None  # the zone of the stream in which this one's wrapper stands
@@ -110,6 +113,10 @@ class LogStream:
         if kind == CONTAINER:
             namespace, pod, container = names
             identity = {**identity, **container_identity(namespace, pod, container)}
+            identity = with_manifests(identity, self.pods.by_name.get((namespace, pod), []))
+        elif kind == REPORTER:
+            keys = ["service.name", "k8s.node.name", "service.instance.id"]
+            identity = {key: name for key, name in zip(keys, text.split("\x1f"), strict=False) if name}
         elif kind == UNIT and "k8s.pod.name" not in identity:
             host, _, tag = text.partition(" ")
             identity = {**identity, **unit_identity(host, tag)}
@@ -124,6 +131,7 @@ class LogStream:
             attributes += _attribute("docker.attrs", text)
         child.attributes = attributes
         child.mask = self.mask
+        child.pods = self.pods
         child.is_separate_log = self.is_separate_log or kind == CONTAINER or kind == UNIT
         child.wrapper_zone = self.zone
         return child

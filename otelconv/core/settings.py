@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.filter import RecordFilter
+from otelconv.core.pods import NO_PODS, Pods
 from otelconv.core.resource import Attributes
 from otelconv.core.rules import Rules
 from otelconv.core.time.timestamps import LAST_TIME
@@ -27,6 +28,7 @@ class Settings:
         record_filter: RecordFilter | None = None,
         shift: int = 0,
         shift_limit: int = LAST_TIME,
+        pods: Pods = NO_PODS,
         logs: bool = True,
         traces: bool = True,
         request_bytes: int = 900_000,
@@ -40,6 +42,7 @@ class Settings:
         self.filter: Final = record_filter or RecordFilter()
         self.shift: Final[i64] = shift
         self.shift_limit: Final[i64] = shift_limit
+        self.pods: Final = pods
         self.logs: Final = logs
         self.traces: Final = traces
         self.request_bytes: Final[i64] = request_bytes

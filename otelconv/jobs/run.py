@@ -70,7 +70,9 @@ class BatchRun:
         job, inventory, exporter, report = self.job, self.inventory, self.exporter, self.report
         encodings = exporter.encoding("logs"), exporter.encoding("traces")
         self._pipeline = Pipeline(job.parse_options, exporter, self.positions.reconciles if self.positions else None)
-        self._local = LocalExecutor(WorkerConfig(job.parse_options, *encodings, self.positions is not None))
+        self._local = LocalExecutor(
+            WorkerConfig(job.parse_options.with_pods(self.inventory.pods), *encodings, self.positions is not None)
+        )
         self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self.stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0

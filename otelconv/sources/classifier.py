@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Collection, Hashable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 
+from otelconv.core.wrappers.sections import is_dump
 from otelconv.errors import UsageError
 from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
 from otelconv.sources.found import COPY, FindDates, Found, Log, WithLineFeeds, sample_while_listing, text_of
-from otelconv.sources.layouts import writer_of
+from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.local import EXCLUDED
-from otelconv.sources.model import Skipped
-from otelconv.sources.pipes import LatePipe, Piped, live_head
+from otelconv.sources.model import ResourceHint, Skipped
+from otelconv.sources.objects.fields import may_be_read
+from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, opens_with_objects
+from otelconv.sources.pipes import LatePipe, Piped, is_piped_objects, live_head
 from otelconv.sources.policy import LogPolicy, regular_files
 from otelconv.sources.rotation import rotation_of
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
-from otelconv.sources.triage import CONVERTED, CREDENTIAL, SAMPLE_BYTES
+from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, OTHER, SAMPLE_BYTES
 
 MAX_ARCHIVE_DEPTH = 4
 MAX_MEMBERS = 1_000_000  # The limit covers one archive and those inside it.
 
+REPEATED = "objects that another file has too"
+
+_DOCUMENTS = (".yaml", ".yml", ".json")
 _PIPE_TIMEOUT_SECONDS = 1.0
 _ZIPS_BUT_NO_ARCHIVES = (".jar", ".war", ".whl", ".apk", ".docx", ".xlsx", ".pptx", ".odt", ".ods")
 
@@ -38,6 +44,20 @@ def _contains(text: ByteStream, pattern: bytes) -> bool:
     return False
 
 
+def _holds_only_objects(found: Found, verdict: str | None, head: bytes) -> bool:
+    """A list with a Secret, or with an Event about one, counts as a credential. Its other objects are safe to read."""
+    if verdict not in (MANIFEST, OTHER, CREDENTIAL) or not opens_with_objects(head):
+        return False
+    is_credential = any(map(triage.is_named_as_credential, filter(None, (found.location, found.link_target))))
+    return not (verdict == CREDENTIAL and is_credential)
+
+
+def _is_dump_with_objects(head: bytes) -> bool:
+    return (opens_with_objects(head) and triage.may_open_dump(head)) or (
+        is_dump(head) and not head.startswith(DUMP_MARKER)
+    )
+
+
 class FileClassifier:
     """Sorts the files that are passed to `add` into `logs` and `skipped`. Each file is kept at most once."""
 
@@ -47,6 +67,7 @@ class FileClassifier:
         self.logs: list[Log] = []
         self.skipped: list[Skipped] = []
         self.spool = cleanup.enter_context(closing(Spool()))
+        self.objects = RunObjects(policy.count_entries)
         self._policy = policy
         self._find_dates = find_dates
         self._outputs = regular_files(outputs)
@@ -54,6 +75,7 @@ class FileClassifier:
         self._open_archives = cleanup.enter_context(closing(OpenArchives()))
         self._kept: dict[Hashable, Log] = {}
         self._archives: set[tuple[Hashable, str]] = set()
+        self._object_files: set[Hashable] = set()
         self._pipes: set[Hashable] = set()
         self._members_left = MAX_MEMBERS
         self._order = 0
@@ -109,10 +131,19 @@ class FileClassifier:
         self._pipes.add(found.identity)
         # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
         if not is_first and not pipe.wait(_PIPE_TIMEOUT_SECONDS):
-            self._keep(replace(found, stored=LatePipe(pipe, judge)), b"", plain=True)
+            self._keep(replace(found, stored=LatePipe(pipe, judge, self.objects)), b"", plain=True)
             return
         text = text_of(found.stored, found.path)
-        self._classify(replace(found, stored=Piped(text)), text, live_head(text, judge), plain=True, depth=0)
+        head = live_head(text, judge)
+        if triage.may_open_dump(head) and opens_with_objects(head):
+            # A dump soon ends, and is read twice: for its objects, and for its logs.
+            found = replace(found, stored=self.spool.keep(text))
+            text = found.stored.open(found.path)
+            self._classify(found, text, text.peek(SAMPLE_BYTES), plain=True, depth=0)
+        elif is_piped_objects(judge(head), head):
+            self._keep(replace(found, stored=Piped(LiveRecords(text, self.objects))), b"", plain=True)
+        else:
+            self._classify(replace(found, stored=Piped(text)), text, head, plain=True, depth=0)
 
     def _classify(self, found: Found, text: ByteStream, head: bytes, *, plain: bool, depth: int) -> None:
         """Treat an opened file as an archive, a log or neither. `plain` says that `text` is the stored bytes."""
@@ -129,13 +160,19 @@ class FileClassifier:
             head = head.replace(b"\r", b"\n")
         wanted = found.named or self._policy.is_included(found.path)
         verdict = self._policy.why_not_log(found.location, found.link_target, head)
-        deep_scan = found.modified_ns is not None and triage.deep_scan_for(verdict, found.location, head, wanted=wanted)
+        is_stored = not isinstance(found.stored, Piped)
+        deep_scan = is_stored and triage.deep_scan_for(verdict, found.location, head, wanted=wanted)
         is_read = self._policy.is_read(verdict, wanted=wanted, growing=False)
         if isinstance(found.stored, contents.UnseekableMember) and (is_read or deep_scan):
             found.stored, plain = self.spool.keep(text), True
             text = found.stored.open(found.path)  # The spool closes the descriptor.
         if deep_scan and _contains(text, deep_scan.pattern):
             verdict, is_read = deep_scan.verdict, deep_scan.verdict is None
+        if is_stored and _holds_only_objects(found, verdict, head):
+            if found.identity not in self._object_files:
+                with text_of(found.stored, found.path) if deep_scan else nullcontext(text) as objects:
+                    self._read_objects(found, objects, head, verdict, wanted=wanted)
+            return
         if ends_lines_with_cr:
             found.stored, plain = WithLineFeeds(found.stored, found.stored.size), False
         if verdict == CONVERTED and found.identity in self._outputs:
@@ -144,8 +181,47 @@ class FileClassifier:
             self._keep(found, head, plain=plain, converted=verdict == CONVERTED)
             if verdict != CONVERTED and found.modified_ns is not None:
                 self._note_dates(self.logs[-1], text, head)
+            if is_stored and verdict is None and _is_dump_with_objects(head):
+                with text_of(found.stored, found.path) as objects:
+                    self._read_objects(found, objects, head, None, wanted=wanted)
         elif verdict:
             self.skipped.append(found.skipped(verdict))
+
+    def _read_objects(self, found: Found, text: ByteStream, head: bytes, verdict: str | None, *, wanted: bool) -> None:
+        """Keep the records of a file's objects, and the log lines between them unless the file is a log already."""
+        if verdict and found.path.endswith(_DOCUMENTS) and len(head) < SAMPLE_BYTES and not may_be_read(head):
+            self.skipped.append(found.skipped(verdict))
+            return
+        reader = ObjectReader(text, self.objects, live=False)
+        start, has_entries = self.spool.size, False
+        while reader.lines.peek():
+            if (other := reader.read_line()) and verdict in (MANIFEST, OTHER):
+                self.spool.append(other)
+                has_entries = has_entries or self._policy.count_entries(other)[0] > 0
+        if has_entries:
+            self._keep(replace(found, stored=self.spool.since(start)), b"", plain=True)
+        self.objects.pods.add(found.location, reader.pods)
+        has_objects = bool(reader.records or reader.pods or reader.repeats)
+        # Templates look like damaged objects, and so does some of the text of a log that has printed a dump.
+        if (failure := reader.failure()) and (wanted or has_objects) and opens_with_objects(head):
+            self.skipped.append(found.skipped(failure, failed=True))
+        if reader.records:
+            self._keep_records(found, reader, beside_log=has_entries or verdict is None)
+        elif verdict and not has_entries:
+            self.skipped.append(found.skipped(REPEATED if reader.repeats else verdict))
+        if has_objects:
+            self._object_files.add(found.identity)
+
+    def _keep_records(self, found: Found, reader: ObjectReader, *, beside_log: bool) -> None:
+        if found.identity in self._outputs:
+            raise _overwrites_input(found)
+        start = self.spool.size
+        self.spool.append(reader.take_records())
+        # A state folder tells sources apart by their paths.
+        path = f"{found.path}!/objects" if beside_log else found.path
+        log = self._log(replace(found, path=path, stored=self.spool.since(start)), b"", plain=True)
+        log.writer, log.from_objects, log.dates = ResourceHint("API objects"), True, reader.dates()
+        self.logs.append(log)
 
     def _note_dates(self, log: Log, text: ByteStream, head: bytes) -> None:
         tail = sample_while_listing(log.found.stored, text, head)

@@ -44,6 +44,9 @@ _WHOLE_FILE = rb"""(?x)\s*(?:
   | [-\w.]+:\$\w+\$ | root:[*!]+:\d                                             # password hashes
   | PuTTY-User-Key-File | AGE-SECRET-KEY-
 )"""
+_PLAIN_WORD = rb"[a-z][a-z']{0,15}[.,!]{0,3}|\d{1,3}[.,]?|(?:info|debug|warn|warning|error):"
+_PROGRESS_WORD = rb"(?:[a-z]{3,}(?:ed|ing)|info|debug|warn|errors?|done|ready|ok)\b"
+_CREDENTIAL_WORD = rb"\b(?:pass(?:word|wd|phrase)?|pin|token|key)\b|\bsecret is\b"
 _PEM_OPENING = rb"(?:\s*#.*\n)*+\s*(?:-----BEGIN |Bag Attributes|Certificate:)"
 
 
@@ -53,6 +56,15 @@ def has_credential_name(path: str) -> bool:
 
 def is_in_credential_folder(path: str) -> bool:
     return bool(re.search(_FOLDER, path))
+
+
+def is_plain_report(text: bytes) -> bool:
+    """Whether the text is lines of ordinary words about a program's progress, and so no password or passphrase."""
+    lines = [line.split() for line in text.lower().splitlines() if line.strip()]
+    if len(lines) < 2 or re.search(_CREDENTIAL_WORD, text.lower()):
+        return False
+    is_plain = all(re.fullmatch(_PLAIN_WORD, word) for words in lines for word in words)
+    return is_plain and all(any(re.match(_PROGRESS_WORD, word) for word in words) for words in lines)
 
 
 def is_bare_credential(text: bytes) -> bool:

@@ -13,6 +13,7 @@ from os import PathLike
 from typing import BinaryIO, cast
 
 from otelconv.core.catalogue import Catalogue, catalogue_of
+from otelconv.core.pods import Pods
 from otelconv.sources import local, overlaps, remote
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
@@ -37,6 +38,7 @@ class Inventory(AbstractContextManager["Inventory"]):
 
     sources: list[Source]
     skipped: list[Skipped]
+    pods: Pods
     _meter: Meter
     _total: int | None
     _cleanup: ExitStack
@@ -79,25 +81,34 @@ def discover(
             for found in listing:
                 classifier.add(found)
             found_by_path.append(classifier.logs[first:])
+            classifier.objects.pods.end_path(found_by_path[-1])
         catalogues = _catalogues(found_by_path)
         skipped = classifier.skipped
         logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
-        logs = without_copies(logs, skipped, before_reading=overlaps.reserve)
-        logs = overlaps.without_overlaps(logs, skipped, classifier.spool)
+        records = [log for log in logs if log.from_objects]
+        logs = without_copies([log for log in logs if not log.from_objects], skipped, before_reading=overlaps.reserve)
+        logs = overlaps.without_overlaps(logs, skipped, classifier.spool) + records
 
         # Paths can overlap, and a file that a folder's rules leave out can be named as well.
         read = {log.found.path for log in logs}
         by_path = {(item.path, item.failed): item for item in sorted(skipped, key=lambda item: item.named)}
         skipped = [item for item in by_path.values() if item.failed or item.path not in read]
 
-        meter = Meter()
+        meter, pods = Meter(), classifier.objects.pods
         sources = [
-            Source(group[-1].writer, [_part(log, meter) for log in group], group[-1].converted, catalogues[group[-1]])
+            Source(
+                pods.writer_of(group), [_part(log, meter) for log in group], group[-1].converted, catalogues[group[-1]]
+            )
             for group in _by_writer(logs)
         ]
         sizes = [log.found.stored.size for log in logs]
         return Inventory(
-            sources, skipped, meter, None if None in sizes else sum(filter(None, sizes)), cleanup.pop_all()
+            sources,
+            skipped,
+            pods.table(),
+            meter,
+            None if None in sizes else sum(filter(None, sizes)),
+            cleanup.pop_all(),
         )
 
 
@@ -126,7 +137,7 @@ def _by_writer(logs: list[Log]) -> list[tuple[Log, ...]]:
     # A log is read when its last file has been reached, so a compressed tar has to spool only the earlier files.
     groups: dict[Hashable, list[Log]] = defaultdict(list)
     for log in sorted(logs, key=lambda log: log.order, reverse=True):
-        groups[log if log.converted else (log.folder, log.rotation.live_name)].append(log)
+        groups[log if log.converted or log.from_objects else (log.folder, log.rotation.live_name)].append(log)
     containers: dict[Hashable, dict[tuple[Log, ...], ContainerRun]] = defaultdict(dict)
     for group in groups.values():
         files = tuple(sorted(group, key=lambda log: (log.rotation.age, log.order)))

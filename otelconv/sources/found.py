@@ -44,6 +44,7 @@ class Log:
     rotation: Rotation
     plain: bool
     converted: bool = False
+    from_objects: bool = False  # The text is the records that were made from the file's API objects.
     dates: DateRange | None = None
     tail: bytes = b""  # The text's end is kept only if the file cannot be opened again.
 

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from otelconv.sources.archives import is_archive
+from otelconv.sources.objects.fields import may_be_read
+from otelconv.sources.objects.reader import LiveRecords, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.storage import Blob
 from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import as_text
-from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, SAMPLE_BYTES
+from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, OTHER, SAMPLE_BYTES
 
 _Judge = Callable[[bytes], str | None]
 
@@ -58,6 +60,7 @@ class LatePipe(Blob):
 
     stream: ByteStream
     judge: _Judge
+    objects: RunObjects
     size = None
 
     def open(self, name: str) -> ByteStream:
@@ -66,9 +69,16 @@ class LatePipe(Blob):
         verdict = self.judge(head)
         if is_archive(head) or verdict == CONVERTED:
             raise ReadError(name, "a pipe that starts late must hold a log; name this one first, or save it to a file")
+        if is_piped_objects(verdict, head):
+            return LiveRecords(text, self.objects)
         if verdict == CREDENTIAL:
             raise ReadError(name, "it is a credential, and so is not sent")
         return text
+
+
+def is_piped_objects(verdict: str | None, head: bytes) -> bool:
+    """An Event about a Secret makes its list look like a credential, but is safe to read."""
+    return opens_with_objects(head) and (may_be_read(head) if verdict == CREDENTIAL else verdict in (MANIFEST, OTHER))
 
 
 def live_head(text: ByteStream, judge: _Judge) -> bytes:
@@ -76,7 +86,9 @@ def live_head(text: ByteStream, judge: _Judge) -> bytes:
     head = text.at_hand(SAMPLE_BYTES)
     while len(head) < SAMPLE_BYTES:
         too_short = len(head) < _TAR_HEADER_BYTES and (b"\n" not in head or b"\0" in head[:_TAR_NAME_BYTES])
-        if not (too_short or judge(head) in (CREDENTIAL, MANIFEST)) or text.peek(len(head) + 1) == head:
+        verdict = None if too_short else judge(head)
+        is_open = verdict in (CREDENTIAL, MANIFEST) or (verdict == OTHER and opens_with_objects(head))
+        if not (too_short or (is_open and not is_watched(head))) or text.peek(len(head) + 1) == head:
             break
         head = text.at_hand(SAMPLE_BYTES)
     return head

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
+from otelconv.sources.rotation import Rotation
+
 _PREVIOUS = re.compile(r"(?:^|[-_])(?:previous|prev)(?:\.insecure)?\.(?:log|txt)$")
 _RESTARTS = "k8s.container.restart_count"
 _Log = TypeVar("_Log", bound=Hashable)
@@ -24,6 +26,13 @@ def container_of(resource: Mapping[str, str | int]) -> Hashable:
     """Return a key that the runs of one container share, or None for a log that belongs to no pod."""
     pod = resource.get("k8s.pod.name") or resource.get("k8s.pod.uid")
     return (resource.get("k8s.namespace.name"), pod, resource.get("k8s.container.name")) if pod else None
+
+
+def is_previous_run(rotation: Rotation) -> bool | None:
+    """Tell a container's previous run from its current one. A log that is named by a container's id may be of any."""
+    if re.search(r"-[0-9a-f]{12,}\.log$", rotation.live_name):
+        return None
+    return _PREVIOUS.search(rotation.live_name) is not None
 
 
 def oldest_first(runs: Mapping[_Log, ContainerRun]) -> list[_Log]:

@@ -116,8 +116,10 @@ def ends_lines_with_cr(head: bytes, count_entries: CountEntries) -> bool:
 def _is_log_despite_name(path: str, head: bytes, count_entries: CountEntries) -> bool:
     """Whether a file that is named like a credential holds a log, as `external-secrets.txt` may."""
     first_line = head.partition(b"\n")[0]
-    if credentials.is_in_credential_folder(path) or path.endswith(_NEVER_LOGS) or not count_entries(first_line)[0]:
+    if credentials.is_in_credential_folder(path) or path.endswith(_NEVER_LOGS):
         return False
+    if not count_entries(first_line)[0]:
+        return credentials.is_plain_report(head)
     # A token that is saved with its date can pass for an entry, but has no message or severity.
     if not re.search(_MESSAGE_OR_SEVERITY, first_line):
         return False
@@ -125,12 +127,16 @@ def _is_log_despite_name(path: str, head: bytes, count_entries: CountEntries) ->
     return known * 2 > lines or (known > 1 and known * 50 >= lines)
 
 
+def may_open_dump(head: bytes) -> bool:
+    """A cluster-info dump in one file lists the nodes and much else before its first log."""
+    return b"NodeList" in head or (b"kubeletVersion" in head and b"items" in head)
+
+
 def deep_scan_for(verdict: str | None, path: str, head: bytes, *, wanted: bool) -> DeepScanRule | None:
     """Return what to search for beyond the head, if anything. `wanted` says that the user asked for this file."""
     if verdict not in (MANIFEST, OTHER, CREDENTIAL):
         return None
-    if b"NodeList" in head or b"kubeletVersion" in head:
-        # A cluster-info dump in one file lists the nodes and much else before its first log.
+    if may_open_dump(head):
         return DeepScanRule(b"\n" + DUMP_MARKER, None)
     if verdict == MANIFEST and wanted:
         return DeepScanRule(credentials.SECRET_OBJECT, CREDENTIAL)
@@ -150,9 +156,10 @@ def _judge_json_line(line: bytes, log_name: bool) -> str | None:
             return None
     else:
         keys = (value[0] if isinstance(value, list) else value).keys()
-        if "auditID" in keys or not (_MESSAGE_KEYS.isdisjoint(keys) or {"apiVersion", "metadata"} <= keys):
+        has_metadata = "metadata" in keys and not keys.isdisjoint(("apiVersion", "involvedObject"))
+        if "auditID" in keys or not (_MESSAGE_KEYS.isdisjoint(keys) or has_metadata):
             return None
-        is_object = any(keys >= shape for shape in _OBJECT_SHAPES)
+        is_object = has_metadata or any(keys >= shape for shape in _OBJECT_SHAPES)
     if credentials.holds_credential(line, certainly=log_name or is_object):
         return CREDENTIAL
     return MANIFEST if is_object else None

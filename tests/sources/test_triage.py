@@ -94,14 +94,14 @@ def test_what_counts_as_a_log(name, content, expected):
     assert verdict(name, content) == expected
 
 
-def test_a_named_file_is_read_unless_it_is_a_credential(tmp_path):
+def test_a_named_file_is_read_unless_it_is_a_credential_or_a_manifest(tmp_path):
     late_secret = b"apiVersion: v1\nitems:\n" + b"- kind: Pod\n" * 9000 + b"- kind: Secret\n"
     files = {"notes": b"free text\n", "map.yaml": CONFIG_MAP, "key.txt": KEY, "all.yaml": late_secret, "none": b""}
     lay_out(tmp_path, files)
     assert read(tmp_path).names == []
     reading = read(*(tmp_path / name for name in files))
-    assert reading.names == ["notes", "map.yaml", "none"]
-    assert reading.reasons == {"key.txt": CREDENTIAL, "all.yaml": CREDENTIAL}
+    assert reading.names == ["notes", "none"]
+    assert reading.reasons == {"key.txt": CREDENTIAL, "all.yaml": CREDENTIAL, "map.yaml": MANIFEST}
     assert all(skipped.named and not skipped.failed for skipped in reading.skipped)
 
 

@@ -9,6 +9,7 @@ from otelconv.core.lines import Line
 from otelconv.core.scan import SPACE, skip
 from otelconv.core.wrappers.json import DOCKER, JOURNAL_JSON
 from otelconv.core.wrappers.kinds import NOT_WRAPPED, UNWRAPPED, Wrapper, WrapperState
+from otelconv.core.wrappers.objects import OBJECT_RECORD
 from otelconv.core.wrappers.prefixes import ACTIONS_STEP, BYTE_ORDER_MARK, KUBECTL_PREFIX, TIME_PREFIX
 from otelconv.core.wrappers.syslog import JOURNAL, SYSLOG
 
@@ -22,6 +23,7 @@ WRAPPERS: Final[list[Wrapper]] = [
     BYTE_ORDER_MARK,
     JOURNAL,
     ACTIONS_STEP,
+    OBJECT_RECORD,
 ]
 _CANDIDATES: Final = vec[vec[Wrapper]](
     [vec[Wrapper]([wrapper for wrapper in WRAPPERS if byte in wrapper.first_bytes]) for byte in range(256)]
