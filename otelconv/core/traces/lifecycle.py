@@ -11,7 +11,7 @@ from otelconv.core.scan import equals, starts_with
 _WORKLOAD_REASONS: Final = b"ScalingReplicaSet SuccessfulCreate SuccessfulDelete FailedCreate".split()
 _POD_REASONS: Final = (
     b"Scheduled FailedScheduling Pulling Pulled Created Started Failed BackOff InspectFailed ErrImageNeverPull "
-    b"FailedMount FailedAttachVolume FailedMapVolume FailedCreatePodSandBox NetworkNotReady"
+    b"FailedMount FailedAttachVolume FailedMapVolume FailedCreatePodSandBox NetworkNotReady SandboxChanged Killing"
 ).split()
 _REASONS: Final = frozenset(_WORKLOAD_REASONS + _POD_REASONS)
 _WORKLOADS: Final = frozenset(b"Deployment StatefulSet DaemonSet Job".split())
@@ -20,7 +20,8 @@ _WRITES: Final = frozenset(b"create update patch".split())
 _OPENINGS: Final = (
     b"Add event for unscheduled pod,Attempting to schedule pod,Unable to schedule pod,Successfully bound pod to node,"
     b"SyncLoop ADD,SyncLoop (ADD,SyncLoop (PLEG),No sandbox for pod,Error syncing pod,Observed pod startup duration,"
-    b"RunPodSandbox for,Running pod sandbox,Ran pod sandbox,Creating container:,Started container"
+    b"No ready sandbox for pod,RunPodSandbox for,Running pod sandbox,Ran pod sandbox,Creating container:,"
+    b"Started container"
 ).split(b",")
 _OPENINGS_BY_FIRST_BYTE: Final = [[text for text in _OPENINGS if text[0] == byte] for byte in range(256)]
 

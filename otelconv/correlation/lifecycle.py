@@ -1,0 +1,139 @@
+"""Joins the facts about pods and workloads into traces: rollouts over pod starts, and pod starts by themselves."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from otelconv.correlation.model import INFERRED, Fact, Span, derived_id
+from otelconv.correlation.observations import SECOND, ObjectName, Observation, Step, observations_of
+from otelconv.correlation.pod_starts import UNFINISHED, PodStart
+from otelconv.correlation.pods import GENERATED_NAME, pods_of
+from otelconv.correlation.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes
+
+# A generated name keeps this much of its prefix.
+_MAX_PREFIX = 58
+_NUMBERED = re.compile(r"(.+-)\d+-?")
+
+
+@dataclass(slots=True)
+class LifecycleTrace:
+    """A trace is complete once all its pods run, and its controller is not known to have more to do."""
+
+    spans: list[Span]
+    is_complete: bool
+
+
+def group_of(fact: Fact) -> str:
+    """Return a key that all facts of one trace share. The names of a workload's pods start with the workload's."""
+    name = str(fact.attributes.get("k8s.object.name", ""))
+    # An indexed Job's pods keep a little less of its name than other pods do.
+    return f"{fact.attributes.get('k8s.namespace.name', '')}/{name.partition('-')[0][: _MAX_PREFIX - 10]}"
+
+
+def traces_of(facts: Iterable[Fact]) -> list[LifecycleTrace]:
+    """Return the traces of one group's facts. Their order and any duplicates make no difference."""
+    by_object: defaultdict[ObjectName, list[Observation]] = defaultdict(list)
+    for each in observations_of(facts):
+        by_object[each.subject].append(each)
+    starts = [
+        PodStart(pod, is_first_of_its_name=index == 0)
+        for name, observations in by_object.items()
+        if name.kind == "Pod"
+        for index, pod in enumerate(pods_of(observations))
+    ]
+    starts = [start for start in starts if start.is_evident()]
+    workloads = {name: observations for name, observations in by_object.items() if name.kind != "Pod"}
+    traces = []
+    placed: set[PodStart] = set()
+    for workload, rollouts in _rollouts(workloads, starts):
+        begun_in_second: Counter[int] = Counter()
+        for rollout in rollouts:
+            second = rollout.steps[0].time // SECOND
+            begun_in_second[second] += 1
+            traces.append(_rollout_trace(workload, rollout, (second, begun_in_second[second])))
+            placed.update(rollout.pods)
+    return traces + [LifecycleTrace(start.spans(None), start.is_running) for start in starts if start not in placed]
+
+
+def _rollouts(
+    workloads: dict[ObjectName, list[Observation]], starts: list[PodStart]
+) -> Iterator[tuple[ObjectName, list[Rollout]]]:
+    pods = _pods_by_owner(workloads, starts)
+    for name in sorted(workloads.keys() | pods.keys()):
+        steps = workloads.get(name, [])
+        if name.kind == "Deployment":
+            sets = set(_replica_sets(steps))
+            own_pods = {each.name: pods.get(each, []) for each in sets}
+            failures = {each.name: _with_step(workloads.get(each, []), Step.CREATE_FAILED) for each in sets}
+            rollouts = deployment_rollouts(steps, own_pods, failures)
+        elif name.kind != "ReplicaSet":
+            rollouts = direct_rollouts(name.kind, steps, pods.get(name, []))
+        else:
+            continue
+        link_writes(rollouts, _with_step(steps, Step.WRITTEN))
+        yield name, rollouts
+
+
+def _with_step(observations: list[Observation], step: Step) -> list[Observation]:
+    return [each for each in observations if each.step == step]
+
+
+def _replica_sets(steps: list[Observation]) -> list[ObjectName]:
+    return [ObjectName(each.subject.namespace, "ReplicaSet", each.detail) for each in _with_step(steps, Step.SCALED_UP)]
+
+
+def _pods_by_owner(
+    workloads: dict[ObjectName, list[Observation]], starts: list[PodStart]
+) -> dict[ObjectName, list[PodStart]]:
+    """Kubernetes combines or drops the Events of many pods at once. Such a pod goes to the owner that its name fits."""
+    pods: defaultdict[ObjectName, list[PodStart]] = defaultdict(list)
+    for start in starts:
+        if start.creation:
+            pods[ObjectName(start.name.namespace, *start.creation.owner[:2])].append(start)
+    by_prefix: defaultdict[tuple[str, str], set[ObjectName]] = defaultdict(set)
+    for owner in [*pods, *(name for steps in workloads.values() for name in _replica_sets(steps))]:
+        by_prefix[owner.namespace, f"{owner.name}-"[:_MAX_PREFIX]].add(owner)
+    for start in starts:
+        if start.creation:
+            continue
+        generated = GENERATED_NAME.fullmatch(start.name.name)
+        prefix = generated[1] if generated else start.name.name
+        fitting = [each for each in by_prefix[start.name.namespace, prefix] if each.kind != "StatefulSet"]
+        if numbered := _NUMBERED.fullmatch(prefix):
+            kind = "Job" if generated else "StatefulSet"
+            fitting += [each for each in by_prefix[start.name.namespace, numbered[1]] if each.kind == kind]
+        if len(fitting) == 1:
+            pods[fitting[0]].append(start)
+    return pods
+
+
+def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int, int]) -> LifecycleTrace:
+    identity = ("rollout", workload.namespace, workload.kind, workload.name, beginning)
+    # A replica set's report of a pod can come before the Deployment's own first step.
+    first = next((each for each in rollout.steps if each.subject == workload), rollout.steps[0])
+    attributes: dict[str, Any] = workload.attributes(rollout.uid)
+    if workload.kind == "Deployment":
+        scale_ups = _with_step(rollout.steps, Step.SCALED_UP)
+        attributes["k8s.replicaset.name"] = scale_ups[0].detail
+    if not rollout.is_complete:
+        attributes[UNFINISHED] = True
+    root = Span(
+        derived_id(16, identity),
+        derived_id(8, identity),
+        b"",
+        f"Roll out {workload.kind}",
+        rollout.steps[0].time,
+        rollout.steps[-1].time,
+        first.fact.resource,
+        attributes,
+        rollout.error,
+        events=[(each.time, each.detail) for each in _with_step(rollout.steps, Step.CREATE_FAILED)[:1]],
+    )
+    if rollout.write and rollout.write.fact.span_id:
+        root.links.append((rollout.write.fact.trace_id, rollout.write.fact.span_id))
+        attributes[INFERRED] = True
+    spans = [root, *(span for pod in rollout.pods for span in pod.spans(root))]
+    root.start, root.end = min(span.start for span in spans), max(span.end for span in spans)
+    return LifecycleTrace(spans, rollout.is_complete)

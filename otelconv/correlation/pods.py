@@ -1,0 +1,74 @@
+"""Tells apart the pods that have had the same name, as a StatefulSet's pods and static pods do."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from otelconv.correlation.observations import SECOND, TOLERANCE, Observation, Step
+
+# The apiserver completes a `generateName` with five of these characters.
+GENERATED_NAME = re.compile(r"(.+-|.{58})[bcdfghjklmnpqrstvwxz2456789]{5}")
+_STATIC_UID = re.compile("[0-9a-f]{32}")
+# A static pod waits for its predecessor to stop, and until then no line shows its UID.
+_MAX_WAIT_FOR_UID = 600 * SECOND
+_ONCE_PER_POD = (Step.CREATED, Step.SCHEDULED, Step.RUNNING)
+
+
+@dataclass(slots=True)
+class Pod:
+    """The observations of one pod, in order of time."""
+
+    uid: str = ""
+    observations: list[Observation] = field(default_factory=list)
+
+    @property
+    def is_static(self) -> bool:
+        return _STATIC_UID.fullmatch(self.uid) is not None
+
+
+def pods_of(observations: list[Observation]) -> list[Pod]:
+    """Divide the observations of one name. Those with a UID go by it, and the others by their time."""
+    pods = _distinct_pods(observations) or [Pod()]
+    added = [each for each in observations if each.step == Step.ADDED]
+    boundaries = [_boundary(earlier, later, added) for earlier, later in pairwise(pods)]
+    divided = [Pod(pod.uid) for pod in pods]
+    by_uid = {pod.uid: pod for pod in divided if pod.uid}
+    for each in observations:
+        (by_uid.get(each.uid) or divided[bisect_right(boundaries, each.time)]).observations.append(each)
+    return [pod for pod in divided if pod.observations]
+
+
+def _distinct_pods(observations: list[Observation]) -> list[Pod]:
+    """Return the pods in order, each with only the observations that can show it to be a new one."""
+    can_return = not GENERATED_NAME.fullmatch(observations[0].subject.name)
+    pods: list[Pod] = []
+    by_uid: dict[str, Pod] = {}
+    for each in observations:
+        if each.uid in by_uid:
+            by_uid[each.uid].observations.append(each)
+        elif each.uid or each.step in _ONCE_PER_POD:
+            if not pods or (each.uid and pods[-1].uid) or (can_return and _is_past(pods[-1], each)):
+                pods.append(Pod())
+            pods[-1].observations.append(each)
+            if each.uid:
+                pods[-1].uid = each.uid
+                by_uid[each.uid] = pods[-1]
+    return pods
+
+
+def _is_past(pod: Pod, observation: Observation) -> bool:
+    """Tell whether the pod had passed this step before. A static pod's mirror is created again and again."""
+    if pod.is_static or observation.step not in _ONCE_PER_POD:
+        return False
+    return any(each.step >= observation.step and each.time < observation.time - TOLERANCE for each in pod.observations)
+
+
+def _boundary(earlier: Pod, later: Pod, added: list[Observation]) -> int:
+    """Return the time from which an observation without a UID is the later pod's."""
+    previous, first = earlier.observations[0].time, later.observations[0].time
+    if later.observations[0].step > Step.ADDED:
+        floor = max(previous, first - _MAX_WAIT_FOR_UID)
+        source = "file" if later.is_static else "api"
+        first = max((each.time for each in added if floor < each.time < first and each.detail == source), default=first)
+    return max(first - TOLERANCE, (previous + first + 1) // 2)
