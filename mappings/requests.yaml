@@ -40,9 +40,10 @@ examples:
       k8s.namespace.name: shop
       k8s.object.kind: Deployment
       k8s.object.name: web
-  - line: '{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"00000000-1111-4222-8333-444444444444","requestURI":"/api/v1/namespaces/shop/pods","verb":"create","user":{"username":"ci"},"sourceIPs":["192.0.2.4"],"objectRef":{"resource":"pods","namespace":"shop","name":"cart-0"},"responseStatus":{"code":201},"requestReceivedTimestamp":"2031-03-09T07:41:02.000000Z","stageTimestamp":"2031-03-09T07:41:02.004000Z"}'
+  - line: '{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata","auditID":"00000000-1111-4222-8333-444444444444","stage":"ResponseComplete","requestURI":"/api/v1/namespaces/shop/pods","verb":"create","user":{"username":"ci"},"sourceIPs":["192.0.2.4"],"objectRef":{"resource":"pods","namespace":"shop","name":"cart-0"},"responseStatus":{"code":201},"requestReceivedTimestamp":"2031-03-09T07:41:02.000000Z","stageTimestamp":"2031-03-09T07:41:02.004000Z"}'
     body: create /api/v1/namespaces/shop/pods
-    severity: 0
+    severity: 9
+    spans: [Create pods]
     time: "2031-03-09T07:41:02.004Z"
     attributes:
       {level: Metadata, user.name: ci, client.address: 192.0.2.4, duration_ms: 4.0, k8s.object.name: cart-0}

@@ -12,6 +12,8 @@ from otelconv.core.driver import Driver
 from otelconv.core.probe import SAMPLE_BYTES, ProbeResult
 from otelconv.core.redaction.checkpoints import REREAD_FROM, restore_text
 from otelconv.core.wire.requests import EncodedRequest
+from otelconv.correlation.correlator import Correlator
+from otelconv.correlation.store import TEMPORARY
 from otelconv.options import ParseOptions
 from otelconv.sources.model import Part, ResourceHint, Source
 
@@ -61,14 +63,19 @@ class Pipeline:
     """It serves one thread. For a checkpoint: `ship`, take the snapshots, and save them once all is acknowledged."""
 
     def __init__(
-        self, parse_options: ParseOptions, exporter: Exporter, reconciles: dict[str, Any] | None = None
+        self,
+        parse_options: ParseOptions,
+        exporter: Exporter,
+        reconciles: dict[str, Any] | None = None,
+        store: str = TEMPORARY,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
+        """`reconciles` were open at a checkpoint, and `store` names the database in which facts wait."""
         self._parse_options = parse_options
         self._exporter = exporter
         self._driver = driver_for(parse_options, exporter)
         self.counts = self._driver.counts
-        if reconciles:
-            self._driver.reconciles.restore(reconciles, time.monotonic_ns())
+        self.correlator = Correlator(self._driver, store, reconciles, clock)
 
     def survey(self, source: Source, part: Part, head: bytes) -> ProbeResult:
         """`head` is up to the first MiB of the part in which the source starts."""
@@ -96,24 +103,16 @@ class Pipeline:
     def feed(self, converter: Converter, data: bytes) -> None:
         """Submit requests as they fill, which blocks while the exporter is full."""
         for requests in feed(self._driver, converter, data):
-            self._submit(requests)
-            self.merge(self._driver.take_fragments())
+            self.submit(requests)
 
-    def merge(self, fragments: bytes) -> None:
-        """Take the fragments of reconciles that a converter has given, in input order."""
-        self._driver.merge(fragments, time.monotonic_ns())
-        self._submit(self._driver.take_full_requests())
-
-    def ship(self, close_idle_reconciles: float | None = None) -> None:
-        """Submit all that is converted, and the reconciles that have been idle for that many seconds."""
-        self.merge(self._driver.take_fragments())
-        if close_idle_reconciles is not None:
-            self._driver.close_reconciles(time.monotonic_ns() - int(close_idle_reconciles * 1e9))
-        self._submit(self._driver.take_all_requests())
-
-    def snapshot(self) -> dict[str, Any]:
-        """Return the open reconciles."""
-        return self._driver.reconciles.snapshot()
+    def ship(self, reconcile_idle: float | None = None) -> None:
+        """Submit all that is converted. With `reconcile_idle`, also close the reconciles that have been idle for that
+        many seconds, and submit the joined spans that are due. With 0, which ends a run, all are due."""
+        self.submit(self._driver.take_all_requests())
+        self.correlator.add(self._driver.take_facts())
+        if reconcile_idle is not None:
+            self.correlator.close_reconciles(reconcile_idle)
+            self.submit(self.correlator.join(is_end=reconcile_idle == 0))
 
     def _examine(
         self,
@@ -128,6 +127,7 @@ class Pipeline:
         identity, is_live = dict(writer.resource), modified_ns is None
         return self._driver.probe.examine(path, identity, writer.stem, head, read_tail, latest, is_live, catalogue)
 
-    def _submit(self, requests: list[EncodedRequest]) -> None:
-        for batch in encode_requests(requests, self._exporter):
-            self._exporter.submit(batch)
+    def submit(self, requests: Iterable[EncodedRequest]) -> None:
+        for request in requests:
+            for batch in encode_requests([request], self._exporter):
+                self._exporter.submit(batch)

@@ -11,6 +11,7 @@ from otelconv.core import rules
 from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.dialects.kinds import LONG_LINE_REST, NO_MATCH, OVERFLOW
+from otelconv.core.dialects.levels import WARN
 from otelconv.core.dialects.structured import JSON_DIALECT
 from otelconv.core.dialects.table import parse
 from otelconv.core.dialects.values import read_members
@@ -24,6 +25,7 @@ from otelconv.core.semantics.pod_uids import name_pod_by_uid
 from otelconv.core.semantics.request import add_duration, describe_request
 from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, DAY, YEARLESS, ZONELESS, year_of
+from otelconv.core.traces import facts
 from otelconv.core.traces.blocks import TraceBlock
 
 # The texts of `otelconv.flag`, by the values of `Record.flag`.
@@ -79,6 +81,8 @@ class Emitter:
             return
         if (roles.has(rules.TRACE_ROLES) or block is not None) and not record.overflowed:
             counts.spans += self.trace(record, first, block, first_field)
+        if self._settings.traces and not record.overflowed:
+            self._pass_on_fact(record, first)
         if record.flag:
             record.add_padded(names.flag, _FLAGS[record.flag])
         if record.flag == DAMAGED or self._settings.original:
@@ -108,13 +112,24 @@ class Emitter:
             self._write_parts(record, first, text)
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
-        return self._context.tracer.trace(record, line.stream.resource, block, first_field)
+        return self._context.tracer.trace(record, self.resource_of(line), block, first_field)
+
+    def resource_of(self, line: Line) -> Resource:
+        return line.stream.resource
 
     def write(self, record: Record, line: Line, offset: i64) -> bool:
         return self._context.output.put_log(record, line, offset)
 
     def time_of(self, record: Record, line: Line) -> i64:
         return self._resolver.entry_time(record.timestamp, line)
+
+    def _pass_on_fact(self, record: Record, line: Line) -> None:
+        """Give the correlator the record if it may be part of a trace that other entries make."""
+        context = self._context
+        # Up to version 3.4, etcd reports slow calls in free text.
+        is_old_etcd = record.logger is self._names.etcd_logger and record.severity == WARN
+        if is_old_etcd or context.roles.has(rules.ADMISSION_ID | rules.STORAGE_TIME):
+            context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)

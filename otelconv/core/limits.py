@@ -25,3 +25,5 @@ MAX_SPAN_VALUE_BYTES: Final = 2048
 MAX_OPEN_RECONCILES: Final = 8192
 # At least this many reconciles are remembered, so that one that returns is told from a new one. That takes 16 MiB.
 MAX_OLDER_RECONCILES: Final = 1 << 19
+# A record that is larger than this without its maps takes no part in joins.
+MAX_FACT_BYTES: Final = 64 << 10

@@ -190,14 +190,18 @@ class Record:
 
     def member(self, index: i64, key: Key) -> Field | None:
         """Return the member `key` of the map at `index`."""
-        parent = self.fields[index]
+        index = self.member_index(index, key)
+        return self.fields[index] if index >= 0 else None
+
+    def member_index(self, index: i64, key: Key) -> i64:
+        """Return the index of that member, or -1 if there is none or `index` is -1 itself."""
+        end = self.fields[index].after if index >= 0 and self.fields[index].kind == MAP else i64(0)
         index += 1
-        while parent.kind == MAP and index < parent.after:
-            field = self.fields[index]
-            if field.key is key:
-                return field
-            index = field.after
-        return None
+        while index < end:
+            if self.fields[index].key is key:
+                return index
+            index = self.fields[index].after
+        return -1
 
     def holds(self, key: Key) -> bool:
         """Tell whether the top level has this key. The answer is valid once `make_top_level_unique` has run."""

@@ -4,7 +4,7 @@ import re
 from typing import Final, final
 from zlib import crc32
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, write_f64_le
 from mypy_extensions import i64
 
 from otelconv.core.wire import tags
@@ -90,16 +90,26 @@ def unit_identity(host: str, tag: str) -> Attributes:
     return identity
 
 
-def encode_pair(tag: int, key: str, value: str | int) -> bytes:
+def encode_pair(tag: int, key: str, value: object) -> bytes:
+    return sized(tag, sized(tags.KEY, key.encode("utf-8", "replace")) + sized(tags.VALUE, _encode_value(value)))
+
+
+def _encode_value(value: object) -> bytes:
+    out = BytesWriter()
     if isinstance(value, str):
         # A file name may hold bytes that are not UTF-8.
-        encoded = sized(tags.STRING_VALUE, value.encode("utf-8", "replace"))
-    else:
-        out = BytesWriter()
-        out.append(tags.INT_VALUE)
-        put_varint(out, value)
-        encoded = out.getvalue()
-    return sized(tag, sized(tags.KEY, key.encode("utf-8", "replace")) + sized(tags.VALUE, encoded))
+        out.write(sized(tags.STRING_VALUE, value.encode("utf-8", "replace")))
+    elif isinstance(value, int):
+        out.append(tags.BOOL_VALUE if isinstance(value, bool) else tags.INT_VALUE)
+        put_varint(out, int(value))
+    elif isinstance(value, float):
+        out.append(tags.DOUBLE_VALUE)
+        write_f64_le(out, value)
+    elif isinstance(value, list):
+        out.write(sized(tags.ARRAY_VALUE, b"".join([sized(tags.VALUES, _encode_value(item)) for item in value])))
+    elif isinstance(value, dict):
+        out.write(sized(tags.KVLIST_VALUE, b"".join([encode_pair(tags.VALUES, k, v) for k, v in value.items()])))
+    return out.getvalue()
 
 
 @final

@@ -41,7 +41,9 @@ TRACEPARENT: Final = 1 << 25
 SPAN_NAME: Final = 1 << 26
 SPAN_START: Final = 1 << 27
 SPAN_END: Final = 1 << 28
-RESERVED: Final = 1 << 29  # Only otelconv sets such a key, and no mapping can give this role.
+ADMISSION_ID: Final = 1 << 29
+STORAGE_TIME: Final = 1 << 30
+RESERVED: Final = 1 << 31  # Only otelconv sets such a key, and no mapping can give this role.
 
 HEADER_ROLES: Final = TIME | LEVEL | MESSAGE
 RECONCILE_ROLES: Final = CONTROLLER | CONTROLLER_KIND | RECONCILE_ID
@@ -54,7 +56,7 @@ TRACE_ROLES: Final = RECONCILE_ID | AUDIT_ID | TRACE_CONTEXT_ROLES | SPAN_NAME |
 _ROLE_NAMES: Final = (
     "time level message logger caller verbosity error stack controller controller-kind reconcile-id reconcile-request "
     "name namespace object object-reference node verb url client duration request-start audit-id trace-id span-id "
-    "traceparent span-name span-start span-end"
+    "traceparent span-name span-start span-end admission-id storage-time"
 )
 ROLES: Final = {name: 1 << bit for bit, name in enumerate(_ROLE_NAMES.split())}
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Final
 
 from otelconv.core.probe import count_entries
+from otelconv.correlation.store import IN_MEMORY
 from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.deduplicator import KlogDeduplicator
 from otelconv.follow.directory import Directory
@@ -53,7 +54,8 @@ class Follower:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         positions = state.positions if state else {}
-        self.pipeline = Pipeline(parse_options, rounds, state.reconciles if state else None)
+        reconciles, store = (state.reconciles, state.facts_path) if state else (None, IN_MEMORY)
+        self.pipeline = Pipeline(parse_options, rounds, reconciles, store, clock)
         self.next_tick = self._next_poll = self._next_scan = self._next_prune = -math.inf
         self._rounds = rounds
         self._state = state
@@ -114,6 +116,7 @@ class Follower:
 
     def close(self) -> None:
         self._registry.close_all()
+        self.pipeline.correlator.close()
 
     def _new_group(self, directory: Directory, live_name: str, matched: MatchedPath) -> RotationGroup:
         matcher = RotationMatcher(directory, live_name, matched, self._registry, self._filter, self._notify)
@@ -193,7 +196,7 @@ class Follower:
             self._rounds.on_acknowledged(lambda: None, text_bytes)
         else:
             positions = {key: None if tracked is None else tracked.checkpoint() for key, tracked in changed.items()}
-            reconciles = self.pipeline.snapshot()
-            self._rounds.on_acknowledged(partial(self._state.save, positions, reconciles), text_bytes)
-            factor = 0.5 if len(reconciles["open"]) > SAVED_RECONCILES else 1.1
+            commit = self.pipeline.correlator.checkpoint(partial(self._state.save, positions))
+            self._rounds.on_acknowledged(commit, text_bytes)
+            factor = 0.5 if self.pipeline.correlator.saved_reconciles > SAVED_RECONCILES else 1.1
             self._reconcile_idle = min(max(self._reconcile_idle * factor, 1.0), RECONCILE_IDLE_SECONDS)

@@ -18,11 +18,12 @@ from typing import Any
 
 from otelconv import __version__
 from otelconv.batch import Batch, SynchronousExporter
+from otelconv.core.traces.facts import Facts
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.jobs.plan import BUFFER_BYTES, TASK_BYTES, SourceCursor, TaskWithData
 from otelconv.jobs.report import Report
 from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
-from otelconv.jobs.tasks import PackedFragments, Result, Task, TaskDone, WorkerConfig
+from otelconv.jobs.tasks import Result, Task, TaskDone, WorkerConfig
 from otelconv.pipeline import Pipeline
 
 # A source that is likely to hold more text is read here and converted in pieces.
@@ -210,8 +211,8 @@ def _collect(results: Iterator[Result], limit: int) -> list[Result] | None:
     held = []
     for result in results:
         held.append(result)
-        if isinstance(result, Batch | PackedFragments):
-            limit -= len(result.body if isinstance(result, Batch) else result.packed)
+        if isinstance(result, Batch | Facts):
+            limit -= len(result.body)
         if limit < 0:
             return None
     return held

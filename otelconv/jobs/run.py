@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING
 
 from otelconv.batch import Batch, Exporter, SynchronousExporter
 from otelconv.core.probe import count_entries, find_dates
+from otelconv.core.traces.facts import Facts
 from otelconv.errors import UsageError
 from otelconv.jobs.executors import choose_executor
 from otelconv.jobs.plan import TASK_BYTES, SourceCursor
 from otelconv.jobs.report import Report, SourceReport
 from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
-from otelconv.jobs.tasks import ENDED_AT, PackedFragments, Result, SegmentProgress, State, TaskDone, WorkerConfig
+from otelconv.jobs.tasks import ENDED_AT, Result, SegmentProgress, State, TaskDone, WorkerConfig
 from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.discover import Inventory, discover
@@ -69,7 +70,8 @@ class BatchRun:
     def __post_init__(self) -> None:
         job, inventory, exporter, report = self.job, self.inventory, self.exporter, self.report
         encodings = exporter.encoding("logs"), exporter.encoding("traces")
-        self._pipeline = Pipeline(job.parse_options, exporter, self.positions.reconciles if self.positions else None)
+        stored = (self.positions.folder.reconciles, self.positions.folder.facts_path) if self.positions else ()
+        self._pipeline = Pipeline(job.parse_options, exporter, *stored)
         self._local = LocalExecutor(
             WorkerConfig(job.parse_options.with_pods(self.inventory.pods), *encodings, self.positions is not None)
         )
@@ -86,6 +88,10 @@ class BatchRun:
 
     def steps(self) -> Generator[None, None, None]:
         """Yield after each result. When this ends, all that was counted is acknowledged."""
+        with closing(self._pipeline.correlator):
+            yield from self._steps()
+
+    def _steps(self) -> Generator[None, None, None]:
         cursors = list(self._cursors())
         with closing(self._executor(cursors)) as executor:
             for converted, consecutive in groupby(cursors, lambda cursor: cursor.source.converted):
@@ -94,8 +100,12 @@ class BatchRun:
                     self._take(result, converted)
                     yield
         self.report.interrupted = self.stop.is_set() and not all(source.finished for source in self.report.sources)
-        # With a state folder, an interrupted run leaves its open reconciles for the next one.
-        self._pipeline.ship(None if self.report.interrupted and self.positions else 0)
+        # With a state folder, an interrupted run leaves its open reconciles and its facts for the next one.
+        if not (self.report.interrupted and self.positions):
+            self._pipeline.correlator.close_reconciles(0)
+            for request in self._pipeline.correlator.join(is_end=True):
+                self._pipeline.submit([request])
+                yield
         self._checkpoint()
         self.exporter.flush()
 
@@ -133,8 +143,8 @@ class BatchRun:
         if isinstance(result, Batch):
             self.report.requests += 1
             self.exporter.submit(result)
-        elif isinstance(result, PackedFragments):
-            self._pipeline.merge(result.packed)
+        elif isinstance(result, Facts):
+            self._pipeline.correlator.add([result])
         elif isinstance(result, TaskDone):
             for progress in result.advances:
                 self._account(progress, converted)
@@ -144,7 +154,6 @@ class BatchRun:
             if result.is_live:
                 self._pipeline.ship(RECONCILE_IDLE_SECONDS)
             if self.positions and time.monotonic() >= self._next_checkpoint:
-                self._pipeline.ship()
                 self._checkpoint()
 
     def _account(self, progress: SegmentProgress, converted: bool) -> None:
@@ -163,7 +172,7 @@ class BatchRun:
     def _checkpoint(self) -> None:
         if self.positions:
             started = time.monotonic()
-            commit = partial(self.positions.commit, list(self._unsaved.values()), self._pipeline.snapshot())
+            commit = self._pipeline.correlator.checkpoint(partial(self.positions.commit, list(self._unsaved.values())))
             self._unsaved.clear()
             # Thousands of open reconciles make a checkpoint slow, so its share of the time is bounded.
             pause = max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)

@@ -10,6 +10,7 @@ from otelconv.core.converter import Converter
 from otelconv.core.counts import Counts
 from otelconv.core.driver import Driver
 from otelconv.core.redaction.checkpoints import REREAD_FROM
+from otelconv.core.traces.facts import Facts
 from otelconv.options import ParseOptions
 from otelconv.pipeline import driver_for, encode_requests, feed
 
@@ -65,12 +66,6 @@ class WarmupState(NamedTuple):
     state: State
 
 
-class PackedFragments(NamedTuple):
-    """The task's fragments of reconciles, which the run's driver merges."""
-
-    packed: bytes
-
-
 class SegmentProgress(NamedTuple):
     """How far a segment has brought its source."""
 
@@ -91,7 +86,7 @@ class TaskDone(NamedTuple):
     bytes_read: int = 0  # those that a Dask worker has read by itself
 
 
-Result = WarmupState | Batch | PackedFragments | TaskDone
+Result = WarmupState | Batch | Facts | TaskDone
 
 
 class WorkerConfig(NamedTuple):
@@ -133,7 +128,7 @@ def convert_task(config: WorkerConfig, driver: Driver, task: Task, data: memoryv
             SegmentProgress(segment.source, segment.part, counts, segment.opening, segment.ends_source, checkpoint)
         )
     yield from encode_requests(driver.take_all_requests(), config)
-    yield PackedFragments(driver.take_fragments())
+    yield from driver.take_facts()
     assert converter is not None
     state = converter.snapshot()
     converter.discard()

@@ -1,6 +1,7 @@
 """Runs the examples that a mapping carries: each is a log's text and what its first record must hold."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from otelconv.core.driver import Driver
 from otelconv.core.scan import padded
 from otelconv.core.settings import Settings
 from otelconv.core.time.timestamps import DAY, EXACT, ParsedTimestamp, days_since_epoch
+from otelconv.correlation.correlator import Correlator
 from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.loader import SECTIONS
@@ -44,8 +46,10 @@ def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Spa
     converter = driver.open(start.state)
     converter.feed(text)
     converter.finish()
-    driver.close_reconciles()
-    requests = driver.take_all_requests()
+    with closing(Correlator(driver)) as correlator:
+        correlator.add(driver.take_facts())
+        correlator.close_reconciles(0)
+        requests = [*driver.take_all_requests(), *correlator.join(is_end=True)]
     records = [record for request in requests if not request.traces for record in read_records(request.body)]
     return records, [span for request in requests if request.traces for span in read_spans(request.body)]
 

@@ -3,6 +3,7 @@
 import posixpath
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -10,11 +11,15 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
 from otelconv.batch import Batch
+from otelconv.core.driver import Driver
 from otelconv.core.relay.bodies import Relay
 from otelconv.core.resource import Attributes
+from otelconv.core.traces.facts import Facts
+from otelconv.correlation.correlator import Correlator
+from otelconv.correlation.store import IN_MEMORY
 from otelconv.export.retry import RetryingSender
 from otelconv.export.stats import Outcome
-from otelconv.pipeline import encode_requests
+from otelconv.pipeline import RECONCILE_IDLE_SECONDS, encode_requests
 from otelconv.relay.admission import AdmissionController, Rejection, Reservation, TryLater
 from otelconv.relay.settings import Limits
 from otelconv.sources.layouts import writer_of
@@ -33,13 +38,17 @@ class Forwarder:
         self._core = core
         self._sender = sender
         self._converting = threading.Lock()
+        self._joining = threading.Lock()
+        self._joiner = Driver(core.settings)
+        self._correlator = Correlator(self._joiner, IN_MEMORY)
+        self._joined: deque[Batch] = deque()
 
     def forward(
         self, reservation: Reservation, body: bytes, unpack: Callable[[bytes], bytes] = bytes
     ) -> ExportLogsServiceResponse:
         """Return once the backend has given its final answer, or raise Rejection. `unpack` must return protobuf."""
         self.admission.mark_received(reservation, len(body))
-        batches = self._convert(reservation, body, unpack)
+        batches, facts = self._convert(reservation, body, unpack)
         # Spans go first: if they then have to be sent again, no log record is stored twice.
         batches.sort(key=lambda batch: batch.signal == "logs")
         logs: list[Outcome] = []
@@ -52,10 +61,27 @@ class Forwarder:
                 raise TryLater(outcome.problem, outcome.retry_after)
             (logs if batch.signal == "logs" else spans).append(outcome)
         response = _respond(logs, spans)
+        with self._joining:  # This comes last, because a client that is turned away sends the same facts again.
+            self._correlator.add(facts)
         if problem := response.partial_success.error_message:
             # Many clients ignore a partial success, so this may be the only report of the loss.
             self._sender.notify(problem, "partial success")
         return response
+
+    def send_joined(self, *, is_end: bool = False) -> None:
+        """Deliver the spans that are made from several requests. Those that the backend does not take wait."""
+        if is_end or not self._joined:
+            with self._joining:
+                self._correlator.close_reconciles(0 if is_end else RECONCILE_IDLE_SECONDS)
+                self._joined += encode_requests(self._correlator.join(is_end=is_end), self._sender)
+                self._core.counts.spans += self._joiner.counts.spans
+                self._joiner.counts.spans = 0
+        deadline = time.monotonic() + self.limits.retry_seconds
+        while self._joined and not self._sender.deliver(self._joined[0], deadline).pending:
+            self._joined.popleft()
+        if is_end and self._joined:
+            lost = sum(batch.count for batch in self._joined)
+            self._sender.notify(f"stopped with {lost} spans that the backend did not take", "spans left")
 
     def report(self, rejection: Rejection) -> None:
         self._sender.notify(f"turned a request away: {rejection}", type(rejection).__name__)
@@ -63,6 +89,8 @@ class Forwarder:
     def drain(self) -> None:
         """Refuse new requests, give the pending ones some time to finish, and then end their retries."""
         self.admission.drain(self.limits.drain_seconds)
+        self.send_joined(is_end=True)
+        self._correlator.close()
         self._sender.close()
 
     def get_status(self) -> StatusSnapshot:
@@ -76,7 +104,9 @@ class Forwarder:
             ready=self.admission.is_open,
         ).with_totals(counts, stats)
 
-    def _convert(self, reservation: Reservation, body: bytes, unpack: Callable[[bytes], bytes]) -> list[Batch]:
+    def _convert(
+        self, reservation: Reservation, body: bytes, unpack: Callable[[bytes], bytes]
+    ) -> tuple[list[Batch], list[Facts]]:
         # Unpacking is inside the lock, so that only one request at a time can grow in memory.
         with self._converting:
             self.admission.check_memory()
@@ -89,7 +119,7 @@ class Forwarder:
             except Exception as error:  # gRPC would turn this into a status on which clients drop the data.
                 raise TryLater(f"otelconv failed on this request with {type(error).__name__}") from error
             self.admission.mark_received(reservation, len(body) + sum(len(batch.body) for batch in batches))
-        return batches
+            return batches, self._core.take_facts()
 
 
 def _respond(logs: list[Outcome], spans: list[Outcome]) -> ExportLogsServiceResponse:

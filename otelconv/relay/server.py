@@ -63,6 +63,7 @@ def serve(
         notify(f"relaying {' and '.join(listening)}{' with TLS' if tls else ''} to {destination.identity}")
         while not stop.is_set():
             time.sleep(0.1)  # `stop.wait` can deadlock with a signal handler that sets it.
+            forwarder.send_joined()
     return core.counts, sender.stats
 
 

@@ -1,4 +1,4 @@
-"""The folder that `--state` names, which holds a lock, the checkpoint log and the refused batches."""
+"""The folder that `--state` names, which holds a lock, the checkpoint log, refused batches and waiting facts."""
 
 import fcntl
 import math
@@ -66,6 +66,7 @@ class StateFolder:
         self._destination = destination_identity
         self._filters = filters
         self._notify = notify
+        self.facts_path = str(self.path / "facts.db")
         self.refused_path = self.path / "refused"
         self.keep_refused = RefusedBatches(self.refused_path, refused_limit).keep
         self._lock: int | None = None

@@ -30,8 +30,7 @@ class BatchPositions:
     """The positions of a batch run. Call `find` before reading a source, and `commit` after acknowledgement."""
 
     def __init__(self, folder: StateFolder) -> None:
-        self.reconciles = folder.reconciles
-        self._folder = folder
+        self.folder = folder
         self._lock = threading.Lock()
         self._keys = count(max(folder.positions, default=0) + 1)
         self._unclaimed = dict(folder.positions)
@@ -75,7 +74,7 @@ class BatchPositions:
                 state.passed = number < index
                 if position := _advanced(state.start, part, None if state.passed else snapshot):
                     changes[state.key] = position
-        self._folder.save(changes, reconciles)
+        self.folder.save(changes, reconciles)
 
     def _state_of(self, part: Part) -> _PartState | None:
         if part.path not in self._states:

@@ -128,14 +128,21 @@ def convert(text, *, cuts=(), resume=False, modified=FILE_TIME, head=None, tail=
         pipeline.feed(converter, data[start:end])
         if resume:
             pipeline.ship()
-            source, reconciles = json.loads(json.dumps([converter.snapshot(), pipeline.snapshot()]))
+            pipeline.submit(pipeline.correlator.join(is_end=True))
+            source, reconciles = json.loads(json.dumps([converter.snapshot(), open_reconciles(pipeline)]))
             result.counts.add(pipeline.counts)
             pipeline = Pipeline(settings, result, reconciles)
             converter = pipeline.resume(source)
     converter.finish()
-    pipeline.ship(close_idle_reconciles=0)
+    pipeline.ship(reconcile_idle=0)
     result.counts.add(pipeline.counts)
     return result
+
+
+def open_reconciles(pipeline):
+    saved = []
+    pipeline.correlator.checkpoint(saved.append)()
+    return saved[0]
 
 
 def one(text, **options):

@@ -3,8 +3,10 @@
 import pytest
 
 from otelconv.batch import Batch
+from otelconv.core.driver import Driver
 from otelconv.core.relay.bodies import Relay
 from otelconv.core.resource import container_identity
+from otelconv.correlation.correlator import Correlator
 from otelconv.relay.forwarder import identity_from_path
 from tests.core.invariants import MESSAGES, check_output
 from tests.core.rig import FILE_TIME, KLOG, KLOG_HEADER, WARN, Collected, at, convert, ns, reading, said, zap
@@ -14,7 +16,12 @@ from tests.core.senders import pairs, request_of, sent
 
 def relayed(request, relay=None, **options):
     result = Collected()
-    for out in (relay or Relay(reading(**options).settings(), identity_from_path)).convert(request, FILE_TIME):
+    relay = relay or Relay(reading(**options).settings(), identity_from_path)
+    converted = relay.convert(request, FILE_TIME)
+    correlator = Correlator(Driver(relay.settings))
+    correlator.add(relay.take_facts())
+    correlator.close_reconciles(0)
+    for out in [*converted, *correlator.join(is_end=True)]:
         result.submit(Batch("traces" if out.traces else "logs", out.body, out.count))
     return result
 

@@ -158,7 +158,7 @@ def test_a_block_its_request_line_and_its_audit_event_share_a_trace(audit_id):
     result = convert(cut + AUDIT_EVENT.replace(AUDIT_ID, audit_id))
     check_output(result)
     assert {record.trace_id for record in result.records} == {result.spans[0].trace_id}
-    assert [bool(record.span_id) for record in result.records] == [True, False, False]
+    assert [bool(record.span_id) for record in result.records] == [True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_an_audit_event():
     }
     assert (record.body, record.severity, record.time_ns) == (
         "create /api/v1/namespaces/shop/pods",
-        0,
+        9,
         at("07:41:02.0005"),
     )
     assert wanted.items() <= record.attributes.items()
@@ -306,9 +306,9 @@ def test_a_live_run_closes_only_idle_reconciles():
         pipeline.feed(converter, lines(step("a")).encode())
         converter.finish()
         before = len(exporter.bodies("traces"))
-        pipeline.ship(close_idle_reconciles=3600)
+        pipeline.ship(reconcile_idle=3600)
         assert len(exporter.bodies("traces")) == before
-        pipeline.ship(close_idle_reconciles=0)
+        pipeline.ship(reconcile_idle=0)
     assert len({span.span_id for span in exporter.spans}) == 2
 
 

@@ -124,5 +124,6 @@ def test_real_trace_blocks_give_their_trees():
         for child, traced_child in zip(children, traced.get("children", []), strict=True):
             compare(child, traced_child)
 
-    for root, call in zip([span for span in result.spans if not span.parent_id], CALLS["trace.log"], strict=True):
+    roots = sorted((span for span in result.spans if not span.parent_id), key=lambda span: span.start_ns)
+    for root, call in zip(roots, CALLS["trace.log"], strict=True):
         compare(root, call["trace"])

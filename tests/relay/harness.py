@@ -36,6 +36,13 @@ MEANINGS = {
 }
 
 LINE = 'I0304 10:00:01.000123       7 controller.go:42] "Synced" pod="shop/cart" attempt=3'
+# The two spans of a block that is about no request go out with its record, since they wait for no audit event.
+OWN_BLOCK = [
+    'I0304 10:00:02.700000       1 trace.go:236] Trace[78]: "Reflector ListAndWatch" name:pods '
+    "(04-Mar-2026 10:00:02.000) (total time: 700ms):",
+    'Trace[78]: ---"Objects listed" 690ms (10:00:02.690)',
+    "Trace[78]: [700.5ms] [700.5ms] END",
+]
 TRACE_BLOCK = [
     'I0304 10:00:02.700000       1 trace.go:236] Trace[77]: "Get" accept:application/json,'
     "audit-id:0f8fad5b-d9cb-469f-a165-70867728950e,client:10.0.0.9,protocol:HTTP/2.0,resource:pods,scope:resource,"

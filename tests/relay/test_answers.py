@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from tests.receiver import OK, Reply
-from tests.relay.harness import LINE, PROTOBUF, TRACE_BLOCK, Answer, relay_to, request_of
+from tests.relay.harness import LINE, OWN_BLOCK, PROTOBUF, Answer, relay_to, request_of
 
 SEVERAL_BATCHES = [f"I0304 10:00:01.000123       7 a.go:1] {number} {'x' * 5000}" for number in range(300)]
 
@@ -47,17 +47,17 @@ def test_the_relays_own_bad_credentials_do_not_make_the_sender_drop_its_records(
 @pytest.mark.parametrize("reply", [404, 405, 408, 409, 415, 500, 501, Reply(400, "json encoding isn't supported")])
 def test_what_is_not_the_fault_of_the_data_is_retryable(relay, backend, protocol, reply):
     backend.default = reply
-    assert relay.send(protocol, request_of(*TRACE_BLOCK)).meaning == "later"
+    assert relay.send(protocol, request_of(*OWN_BLOCK)).meaning == "later"
     backend.default = OK
-    assert relay.send(protocol, request_of(*TRACE_BLOCK)) == Answer("ok")
+    assert relay.send(protocol, request_of(*OWN_BLOCK)) == Answer("ok")
     assert (len(backend.records()), len(backend.spans())) == (1, 2)
 
 
 @pytest.mark.parametrize("status", [400, 403, 404, 500])
 def test_refused_spans_do_not_hold_up_the_logs_and_are_reported(relay, backend, status):
-    relay.send("http", request_of(*TRACE_BLOCK))
+    relay.send("http", request_of(*OWN_BLOCK))
     backend.default = lambda request: status if request.signal == "traces" else OK
-    assert relay.send("http", request_of(*TRACE_BLOCK)).meaning == "ok"
+    assert relay.send("http", request_of(*OWN_BLOCK)).meaning == "ok"
     assert len(backend.records()) == 2
     assert any("refused 2 spans" in notice for notice in relay.notices)
 
@@ -103,21 +103,21 @@ def test_a_slow_backend_gets_its_whole_timeout(relay, backend):
 
 def test_spans_never_cost_a_log_record(relay, backend):
     backend.default = lambda request: 503 if request.signal == "traces" else OK
-    assert relay.send("http", request_of(*TRACE_BLOCK)).meaning == "later"
+    assert relay.send("http", request_of(*OWN_BLOCK)).meaning == "later"
     assert backend.records() == []
 
     backend.default = lambda request: Reply(400, "bad span") if request.signal == "traces" else OK
-    answer = relay.send("http", request_of(*TRACE_BLOCK))
+    answer = relay.send("http", request_of(*OWN_BLOCK))
     assert (answer.meaning, answer.rejected) == ("ok", 0)
     assert "2 spans" in answer.message
 
     backend.signals = ("logs",)
-    assert relay.send("http", request_of(*TRACE_BLOCK)) == Answer("ok")
+    assert relay.send("http", request_of(*OWN_BLOCK)) == Answer("ok")
     assert len(backend.records()) == 2
 
 
 def test_malformed_requests_are_refused_and_leave_no_trace(relay, backend):
-    cut = request_of(*TRACE_BLOCK).SerializeToString()[:-3]
+    cut = request_of(*OWN_BLOCK).SerializeToString()[:-3]
     bodies = [("grpc", cut), ("http", cut), ("json", b"{"), ("json", b'{"resourceLogs": 1}'), ("json", b"[" * 100_000)]
     answers = [relay.send(protocol, body) for protocol, body in bodies]
     answers.append(relay.post(b"plain", {**PROTOBUF, "Content-Encoding": "gzip"}))

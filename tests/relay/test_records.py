@@ -22,7 +22,7 @@ def test_bodies_are_parsed_plain_and_compressed(relay, backend, protocol):
 def test_it_forwards_over_the_other_protocols_too(onward):
     with Receiver(onward.partition("/")[0]) as backend, relay_to(backend, onward) as relay:
         assert relay.send("http", request_of(LINE, *TRACE_BLOCK)) == Answer("ok")
-        assert (len(backend.records()), len(backend.spans())) == (2, 2)
+    assert (len(backend.records()), len(backend.spans())) == (2, 2)
 
 
 def test_a_chunked_body_of_several_gzip_members(relay, backend):
@@ -75,6 +75,8 @@ def test_a_trace_block_in_separate_records_gives_one_record_and_its_spans(relay,
     relay.send(protocol, request_of(*TRACE_BLOCK))
     (record,) = backend.records()
     assert record.body.string_value.endswith("\n".join(TRACE_BLOCK[1:]))
+    relay.stop.set()
+    backend.wait_until(backend.spans)
     root, step = sorted(backend.spans(), key=lambda span: span.parent_span_id)
     assert (root.name, step.name, step.parent_span_id) == ("Get pods", "About to write a response", root.span_id)
     assert (record.trace_id.hex(), record.span_id) == ("0f8fad5bd9cb469fa16570867728950e", root.span_id)

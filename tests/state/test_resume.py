@@ -153,7 +153,7 @@ def test_a_member_is_known_while_its_archive_is_the_same(tmp_path):
         archive.write_bytes(content)
         with StateFolder(tmp_path / "state", "backend", pytest.fail) as folder:
             positions = BatchPositions(folder)
-            result = positions.find(source), positions.reconciles
+            result = positions.find(source), positions.folder.reconciles
             positions.commit([(source, 0, {"offset": 100})], {"open": 1})
             return result
 

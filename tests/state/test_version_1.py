@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from otelconv.state.folder import StateFolder
+from tests.core.rig import open_reconciles
 from tests.follow.rig import Rig, entries, entry
 
 FIXTURE = Path(__file__).with_name("version-1")
@@ -27,5 +28,5 @@ def test_a_follower_goes_on_from_it(tmp_path):
     log.write_bytes(entry("new"))
     with Rig(state, log) as rig:
         assert rig.settle() == ["unfinished\n\thalf of a line", "new"]
-        [reconcile] = rig.follower.pipeline.snapshot()["open"]
+        [reconcile] = open_reconciles(rig.follower.pipeline)["open"]
         assert "0a1b2c3d0000400080000123456789ab" in reconcile

@@ -10,6 +10,7 @@ from otelconv.core.scan import ESCAPE, number, padded, skip_letters, starts_with
 # These are OpenTelemetry's severity numbers.
 DEBUG: Final = 5
 INFO: Final = 9
+WARN: Final = 13
 ERROR: Final = 17
 FATAL: Final = 21
 _MOST_SEVERE: Final = 24

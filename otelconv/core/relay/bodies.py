@@ -20,13 +20,14 @@ from otelconv.core.preprocessor import LinePreprocessor
 from otelconv.core.record import SPLIT, UNPARSED, Record
 from otelconv.core.redaction.blocks import may_be_inside_a_block, may_lead_into_a_block
 from otelconv.core.relay.received import Received, read_groups
-from otelconv.core.resource import Attributes
+from otelconv.core.resource import Attributes, Resource
 from otelconv.core.scan import NEWLINE, find, padded, searchable, trim_line_ends
 from otelconv.core.settings import Settings
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, MINUTE, NEVER, SECOND, ParsedTimestamp
 from otelconv.core.time.zones import ZONE_STEP
 from otelconv.core.traces.blocks import TraceBlock
+from otelconv.core.traces.facts import Facts
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put_fixed64, sized
 from otelconv.core.wire.requests import EncodedRequest
@@ -88,10 +89,10 @@ class _RelayEmitter(Emitter):
         return self._is_prompt[stream]
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
-        received = self.origin(line)
-        if received.trace_id:
-            return 0
-        return self._context.tracer.trace(record, received.group.completed(line.stream), block, first_field)
+        return i64(0) if self.origin(line).trace_id else super().trace(record, line, block, first_field)
+
+    def resource_of(self, line: Line) -> Resource:
+        return self.origin(line).group.completed(line.stream)
 
     def write(self, record: Record, line: Line, offset: i64) -> bool:
         received = self.origin(line)
@@ -139,6 +140,7 @@ class Relay:
 
     def __init__(self, settings: Settings, identify: Callable[[str], Attributes] = lambda _: {}) -> None:
         self.counts: Final = Counts()
+        self.settings: Final = settings
         self._identify: Final = identify
         self._driver = Driver(settings)
         self._file: Final = SourceFile("")
@@ -153,10 +155,13 @@ class Relay:
             requests = self._convert(request, now, counts)
         except BaseException:
             # A failure can leave a half-written record in any of the driver's buffers.
-            self._driver = Driver(self._driver.context.settings)
+            self._driver = Driver(self.settings)
             raise
         self.counts.add(counts)
         return requests
+
+    def take_facts(self) -> list[Facts]:
+        return self._driver.take_facts()
 
     def _convert(self, request: bytes, now: int, counts: Counts) -> list[EncodedRequest]:
         context = self._driver.context
@@ -193,10 +198,6 @@ class Relay:
         for root in roots:
             preprocessor.end_all_pieces(root)
         preprocessor.aggregator.flush(NEVER)
-
-        spans = self._driver.counts.spans
-        self._driver.close_reconciles()
-        counts.spans += self._driver.counts.spans - spans
         return requests + self._driver.take_all_requests()
 
     def _take(

@@ -3,7 +3,8 @@
 from mypy_extensions import i64
 
 from otelconv.core import rules
-from otelconv.core.record import LIST, MILLISECONDS, TEXT, Field, Record
+from otelconv.core.dialects.levels import ERROR, INFO, WARN
+from otelconv.core.record import INTEGER, LIST, MILLISECONDS, TEXT, Field, Record
 from otelconv.core.scan import PAD, find, find_last, number, padded, text_end
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.time.timestamps import EXACT, ParsedTimestamp, read_duration
@@ -39,6 +40,16 @@ def describe_request(record: Record, roles: Roles) -> None:
         if began.read_any(start.buf, start.start, start.end) >= 0 and began.kind == EXACT:
             if record.timestamp.nanos > began.nanos:
                 add_duration(record, record.timestamp.nanos - began.nanos)
+    if roles.has(rules.AUDIT_ID) and not record.severity and record.holds(record.names.stage):
+        _rate_status(record)
+
+
+def _rate_status(record: Record) -> None:
+    """Give an audit event the severity of its status. Controllers get 404 and 409 all day, so those are no warnings."""
+    status = record.field_of(record.names.status_code)
+    if status is not None and status.kind == INTEGER:
+        code = status.integer
+        record.set_severity(ERROR if code >= 500 else WARN if code in (401, 403, 429) else INFO)
 
 
 def add_duration(record: Record, nanos: i64) -> None:

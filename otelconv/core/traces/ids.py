@@ -76,6 +76,11 @@ def reconcile_span(trace_high: u64, trace_low: u64) -> u64:
     return trace_high ^ trace_low | 1
 
 
+def request_span(trace_high: u64, trace_low: u64, start: i64) -> u64:
+    """A client can reuse an audit id, and an aggregated apiserver audits a request again, so the start counts too."""
+    return trace_high ^ trace_low ^ u64(start) << 1 | 1
+
+
 def _hex(buf: bytes, at: i64) -> i64:
     return hex_value(read_u64_le(buf, at))
 

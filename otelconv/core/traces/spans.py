@@ -12,7 +12,7 @@ from mypy_extensions import i64, u16, u64
 from otelconv.core.keys import Key, KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
 from otelconv.core.record import TEXT, Field, Record
-from otelconv.core.resource import Resource
+from otelconv.core.resource import Resource, encode_pair
 from otelconv.core.scan import truncated_end
 from otelconv.core.settings import Settings
 from otelconv.core.wire import tags
@@ -23,6 +23,8 @@ from otelconv.core.wire.requests import RequestBuilder
 # These are values of SpanKind.
 INTERNAL: Final = 1
 SERVER: Final = 2
+# The conventions give this value to an error that has no class or code.
+_OTHER_ERROR: Final = encode_pair(tags.SPAN_ATTRIBUTES, "error.type", "_OTHER")
 _UNNAMED: Final = sized(tags.SPAN_NAME, b"(unnamed)")
 
 
@@ -60,7 +62,9 @@ def put_span_attributes(out: BytesWriter, record: Record, index: i64) -> None:
         index = field.after
 
 
-def put_error(out: BytesWriter, message: Field) -> None:
+def put_error(out: BytesWriter, message: Field, error_type: str = "") -> None:
+    """Write the last attribute, `error.type`, and the status."""
+    out.write(encode_pair(tags.SPAN_ATTRIBUTES, "error.type", error_type) if error_type else _OTHER_ERROR)
     status = open_message(out, tags.SPAN_STATUS)
     end = truncated_end(message.buf, message.start, message.end, MAX_SPAN_VALUE_BYTES)
     put_sized(out, tags.STATUS_MESSAGE, message.buf, message.start, end)
@@ -80,6 +84,9 @@ class SpanWriter:
         self._unnamed: Final = keys.unnamed
         self._scope: Final = keys.declare(b"otelconv")
 
+    def shifted(self, time: i64) -> i64:
+        return min(max(time + self._shift, 1), self._shift_limit)
+
     def put(self, resource: Resource, high: u64, low: u64, span: u64, parent: u64, start: i64, end: i64) -> None:
         details = self.details.getvalue()
         self.details.truncate(0)
@@ -90,8 +97,8 @@ class SpanWriter:
     ) -> None:
         builder = self._builder
         out = builder.out
-        start = min(max(start + self._shift, 1), self._shift_limit)
-        end = max(min(end + self._shift, self._shift_limit), start)
+        start = self.shifted(start)
+        end = max(self.shifted(end), start)
         while True:
             builder.begin(resource, self._scope, self._unnamed)
             write_u16_le(out, tags.SPAN_TRACE_ID | 16 << 8)

@@ -1,7 +1,7 @@
 """Gives a record its trace and span ids, and writes the spans that it describes.
 
 The first of these that a record has decides: W3C ids that its writer logged, a Trace block, an audit id, a reconcile
-id, or its own start and end. W3C ids and a bare audit id make no span.
+id, or its own start and end. W3C ids make no span, and an audit id makes one only in its request's last event.
 """
 
 from typing import Final, final
@@ -19,6 +19,7 @@ from otelconv.core.semantics.subject import K8sObjectResolver
 from otelconv.core.settings import Settings
 from otelconv.core.time.timestamps import EXACT, ParsedTimestamp
 from otelconv.core.traces import ids
+from otelconv.core.traces.audit import AuditTracer, method_attributes
 from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.spans import (
     INTERNAL,
@@ -47,6 +48,7 @@ class Tracer:
         names = record.names
         self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
+        self._audit: Final = AuditTracer(record, output, roles)
         self._timestamp: Final = ParsedTimestamp()
         self._controller = Field(record.keys.unnamed)
         self._reconcile_name = padded(b"Reconcile")
@@ -62,7 +64,7 @@ class Tracer:
         if block is not None:
             return self._trace_block(record, resource, block, first_field)
         if audit_id is not None:
-            return 0
+            return self._trace_request(record, resource)
         reconcile_id = roles.text(rules.RECONCILE_ID)
         if reconcile_id is not None:
             ids.set_trace_from_id(record, reconcile_id)
@@ -72,6 +74,16 @@ class Tracer:
         elif roles.has(rules.SPAN_END):
             return self._trace_operation(record, resource)
         return 0
+
+    def _trace_request(self, record: Record, resource: Resource) -> i64:
+        start = self._audit.start_of_finished()
+        if not start:
+            return 0
+        record.span = ids.request_span(record.trace_high, record.trace_low, start)
+        if not self._wants_spans:
+            return 0
+        self._audit.write(resource, self._subject.api_resource, start)
+        return 1
 
     def _take_w3c_ids(self, record: Record) -> bool:
         trace = self._roles.text(rules.TRACE_ID)
@@ -93,12 +105,16 @@ class Tracer:
         record.span = ids.span_from_hash(first_line)
         if not self._wants_spans:
             return 0
-        spans = self._output.spans
         is_request = self._roles.has(rules.URL)
+        is_joined = is_request or self._roles.has(rules.AUDIT_ID)
+        spans = self._output.facts.blocks if is_joined else self._output.spans
         name = block.name.text()
         target = self._subject.api_resource if is_request else b""
         text = padded(name + b" " + target if target else name)
         put_name(spans.details, text, 0, text_end(text), SERVER if is_request else INTERNAL)
+        verb = self._roles.text(rules.VERB)
+        if is_request and verb is not None:
+            spans.details.write(method_attributes(verb.text()))
         put_span_attributes(spans.details, record, first_field)
         start = block.start_near(record.time)
         error = block.error(record, start)
@@ -108,7 +124,7 @@ class Tracer:
         return 1 + block.write_children(spans, resource, record, start)
 
     def _extend_reconcile(self, record: Record, resource: Resource) -> None:
-        fragments = self._output.fragments
+        fragments = self._output.facts.fragments
         if not fragments.continues(record):
             details = fragments.begin(record, resource)
             name = self._reconcile_span_name()
@@ -130,9 +146,9 @@ class Tracer:
         """Write a field under its usual key as well as its own, because `inspect` looks for the usual key."""
         field = self._roles.text(role)
         if field is not None:
-            put_span_text(self._output.fragments.out, usual_key, field)
+            put_span_text(self._output.facts.fragments.out, usual_key, field)
             if field.key is not usual_key:
-                put_span_attribute(self._output.fragments.out, record, self._roles.index(role))
+                put_span_attribute(self._output.facts.fragments.out, record, self._roles.index(role))
 
     def _reconcile_span_name(self) -> bytes:
         controller = self._roles.text(rules.CONTROLLER)

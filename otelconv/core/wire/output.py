@@ -10,7 +10,7 @@ from otelconv.core.lines import Line
 from otelconv.core.record import Record
 from otelconv.core.resource import Resource
 from otelconv.core.settings import Settings
-from otelconv.core.traces.fragments import SpanFragments
+from otelconv.core.traces.facts import FactWriter
 from otelconv.core.traces.spans import SpanWriter
 from otelconv.core.wire import tags
 from otelconv.core.wire.attributes import put_attributes, put_integer_attribute, put_text_value
@@ -20,7 +20,7 @@ from otelconv.core.wire.requests import EncodedRequest, RequestBuilder
 
 @final
 class Output:
-    """Collects log requests, span requests and the fragments from which `Reconciles` makes spans."""
+    """Collects log requests, span requests and facts for the correlator."""
 
     def __init__(self, settings: Settings, record: Record) -> None:
         self.now: i64 = 1  # The core reads no clock, so the driver sets this, the observed time of records.
@@ -28,7 +28,7 @@ class Output:
         self.logs: Final = RequestBuilder(False, settings.request_bytes, self._ready)
         self._span_builder: Final = RequestBuilder(True, settings.request_bytes, self._ready)
         self.spans: Final = SpanWriter(self._span_builder, settings, record.keys)
-        self.fragments: Final = SpanFragments()
+        self.facts: Final = FactWriter(settings, record)
         self._shift: Final = settings.shift
         self._shift_limit: Final = settings.shift_limit
         self._unnamed: Final = record.keys.unnamed
@@ -42,7 +42,7 @@ class Output:
     def discard(self) -> None:
         self.cut()
         self._ready.clear()
-        self.fragments.take()
+        self.facts.take()
 
     def take(self) -> list[EncodedRequest]:
         ready = self._ready.copy()

@@ -18,6 +18,9 @@ from otelconv.core.wire.to_json import record_json_size
 
 _MAX_JSON_GROWTH: Final = 12  # No byte of protobuf becomes more than this many of JSON.
 
+# This is the version of the semantic conventions that spans follow.
+_SPAN_SCHEMA: Final = sized(tags.SCHEMA_URL, b"https://opentelemetry.io/schemas/1.37.0")
+
 
 @final
 class EncodedRequest:
@@ -65,11 +68,16 @@ class RequestBuilder:
                 if not scope.encoded_scope:
                     scope.encoded_scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
                 out.write(scope.encoded_scope)
+            if self._traces:
+                out.write(_SPAN_SCHEMA)
         self._item_start = open_message(out, tags.ITEMS)
+
+    def item_size(self) -> i64:
+        return size_of(self.out) - self._item_start
 
     def is_too_large(self) -> bool:
         """Discard the open record if it is too large. Its size as JSON counts, so all encodings keep the same ones."""
-        size = size_of(self.out) - self._item_start
+        size = self.item_size()
         if size * _MAX_JSON_GROWTH <= MAX_RECORD_BYTES:
             return False
         if size <= MAX_RECORD_BYTES and record_json_size(self.out.getvalue()[self._item_start :]) <= MAX_RECORD_BYTES:

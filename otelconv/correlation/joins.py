@@ -1,0 +1,94 @@
+"""Runs the joins over stored facts: it decodes what they need, and encodes what they find."""
+
+from collections.abc import Iterator
+
+from otelconv.core.driver import Driver
+from otelconv.core.traces import facts
+from otelconv.core.wire import tags
+from otelconv.core.wire.protobuf import sized
+from otelconv.core.wire.reader import RequestReader
+from otelconv.core.wire.requests import EncodedRequest
+from otelconv.core.wire.split import map_items
+from otelconv.correlation.encoder import INTERNAL_KIND, encode_links, write_span
+from otelconv.correlation.links import ReconcileIndex
+from otelconv.correlation.model import Fact, Span
+from otelconv.correlation.requests import RequestIndex
+from otelconv.correlation.store import FactStore, StoredBatch
+from otelconv.formats.plain import read_records, read_spans
+
+
+class Joins:
+    """The indexes of one store."""
+
+    def __init__(self, store: FactStore, driver: Driver) -> None:
+        self._store = store
+        self._driver = driver
+        self._requests = RequestIndex(store.db, driver.context.settings.shift)
+        self._reconciles = ReconcileIndex(store.db, driver.context.settings.shift)
+
+    def new_spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[EncodedRequest]:
+        """Index what the due batches need, and yield the spans that their records give."""
+        for span in self._spans(due, now, is_end):
+            write_span(self._driver.context.output.spans, span)
+            self._driver.counts.spans += 1
+            yield from self._driver.take_full_requests()
+        yield from self._driver.take_all_requests()
+
+    def completed(self, kind: int, request: bytes) -> bytes:
+        """Return a batch of waiting spans with their parents or links."""
+        if kind == facts.RECONCILES:
+            return map_items(request, self._with_links) if self._store.has(facts.REQUESTS) else request
+        return map_items(request, self._with_parent)
+
+    def forget(self, last_batch: int) -> None:
+        self._requests.forget(last_batch)
+        self._reconciles.forget(last_batch)
+
+    def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[Span]:
+        store = self._store
+        if any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
+            for batch, body in store.take_unindexed(facts.REQUESTS, facts.BLOCKS):
+                self._requests.add(batch.number, list(read_spans(body)), batch.kind == facts.REQUESTS)
+            for batch, body in store.take_unindexed(facts.CALLS):
+                for record in read_facts(body):
+                    if uid := record.attributes.get("requestID"):
+                        self._requests.add_webhook_record(batch.number, str(uid), record)
+        reconciles = [batch.number for batch in due if batch.kind == facts.RECONCILES]
+        if reconciles and store.has(facts.REQUESTS):
+            for batch, body in store.take_unindexed(facts.RECONCILES):
+                self._reconciles.add(batch.number, list(read_spans(body)))
+            self._reconciles.match(reconciles[0], reconciles[-1])
+        for batch in due:
+            for record in read_facts(store.read(batch)) if batch.kind == facts.CALLS else ():
+                uid = record.attributes.get("requestID")
+                if span := self._requests.webhook_span(str(uid), record) if uid else self._requests.etcd_span(record):
+                    yield span
+
+    def _with_parent(self, reader: RequestReader) -> bytes:
+        at, end, span = reader.start, reader.end, reader.content()
+        if reader.find(at, end, tags.SPAN_PARENT_ID):
+            return span
+        parent = self._requests.parent_of_block(
+            _field(reader, at, end, tags.SPAN_TRACE_ID), _field(reader, at, end, tags.SPAN_ID)
+        )
+        # Only the outermost span is the server's, or metrics made from spans would count the request twice.
+        return (
+            reader.without(at, end, tags.SPAN_KIND) + INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
+            if parent
+            else span
+        )
+
+    def _with_links(self, reader: RequestReader) -> bytes:
+        span = reader.content()
+        links = self._reconciles.links_of(_field(reader, reader.start, reader.end, tags.SPAN_ID))
+        return span + encode_links(links)
+
+
+def _field(reader: RequestReader, at: int, end: int, tag: int) -> bytes:
+    return reader.content() if reader.find(at, end, tag) else b""
+
+
+def read_facts(request: bytes) -> Iterator[Fact]:
+    for record in read_records(request):
+        ids = bytes.fromhex(record.trace_id), bytes.fromhex(record.span_id)
+        yield Fact(record.time_ns, record.severity, str(record.body), record.attributes, dict(record.resource), *ids)

@@ -1,0 +1,180 @@
+"""Puts what belongs to one API request into one tree: its Trace block, its slow etcd calls and its webhook's records.
+
+A block shares the audit id with its request, and a webhook shares a UID with the block. etcd logs no id, so its call
+is matched by key and time, and only if exactly one request fits.
+"""
+
+import re
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from otelconv.core.dialects.levels import ERROR
+from otelconv.core.scan import padded
+from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
+from otelconv.core.traces.audit import CALLER_POD
+from otelconv.correlation.model import INFERRED, Fact, Span, derived_id
+from otelconv.formats import plain
+
+# Blocks print whole milliseconds, and the clocks of two control-plane nodes differ by about this much.
+_TOLERANCE = 10 * MILLISECOND
+# The apiserver ends a request after a minute. Longer ones, such as exec, use etcd only at their start.
+_LONGEST_REQUEST = 65 * SECOND
+# etcd's keys name these resources differently from the API.
+_RESOURCE_IN_KEY = {
+    "nodes": "minions",
+    "services": "specs",
+    "ingresses": "ingress",
+    "replicationcontrollers": "controllers",
+}
+_KEY = re.compile(r'key:\\?"/[^/"]+/([^"\\]+)\\?"')
+_OLD_DURATION = re.compile(r" took too long \(([^)]+)\) to execute")
+_MAX_EVENTS = 32  # A webhook's span shows at most this many of its records.
+
+
+class _Candidate(NamedTuple):
+    trace: bytes
+    span: bytes
+    start: int
+    finish: int
+    is_audited: bool
+
+
+class RequestIndex:
+    """The requests that audit events and Trace blocks report, and the webhook calls that the blocks list."""
+
+    def __init__(self, db: Connection, shift: int) -> None:
+        self._db = db
+        self._shift = shift
+        for statement in (
+            "TABLE requests (trace, span, batch, start, finish, is_audited, method, resource, namespace, name, "
+            "is_status, user, agent, pod, PRIMARY KEY (trace, span))",
+            "TABLE webhook_calls (uid PRIMARY KEY, trace, span, batch)",
+            "TABLE webhook_records (uid, time, batch, severity, body, PRIMARY KEY (uid, time, body))",
+        ):
+            db.execute(f"CREATE TEMP {statement}")
+        db.execute("CREATE INDEX requests_by_name ON requests (name, namespace, start)")
+
+    def add(self, batch: int, spans: list[plain.Span], is_audited: bool) -> None:
+        rows = []
+        for span in spans:
+            ids, get = (bytes.fromhex(span.trace_id), bytes.fromhex(span.span_id)), span.attributes.get
+            if span.parent_id:
+                if uid := get("UID"):
+                    self._db.execute("REPLACE INTO webhook_calls VALUES (?, ?, ?, ?)", (str(uid), *ids, batch))
+                continue
+            texts = ("k8s.namespace.name", "k8s.object.name", "user.name", "user_agent.original", CALLER_POD)
+            namespace, name, *caller = (str(get(key, "")) for key in texts)
+            times = span.start_ns - self._shift, span.end_ns - self._shift
+            operation = get("http.request.method"), span.name.rpartition(" ")[2]
+            is_status = str(get("url.path")).endswith("/status")
+            rows.append((*ids, batch, *times, is_audited, *operation, namespace, name, is_status, *caller))
+        self._db.executemany(f"REPLACE INTO requests VALUES ({', '.join('?' * 14)})", rows)
+
+    def forget(self, last_batch: int) -> None:
+        for table in ("requests", "webhook_calls", "webhook_records"):
+            self._db.execute(f"DELETE FROM {table} WHERE batch <= ?", (last_batch,))
+
+    def parent_of_block(self, trace: bytes, span: bytes) -> bytes:
+        """Return the span id of the block's audited request, or else of the block of that request that surrounds it."""
+        rows = self._db.execute("SELECT trace, span, start, finish, is_audited FROM requests WHERE trace = ?", (trace,))
+        others = {row[1]: _Candidate(*row) for row in rows}
+        block = others.pop(span, None)
+        if block is None:
+            return b""
+        around = [
+            other
+            for other in others.values()
+            if _contains(other, block.start, block.finish) and (other.is_audited or _length(other) > _length(block))
+        ]
+        audited = [other for other in others.values() if other.is_audited]
+        # A block prints no zone, so its time can be off where its id is certain.
+        return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
+
+    def etcd_span(self, call: Fact) -> Span | None:
+        old = _OLD_DURATION.search(call.body)
+        took = (old[1] if old else str(call.attributes.get("took"))).encode()
+        request = call.body if old else str(call.attributes.get("request"))
+        length, key = read_duration(padded(took), 0, len(took)), _KEY.search(request)
+        # The apiserver counts each resource's objects now and then, for no request.
+        if length <= 0 or key is None or "count_only:true" in request or "took too long" not in call.body:
+            return None
+        is_write = any(word in request for word in ("txn:<", "put:<", "delete_range:<"))
+        start = call.time - length
+        fitting = [each for each in self._users_of(key[1], is_write, start) if _contains(each, start, call.time)]
+        if len({each.trace for each in fitting}) != 1:
+            return None
+        parent = min(fitting, key=_length)
+        operation = "Txn" if is_write else "Range"
+        attributes = {
+            "db.system.name": "etcd",
+            "db.operation.name": operation,
+            "key": key[0].split('"')[1].rstrip("\\"),
+        }
+        error = call.attributes.get("exception.message")
+        span_id = derived_id(8, "etcd", call.time, key[1], call.resource)
+        return Span(
+            parent.trace,
+            span_id,
+            parent.span,
+            f"etcd {operation}",
+            start,
+            call.time,
+            call.resource,
+            attributes | {INFERRED: True},
+            None if error is None else str(error),
+        )
+
+    def _users_of(self, key: str, is_write: bool, start: int) -> list[_Candidate]:
+        """Return the requests of that time for a key such as `pods/shop/cart-0`, or a prefix such as `pods/shop/`."""
+        *folders, name = key.split("/")
+        # A request that has the apiserver generate a name is audited without one.
+        rows = self._db.execute(
+            "SELECT trace, span, start, finish, is_audited, method, resource, namespace, name FROM requests "
+            "WHERE name IN (?, '') AND namespace IN (?, '') AND start BETWEEN ? AND ?",
+            (name, folders[-1] if folders else "", start - _LONGEST_REQUEST, start + _TOLERANCE),
+        )
+        found = []
+        for *candidate, method, resource, namespace, named in rows:
+            path = [_RESOURCE_IN_KEY.get(resource, resource), *([namespace] if namespace else [])]
+            is_generated = is_write and method == "POST"
+            if folders[-len(path) :] == path and (named == name or is_generated) and not (is_write and method == "GET"):
+                found.append(_Candidate(*candidate))
+        return found
+
+    def add_webhook_record(self, batch: int, uid: str, record: Fact) -> None:
+        row = uid, record.time, batch, record.severity, record.body
+        self._db.execute("INSERT OR IGNORE INTO webhook_records VALUES (?, ?, ?, ?, ?)", row)
+
+    def webhook_span(self, uid: str, record: Fact) -> Span | None:
+        """Return the span of all records of one admission request. It is made once, when given the first of them."""
+        call = self._db.execute("SELECT trace, span FROM webhook_calls WHERE uid = ?", (uid,)).fetchone()
+        query = "SELECT time, severity, body FROM webhook_records WHERE uid = ? ORDER BY time, body"
+        records = self._db.execute(query, (uid,)).fetchall() if call else []
+        if not records:
+            return None
+        self._db.execute("DELETE FROM webhook_calls WHERE uid = ?", (uid,))
+        attributes: dict[str, Any] = {key: value for key, value in record.attributes.items() if key.startswith("k8s.")}
+        return Span(
+            call[0],
+            webhook_span_id(uid),
+            call[1],
+            "Admit",
+            records[0][0],
+            records[-1][0],
+            record.resource,
+            attributes | {"requestID": uid},
+            next((body for _, severity, body in records if severity >= ERROR), None),
+            events=[(time, body) for time, _, body in records[:_MAX_EVENTS]],
+        )
+
+
+def webhook_span_id(uid: str) -> bytes:
+    return derived_id(8, "webhook", uid)
+
+
+def _contains(request: _Candidate, start: int, finish: int) -> bool:
+    return request.start - _TOLERANCE <= start and finish <= request.finish + _TOLERANCE
+
+
+def _length(request: _Candidate) -> tuple[int, bytes]:
+    return request.finish - request.start, request.span
