@@ -135,5 +135,14 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
         root.links.append((rollout.write.fact.trace_id, rollout.write.fact.span_id))
         attributes[INFERRED] = True
     spans = [root, *(span for pod in rollout.pods for span in pod.spans(root))]
+    if rollout.write:
+        _begin_after(rollout.write.time, spans)
     root.start, root.end = min(span.start for span in spans), max(span.end for span in spans)
     return LifecycleTrace(spans, rollout.is_complete)
+
+
+def _begin_after(write: int, spans: list[Span]) -> None:
+    """An Event's whole second can lie before the write that caused it, which would make a quick step look slow."""
+    for span in spans:
+        if span.start == write - write % SECOND:
+            span.start, span.end = write, max(span.end, write)

@@ -19,6 +19,7 @@ _MAX_SPAN_EVENTS = 10
 _MAX_MESSAGE_CHARACTERS = 1000
 _FAILURES = (Step.SCHEDULING_FAILED, Step.POD_FAILED, Step.PULL_FAILED, Step.CONTAINER_FAILED)
 _PROGRESS = (Step.SANDBOX_CREATED, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED, Step.CONTAINER_STARTED)
+_RUNTIME_STEPS = (Step.SANDBOX_CREATING, Step.SANDBOX_CREATED, Step.CONTAINER_CREATED)
 # These messages follow the one that gives a failure's cause, and give none.
 _REPEATS_FAILURE = re.compile(
     r"Back-off|Error: \w+$|.*(?:ImagePull|CrashLoop)BackOff|skip schedule deleting pod|unmounted volumes"
@@ -64,7 +65,9 @@ class PodStart:
         """Return `Start pod` and its children."""
         observations = self._observations
         # The component that acted first leads the span, so that a dependency graph follows the order of the work.
-        leader = self.creation or next((each for each in observations if each.step > Step.CREATED), self.first)
+        # The runtime only acts when the kubelet asks it to.
+        acts = (each for each in observations if each.step not in (Step.CREATED, *_RUNTIME_STEPS))
+        leader = self.creation or next(acts, self.first)
         root = Span(
             rollout.trace_id if rollout else derived_id(16, "pod start", self._identity),
             derived_id(8, "Start pod", self._identity),

@@ -185,6 +185,8 @@ def _cause_of(outcome: Observation, scale_ups: list[_ScaleUp]) -> _ScaleUp | Non
     if not begun:
         # The Event of a scale-up in the midst of a rolling update may be lost.
         return next((each for each in scale_ups if each.step.time < outcome.time <= each.last_scaling), None)
+    if is_failure:
+        return begun[-1]
     # A controller works in order, but a scale-up that has gone unmet for a while gives way to a later one.
     fresh = [each for each in begun if each.step.time >= begun[-1].step.time - _REACTION]
     is_tie = any(each.rollout is not fresh[0].rollout and each.step.time == fresh[0].step.time for each in fresh)

@@ -122,6 +122,11 @@ def test_the_link_to_the_write(writes, is_linked):
     assert ("otelconv.inferred" in trace.spans[0].attributes) == is_linked
 
 
+def test_no_span_starts_before_the_write_that_caused_it():
+    [trace] = traces([*FIRST, request(0.75, "create", "deployments/rose", code=201)])
+    assert timeline(trace)[:3] == [(DEPLOYMENT, 0.75, 4), ("Start pod", 0.75, 4), ("Schedule", 0.75, 0.75)]
+
+
 def test_a_stateful_set_is_created_updated_scaled_and_loses_a_pod():
     owner = "StatefulSet/oak"
     facts = [
