@@ -11,6 +11,7 @@ from otelconv.core.semantics.roles import Roles
 from otelconv.core.semantics.subject import K8sObjectResolver
 from otelconv.core.settings import Settings
 from otelconv.core.traces.blocks import TraceBlock
+from otelconv.core.traces.lifecycle import LifecycleSelector
 from otelconv.core.traces.tracer import Tracer
 from otelconv.core.wire.output import Output
 
@@ -31,4 +32,5 @@ class ParserContext:
         self.roles: Final = Roles(settings.rules, self.record)
         self.subject: Final = K8sObjectResolver(self.record, self.roles, settings.rules.subjects)
         self.block: Final = TraceBlock(self.record)
+        self.lifecycle: Final = LifecycleSelector(self.record)
         self.tracer: Final = Tracer(settings, self.record, self.output, self.roles, self.subject)

@@ -130,6 +130,8 @@ class Emitter:
         is_old_etcd = record.logger is self._names.etcd_logger and record.severity == WARN
         if is_old_etcd or context.roles.has(rules.ADMISSION_ID | rules.STORAGE_TIME):
             context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
+        elif record.holds(self._names.object_name) and context.lifecycle.selects():
+            context.output.facts.put_record(facts.LIFECYCLE, record, self.resource_of(line))
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)

@@ -18,14 +18,13 @@ from otelconv.core.traces import facts
 from otelconv.core.traces.facts import Facts
 from otelconv.core.traces.reconciles import Reconciles
 from otelconv.core.wire.requests import EncodedRequest
+from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS
 from otelconv.correlation.store import TEMPORARY, FactStore, StoredBatch
 from otelconv.errors import OtelconvError
 
 if TYPE_CHECKING:
     from otelconv.correlation.joins import Joins
 
-JOIN_SECONDS = 10.0
-KEEP_SECONDS = 600.0
 # A live run joins and forgets its oldest facts early, rather than hold more than this.
 MAX_LIVE_BYTES = 32 << 20
 _TICK_SECONDS = 1.0

@@ -10,6 +10,7 @@ from otelconv.core.wire.reader import RequestReader
 from otelconv.core.wire.requests import EncodedRequest
 from otelconv.core.wire.split import map_items
 from otelconv.correlation.encoder import INTERNAL_KIND, encode_links, write_span
+from otelconv.correlation.groups import LifecycleGroups
 from otelconv.correlation.links import ReconcileIndex
 from otelconv.correlation.model import Fact, Span
 from otelconv.correlation.requests import RequestIndex
@@ -25,6 +26,7 @@ class Joins:
         self._driver = driver
         self._requests = RequestIndex(store.db, driver.context.settings.shift)
         self._reconciles = ReconcileIndex(store.db, driver.context.settings.shift)
+        self._groups = LifecycleGroups(store.db)
 
     def new_spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[EncodedRequest]:
         """Index what the due batches need, and yield the spans that their records give."""
@@ -63,6 +65,9 @@ class Joins:
                 uid = record.attributes.get("requestID")
                 if span := self._requests.webhook_span(str(uid), record) if uid else self._requests.etcd_span(record):
                     yield span
+        for _, body in store.take_unindexed(facts.LIFECYCLE):
+            self._groups.add(read_facts(body), now)
+        yield from self._groups.take_spans(now, is_end)
 
     def _with_parent(self, reader: RequestReader) -> bytes:
         at, end, span = reader.start, reader.end, reader.content()

@@ -6,6 +6,9 @@ from typing import Any
 
 # A span or link has this attribute if it rests on a match of key and time, and not on a shared id.
 INFERRED = "otelconv.inferred"
+# In a live run, a fact waits this long for the others that belong with it, and can be joined to later ones for longer.
+JOIN_SECONDS = 10.0
+KEEP_SECONDS = 600.0
 
 
 @dataclass(frozen=True, slots=True)
