@@ -7,6 +7,8 @@ keys:
   span_id: {role: span-id}
   spanID: {role: span-id}
   spanId: {role: span-id}
+  "@tr": {role: trace-id}
+  "@sp": {role: span-id}
   traceparent: {role: traceparent}
 
 examples:

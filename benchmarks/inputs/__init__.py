@@ -12,7 +12,7 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from benchmarks.inputs import control_plane, operators, wrappers
+from benchmarks.inputs import control_plane, languages, operators, wrappers
 from benchmarks.inputs.scene import Scene
 
 SMALL_FILES = 5000
@@ -35,6 +35,7 @@ STYLES = {
     "istio": control_plane.istio,
     "envoy": control_plane.envoy,
     "coredns": control_plane.coredns,
+    **languages.STYLES,
     "cri": _klog_in(wrappers.cri),
     "docker": _klog_in(wrappers.docker),
     "kubectl": _klog_in(wrappers.kubectl),

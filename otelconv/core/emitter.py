@@ -20,7 +20,8 @@ from otelconv.core.lines import Line, joined
 from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSED, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start, padded, starts_with, text_end
-from otelconv.core.semantics.header import take_code_and_error, take_header
+from otelconv.core.semantics.exception import take_exception
+from otelconv.core.semantics.header import take_caller, take_header
 from otelconv.core.semantics.pod_uids import name_pod_by_uid
 from otelconv.core.semantics.request import add_duration, describe_request
 from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
@@ -157,8 +158,10 @@ class Emitter:
     def _apply_mappings(self, record: Record, writer: Resource, block: TraceBlock | None) -> None:
         roles = self._context.roles
         roles.derive_from_header()
-        if roles.has(rules.CALLER | rules.ERROR | rules.STACK):
-            take_code_and_error(record, roles)
+        if roles.has(rules.CALLER):
+            take_caller(record, roles)
+        if roles.has(rules.ERROR | rules.STACK) or record.severity >= WARN:
+            take_exception(record, roles)
         added = record.count
         if roles.has(rules.OBJECT_ROLES | rules.VERB | rules.URL) or record.has_maps:
             self._context.subject.describe(writer)

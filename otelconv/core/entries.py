@@ -3,6 +3,7 @@
 - Free text takes every headerless line, up to the end of its stack or its Trace block.
 - A complete structured line takes only a stack.
 - A line that was cut short takes the lines that complete it, if any do.
+- A stack with no header is an entry of its own, and so is a container's message in `kubectl describe`.
 - A format that a mapping declares takes what its `continues` and `stack` match.
 
 Reading changes nothing but the record, so an entry may be read again.
@@ -15,27 +16,32 @@ from mypy_extensions import i64
 
 from otelconv.core.dialects.console import ZAP_CONSOLE
 from otelconv.core.dialects.declared import DeclaredKind
+from otelconv.core.dialects.described import DESCRIBED_MESSAGE, message_end
+from otelconv.core.dialects.exceptions import BARE_STACK, CRASH, EXCEPTION, ends_program, is_at_frame, opens_traceback
 from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, FREE_TEXT, IN_BLOCK, NO_MATCH
 from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import find_header
+from otelconv.core.dialects.layouts import DOTNET
+from otelconv.core.dialects.levels import ERROR, FATAL, WARN
 from otelconv.core.dialects.pairs import block_end
-from otelconv.core.dialects.stacks import frame_end, next_with_text, stack_end
+from otelconv.core.dialects.stacks import frame_end, next_with_text, paragraph_end, stack_end
 from otelconv.core.dialects.standalone import CRASH_DUMP, GOROUTINE
 from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA
 from otelconv.core.dialects.table import Dialects, parse
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_WRAPPED_LINES
-from otelconv.core.lines import Line
+from otelconv.core.lines import Line, joined
 from otelconv.core.quotations import starts_entry_mid_line
-from otelconv.core.record import DAMAGED, NO_DIALECT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, NO_DIALECT, TEXT, UNPARSED, Record
 from otelconv.core.redaction.blocks import joined_across_wrap
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.redaction.text import MASK
-from otelconv.core.rules import MESSAGE
+from otelconv.core.rules import LEVEL, MESSAGE
 from otelconv.core.scan import (
     NEWLINE,
     PAD,
     SPACE,
     ends_with_word,
+    find,
     find_text,
     is_blank,
     padded,
@@ -48,6 +54,7 @@ from otelconv.core.wire.protobuf import put
 
 # Two entries of one writer start with at least this many equal bytes.
 _OPENING_BYTES: Final = 7
+_DOTNET_INDENT: Final = 6
 
 
 @final
@@ -123,12 +130,27 @@ class EntryReader:
         record = self.record
         record.clear()
         record.set_body(line.buf, line.start, line.end)
+        if line.kind is EXCEPTION or line.kind is CRASH:
+            end = frame_end(line)
+            if end is not None:
+                return self._read_exception(line, stack_end(end))
         if line.kind is not GOROUTINE:
             record.dialect = NO_DIALECT
             record.flag = UNPARSED
-            return line
+            last = message_end(line) if line.kind is DESCRIBED_MESSAGE else line
+            self._extend_body(line, last, True)
+            return last
         record.dialect = CRASH_DUMP
         last = stack_end(line)
+        self._add_stack(line, last)
+        return last
+
+    def _read_exception(self, line: Line, last: Line) -> Line:
+        """Read a stack that no logger has given a header. Its exception becomes the body once it has been found."""
+        record = self.record
+        record.clear()
+        record.dialect = BARE_STACK
+        record.set_severity(FATAL if ends_program(line.buf, line.start, line.end) else ERROR)
         self._add_stack(line, last)
         return last
 
@@ -222,8 +244,23 @@ class EntryReader:
                 self._parse_joined(line, last)
                 return self._take_stack(last)
             following = next_with_text(last)
-        self._extend_body(line, last, not in_trace)
+        if record.dialect is DOTNET and body.start == body.end:
+            self._set_dotnet_body(line, last)
+        else:
+            self._extend_body(line, last, not in_trace)
         return self._take_stack(last) if in_trace else self._take_stacks(line, last)
+
+    def _set_dotnet_body(self, line: Line, last: Line) -> None:
+        """.NET prints the message on indented lines below the header, after a line of scopes if it is told to."""
+        record = self.record
+        text = self._joined_after(line, last, line.indent + _DOTNET_INDENT, True)
+        end = text_end(text)
+        at = min(end, 1)
+        if starts_with(text, at, end, b"=> "):
+            scopes_end = find(text, at, end, NEWLINE)
+            record.add(record.keys.named(b"Scopes"), TEXT, text, at, scopes_end)
+            at = min(scopes_end + 1, end)
+        record.set_body(text, at, end)
 
     def _extend_body(self, line: Line, last: Line, keep_blanks: bool) -> None:
         if last is not line:
@@ -244,10 +281,31 @@ class EntryReader:
             if end is not None:
                 last = following = stack_end(end)
             following = next_with_text(following)
+        first = next_with_text(before)
+        if first is not None and last is not before and opens_traceback(first.buf, first.start, first.end):
+            # Python prints the exception's message last, and it may have any number of lines.
+            last = before if self._is_uncaught(first, last) else paragraph_end(last)
         return self._add_stack_after(before, last)
 
     def _take_stack(self, before: Line) -> Line:
-        return self._add_stack_after(before, stack_end(before))
+        last = stack_end(before)
+        first = next_with_text(before)
+        if first is not None and last is not before and opens_traceback(first.buf, first.start, first.end):
+            last = before if self._is_uncaught(first, last) else last
+        return self._add_stack_after(before, last)
+
+    def _is_uncaught(self, first: Line, last: Line) -> bool:
+        """Tell whether a traceback has ended the program, and has nothing to do with the routine entry before it."""
+        record = self.record
+        severity = record.severity
+        for index in range(record.count):
+            field = record.fields[index]
+            if not severity and field.key.meaning.role == LEVEL and field.kind == TEXT:
+                severity = record.keys.known(field.buf, field.start, field.end).meaning.severity
+        body = record.body
+        if severity >= WARN or (body.kind == TEXT and ends_with_word(body.buf, body.start, body.end, b":")):
+            return False
+        return b", in <module>\n" in joined(first, last)
 
     def _add_stack_after(self, before: Line, last: Line) -> Line:
         first = next_with_text(before)
@@ -256,7 +314,10 @@ class EntryReader:
         return last
 
     def _add_stack(self, first: Line, last: Line) -> None:
-        indent = skip(first.buf, first.start, first.end, SPACE) - first.start
+        text = skip(first.buf, first.start, first.end, SPACE)
+        # The indent of a frame is part of the stack, and that of a heading was added by whoever passed the stack on.
+        is_frame = is_at_frame(first.buf, text, first.end) or starts_with(first.buf, text, first.end, b'File "')
+        indent = i64(0) if is_frame else text - first.start
         put(self._text, first.buf, first.start + indent, first.end)
         self.record.add_padded(self.record.names.stack, self._joined_after(first, last, indent, True))
 

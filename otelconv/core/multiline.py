@@ -17,6 +17,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.declared import DeclaredKind
+from otelconv.core.dialects.described import DESCRIBED_MESSAGE, MAX_MESSAGE_BYTES, ends_message
 from otelconv.core.dialects.kinds import BLANK, OVERFLOW
 from otelconv.core.dialects.table import Dialects
 from otelconv.core.emitter import Emitter
@@ -24,7 +25,7 @@ from otelconv.core.entries import EntryReader
 from otelconv.core.limits import MAX_GAP_BYTES, MAX_HELD_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
 from otelconv.core.quotations import is_quoted_by
-from otelconv.core.scan import trim_blanks
+from otelconv.core.scan import starts_with, trim_blanks
 from otelconv.core.time.timestamps import MINUTE, SECOND
 
 # Each line counts as this many bytes more than its text, so that empty lines cannot pile up.
@@ -78,8 +79,7 @@ class MultilineAggregator:
             stream.open_since = line.serial
             stream.first = None
         else:
-            if last.opens:
-                stream.first = last
+            stream.first = _first_line(last)
             last.next_in_stream = line
         stream.last = line
         tail = self._tail
@@ -185,13 +185,26 @@ def _opens_entry(line: Line) -> bool:
     before = line.stream.last
     if before is None:
         return line.kind.opens_entry
-    first = before if before.opens else line.stream.first
+    first = before if before.opens else _first_line(before)
     if first is not None and isinstance(first.kind, DeclaredKind):
         if first.kind.is_continued_by(line.buf, line.start, line.end):
             return False
     if not line.kind.opens_entry:
         return line.time != 0 and before.time != 0 and abs(line.time - before.time) > SECOND
+    # A traceback quotes source code, and an argument such as `level=level,` looks like logfmt.
+    if line.indent and not before.opens and starts_with(before.buf, before.start, before.end, b'  File "'):
+        return False
+    if first is not None and first.kind is DESCRIBED_MESSAGE:
+        return line.position - first.position > MAX_MESSAGE_BYTES
     return first is None or not is_quoted_by(first, before, line)
+
+
+def _first_line(last: Line) -> Line | None:
+    """Return the line that may quote the one after the stream's last: its entry's first, or a container's message."""
+    if last.opens or last.kind is DESCRIBED_MESSAGE:
+        return last
+    first = last.stream.first
+    return None if first is not None and first.kind is DESCRIBED_MESSAGE and ends_message(first, last) else first
 
 
 def _is_open(line: Line) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.core.language_samples import LANGUAGE_ENTRIES
 from tests.core.rig import CONSOLE, KLOG, lines, zap
 
 AUDIT_ID = "5b1d7c30-92ae-4f16-8c44-07e3a9d2b6f1"
@@ -180,4 +181,5 @@ WRAPPED_ENTRIES = [
     "==> etcd [0123456789ab] <==\n" + ETCD_TRACE,
 ]
 FAMILIES = {"klog": KLOG_ENTRIES, "structured": STRUCTURED_ENTRIES, "text": TEXT_ENTRIES, "wrappers": WRAPPED_ENTRIES}
+FAMILIES["languages"] = LANGUAGE_ENTRIES
 ALL_ENTRIES = [entry for entries in FAMILIES.values() for entry in entries]

@@ -92,6 +92,8 @@ _SYNTAX = [
     '"msg":',
     "level=",
     "error=",
+    "\n\tat a.b(",
+    "Error: ",
 ]
 _OPENINGS = [
     "",
@@ -106,6 +108,14 @@ _OPENINGS = [
     "WARN[0012] ",
     "[INFO] ",
     "panic: ",
+    "2031-03-09 07:41:02,250 [",
+    "2031-03-09 07:41:02,250 ERROR [a.B] (main) ",
+    "2031-03-09T07:41:02.250417Z  INFO a::b: ",
+    "[2031-03-09 07:41:02,250] kopf.objects [INFO    ] [",
+    "fail: A.B[0]",
+    "Traceback (most recent call last):",
+    "a.BException: ",
+    '{"timestamp":"2031-03-09T07:41:02.250417Z","level":"INFO","fields":{"message":"',
 ]
 _soups = st.builds(
     lambda opening, parts: opening + "".join(parts),

@@ -12,7 +12,7 @@ TIME = "2031-03-09T07:41:02.250Z"
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        (TIME + "  INFO ", "7 --- [till] [       main] a.b.Till       : Up  in   2 s"),
+        (TIME + "  INFO ", "[till] [       main] Till       : Up  in   2 s"),
         (TIME + "  INFO  ", "Up  in   2 s"),
         (TIME + "  info ", "Up  in   2 s"),
         ("2031/03/09 07:41:02 ", "Total\xa0: 5\xa0kg net"),

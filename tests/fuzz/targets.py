@@ -13,6 +13,7 @@ WORDS = [
     *(b"9223372036854775807", b"99999999999", b"1e999", b"0229", b"1970", b"2262", b"2562047h", b"-23:59", b":00."),
     *(b"otelconv.flag", b"log.iostream", b"log.record.original", b"code.file.path", b"exception.message", b"url.path"),
     *(b"k8s.namespace.name", b"duration_ms", b"reconcileID", b"auditID", b"Bearer ", b" stdout P ", b"[pod/"),
+    *(b"\n\tat a.b(", b"\nCaused by: ", b" ---> ", b'\n  File "a", line 1', b"Error: ", b" --- [", b"}: ", b"::"),
 ]
 
 

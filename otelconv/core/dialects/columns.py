@@ -1,12 +1,14 @@
-"""Lines that start with a time or a level. They are zap's console if tabs part their columns, and else loose text."""
+"""Lines that start with a time or a level. They are zap's console, another logger's layout, or loose text."""
 
 from typing import Final, final
 
 from mypy_extensions import i64
 
 from otelconv.core.dialects.console import parse_console, parse_spaced_console
-from otelconv.core.dialects.kinds import DIGITS, NO_MATCH, TEXT_BYTES, LineKind
+from otelconv.core.dialects.kinds import DIGITS, FREE_TEXT, NO_MATCH, TEXT_BYTES, LineKind
+from otelconv.core.dialects.layouts import parse_layout
 from otelconv.core.dialects.text import opens_text, parse_text
+from otelconv.core.dialects.tracing import TIME_BYTES, parse_tracing
 from otelconv.core.record import Record
 from otelconv.core.scan import SPACE, TAB, find_either, is_digit, skip, skip_blanks, skip_letters, starts_with
 from otelconv.core.time.timestamps import looks_dated
@@ -18,6 +20,13 @@ class _Columns(LineKind):
     def parse(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
         after = record.timestamp.read_any(buf, start, end)
         result: i64 = NO_MATCH
+        if after < 0 or buf[after] != TAB:
+            if after - start == TIME_BYTES and buf[after - 1] == ord("Z"):
+                if parse_tracing(record, buf, after, end) != NO_MATCH:
+                    return FREE_TEXT
+                record.clear()
+            if parse_layout(record, buf, start, end) != NO_MATCH:
+                return FREE_TEXT
         if after < 0:
             blank = find_either(buf, start, end, TAB, SPACE)
             if blank < end and buf[blank] == TAB:
@@ -25,6 +34,7 @@ class _Columns(LineKind):
         elif after < end and buf[after] == TAB:
             result = parse_console(record, buf, after + 1, end)
         elif starts_with(buf, after, end, b"  "):
+            record.timestamp.read_any(buf, start, end)
             result = parse_spaced_console(record, buf, skip(buf, after, end, SPACE), end)
         if result != NO_MATCH:
             return result

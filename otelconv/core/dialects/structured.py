@@ -6,6 +6,7 @@ from mypy_extensions import i64, u64
 
 from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, NO_MATCH, RAN_OUT, TEXT_BYTES, LineKind
 from otelconv.core.dialects.pairs import read_pairs
+from otelconv.core.dialects.tracing import open_tracing_json
 from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
 from otelconv.core.record import DAMAGED, Dialect, Record
@@ -23,6 +24,8 @@ class _Json(LineKind):
         if at >= 0:
             at = skip_blanks(buf, at, end)
             if at == end:
+                if record.count > 1 and record.fields[0].key is record.names.timestamp:
+                    open_tracing_json(record)
                 return COMPLETE
             record.glued_at = at
         record.flag = DAMAGED

@@ -9,9 +9,12 @@ from mypy_extensions import i64
 from otelconv.core.dialects.access import ACCESS
 from otelconv.core.dialects.columns import LEVEL_FIRST, TIME_FIRST
 from otelconv.core.dialects.declared import DeclaredKind
+from otelconv.core.dialects.described import DESCRIBED_MESSAGE
+from otelconv.core.dialects.exceptions import CRASH, EXCEPTION
 from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START, NO_MATCH, OVERFLOW, PLAIN, LineKind
 from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import TIME_BYTES
+from otelconv.core.dialects.layouts import LAYOUT
 from otelconv.core.dialects.prefilter import Prefilter
 from otelconv.core.dialects.standalone import GOROUTINE, PANIC, STANDALONE
 from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA, LOGFMT
@@ -32,6 +35,10 @@ DIALECTS: Final[list[LineKind]] = [
     ACCESS,
     PANIC,
     GOROUTINE,
+    LAYOUT,
+    CRASH,
+    EXCEPTION,
+    DESCRIBED_MESSAGE,
     STANDALONE,
 ]
 _BY_NAME: Final = {kind.name: kind for kind in [PLAIN, BLANK, OVERFLOW, LONG_LINE_START, LONG_LINE_REST, *DIALECTS]}
