@@ -62,15 +62,18 @@ _HEADING: Final = re.compile(
 
 def take_exception(record: Record, roles: Roles) -> None:
     names = record.names
-    if roles.has(rules.STACK):
-        _take_field(record, roles.index(rules.STACK), True)
+    stated = roles.text(rules.STACK)
+    if stated is not None and not _is_bare_exception(stated):
+        record.move_text(roles.index(rules.STACK), names.stack)
+    elif roles.has(rules.STACK):
+        _take_container(record, roles.index(rules.STACK), True)
     error = roles.text(rules.ERROR)
     if error is not None:
         holds_stack = not record.holds(names.stack) and _has_frames(error)
         record.move_text(roles.index(rules.ERROR), names.stack if holds_stack else names.error)
     elif roles.has(rules.ERROR):
-        _take_field(record, roles.index(rules.ERROR), False)
-    if roles.has(rules.STACK) and not record.holds(names.stack):
+        _take_container(record, roles.index(rules.ERROR), False)
+    if stated is not None and _is_bare_exception(stated):
         _take_bare_exception(record, roles.index(rules.STACK))
     if not record.holds(names.stack) and record.body.kind == TEXT and not record.dialect.is_kubernetes:
         _take_from_message(record)
@@ -80,14 +83,12 @@ def take_exception(record: Record, roles: Roles) -> None:
             _describe(record, stack)
 
 
-def _take_field(record: Record, index: i64, is_exception: bool) -> None:
+def _take_container(record: Record, index: i64, is_exception: bool) -> None:
     field = record.fields[index]
     if field.kind == MAP:
         _take_members(record, index, is_exception)
     elif field.kind == LIST and is_exception and field.after > index + 1:
         _take_members(record, index + 1, True)
-    elif is_exception and (field.has_text() or field.is_printed_number()) and not _is_bare_exception(field):
-        record.move_text(index, record.names.stack)
 
 
 def _is_bare_exception(field: Field) -> bool:
