@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 import click
 
+from otelconv.core.conditions import Condition
 from otelconv.core.filter import RecordFilter
 from otelconv.core.limits import MAX_RESOURCE_BYTES
 from otelconv.core.pods import NO_PODS, Pods
@@ -71,6 +72,15 @@ class Options(TypedDict, total=False):
     redact: Annotated[
         bool, Option("--no-redact", "Do not mask passwords, tokens, private keys and Secrets' data.", in_relay=True)
     ]
+    where: Annotated[
+        Sequence[str],
+        Option(
+            "--where CONDITION",
+            "Keep records where KEY=TEXT, KEY!=TEXT, KEY~REGEX, KEY!~REGEX, KEY>NUMBER or KEY<NUMBER. Repeatable.",
+            lambda texts, _: tuple(text for text in texts if Condition(text)),
+            in_relay=True,
+        ),
+    ]
     year: Annotated[
         int | None,
         Option("--year N", "The year of each source's first entry, for formats that print none.", click_type=int),
@@ -123,6 +133,7 @@ class ParseOptions:
     until: int | None = None
     min_severity: int = 0
     pods: Pods = field(default=NO_PODS, repr=False)  # A batch run sets this from its inputs.
+    where: Sequence[str] = ()
     shift_ns: int = 0
     shift_limit: int = LAST_TIME  # No time is shifted beyond this.
 
@@ -167,7 +178,9 @@ class ParseOptions:
             resource={**self.resource, **shifted},
             original=self.original,
             redact=self.redact,
-            record_filter=RecordFilter(self.since or 0, self.until or 0, self.min_severity),
+            record_filter=RecordFilter(
+                self.since or 0, self.until or 0, self.min_severity, list(map(Condition, self.where))
+            ),
             shift=self.shift_ns,
             shift_limit=self.shift_limit,
             pods=self.pods,

@@ -66,6 +66,7 @@ def describe_relayed(counts: Counts) -> str:
     notes = {"passed on unparsed": counts.unparsed, "damaged": counts.damaged, "split": counts.split}
     noted = f" ({_listed(notes)})" if any(notes.values()) else ""
     masked = f" Masked {quantity(counts.masked, 'secret')}." if counts.masked else ""
+    masked += f" The filters left out {quantity(counts.filtered, 'record')}." if counts.filtered else ""
     return f"Made {quantity(counts.records, 'record')}{noted} and {quantity(counts.spans, 'span')}.{masked}"
 
 

@@ -5,6 +5,7 @@ from typing import Final, final
 from otelconv.core.dialects.table import Dialects
 from otelconv.core.entries import EntryReader
 from otelconv.core.keys import KeyTable, KnownKeys
+from otelconv.core.matcher import RecordMatcher
 from otelconv.core.record import Record
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.semantics.roles import Roles
@@ -25,6 +26,7 @@ class ParserContext:
         self.keys: Final = KeyTable(settings.rules)
         self.record: Final = Record(self.keys, KnownKeys(self.keys))
         self.wrapper_record: Final = self.record.sibling()
+        self.matcher: Final = RecordMatcher(settings.filter.conditions, self.record)
         self.output: Final = Output(settings, self.record)
         self.redactor: Final = Redactor(settings.secrets)
         self.dialects: Final = Dialects(settings.rules.formats, self.record)
@@ -33,4 +35,4 @@ class ParserContext:
         self.subject: Final = K8sObjectResolver(self.record, self.roles, settings.rules.subjects)
         self.block: Final = TraceBlock(self.record)
         self.lifecycle: Final = LifecycleSelector(self.record)
-        self.tracer: Final = Tracer(settings, self.record, self.output, self.roles, self.subject)
+        self.tracer: Final = Tracer(settings, self.record, self.output, self.roles, self.subject, self.matcher)

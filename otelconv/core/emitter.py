@@ -44,6 +44,7 @@ class Emitter:
         self._settings: Final = context.settings
         self._filter: Final = context.settings.filter
         self._knows_pods: Final = bool(context.settings.pods.names_by_uid)
+        self._matcher: Final = context.matcher
         self._names: Final = context.record.names
         self._record: Final = context.record
         self._resolver: Final = resolver
@@ -80,6 +81,9 @@ class Emitter:
         if not self._filter.keeps_period(record.time, record.time):
             counts.filtered += 1
             return
+        is_selective = self._matcher.is_selective
+        if is_selective:
+            self.set_origin(first)
         if (roles.has(rules.TRACE_ROLES) or block is not None) and not record.overflowed:
             counts.spans += self.trace(record, first, block, first_field)
         if self._settings.traces and not record.overflowed:
@@ -88,7 +92,9 @@ class Emitter:
             record.add_padded(names.flag, _FLAGS[record.flag])
         if record.flag == DAMAGED or self._settings.original:
             record.add_bytes(names.original, self._text(first, last))
-        if record.overflowed or not self._write_wanted(record, first, first.offset):
+        if is_selective and not self._matcher.matches(record):
+            counts.filtered += 1
+        elif record.overflowed or not self._write_wanted(record, first, first.offset):
             self._write_parts(record, first, self._text(first, last))
 
     def put_split(self, first: Line, last: Line) -> None:
@@ -107,10 +113,15 @@ class Emitter:
             first.stream.split_severity = record.severity
             first.stream.split_time = record.time
             self.counts.note_entry(record.dialect)
-        if not self._filter.keeps_period(record.time, record.time):
+        if not self._filter.keeps_period(record.time, record.time) or not self._matches_split(record, first, text):
             self.counts.filtered += 1
         else:
             self._write_parts(record, first, text)
+
+    def set_origin(self, line: Line) -> None:
+        self._matcher.set_origin(
+            line.stream.resource.encoded, line.file.attributes, line.stream.attributes, line.offset
+        )
 
     def trace(self, record: Record, line: Line, block: TraceBlock | None, first_field: i64) -> i64:
         return self._context.tracer.trace(record, self.resource_of(line), block, first_field)
@@ -136,6 +147,15 @@ class Emitter:
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)
+
+    def _matches_split(self, record: Record, line: Line, text: bytes) -> bool:
+        if not self._matcher.is_selective:
+            return True
+        record.count = 0
+        record.body.set_text(padded(text), 0, len(text))
+        record.add_padded(self._names.flag, _FLAGS[SPLIT])
+        self.set_origin(line)
+        return self._matcher.matches(record)
 
     def _assign_roles(self, record: Record) -> TraceBlock | None:
         """Assign the roles. If the message is a Trace block, add its fields to the record, and return it."""

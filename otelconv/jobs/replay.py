@@ -6,15 +6,18 @@ from threading import Event
 from typing import Any
 
 from otelconv.batch import Batch, Signal
+from otelconv.core.conditions import all_hold
 from otelconv.core.counts import Counts
 from otelconv.core.filter import RecordFilter
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.time.timestamps import LAST_TIME
 from otelconv.core.wire.redaction import MessageRedactor
 from otelconv.core.wire.schema import LOGS_REQUEST, TRACES_REQUEST
+from otelconv.core.wire.to_python import rows_of
 from otelconv.errors import OtelconvError
 from otelconv.formats.files import read_requests
 from otelconv.formats.messages import LEVELS, REQUEST_TYPES, record_lists
+from otelconv.formats.plain import read_spans
 from otelconv.formats.stored import batch_of
 from otelconv.jobs.plan import SourceCursor
 from otelconv.jobs.tasks import ENDED_AT, Result, SegmentProgress, State, TaskDone
@@ -42,6 +45,7 @@ def replay(
                 body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.body)
                 batch = replace(stored, body=body)
                 batch = _adjusted(batch, parse_options, resource, item_filter) if adjusts else batch
+                batch = item_filter.selected(batch) if settings.filter.conditions else batch
                 if number < place["requests"]:
                     continue
                 if batch.count and (encoding := exporter.encoding(batch.signal)):
@@ -74,6 +78,27 @@ class _ItemFilter:
     def __init__(self, record_filter: RecordFilter) -> None:
         self._record_filter = record_filter
         self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
+        self._selected_traces: set[str] = set()
+
+    def selected(self, batch: Batch) -> Batch:
+        """Apply the conditions. A trace's records are in another file, so it is kept if one of its own spans matches."""
+        conditions = self._record_filter.conditions
+        matches: Iterator[bool]
+        if batch.signal == "logs":
+            matches = map(self._record_filter.matches_row, rows_of(batch.body, traces=False))
+        else:
+            spans = list(read_spans(batch.body))
+            self._selected_traces &= {span.trace_id for span in spans}
+            for span in spans:
+                own = {"body": span.name, "trace_id": span.trace_id, "span_id": span.span_id}
+                if all_hold(conditions, own, span.attributes, dict(span.resource)):
+                    self._selected_traces.add(span.trace_id)
+            matches = iter([span.trace_id in self._selected_traces for span in spans])
+        request = REQUEST_TYPES[batch.signal].FromString(batch.body)
+        for items in record_lists(request, batch.signal):
+            for index in reversed([index for index in range(len(items)) if not next(matches)]):
+                del items[index]
+        return batch_of(request, batch.signal, request.SerializeToString())
 
     def judge(self, spans: list[Any]) -> None:
         """Take the next request. A span passes if its parent does, which is in this request or the one before."""

@@ -3,9 +3,10 @@
 import fcntl
 import math
 import os
+import shlex
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple, Self
@@ -26,6 +27,7 @@ class Filters(NamedTuple):
     since: int | None = None
     until: int | None = None
     min_severity: int = 0
+    where: Sequence[str] = ()
 
     def loosened_by(self, later: "Filters") -> list[str]:
         """Return, as they would be typed, the options that left out something which `later` lets through."""
@@ -37,7 +39,7 @@ class Filters(NamedTuple):
             options.append(f"--until {_moment(self.until // 10**9)}")
         if self.min_severity > max(later.min_severity, 1):
             options.append(f"--min-severity {_SEVERITIES[(self.min_severity - 1) // 4]}")
-        return options
+        return options + [f"--where {shlex.quote(text)}" for text in self.where if text not in later.where]
 
 
 NO_FILTERS: Final = Filters()

@@ -15,6 +15,7 @@ from otelconv.core.dialects.standalone import STANDALONE
 from otelconv.core.dialects.structured import JSON_DATA
 from otelconv.core.driver import Driver
 from otelconv.core.emitter import Emitter
+from otelconv.core.filter import RecordFilter
 from otelconv.core.lines import ORIGIN, Line, LogStream, SourceFile
 from otelconv.core.preprocessor import LinePreprocessor
 from otelconv.core.record import SPLIT, UNPARSED, Record
@@ -31,6 +32,7 @@ from otelconv.core.traces.facts import Facts
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put_fixed64, sized
 from otelconv.core.wire.requests import EncodedRequest
+from otelconv.core.wire.to_python import record_row, resource_attributes, scope_name
 from otelconv.core.wrappers.table import unwrap
 
 # A record that is larger than this with its resource is passed on unparsed, in a request of its own.
@@ -61,8 +63,7 @@ class _RelayEmitter(Emitter):
         received = self.origin(first)
         unknown = self._record.flag == UNPARSED or first.kind is JSON_DATA
         if unknown and first is last and received.whole_line is first:
-            self.counts.unparsed += 1
-            self._pass_on(received, first)
+            self.counts.unparsed += 1 if self._pass_on(received, first) else 0
         else:
             super().put(first, last)
 
@@ -94,6 +95,16 @@ class _RelayEmitter(Emitter):
     def resource_of(self, line: Line) -> Resource:
         return self.origin(line).group.completed(line.stream)
 
+    def set_origin(self, line: Line) -> None:
+        received = self.origin(line)
+        fields = received.fields()
+        stream = b"" if received.iostream else line.stream.attributes
+        self._matcher.set_origin(received.group.completed(line.stream).encoded, fields, stream, -1)
+        given = {"scope": scope_name(received.group.scope.encoded_scope)}
+        if received.trace_id:
+            given["trace_id"], given["span_id"] = record_row(fields)[8:]
+        self._matcher.override(given)
+
     def write(self, record: Record, line: Line, offset: i64) -> bool:
         received = self.origin(line)
         group = received.group
@@ -120,18 +131,20 @@ class _RelayEmitter(Emitter):
     def origin(self, line: Line) -> Received:
         return self.received[line.offset >> _NUMBER_SHIFT]
 
-    def _pass_on(self, received: Received, line: Line) -> None:
+    def _pass_on(self, received: Received, line: Line) -> bool:
+        """Return False if the filter leaves the record out."""
         target = self._context.output
-        if not self._filter.keeps_record(received.time or received.observed or target.now, received.severity):
-            self.counts.filtered += 1
-            return
         fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
+        if not _keeps_unparsed(self._filter, received, fields, line.stream, target.now):
+            self.counts.filtered += 1
+            return False
         while True:
             target.logs.begin(received.group.completed(line.stream), received.group.scope, self._record.keys.unnamed)
             target.logs.out.write(fields)
             if target.logs.end(received.time or target.now):
                 break
         self.counts.records += 1
+        return True
 
 
 @final
@@ -191,7 +204,7 @@ class Relay:
             counts.lines += 1
             if received.size + len(group.resource.encoded) + len(group.scope.encoded_scope) > _MAX_RECEIVED_BYTES:
                 preprocessor.aggregator.flush(NEVER)
-                requests += [*self._driver.take_all_requests(), self._alone(received, root, counts)]
+                requests += [*self._driver.take_all_requests(), *self._alone(received, root, counts)]
                 continue
             resolver.restart(received.time or received.observed or now)
             self._take(preprocessor, emitter, received, root)
@@ -248,14 +261,31 @@ class Relay:
             if may_be_inside_a_block(line.text()):
                 line.stream.open_secret = self._recent_block
 
-    def _alone(self, received: Received, stream: LogStream, counts: Counts) -> EncodedRequest:
+    def _alone(self, received: Received, stream: LogStream, counts: Counts) -> list[EncodedRequest]:
         group = received.group
         line = Line(received.buf, received.body_start, received.body_end, stream, self._file, 0)
         counts.masked += self._driver.context.redactor.clean(line)
-        counts.records += 1
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
+        context = self._driver.context
+        if not _keeps_unparsed(context.settings.filter, received, fields, stream, context.output.now):
+            counts.filtered += 1
+            return []
+        counts.records += 1
         scope_group = sized(tags.SCOPE_GROUPS, group.scope.encoded_scope + sized(tags.ITEMS, fields))
-        return EncodedRequest(False, sized(tags.RESOURCE_GROUPS, group.completed(stream).encoded + scope_group), 1, {})
+        return [
+            EncodedRequest(False, sized(tags.RESOURCE_GROUPS, group.completed(stream).encoded + scope_group), 1, {})
+        ]
+
+
+def _keeps_unparsed(wanted: RecordFilter, received: Received, fields: bytes, stream: LogStream, now: i64) -> bool:
+    """`fields` is the record as it would go out, with its secrets masked."""
+    if not wanted.keeps_record(received.time or received.observed or now, received.severity):
+        return False
+    if not wanted.conditions:
+        return True
+    group = received.group
+    resource = resource_attributes(group.completed(stream).encoded)
+    return wanted.matches_row(record_row(fields, resource, scope_name(group.scope.encoded_scope)))
 
 
 def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:

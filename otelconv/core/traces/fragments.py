@@ -2,7 +2,8 @@
 
 Fragments are bytes, so that a worker can hand them over cheaply. Cutting the input only makes two fragments of one, so
 merging them in order gives the same spans wherever it was cut. A fragment consists of a sized field for its resource
-(empty if unchanged), one for its trace id and span details, its first and last time, and a sized field for its status.
+(empty if unchanged), one for its trace id and span details, its first and last time, a byte that says whether any of
+its records meets the run's conditions, and a sized field for its status.
 """
 
 from typing import Final, final
@@ -32,6 +33,7 @@ class SpanFragments:
         self._low: u64 = 0
         self._first: i64 = 0
         self._last: i64 = 0
+        self._is_selected = False
 
     def continues(self, record: Record) -> bool:
         return record.trace_low == self._low and record.trace_high == self._high
@@ -52,7 +54,8 @@ class SpanFragments:
         write_u64_be(self.out, self._low)
         return start
 
-    def extend(self, time: i64, error: Field | None) -> None:
+    def extend(self, time: i64, error: Field | None, is_selected: bool) -> None:
+        self._is_selected = self._is_selected or is_selected
         self._first = min(self._first, time)
         self._last = max(self._last, time)
         if error is not None and len(self._status) == 0:
@@ -73,6 +76,8 @@ class SpanFragments:
         if self._high | self._low:
             write_i64_le(self.out, self._first)
             write_i64_le(self.out, self._last)
+            self.out.append(1 if self._is_selected else 0)
+            self._is_selected = False
             start = open_message(self.out, _ANY_TAG)
             if len(self._status):
                 self.out.write(self._status.getvalue())

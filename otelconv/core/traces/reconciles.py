@@ -38,6 +38,7 @@ class _OpenReconcile:
         self.first = first
         self.last = first
         self.status = b""
+        self.is_selected = False  # One of its records meets the run's conditions, so its whole span is written.
         self.touched: i64 = 0
         self.returned = False
 
@@ -76,7 +77,9 @@ class Reconciles:
             reconcile.first = min(reconcile.first, first)
             reconcile.last = max(reconcile.last, read_i64_le(fragments, at + _TIME_BYTES))
             reconcile.touched = now
-            at = cursor.read(at + 2 * _TIME_BYTES, end)
+            at += 2 * _TIME_BYTES
+            reconcile.is_selected = reconcile.is_selected or fragments[at] != 0
+            at = cursor.read(at + 1, end)
             if at > cursor.start and not reconcile.status:
                 reconcile.status = fragments[cursor.start : at]
 
@@ -90,8 +93,8 @@ class Reconciles:
         rows = []
         for one in self._open.values():
             resource = resources.setdefault(one.resource.encoded, len(resources))
-            status = one.status.hex()
-            rows.append([one.trace.hex(), resource, one.details.hex(), one.first, one.last, status, one.returned])
+            outcome = one.status.hex(), one.returned, one.is_selected
+            rows.append([one.trace.hex(), resource, one.details.hex(), one.first, one.last, *outcome])
         closed = b"".join(self._last_closed).hex()
         return {"resources": [encoded.hex() for encoded in resources], "open": rows, "closed": closed}
 
@@ -101,9 +104,10 @@ class Reconciles:
             self._last_closed.append(closed[at : at + _TRACE_ID_BYTES])
             self._add(self._last_closed[-1], None)
         resources = [Resource(bytes.fromhex(resource)) for resource in snapshot["resources"]]
-        for trace, resource, details, first, last, status, returned in snapshot["open"]:
+        for trace, resource, details, first, last, status, returned, *selected in snapshot["open"]:
             one = _OpenReconcile(self._count, bytes.fromhex(trace), bytes.fromhex(details), resources[resource], first)
             one.last, one.status, one.touched, one.returned = last, bytes.fromhex(status), now, returned
+            one.is_selected = all(selected)  # The first version of the state folder lacks this column.
             self._add(one.trace, one)
 
     def _add(self, trace: bytes, reconcile: _OpenReconcile | None) -> bool:
@@ -127,6 +131,8 @@ class Reconciles:
         del self._open[trace]
         self._ring[reconcile.number % MAX_OPEN_RECONCILES] = None
         self._last_closed.append(trace)
+        if not reconcile.is_selected:
+            return
         high = read_u64_be(trace, 0)
         low = read_u64_be(trace, 8)
         span = reconcile_span(high, low)

@@ -11,6 +11,7 @@ from mypy_extensions import i64
 from otelconv.core import rules
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.keys import Key
+from otelconv.core.matcher import RecordMatcher
 from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import SPACE, find, padded, starts_with, text_end
@@ -39,11 +40,18 @@ class Tracer:
     """Traces one record at a time, by the roles that the mappings have given its fields."""
 
     def __init__(
-        self, settings: Settings, record: Record, output: Output, roles: Roles, subject: K8sObjectResolver
+        self,
+        settings: Settings,
+        record: Record,
+        output: Output,
+        roles: Roles,
+        subject: K8sObjectResolver,
+        matcher: RecordMatcher,
     ) -> None:
         self._output: Final = output
         self._roles: Final = roles
         self._subject: Final = subject
+        self._matcher: Final = matcher
         self._wants_spans: Final = settings.traces
         names = record.names
         self._names: Final = names
@@ -80,10 +88,14 @@ class Tracer:
         if not start:
             return 0
         record.span = ids.request_span(record.trace_high, record.trace_low, start)
-        if not self._wants_spans:
+        if not self._wants_spans or not self._is_selected(record):
             return 0
         self._audit.write(resource, self._subject.api_resource, start)
         return 1
+
+    def _is_selected(self, record: Record) -> bool:
+        """Tell whether the record meets the run's conditions. They may name its ids, so those must be set."""
+        return not self._matcher.is_selective or self._matcher.matches(record)
 
     def _take_w3c_ids(self, record: Record) -> bool:
         trace = self._roles.text(rules.TRACE_ID)
@@ -103,7 +115,7 @@ class Tracer:
         if not record.trace_high | record.trace_low:
             ids.set_trace_from_hash(record, first_line)
         record.span = ids.span_from_hash(first_line)
-        if not self._wants_spans:
+        if not self._wants_spans or not self._is_selected(record):
             return 0
         is_request = self._roles.has(rules.URL)
         is_joined = is_request or self._roles.has(rules.AUDIT_ID)
@@ -140,7 +152,7 @@ class Tracer:
         error: Field | None = None
         if record.severity >= ERROR:
             error = self._roles.text(rules.ERROR) or record.body
-        fragments.extend(record.time, error)
+        fragments.extend(record.time, error, self._is_selected(record))
 
     def _put_role(self, record: Record, role: i64, usual_key: Key) -> None:
         """Write a field under its usual key as well as its own, because `inspect` looks for the usual key."""
@@ -168,7 +180,7 @@ class Tracer:
         body = record.body
         ids.set_trace_from_hash(record, b"%d %d %s" % (start, end, self._identifying_text(record)))
         record.span = ids.reconcile_span(record.trace_high, record.trace_low)
-        if not self._wants_spans:
+        if not self._wants_spans or not self._is_selected(record):
             return 0
         spans = self._output.spans
         name = self._roles.text(rules.SPAN_NAME) or body

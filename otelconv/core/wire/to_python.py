@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from otelconv.core.wire import tags
 from otelconv.core.wire.reader import RequestReader
 
-Row = tuple[object, ...]
+Row = tuple[Any, ...]
 
 _MAX_DEPTH: Final = 100
 
@@ -31,11 +31,35 @@ def rows_of(request: bytes, traces: bool) -> list[Row]:
         resource = _pairs(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
         while reader.next_scope():
             is_named = reader.enter(tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
-            scope = reader.content().decode() if is_named else ""
+            scope = reader.content().decode("utf-8", "replace") if is_named else ""
             while reader.next_in_scope():
                 at, end = reader.start, reader.end
                 rows.append(_span(reader, at, end, resource) if traces else _record(reader, at, end, resource, scope))
     return rows
+
+
+def record_row(fields: bytes, resource: dict[str, Any] | None = None, scope: str = "") -> Row:
+    """Decode some or all fields of one LogRecord."""
+    return _record(RequestReader(fields), 0, len(fields), resource or {}, scope)
+
+
+def attributes_of(fields: bytes) -> dict[str, Any]:
+    """Decode the attributes among some fields of a LogRecord."""
+    return _pairs(RequestReader(fields), 0, len(fields), tags.LOG_ATTRIBUTES, 0)
+
+
+def resource_attributes(group: bytes) -> dict[str, Any]:
+    """Decode the resource among the fields of a resource group."""
+    reader = RequestReader(group)
+    has_resource = reader.find(0, len(group), tags.RESOURCE)
+    return _pairs(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
+
+
+def scope_name(group: bytes) -> str:
+    """Decode the scope's name among the fields of a scope group."""
+    reader = RequestReader(group)
+    is_named = reader.find(0, len(group), tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
+    return reader.content().decode("utf-8", "replace") if is_named else ""
 
 
 def _record(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any], scope: str) -> Row:
@@ -57,7 +81,7 @@ def _record(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any], 
         elif cursor.tag == tags.LOG_SEVERITY_NUMBER:
             severity = int(cursor.value)
         elif cursor.tag == tags.LOG_SEVERITY_TEXT:
-            level = reader.buf[cursor.start : at].decode()
+            level = reader.buf[cursor.start : at].decode("utf-8", "replace")
         elif cursor.tag == tags.LOG_TRACE_ID:
             trace = reader.buf[cursor.start : at].hex()
         elif cursor.tag == tags.LOG_SPAN_ID:
@@ -66,7 +90,7 @@ def _record(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any], 
 
 
 def _span(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any]) -> Row:
-    name = reader.field(at, end, tags.SPAN_NAME).decode()
+    name = reader.field(at, end, tags.SPAN_NAME).decode("utf-8", "replace")
     kind = int(reader.cursor.value) if reader.find(at, end, tags.SPAN_KIND) else 0
     first, last = reader.time(at, end, tags.SPAN_START_TIME), reader.time(at, end, tags.SPAN_END_TIME)
     trace, span = reader.field(at, end, tags.SPAN_TRACE_ID).hex(), reader.field(at, end, tags.SPAN_ID).hex()
@@ -91,7 +115,7 @@ def _add_pair(reader: RequestReader, pairs: dict[str, Any], at: i64, end: i64, d
     while at < end:
         at = cursor.read(at, end)
         if cursor.tag == tags.KEY:
-            key = reader.buf[cursor.start : at].decode()
+            key = reader.buf[cursor.start : at].decode("utf-8", "replace")
         elif cursor.tag == tags.VALUE:
             value = _value(reader, cursor.start, at, depth)
     pairs[key] = value
@@ -106,7 +130,7 @@ def _value(reader: RequestReader, at: i64, end: i64, depth: i64) -> object:
     end = cursor.read(at, end)
     at = cursor.start
     if cursor.tag == tags.STRING_VALUE:
-        return reader.buf[at:end].decode()
+        return reader.buf[at:end].decode("utf-8", "replace")
     if cursor.tag == tags.INT_VALUE:
         return int(cursor.value)
     if cursor.tag == tags.BOOL_VALUE:
