@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Unpack, cast, get_type_hints
 from otelconv.arguments import check_types
 from otelconv.batch import Batch, Exporter, Signal, SynchronousExporter
 from otelconv.errors import UsageError
-from otelconv.export.file import FileExporter, Format
+from otelconv.export.file import FileExporter
 from otelconv.formats.encodings import RequestEncoding
+from otelconv.formats.names import Format
 from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import BatchRun, Job, shifted_to_now
@@ -58,9 +59,13 @@ def read(*paths: StrPath, **options: Unpack[Options]) -> Generator[LogRecord | S
 
 
 def convert(
-    *paths: StrPath, logs: StrPath, traces: StrPath | None = None, format: Format = "json", **options: Unpack[Options]
+    *paths: StrPath,
+    logs: StrPath,
+    traces: StrPath | None = None,
+    format: Format | None = None,
+    **options: Unpack[Options],
 ) -> Summary:
-    """Write OTLP files, as `otelconv convert` does."""
+    """Write OTLP files or flat rows, as `otelconv convert` does."""
     check_types({"logs": logs, "traces": traces, "format": format}, convert.__annotations__)
     outputs = [Path(path) for path in (logs, traces) if path]
     exporter = FileExporter(Path(logs), Path(traces) if traces else None, format)

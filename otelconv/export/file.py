@@ -7,16 +7,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Literal, Self
+from typing import BinaryIO, Self
 
 from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.formats.encodings import Compression, RequestEncoding, compress
+from otelconv.formats.encodings import RequestEncoding, compress
+from otelconv.formats.flat import FlatEncoding
+from otelconv.formats.names import Format, compression_of, format_of
 from otelconv.terminal import printable
 
-Format = Literal["json", "proto"]
-
-COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".zst": "zstd"}
 # Once an output is large, its pages are dropped from the page cache at intervals, so that the kernel reuses them and
 # other programs keep theirs. Without this, converting 200 MB of klog to JSON takes about 20% more CPU time.
 _LARGE_BYTES = 64 << 20
@@ -29,7 +28,7 @@ class FileExporter(SynchronousExporter):
     Files are written under temporary names. They are renamed if the `with` block succeeds, and removed otherwise.
     """
 
-    def __init__(self, logs: Path | None, traces: Path | None, format: Format = "json") -> None:
+    def __init__(self, logs: Path | None, traces: Path | None, format: Format | None = None) -> None:
         self._outputs: dict[Signal, _OutputFile] = {"logs": _OutputFile(logs, format)}
         if traces is not None:
             self._outputs["traces"] = _OutputFile(traces, format)
@@ -52,7 +51,7 @@ class FileExporter(SynchronousExporter):
                 for output in self._outputs.values():
                     output.publish()
 
-    def encoding(self, signal: Signal) -> RequestEncoding | None:
+    def encoding(self, signal: Signal) -> RequestEncoding | FlatEncoding | None:
         output = self._outputs.get(signal)
         return output.encoding if output else None
 
@@ -61,9 +60,11 @@ class FileExporter(SynchronousExporter):
 
 
 class _OutputFile:
-    def __init__(self, path: Path | None, format: Format) -> None:
-        compression = COMPRESSIONS.get(path.suffix.lower()) if path else None
-        self.encoding = RequestEncoding(json=format == "json", compression=compression, framed=True)
+    def __init__(self, path: Path | None, format: Format | None) -> None:
+        format, compression = format_of(path, format), compression_of(path)
+        requests = RequestEncoding(json=format == "json", compression=compression, framed=True)
+        self.encoding = FlatEncoding(compression) if format == "flat" else requests
+        self._is_binary = bool(compression) or format == "proto"
         self._path = path
         self._name = printable(str(path)) if path else "standard output"
         self._rename: tuple[Path, Path] | None = None
@@ -75,7 +76,7 @@ class _OutputFile:
         with self._explain_errors():
             self._file = self._open()
         cleanup.callback(self._discard)
-        if self._file.isatty() and (self.encoding.compression or not self.encoding.json):
+        if self._file.isatty() and self._is_binary:
             raise UsageError("this output is binary, so it is not written to a terminal; name a file with -o")
 
     def _open(self) -> BinaryIO:
