@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shlex
 import threading
 from pathlib import Path
 
@@ -105,13 +106,14 @@ def test_a_state_of_one_signal_does_not_serve_both(rig):
         ("--since 2001-03-09T07:00:00.5Z", "--since 2001-03-09T07:00Z", "--since 2001-03-09T07:00:01Z"),
         ("--until 2090-01-01 --since 2001-01-01", "--since 2001-01-01", "--until 2090-01-01T00:00:00Z"),
         ("--min-severity error", "--min-severity warn --follow", "--min-severity error"),
+        ("--where body~0 --where body!=x", "--where body!=x --where body~1", "--where 'body~0'"),
     ],
 )
 def test_a_run_that_would_skip_what_a_filter_left_out_is_refused(rig, first, wider, named):
     rig.append(numbered(0, 2))
     rig.send(*first.split())
     assert f"was used with {named}, and" in rig.send(*wider.split(), status=2)
-    assert "Nothing new" in rig.send(*first.split(), *named.split())
+    assert "Nothing new" in rig.send(*first.split(), *shlex.split(named))
 
 
 def test_filters_may_tighten_as_an_age_does(rig):
