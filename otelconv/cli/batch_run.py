@@ -1,4 +1,4 @@
-"""What `convert`, `send` and `inspect` share: run a job with progress and signals, and tell how it ended."""
+"""What `convert`, `send`, `show` and `inspect` share: run a job with progress and signals, and tell how it ended."""
 
 import os
 import shutil
@@ -17,6 +17,7 @@ from otelconv.cli.signals import stop_on_signal
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import BatchRun, Job, shifted_to_now
+from otelconv.sources.discover import Inventory
 from otelconv.summary import describe_progress
 from otelconv.terminal import point_at_null
 
@@ -42,11 +43,13 @@ def run_job(
     positions: "BatchPositions | None" = None,
     shows_progress: bool = True,
     drains: bool = False,
+    prepare: Callable[[Inventory], None] = lambda _: None,
 ) -> None:
     """Run a job, and show its summary however it ends. With `drains`, SIGTERM on an idle pipe is a success."""
     if shift_time:
         job = _shifted(job)
     with job.discover() as inventory, stop_on_signal(_GRACE_SECONDS) as stop:
+        prepare(inventory)
         try:
             with exporter as opened:
                 with closing(BatchRun(job, inventory, opened, report, positions=positions, stop=stop).steps()) as steps:

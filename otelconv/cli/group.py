@@ -15,7 +15,7 @@ from otelconv.core import scan
 from otelconv.errors import Interrupted, OtelconvError
 from otelconv.terminal import point_at_null
 
-COMMANDS = ("inspect", "send", "convert", "relay", "mappings")
+COMMANDS = ("inspect", "show", "send", "convert", "relay", "mappings")
 _BUILD = "uncompiled; install with a C compiler for full speed" if scan.__file__.endswith(".py") else "compiled"
 
 
@@ -41,6 +41,7 @@ def otelconv() -> None:
     \b
     Examples:
       otelconv inspect must-gather.tar.gz
+      otelconv show must-gather.tar.gz --object shop/cart-1
       otelconv send logs/ --endpoint localhost:4317
       otelconv convert logs/ -o logs.jsonl --traces traces.jsonl
 

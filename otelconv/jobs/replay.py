@@ -81,7 +81,7 @@ class _ItemFilter:
         self._selected_traces: set[str] = set()
 
     def selected(self, batch: Batch) -> Batch:
-        """Apply the conditions. A trace's records are in another file, so it is kept if one of its own spans matches."""
+        """Apply the conditions. A trace's records are in another file, so it is kept if one of its spans matches."""
         conditions = self._record_filter.conditions
         matches: Iterator[bool]
         if batch.signal == "logs":
