@@ -16,7 +16,7 @@ from otelconv.errors import OtelconvError
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.showing.exporter import LineEncoding, SortingExporter
-from otelconv.showing.objects import ObjectSelector, known_kinds, parse_object, pods_in
+from otelconv.showing.objects import ObjectSelector, known_kinds, parse_object
 from otelconv.showing.pager import page, pager_command
 from otelconv.sources.discover import Inventory
 from otelconv.summary import describe
@@ -59,8 +59,7 @@ def show(job: Job, object_: str | None, as_json: bool, color: str, no_pager: boo
 
     def select_object(inventory: Inventory) -> None:
         if readings:
-            pods = pods_in(source.catalogue for source in inventory.sources)
-            exporter.lines = replace(exporter.lines, selector=ObjectSelector(readings, kinds, pods))
+            exporter.lines = replace(exporter.lines, selector=ObjectSelector(readings, kinds, inventory.pods))
 
     def write() -> Iterable[str]:
         """Print the records and return the summary. After an interrupt there is only the summary."""

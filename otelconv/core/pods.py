@@ -64,7 +64,7 @@ def with_manifests(
 def _with_manifest(identity: Attributes, pod: Pod, previous: bool | None, dates: DateRange | None) -> Attributes:
     container = str(identity.get("k8s.container.name", ""))
     result = {key: value for key, value in identity.items() if key not in _WORKLOAD_KEYS.values()}
-    workloads = _workloads(pod)
+    workloads = workloads_of(pod)
     if workloads:
         result["service.name"] = workloads[0][1]
     elif pod.owner_kind == "Node" and container:
@@ -91,7 +91,7 @@ def _ends_before(dates: DateRange | None, time: int) -> bool:
     return dates is not None and dates.reaches_end and dates.last < time - _CLOCK_SLACK
 
 
-def _workloads(pod: Pod) -> list[tuple[str, str]]:
+def workloads_of(pod: Pod) -> list[tuple[str, str]]:
     """Return the kinds and names of the pod's workloads, outermost first."""
     kind, name = pod.owner_kind, pod.owner_name
     if kind not in _WORKLOAD_KEYS or not name:

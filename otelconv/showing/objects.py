@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from otelconv.core.pods import Pod, Pods, workloads_of
 from otelconv.core.resource import RANDOM_CHARACTER
 from otelconv.core.rules import Rules
 from otelconv.core.scan import text_end
@@ -50,15 +51,6 @@ _CONTEXT_CHARACTERS = 160
 _NOT_SAID = ("log.file.", "code.", "k8s.namespace.name")
 
 
-class Pod(NamedTuple):
-    """What a manifest says of a pod. Each owner, direct or not, is a lower-case kind and a name."""
-
-    namespace: str
-    name: str
-    uids: tuple[str, ...]
-    owners: tuple[tuple[str, str], ...]
-
-
 class ObjectName(NamedTuple):
     """An empty kind or namespace stands for any."""
 
@@ -93,9 +85,9 @@ def parse_object(text: str, kinds: Mapping[str, str]) -> list[ObjectName]:
 class ObjectSelector:
     """Only a record that holds one of `words` can be selected. It pickles."""
 
-    def __init__(self, readings: Iterable[ObjectName], kinds: Mapping[str, str], pods: Iterable[Pod] = ()) -> None:
-        pods = list(pods)
-        self._families = [_Family(reading, kinds, pods) for reading in readings]
+    def __init__(self, readings: Iterable[ObjectName], kinds: Mapping[str, str], pods: Pods) -> None:
+        manifests = [pod for same_name in pods.by_name.values() for pod in same_name]
+        self._families = [_Family(reading, kinds, manifests) for reading in readings]
         self.words = sorted({word for family in self._families for word in family.words})
 
     def selects(self, record: LogRecord) -> bool:
@@ -118,12 +110,13 @@ class _Family:
         listed: dict[str, str] = {}
         for pod in pods:
             if self._may_be_in(pod.namespace):
-                chain = [("pod", pod.name), *pod.owners]
+                owners = reversed(workloads_of(pod) or [(pod.owner_kind, pod.owner_name)])
+                chain = [("pod", pod.name), *((kind.lower(), name) for kind, name in owners)]
                 depths = [n for n, (kind, name) in enumerate(chain) if name == head.name and head.kind in ("", kind)]
                 if depths:
                     listed |= {name: kind for kind, name in chain[: depths[0]]}
-                    self._uids += pod.uids
-                elif pod.name != head.name:
+                    self._uids += filter(None, (pod.uid, pod.static_uid))
+                elif pod.owner_name and pod.name != head.name:
                     self._strangers.add(pod.name)
         self._strangers -= listed.keys()
         unforeseen = [name for name in listed if not any(re.fullmatch(pattern, name) for pattern in members)]
@@ -213,7 +206,3 @@ def _texts(values: Iterable[Value]) -> Iterator[str]:
             yield from _texts(value.values())
         elif isinstance(value, list):
             yield from _texts(value)
-
-
-def pods_in(catalogues: Iterable[object]) -> list[Pod]:
-    return []

@@ -81,6 +81,27 @@ def test_what_an_object_wrote(tmp_path):
     assert {name: [row["body"] for row in story(tmp_path, name)] for name in expected} == expected
 
 
+def test_manifests_say_what_an_object_owns(tmp_path):
+    def manifest(name, owner, uid):
+        metadata = {"name": name, "namespace": "shop", "uid": uid, "ownerReferences": [{**owner, "controller": True}]}
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": metadata,
+            "spec": {"containers": [{"name": "app"}]},
+            "status": {"containerStatuses": []},
+        }
+
+    items = [
+        manifest("shard-a", {"kind": "Cache", "name": "carts"}, UID),
+        manifest("carts-0", {"kind": "Job", "name": "load"}, UID.replace("0", "1")),
+    ]
+    (tmp_path / "pods.json").write_text(json.dumps({"apiVersion": "v1", "kind": "PodList", "items": items}, indent=2))
+    (tmp_path / "a.log").write_bytes(line("Created shard-a") + line("Created carts-0") + line(f"Cleaned {UID}"))
+    for name in "shop/carts", "Cache/shop/carts":
+        assert [row["body"] for row in story(tmp_path, name)] == ["Created shard-a", f"Cleaned {UID}"]
+
+
 def test_the_summary_counts_the_story(tmp_path):
     (tmp_path / "a.log").write_bytes(line("cart-1") + line("cart-2") * 2)
     said = run_cli("show", tmp_path, "--object", "cart-1").stderr
