@@ -1,7 +1,7 @@
 """Records and spans as plain Python values, read from a protobuf request."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import starmap
 
@@ -46,6 +46,7 @@ class Span:
     attributes: dict[str, Value]
     resource: Mapping[str, Value]
     error: str | None  # This is the status message if the span failed.
+    links: list[tuple[str, str]] = field(default_factory=list)  # Each is a trace id and a span id.
 
     @property
     def duration_ns(self) -> int:

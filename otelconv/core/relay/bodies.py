@@ -61,11 +61,16 @@ class _RelayEmitter(Emitter):
 
     def put(self, first: Line, last: Line) -> None:
         received = self.origin(first)
-        unknown = self._record.flag == UNPARSED or first.kind is JSON_DATA
+        unknown = self._record.flag == UNPARSED or (first.kind is JSON_DATA and not self._is_audit_event())
         if unknown and first is last and received.whole_line is first:
             self.counts.unparsed += 1 if self._pass_on(received, first) else 0
         else:
             super().put(first, last)
+
+    def _is_audit_event(self) -> bool:
+        """An audit event has no message, so one that a shipper has encoded anew looks like any other JSON."""
+        record = self._record
+        return any(record.fields[index].key.name == b"auditID" for index in range(record.count))
 
     def time_of(self, record: Record, line: Line) -> i64:
         received = self.origin(line)

@@ -96,7 +96,14 @@ def _span(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any]) ->
     trace, span = reader.field(at, end, tags.SPAN_TRACE_ID).hex(), reader.field(at, end, tags.SPAN_ID).hex()
     parent = reader.field(at, end, tags.SPAN_PARENT_ID).hex()
     attributes = _pairs(reader, at, end, tags.SPAN_ATTRIBUTES, 0)
-    return name, kind, first, last, trace, span, parent, attributes, resource, span_error(reader, at, end)
+    error = span_error(reader, at, end)
+    links: list[tuple[str, str]] = []
+    while reader.find(at, end, tags.SPAN_LINKS):
+        link, at = reader.start, reader.end
+        links.append(
+            (reader.field(link, at, tags.LINK_TRACE_ID).hex(), reader.field(link, at, tags.LINK_SPAN_ID).hex())
+        )
+    return name, kind, first, last, trace, span, parent, attributes, resource, error, links
 
 
 def _pairs(reader: RequestReader, at: i64, end: i64, tag: i64, depth: i64) -> dict[str, Any]:
