@@ -4,9 +4,10 @@ from typing import Final, final
 
 from otelconv.core.dialects.table import Dialects
 from otelconv.core.entries import EntryReader
+from otelconv.core.envelopes.table import Envelopes
 from otelconv.core.keys import KeyTable, KnownKeys
 from otelconv.core.matcher import RecordMatcher
-from otelconv.core.record import Record
+from otelconv.core.record import Field, Record
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.semantics.subject import K8sObjectResolver
@@ -29,6 +30,7 @@ class ParserContext:
         self.matcher: Final = RecordMatcher(settings.filter.conditions, self.record)
         self.output: Final = Output(settings, self.record)
         self.redactor: Final = Redactor(settings.secrets)
+        self.envelopes: Final = Envelopes(settings.rules.envelopes, Field(self.keys.unnamed), self.redactor.cleaned)
         self.dialects: Final = Dialects(settings.rules.formats, self.record)
         self.reader: Final = EntryReader(self.record, self.dialects, self.redactor)
         self.roles: Final = Roles(settings.rules, self.record)

@@ -59,6 +59,8 @@ class Emitter:
         names = self._names
         roles = context.roles
         first.stream.split_severity = first.stream.split_time = 0
+        if first.fields is not None:
+            read_members(record, first.fields, 0, text_end(first.fields), 0)
         if record.overflowed:
             self.put_split(first, last)
             return

@@ -15,6 +15,7 @@ SPLIT_BYTES: Final = 1 << 16
 # This much of other writers' output may lie between two lines of one entry.
 MAX_GAP_BYTES: Final = 1 << 16
 MAX_WRAPPED_LINES: Final = 256
+MAX_NESTED_ENVELOPES: Final = 4
 MAX_DEPTH: Final = 16
 # More values than this cannot fit a request as JSON.
 MAX_FIELDS: Final = 1 << 16

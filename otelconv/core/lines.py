@@ -7,7 +7,15 @@ from mypy_extensions import i64, mypyc_attr
 
 from otelconv.core.dialects.kinds import PLAIN
 from otelconv.core.pods import NO_PODS, with_manifests
-from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair, resource_of, unit_identity
+from otelconv.core.resource import (
+    Attributes,
+    Resource,
+    container_identity,
+    encode_pair,
+    resource_of,
+    unit_identity,
+    writer_identity,
+)
 from otelconv.core.scan import PAD, padded, same, text_end
 from otelconv.core.time.zones import StreamZone
 from otelconv.core.wire import tags
@@ -19,6 +27,7 @@ UNIT: Final = b"u"  # a host and a tag, with a space between them
 STEP: Final = b"s"  # a CI job and its step, with a tab between them
 DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
 REPORTER: Final = b"r"  # the service, node and instance that reported an API object, with unit separators between them
+WRITER: Final = b"w"  # a checksum, and then the names and values of resource attributes, with zeros between all
 ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
 
 # A stream forgets its idle children each time that it has gained this many.
@@ -117,6 +126,9 @@ class LogStream:
         elif kind == REPORTER:
             keys = ["service.name", "k8s.node.name", "service.instance.id"]
             identity = {key: name for key, name in zip(keys, text.split("\x1f"), strict=False) if name}
+        elif kind == WRITER:
+            pairs = label.decode("utf-8", "replace").split("\0")
+            identity = writer_identity(identity, dict(zip(pairs[1::2], pairs[2::2], strict=True)))
         elif kind == UNIT and "k8s.pod.name" not in identity:
             host, _, tag = text.partition(" ")
             identity = {**identity, **unit_identity(host, tag)}
@@ -158,6 +170,7 @@ class Line:
         self.time_shows_zone = False  # The time was taken as the line was written, and in a known zone.
         self.year_assumed = False  # The time was printed without a year.
         self.severity: i64 = 0
+        self.fields: bytes | None = None  # the other members of its envelopes, as a padded JSON object
         self.partial = False  # This is only a piece, and the stream's next piece goes on with it.
         self.continues = False  # This is the rest of a physical line that was cut.
         # The multiline aggregator sets these.
@@ -179,6 +192,11 @@ class Line:
         self.point_at(padded(text), 0, len(text))
         self.is_clean = False
 
+    def add_fields(self, fields: bytes) -> None:
+        """Put the members of an inner envelope before those of the outer ones."""
+        outer = self.fields
+        self.fields = fields if outer is None else fields[: text_end(fields) - 1] + b"," + outer[1:]
+
     def part(self, start: i64, end: i64) -> "Line":
         """Return a new line for a part of this one's text."""
         line = Line(self.buf, start, end, self.stream, self.file, self.offset + start - self.start)
@@ -187,6 +205,7 @@ class Line:
         line.time_shows_zone = self.time_shows_zone
         line.year_assumed = self.year_assumed
         line.severity = self.severity
+        line.fields = self.fields
         return line
 
 

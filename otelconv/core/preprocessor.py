@@ -7,9 +7,10 @@ comes. If they outgrow MAX_HELD_BYTES first, the line goes out in parts.
 from typing import Final, final
 
 from otelconv.core.context import ParserContext
-from otelconv.core.dialects.kinds import LONG_LINE_REST, LONG_LINE_START
+from otelconv.core.dialects.kinds import LONG_LINE_REST, LONG_LINE_START, PLAIN
 from otelconv.core.emitter import Emitter
-from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES
+from otelconv.core.envelopes.table import LEAST_FIRST_BYTE
+from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES, MAX_NESTED_ENVELOPES
 from otelconv.core.lines import Line, LogStream
 from otelconv.core.multiline import MultilineAggregator
 from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
@@ -17,6 +18,7 @@ from otelconv.core.redaction.text import MASK
 from otelconv.core.scan import trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.kinds import WrapperState
+from otelconv.core.wrappers.table import unwrap
 
 
 @final
@@ -29,6 +31,8 @@ class LinePreprocessor:
         self._emitter: Final = emitter
         self._redactor: Final = context.redactor
         self._dialects: Final = context.dialects
+        self._envelopes: Final = context.envelopes
+        self._open_envelopes = 0
 
     def take(self, line: Line) -> None:
         """Take an unwrapped line, or a piece of one."""
@@ -46,6 +50,41 @@ class LinePreprocessor:
         if line.buf is not checked and line.stream.open_secret < 0:
             return self._clean(line) or changed
         return changed
+
+    def take_envelope(self, line: Line) -> bool:
+        """If a whole line is an envelope, take the lines inside it and return True."""
+        if line.start == line.end or self._open_envelopes == MAX_NESTED_ENVELOPES:
+            return False
+        inner = self._envelopes.open(self.wrappers, line)
+        if inner is None:
+            return False
+        counts = self._emitter.counts
+        if inner:
+            counts.glued += len(inner) - 1
+        else:
+            counts.not_log += 1
+        self._open_envelopes += 1
+        for each in inner:
+            self._take_inner(each)
+        self._open_envelopes -= 1
+        return True
+
+    def _take_inner(self, line: Line) -> None:
+        given_kind = line.kind
+        if given_kind is PLAIN:
+            unwrap(self.wrappers, line)
+        last = line.stream.last
+        if last is not None and line.time and line.time < last.time:
+            # Many exports list the newest first, and a line cannot continue an entry that was written after it.
+            line.stream.last = None
+        if given_kind is PLAIN:
+            self.take(line)
+            return
+        self.prepare(line)
+        if not line.kind.proves_prefix:
+            line.kind = given_kind
+            line.indent = 0
+        self.aggregator.add(line)
 
     def end_pieces(self, stream: LogStream) -> None:
         """Take the pieces so far as a whole line."""
@@ -108,6 +147,8 @@ class LinePreprocessor:
         if is_rest_of_long_line:
             self._clean(line)
             line.kind = LONG_LINE_REST
+        elif line.buf[line.start] >= LEAST_FIRST_BYTE and self.take_envelope(line):
+            return
         else:
             self.prepare(line)
         self.aggregator.add(line)

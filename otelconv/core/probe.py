@@ -137,6 +137,10 @@ class SourceProbe:
                 known += self._context.record.severity != 0 or self._context.record.timestamp.kind != ABSENT
         return known, total
 
+    def is_envelope(self, text: bytes) -> bool:
+        line = Line(padded(text), 0, len(text), self._new_stream(), self._file, 0)
+        return bool(text) and self._context.envelopes.open(self._wrappers, line) is not None
+
     def _new_stream(self) -> LogStream:
         self._wrappers.timestamped = False
         self._wrappers.journal_indent = 0
@@ -147,6 +151,8 @@ class SourceProbe:
         line = Line(buf, start, trim_line_ends(buf, start, end), root, self._file, 0)
         unwrap(self._wrappers, line)
         line.end = trim_line_ends(line.buf, line.start, line.end)
+        if line.start < line.end and (inner := self._context.envelopes.open(self._wrappers, line)):
+            line = inner[0]
         self._context.dialects.classify(line)
         return line
 
@@ -266,6 +272,10 @@ class SourceProbe:
 
 def count_entries(sample: bytes, rules: Rules) -> tuple[int, int]:
     return _probe_for(rules).count_entries(sample)
+
+
+def is_envelope(line: bytes, rules: Rules) -> bool:
+    return _probe_for(rules).is_envelope(line)
 
 
 def find_dates(head: bytes, tail: bytes, rules: Rules) -> DateRange | None:

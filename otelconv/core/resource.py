@@ -41,6 +41,10 @@ _KUBELET: Final = re.compile(
     r"(?:kubenswrapper|hyperkube|(?:origin|atomic-openshift)-node|(?:snap\.)?microk8s\.daemon-kubelet"
     r"|(?:snap\.)?kubelet(?:-wrapper|-eks)?)(?:\.(?:service|daemon|sh|exe))*"
 )
+_WRITER_PREFIXES: Final = tuple(
+    "service. container. k8s.pod. k8s.container. k8s.namespace. k8s.deployment. k8s.replicaset. k8s.statefulset. "
+    "k8s.daemonset. k8s.cronjob. k8s.job.".split()
+)
 _NODE_SERVICES: Final = frozenset({"kubelet", "kube-proxy", "crio"})
 # An EC2 host's short name lacks the domain that its node's name has.
 _NOT_A_NODE_NAME: Final = re.compile(r"localhost(?:\..*)?|ip(?:-\d+){4}|[\d.]+")
@@ -88,6 +92,19 @@ def unit_identity(host: str, tag: str) -> Attributes:
     if service and service != "-":
         identity["service.name"] = service
     return identity
+
+
+def writer_identity(outer: Attributes, stated: dict[str, str]) -> Attributes:
+    """The resource of an envelope's lines. A pod that it names replaces the one that only shipped them."""
+    pod, service = stated.get("k8s.pod.name"), stated.get("service.name")
+    if pod:
+        kept = {key: value for key, value in outer.items() if not key.startswith(_WRITER_PREFIXES)}
+        namespace, container = stated.get("k8s.namespace.name", ""), stated.get("k8s.container.name", "")
+        return {**kept, **container_identity(namespace, pod, container), **stated}
+    if service and "k8s.pod.name" not in outer:
+        host = stated.get("host.name") or str(outer.get("host.name", ""))
+        return {**outer, **stated, **unit_identity(host, service)}
+    return {**outer, **stated} if stated else outer
 
 
 def encode_pair(tag: int, key: str, value: object) -> bytes:

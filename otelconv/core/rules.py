@@ -9,6 +9,7 @@ from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64
 
+from otelconv.core.envelopes.rules import EnvelopeRule
 from otelconv.core.redaction.rules import SecretRule
 
 # The roles that a mapping can give a key. Each is one bit, so that a set of roles is one number.
@@ -173,3 +174,4 @@ class Rules(NamedTuple):
     formats: tuple[LineFormat, ...]
     secrets: tuple[SecretRule, ...]
     subjects: tuple[SubjectForm, ...]
+    envelopes: tuple[EnvelopeRule, ...]

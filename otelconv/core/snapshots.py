@@ -11,6 +11,7 @@ from mypy_extensions import i64
 from otelconv.core.dialects.table import Dialects
 from otelconv.core.lines import Line, LogStream, SourceFile
 from otelconv.core.multiline import MultilineAggregator
+from otelconv.core.scan import padded, text_end
 
 # The first release stored a line's kind as an index into this list.
 _NUMBERED_KINDS: Final = (
@@ -123,6 +124,8 @@ def _stream_at(stream: LogStream, labels: list[str]) -> LogStream:
 def _save_line(line: Line, text: bytes) -> dict[str, Any]:
     state = {name: getattr(line, name) for name in _LINE_FIELDS}
     state.update(text=save_text(text), stream=save_labels(line.stream), path=line.file.path, shape=line.kind.name)
+    if line.fields is not None:
+        state["fields"] = save_text(line.fields[: text_end(line.fields)])
     return state
 
 
@@ -132,6 +135,8 @@ def _load_line(root: LogStream, state: dict[str, Any], files: dict[str, SourceFi
         files[path] = SourceFile(path)
     line = Line(b"", 0, 0, _stream_at(root, state["stream"]), files[path], 0)
     line.replace(load_text(state["text"]))
+    if "fields" in state:
+        line.fields = padded(load_text(state["fields"]))
     for name in _LINE_FIELDS:
         setattr(line, name, state[name])
     return line

@@ -121,7 +121,7 @@ class FileFilter:
         if is_archive(head):
             return ARCHIVE
         location, target = (os.path.abspath(matched.path), file.path) if matched.is_link else (file.path, None)
-        return self._policy.why_not_log(location, target, self.with_line_feeds(file, head))
+        return self._policy.why_not_log(location, target, self.with_line_feeds(file, head), file.is_export)
 
 
 def _is_own_log(head: bytes) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Final
 
-from otelconv.core.probe import count_entries
+from otelconv.core.probe import count_entries, is_envelope
 from otelconv.correlation.store import IN_MEMORY
 from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.deduplicator import KlogDeduplicator
@@ -63,9 +63,10 @@ class Follower:
         self._round_bytes = round_bytes
         self._reconcile_idle = RECONCILE_IDLE_SECONDS
         self._clock = clock
-        self._registry = FileRegistry(positions, max_open)
         since_ns = state.created_ns if state else time.time_ns()
-        policy = LogPolicy(partial(count_entries, rules=parse_options.rules), include, exclude)
+        rules = parse_options.rules
+        policy = LogPolicy(partial(count_entries, rules=rules), include, exclude, partial(is_envelope, rules=rules))
+        self._registry = FileRegistry(positions, max_open, policy.exports)
         self._filter = FileFilter(policy, since_ns)
         state_path = str(state.path) if state else None
         self._watcher = PathWatcher(paths, self._new_group, policy.is_excluded, state_path, notify)

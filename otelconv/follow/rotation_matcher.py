@@ -106,7 +106,7 @@ class RotationMatcher:
                 is_unclaimed = listed.rotation.rotated and own.is_passed and (own.unread or just_lost)
             if is_unclaimed:
                 try:
-                    with LogFile(listed.path) as file:
+                    with LogFile(listed.path, self._registry.exports) as file:
                         self._plan_file(listed, file, listing, plan, now)
                 except PermissionError as error:
                     plan.skipped[listed] = SkippedFile(error.strerror)
@@ -203,7 +203,7 @@ class RotationMatcher:
         live = listing[-1]
         if not listed.rotation.rotated or live.rotation.rotated:
             return None
-        with LogFile(live.path) as original:
+        with LogFile(live.path, self._registry.exports) as original:
             if not original.read_at(0, WINDOW).startswith(file.read_at(0, WINDOW)):
                 return None
             end = Fingerprint.take(file.read_at, file.text_size())

@@ -13,6 +13,7 @@ from typing import Final
 
 from otelconv.follow.directory import FileStat, FileVersion, version_of
 from otelconv.pipeline import Converter
+from otelconv.sources.exports import ExportTest
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import WINDOW, Fingerprint, Position
 
@@ -108,7 +109,8 @@ class TrackedFile:
 class FileRegistry:
     """Gives out checkpoint keys, collects changes for the next checkpoint, and limits the open files."""
 
-    def __init__(self, positions: Mapping[int, Position], max_open: int) -> None:
+    def __init__(self, positions: Mapping[int, Position], max_open: int, exports: ExportTest) -> None:
+        self.exports = exports
         self._keys = count(max(positions, default=0) + 1)
         self._max_open = max_open
         self._open: dict[TrackedFile, None] = {}  # The least recently used file is first.
@@ -156,7 +158,7 @@ class FileRegistry:
                 # An unlinked file could not be opened again, so a listed one is closed first.
                 spare = next((other for other in self._open if other.listed is not None), None)
                 self.close(spare or next(iter(self._open)))
-            tracked.file = LogFile(path)
+            tracked.file = LogFile(path, self.exports)
         self._open[tracked] = None
         if not tracked.file.is_home_of(tracked.position):
             self.close(tracked)

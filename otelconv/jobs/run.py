@@ -12,7 +12,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from otelconv.batch import Batch, Exporter, SynchronousExporter
-from otelconv.core.probe import count_entries, find_dates
+from otelconv.core.probe import count_entries, find_dates, is_envelope
 from otelconv.core.traces.facts import Facts
 from otelconv.errors import UsageError
 from otelconv.jobs.executors import choose_executor
@@ -49,6 +49,7 @@ class Job:
         return discover(
             self.paths,
             count_entries=partial(count_entries, rules=self.parse_options.rules),
+            is_envelope=partial(is_envelope, rules=self.parse_options.rules),
             find_dates=partial(find_dates, rules=self.parse_options.rules),
             include=self.include,
             exclude=self.exclude,

@@ -11,9 +11,12 @@ from otelconv.core.redaction.rules import LazyPattern, SecretRule
 from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, ROLES, Derivation, LineFormat, Rule, Rules, WordMeaning
 from otelconv.core.scan import padded
 from otelconv.mapping.document import MappingFile, Node
+from otelconv.mapping.envelopes import EnvelopeLoader
 
 VERSION = "1"
-SECTIONS = "version description when keys message logger levels kinds subjects writers formats secrets examples".split()
+SECTIONS = (
+    "version description when keys message logger levels kinds subjects writers formats envelopes secrets examples"
+).split()
 _SUBJECT_GROUPS = "name namespace kind resource uid fieldpath reason type".split()
 _RANKS_PER_FILE = 100_000
 _UNITS = ("ns", "us", "ms", "s", "m", "h")
@@ -39,6 +42,7 @@ class _Loader:
         self._words: defaultdict[bytes, dict[str, Any]] = defaultdict(dict)  # the arguments of each WordMeaning
         self._derivations: dict[str, tuple[Derivation, ...]] = {"message": (), "logger": ()}
         self._formats: list[LineFormat] = []
+        self._envelopes = EnvelopeLoader(_compile)
         self._secrets: list[SecretRule] = []
         self._subjects: list[tuple[int, rules.SubjectForm]] = []  # Each has its rank.
         self._trace_block_provides = 0
@@ -55,7 +59,9 @@ class _Loader:
         message, logger = self._derivations.values()
         subjects = tuple(form for _, form in sorted(self._subjects))
         formats, secrets = tuple(self._formats), tuple(self._secrets)
-        return Rules(words, self._trace_block_provides, message, logger, formats, secrets, subjects)
+        return Rules(
+            words, self._trace_block_provides, message, logger, formats, secrets, subjects, self._envelopes.rules()
+        )
 
     def add(self, sections: dict[str, Node], is_built_in: bool) -> None:
         if "version" in sections and sections["version"].text() != VERSION:
@@ -70,6 +76,7 @@ class _Loader:
             "subjects": self._subject,
             "writers": self._writer,
             "formats": self._format,
+            "envelopes": lambda name, node: self._envelopes.add(name, node, is_built_in),
             "secrets": self._secret,
         }
         for section, read in readers.items():

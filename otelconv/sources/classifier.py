@@ -11,7 +11,8 @@ from otelconv.core.wrappers.sections import is_dump
 from otelconv.errors import UsageError
 from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
-from otelconv.sources.found import COPY, FindDates, Found, Log, WithLineFeeds, sample_while_listing, text_of
+from otelconv.sources.found import COPY, FindDates, Found, Log, SplitJson, WithLineFeeds, sample_while_listing, text_of
+from otelconv.sources.json_splitter import MAX_DOCUMENT_BYTES, JsonSplitter
 from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import ResourceHint, Skipped
@@ -127,13 +128,14 @@ class FileClassifier:
     def _open_pipe(self, found: Found, pipe: ByteStream) -> None:
         self._cleanup.enter_context(pipe)
         judge = partial(self._policy.why_not_log, found.location, None)
+        split = self._policy.exports.split_pipe
         is_first = not self._pipes
         self._pipes.add(found.identity)
         # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
         if not is_first and not pipe.wait(_PIPE_TIMEOUT_SECONDS):
-            self._keep(replace(found, stored=LatePipe(pipe, judge, self.objects)), b"", plain=True)
+            self._keep(replace(found, stored=LatePipe(pipe, judge, self.objects, split)), b"", plain=True)
             return
-        text = text_of(found.stored, found.path)
+        text = split(text_of(found.stored, found.path))
         head = live_head(text, judge)
         if triage.may_open_dump(head) and opens_with_objects(head):
             # A dump soon ends, and is read twice: for its objects, and for its logs.
@@ -155,6 +157,8 @@ class FileClassifier:
             raise ReadError(found.path, text.failure)
         if found.member:
             raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
+        if found.modified_ns is not None and self._add_export(found, text, head):
+            return
         ends_lines_with_cr = triage.ends_lines_with_cr(head, self._policy.count_entries)
         if ends_lines_with_cr:
             head = head.replace(b"\r", b"\n")
@@ -222,6 +226,23 @@ class FileClassifier:
         log = self._log(replace(found, path=path, stored=self.spool.since(start)), b"", plain=True)
         log.writer, log.from_objects, log.dates = ResourceHint("API objects"), True, reader.dates()
         self.logs.append(log)
+
+    def _add_export(self, found: Found, text: ByteStream, head: bytes) -> bool:
+        """If the file is a JSON export that needs splitting, classify it by its lines and return True."""
+        is_whole = len(head) < SAMPLE_BYTES
+        if not self._policy.exports.needs_splitting(lambda size: head[:size] if is_whole else text.peek(size)):
+            return False
+        if isinstance(found.stored, contents.UnseekableMember):
+            found.stored = self.spool.keep(text)
+            text = found.stored.open(found.path)
+        head = JsonSplitter(text).at_hand(MAX_DOCUMENT_BYTES)
+        if verdict := self._policy.why_not_log(found.location, found.link_target, head, is_export=True):
+            self.skipped.append(found.skipped(verdict))
+        else:
+            found.stored = SplitJson(found.stored, found.stored.size)
+            self._keep(found, head, plain=False)
+            self.logs[-1].dates = self._find_dates(head, b"")
+        return True
 
     def _note_dates(self, log: Log, text: ByteStream, head: bytes) -> None:
         tail = sample_while_listing(log.found.stored, text, head)

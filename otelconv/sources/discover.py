@@ -5,7 +5,7 @@ The steps are: list the files, classify them, drop copies and repeated entries, 
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -55,6 +55,7 @@ def discover(
     paths: Sequence[str],
     *,
     count_entries: CountEntries,
+    is_envelope: Callable[[bytes], bool] = lambda line: False,
     find_dates: FindDates = lambda head, tail: None,
     include: Collection[str] = (),
     exclude: Collection[str] = (),
@@ -67,7 +68,7 @@ def discover(
         for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
-        policy = LogPolicy(count_entries, include, exclude)
+        policy = LogPolicy(count_entries, include, exclude, is_envelope)
         classifier = FileClassifier(policy, find_dates, outputs, cleanup)
         finder = local.FileFinder(policy.is_excluded)
         found_by_path = []

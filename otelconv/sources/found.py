@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from otelconv.core.catalogue import TAIL_BYTES, DateRange
+from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Blob, ByteRange
@@ -70,6 +71,24 @@ class WithLineFeeds(Blob):
 
     def open(self, name: str) -> ByteStream:
         return _LineFeeds(text_of(self.original, name))
+
+    def reserve(self) -> None:
+        self.original.reserve()
+
+
+@dataclass(slots=True)
+class SplitJson(Blob):
+    """An export whose JSON is read as one document a line."""
+
+    original: Blob
+    size: int | None
+
+    @property
+    def portable(self) -> bool:
+        return self.original.portable
+
+    def open(self, name: str) -> ByteStream:
+        return JsonSplitter(text_of(self.original, name))
 
     def reserve(self) -> None:
         self.original.reserve()

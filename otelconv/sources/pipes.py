@@ -61,10 +61,11 @@ class LatePipe(Blob):
     stream: ByteStream
     judge: _Judge
     objects: RunObjects
+    split: Callable[[ByteStream], ByteStream]
     size = None
 
     def open(self, name: str) -> ByteStream:
-        text = as_text(self.stream)
+        text = self.split(as_text(self.stream))
         head = live_head(text, self.judge)
         verdict = self.judge(head)
         if is_archive(head) or verdict == CONVERTED:

@@ -5,9 +5,10 @@ matches --include is wanted, and is read even if it does not look like a log. A 
 """
 
 import os
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 
 from otelconv.sources import triage
+from otelconv.sources.exports import ExportTest
 from otelconv.sources.local import identity_of
 from otelconv.sources.patterns import matcher
 
@@ -15,16 +16,25 @@ from otelconv.sources.patterns import matcher
 class LogPolicy:
     """The rules of one run for what is a log."""
 
-    def __init__(self, count_entries: triage.CountEntries, include: Collection[str], exclude: Collection[str]) -> None:
+    def __init__(
+        self,
+        count_entries: triage.CountEntries,
+        include: Collection[str],
+        exclude: Collection[str],
+        is_envelope: Callable[[bytes], bool] = lambda line: False,
+    ) -> None:
+        self.exports = ExportTest(count_entries, is_envelope)
         self.count_entries = count_entries
         self.is_included = matcher(include)
         self.is_excluded = matcher(exclude)
         self.own_streams = regular_files((1, 2))  # Standard output and error may be redirected into an input folder.
 
-    def why_not_log(self, location: str, link_target: str | None, head: bytes) -> str | None:
+    def why_not_log(self, location: str, link_target: str | None, head: bytes, is_export: bool = False) -> str | None:
         """Return None for a log, else what the file is instead. A link cannot hide its target's credential name."""
         if link_target and triage.is_credential_by_name(link_target, head, self.count_entries):
             return triage.CREDENTIAL
+        if is_export or self.exports.is_envelope(head.lstrip().partition(b"\n")[0].rstrip()):
+            return triage.CREDENTIAL if triage.is_credential_by_name(location, head, self.count_entries) else None
         return triage.why_not_log(location, head, self.count_entries)
 
     def is_read(self, verdict: str | None, *, wanted: bool, growing: bool) -> bool:

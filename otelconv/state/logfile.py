@@ -6,6 +6,8 @@ import sys
 from contextlib import AbstractContextManager, suppress
 from typing import Final
 
+from otelconv.sources.exports import ExportTest
+from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.streams import ByteStream, ReadError
 from otelconv.sources.text import is_plain, open_text
 from otelconv.state.position import WINDOW, Fingerprint, Position
@@ -15,9 +17,13 @@ SIGNATURE_BYTES: Final = 8
 
 
 class LogFile(AbstractContextManager["LogFile"]):
-    """An open log file whose text can be read at any offset. Going far back in a compressed one is slow."""
+    """An open log file whose text can be read at any offset. Going far back in a compressed one is slow.
 
-    def __init__(self, path: str) -> None:
+    With `exports`, a JSON export that needs splitting is read as its lines, and in all else like a compressed file.
+    """
+
+    def __init__(self, path: str, exports: ExportTest | None = None) -> None:
+        self._exports = exports
         self.path = path
         self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe put in its place must not block.
         self.failure: str | None = None  # This says why the text ended early.
@@ -51,6 +57,10 @@ class LogFile(AbstractContextManager["LogFile"]):
         """Take note of a change in the file."""
         self.status: os.stat_result = os.fstat(self.descriptor)
         self.plain: bool = is_plain(self.read_stored(0, SIGNATURE_BYTES))
+        self.is_export = False
+        self.drop_buffers()
+        if self._exports and self._exports.needs_splitting(lambda size: self.read_at(0, size)):
+            self.is_export, self.plain = True, False
         self.failure = None
         self.drop_buffers()
 
@@ -109,6 +119,8 @@ class LogFile(AbstractContextManager["LogFile"]):
             if self._stream is not None:
                 self._stream.close()
             self._stream, self._recent = open_text(self.path, self.descriptor), b""
+            if self.is_export:
+                self._stream = JsonSplitter(self._stream, is_growing=True)
         stream = self._stream
         if offset - WINDOW > stream.tell():
             stream.seek(offset - WINDOW)

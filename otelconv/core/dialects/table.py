@@ -15,6 +15,7 @@ from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START,
 from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import TIME_BYTES
 from otelconv.core.dialects.layouts import LAYOUT
+from otelconv.core.dialects.message import MESSAGE
 from otelconv.core.dialects.prefilter import Prefilter
 from otelconv.core.dialects.standalone import GOROUTINE, PANIC, STANDALONE
 from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA, LOGFMT
@@ -40,6 +41,7 @@ DIALECTS: Final[list[LineKind]] = [
     EXCEPTION,
     DESCRIBED_MESSAGE,
     STANDALONE,
+    MESSAGE,
 ]
 _BY_NAME: Final = {kind.name: kind for kind in [PLAIN, BLANK, OVERFLOW, LONG_LINE_START, LONG_LINE_REST, *DIALECTS]}
 

@@ -240,6 +240,8 @@ class Relay:
             if self._recent_block >= 0:
                 self._resume_block(line)
             if at == received.body_start and line.start == at and line.buf is buf and stream.begun is None:
+                if newline == end and received.has_text_body and preprocessor.take_envelope(line):
+                    return
                 # A body of several lines stays whole unless the first is one that a dialect knows.
                 if newline == end or not self._driver.context.dialects.kind_of(buf, at, newline).has_header:
                     line.end = end

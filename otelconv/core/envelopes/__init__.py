@@ -1,0 +1,1 @@
+"""Envelopes: the JSON or logfmt that a cloud or a log shipper puts around a program's line."""
