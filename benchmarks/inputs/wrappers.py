@@ -1,11 +1,13 @@
 """What runtimes, kubectl, journals and CI put around a log. Each function takes entries and yields text likewise."""
 
 import json
+from functools import wraps
 
 from benchmarks.inputs.control_plane import compact
 
 
-def _each_line(wrap):
+def each_line(wrap):
+    @wraps(wrap)
     def wrapper(scene, entries):
         for entry in entries:
             yield "\n".join([wrap(scene, line) for line in entry.split("\n")])
@@ -13,7 +15,7 @@ def _each_line(wrap):
     return wrapper
 
 
-@_each_line
+@each_line
 def cri(scene, line):
     stamp = scene.iso(9)
     if scene.chance() < 0.005:
@@ -22,29 +24,29 @@ def cri(scene, line):
     return f"{stamp} stderr F {line}"
 
 
-@_each_line
+@each_line
 def docker(scene, line):
     return compact({"log": line + "\n", "stream": "stderr", "time": scene.iso(9)})
 
 
-@_each_line
+@each_line
 def journald(scene, line):
     return f"{scene.clock('%b %d %H:%M:%S', 0)} worker-1 kubelet[812]: {line}"
 
 
-@_each_line
+@each_line
 def journald_json(scene, line):
     fields = {"__CURSOR": f"s=5d1c;i={scene.micros:x}", "__REALTIME_TIMESTAMP": str(scene.micros), "PRIORITY": "6"}
     fields |= {"_HOSTNAME": "worker-1", "SYSLOG_IDENTIFIER": "kubelet", "_PID": "812", "_TRANSPORT": "stdout"}
     return compact(fields | {"_SYSTEMD_UNIT": "kubelet.service", "MESSAGE": line})
 
 
-@_each_line
+@each_line
 def syslog(scene, line):
     return f"<30>1 {scene.iso()} worker-1 kubelet 812 - - {line}"
 
 
-@_each_line
+@each_line
 def github_actions(scene, line):
     return f"{scene.iso(7)} {line}"
 

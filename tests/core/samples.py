@@ -2,6 +2,7 @@
 
 import json
 
+from tests.core.enveloped import ENVELOPES, as_line
 from tests.core.language_samples import LANGUAGE_ENTRIES
 from tests.core.rig import CONSOLE, KLOG, lines, zap
 
@@ -182,4 +183,5 @@ WRAPPED_ENTRIES = [
 ]
 FAMILIES = {"klog": KLOG_ENTRIES, "structured": STRUCTURED_ENTRIES, "text": TEXT_ENTRIES, "wrappers": WRAPPED_ENTRIES}
 FAMILIES["languages"] = LANGUAGE_ENTRIES
+FAMILIES["envelopes"] = [as_line(envelope(KLOG_ENTRIES[number % 7])) for number, envelope in enumerate(ENVELOPES)]
 ALL_ENTRIES = [entry for entries in FAMILIES.values() for entry in entries]
