@@ -136,6 +136,7 @@ class FileClassifier:
             self._keep(replace(found, stored=LatePipe(pipe, judge, self.objects, split)), b"", plain=True)
             return
         text = split(text_of(found.stored, found.path))
+        judge = partial(judge, is_export=isinstance(text, JsonSplitter))
         head = live_head(text, judge)
         if triage.may_open_dump(head) and opens_with_objects(head):
             # A dump soon ends, and is read twice: for its objects, and for its logs.
@@ -163,7 +164,7 @@ class FileClassifier:
         if ends_lines_with_cr:
             head = head.replace(b"\r", b"\n")
         wanted = found.named or self._policy.is_included(found.path)
-        verdict = self._policy.why_not_log(found.location, found.link_target, head)
+        verdict = self._policy.why_not_log(found.location, found.link_target, head, isinstance(text, JsonSplitter))
         is_stored = not isinstance(found.stored, Piped)
         deep_scan = is_stored and triage.deep_scan_for(verdict, found.location, head, wanted=wanted)
         is_read = self._policy.is_read(verdict, wanted=wanted, growing=False)

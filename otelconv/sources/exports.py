@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.streams import ByteStream
-from otelconv.sources.triage import CountEntries, why_not_log
+from otelconv.sources.triage import SAMPLE_BYTES, CountEntries, why_not_log
 
 _SHORT_HEAD_BYTES = 1 << 12
 _HEAD_BYTES = 1 << 20
@@ -39,18 +39,14 @@ class ExportTest:
 
     def needs_splitting(self, peek: Callable[[int], bytes]) -> bool:
         """`peek` returns up to so many of the text's first bytes."""
-        if not _may_need_splitting(peek(_SHORT_HEAD_BYTES)) or not _may_need_splitting(head := peek(_HEAD_BYTES)):
+        if not _may_need_splitting(peek(_SHORT_HEAD_BYTES)) or not _may_need_splitting(head := peek(SAMPLE_BYTES)):
             return False
-        # Most exports show what they are at once, which spares decoding all of the head.
-        samples = (head[: 16 * _SHORT_HEAD_BYTES], head) if len(head) > 16 * _SHORT_HEAD_BYTES else (head,)
-        is_array = _OPENS_ARRAY.match(head) is not None
-        for sample in samples:
-            lines = _first_lines(sample, is_growing=False)
-            if any(map(self.is_envelope, lines if is_array else lines[:1])):
-                return True
-            if is_array and not why_not_log("", lines[0], self.count_entries):
-                return True
-        return False
+        lines = _first_lines(head, is_growing=True)
+        if not lines[0]:
+            lines = _first_lines(peek(_HEAD_BYTES), is_growing=False)
+        if not _OPENS_ARRAY.match(head):
+            return self.is_envelope(lines[0])
+        return any(map(self.is_envelope, lines)) or not why_not_log("", lines[0], self.count_entries)
 
     def split_pipe(self, pipe: ByteStream) -> ByteStream:
         """Return the pipe's text, split if need be. Wait only until its first document or item is whole."""

@@ -62,6 +62,13 @@ def test_a_large_document_gives_the_same_in_any_number_of_tasks(tmp_path, monkey
     assert_same(whole, converted(tmp_path, workers=2, task_bytes=1000))
 
 
+def test_an_envelope_on_one_long_line_is_found(tmp_path):
+    document = enveloped.loki("")
+    document["data"]["result"][0]["values"] = [[f"{enveloped.MILLIS}000000", KLOG + "x" * 9000]] * 9
+    (tmp_path / "result.json").write_text(as_line(document) + "\n")
+    assert bodies(converted(tmp_path)) == ["x" * 9000] * 9
+
+
 def test_an_export_that_is_cut_short_keeps_its_text_and_fails(tmp_path):
     text = one_search(MESSAGES)
     (tmp_path / "events.json").write_bytes(text[: text.index(b"line 29") + len(b"line 29")])

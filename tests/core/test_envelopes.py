@@ -79,6 +79,12 @@ def test_secrets_are_masked_inside(envelope):
     assert TOKEN_SIGNATURE not in output and PRIVATE_KEY.splitlines()[1] not in output and "Sending" in output
 
 
+@each_envelope
+def test_an_escape_does_not_hide_a_secret(envelope):
+    line = as_line(envelope(f"{KLOG}Using password=hunter2hunter2 now")).replace("password", "pa\\u0073sword")
+    assert one(lines(line)).body == "Using password=[REDACTED] now"
+
+
 def test_other_members_are_kept_and_masked():
     document = enveloped.fluent(f"{KLOG}up") | {"cluster": "eu", "password": "hunter2hunter2"}
     document["kubernetes"] |= {"labels": {"app": "cart"}, "host": TOKEN}

@@ -13,7 +13,7 @@ from otelconv.core.envelopes.members import Member, MemberReader, json_string
 from otelconv.core.envelopes.rules import EnvelopeRule, Path, ValueSource
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.lines import IOSTREAM, WRITER, Line
-from otelconv.core.scan import NEWLINE, QUOTE, find, skip_blanks, starts_with, text_end, trim_line_ends
+from otelconv.core.scan import BACKSLASH, NEWLINE, QUOTE, find, skip_blanks, starts_with, text_end, trim_line_ends
 from otelconv.core.time.timestamps import EXACT, ZONELESS
 from otelconv.core.wire.protobuf import put, size_of
 from otelconv.core.wrappers.kinds import WrapperState
@@ -169,6 +169,8 @@ class Envelope:
             line.add_fields(fields if outer.is_clean else self._masked(fields))
         is_partial = any(self._all_match(tests) for tests in self._partial)
         value = reader.value(member)
+        if value.buf is not outer.buf and _may_hide_keyword(outer.buf, member.start, member.end):
+            line.is_clean = False
         end = value.end if is_partial else trim_line_ends(value.buf, value.start, value.end)
         line.point_at(value.buf, value.start, end)
         # A string without escapes stays in the outer line's buffer, and has no line breaks.
@@ -270,6 +272,15 @@ class Envelope:
                     reader.put_attribute(name, text if value.is_number and text.isdigit() else json_string(text))
                 value.member.is_used = value.member.is_used or value.is_whole
                 break
+
+
+def _may_hide_keyword(buf: bytes, at: i64, end: i64) -> bool:
+    """The search for secrets saw the string still escaped, and allows only for quotes and a line break at the end."""
+    while (at := find(buf, at, end, BACKSLASH)) < end:
+        if buf[at + 1] != QUOTE and not starts_with(buf, at, end, b'\\n"'):
+            return True
+        at += 2
+    return False
 
 
 def _members(root: Member, paths: list[Path]) -> list[Member]:
