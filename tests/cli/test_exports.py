@@ -117,3 +117,9 @@ def test_the_relay_opens_an_envelope(envelope):
     (record,), (expected,) = relayed(request_of(sent(line))).records, convert(line).records
     assert (record.body, record.time_ns, said(record)) == ("Synced", expected.time_ns, said(expected))
     assert record.resource.get("k8s.pod.name") == expected.resource.get("k8s.pod.name")
+
+
+def test_an_array_of_ordinary_entries_is_a_log(tmp_path):
+    (tmp_path / "saved.json").write_text('[\n {"level": "error", "ts": 1.9308084625E+09, "msg": "one"}\n]')
+    (record,) = decode_logs(run_cli("convert", tmp_path).stdout)
+    assert (record.body, record.time_ns) == ("one", enveloped.MILLIS * 10**6)

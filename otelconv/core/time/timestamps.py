@@ -208,7 +208,7 @@ class ParsedTimestamp:
             at = skip_digits(buf, at + 1, end)
         digits_end = at
         whole_digits = point - start
-        if at + 2 < end and buf[at] == ord("e") and buf[at + 1] == ord("+") and is_digit(buf[at + 2]):
+        if at + 2 < end and i64(buf[at]) | 32 == ord("e") and buf[at + 1] == ord("+") and is_digit(buf[at + 2]):
             at = skip_digits(buf, at + 2, min(end, at + 4))
             whole_digits += number(buf, digits_end + 2, at)
         # Ten digits of seconds reach from 2001 to 2286; a first digit up to 6 keeps within LAST_YEAR.
