@@ -17,7 +17,7 @@ from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.objects.fields import may_be_read
-from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, opens_with_objects
+from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.pipes import LatePipe, Piped, is_piped_objects, live_head
 from otelconv.sources.policy import LogPolicy, regular_files
 from otelconv.sources.rotation import rotation_of
@@ -138,7 +138,7 @@ class FileClassifier:
         text = split(text_of(found.stored, found.path))
         judge = partial(judge, is_export=isinstance(text, JsonSplitter))
         head = live_head(text, judge)
-        if triage.may_open_dump(head) and opens_with_objects(head):
+        if triage.may_open_dump(head) and opens_with_objects(head) and not is_watched(head):
             # A dump soon ends, and is read twice: for its objects, and for its logs.
             found = replace(found, stored=self.spool.keep(text))
             text = found.stored.open(found.path)

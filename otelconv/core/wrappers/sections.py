@@ -32,6 +32,9 @@ _LINE_OF_LIST: Final = re.compile(rb" |- |\}\s*$|$|(?:apiVersion|items|kind|meta
 
 
 def is_dump(head: bytes) -> bool:
+    # YAML states a list's kind after its items, which in a large cluster lie beyond the head.
+    if head.startswith(b"apiVersion: v1\nitems:\n") and b"\n    nodeInfo:\n" in head:
+        return True
     return (b"==== START" in head or b"NodeList" in head) and _DUMP.search(head) is not None
 
 

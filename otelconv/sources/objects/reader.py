@@ -73,7 +73,7 @@ class ObjectReader:
 
     def __init__(self, text: ByteStream, run: RunObjects, *, live: bool) -> None:
         self._json = AsJson(text, run.count_entries, keep_dumped_logs=live)
-        self.lines = JsonSplitter(self._json, [("items",)])
+        self.lines = JsonSplitter(self._json)
         self.pods: list[Pod] = []
         self.records: list[tuple[int, bytes]] = []
         self.repeats = 0
