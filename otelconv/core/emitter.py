@@ -145,7 +145,11 @@ class Emitter:
         if is_old_etcd or context.roles.has(rules.ADMISSION_ID | rules.STORAGE_TIME):
             context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
         elif record.holds(self._names.object_name) and context.lifecycle.selects():
+            count = record.count
+            if self._matcher.is_selective and not self._matcher.matches(record):
+                record.add_integer(record.keys.named(facts.LEFT_OUT.encode()), 1)
             context.output.facts.put_record(facts.LIFECYCLE, record, self.resource_of(line))
+            record.count = count
 
     def _text(self, first: Line, last: Line) -> bytes:
         return self._record.masked_text or joined(first, last)

@@ -12,6 +12,7 @@ from sqlite3 import Connection
 
 from otelconv.correlation.lifecycle import group_of, traces_of
 from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, Span
+from otelconv.correlation.selection import selected_traces
 
 # A larger group is joined in parts of this many facts, in time order, so a trace can be cut in two.
 MAX_GROUP_FACTS = 20_000
@@ -60,7 +61,7 @@ class LifecycleGroups:
         earlier, group.waiting, group.checked = group.waiting, {}, now
         rows = self._db.execute("SELECT fact FROM lifecycle WHERE name = ? ORDER BY time, fact", (name,))
         while facts := [_loaded(text) for (text,) in islice(rows, MAX_GROUP_FACTS)]:
-            for trace in traces_of(facts):
+            for trace in selected_traces(traces_of(facts), facts):
                 unsent = [span for span in trace.spans if span.span_id not in group.sent]
                 state = {(span.span_id, span.end) for span in unsent}
                 since, last_state = earlier.get(trace.spans[0].trace_id, (now, None))

@@ -27,6 +27,8 @@ class Joins:
         self._requests = RequestIndex(store.db, driver.context.settings.shift)
         self._reconciles = ReconcileIndex(store.db, driver.context.settings.shift)
         self._groups = LifecycleGroups(store.db)
+        # Conditions can leave out a rival, after which a match of key and time would only seem to be the single one.
+        self._infers = not driver.context.settings.filter.conditions
 
     def new_spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[EncodedRequest]:
         """Index what the due batches need, and yield the spans that their records give."""
@@ -39,7 +41,7 @@ class Joins:
     def completed(self, kind: int, request: bytes) -> bytes:
         """Return a batch of waiting spans with their parents or links."""
         if kind == facts.RECONCILES:
-            return map_items(request, self._with_links) if self._store.has(facts.REQUESTS) else request
+            return map_items(request, self._with_links) if self._infers and self._store.has(facts.REQUESTS) else request
         return map_items(request, self._with_parent)
 
     def forget(self, last_batch: int) -> None:
@@ -56,13 +58,15 @@ class Joins:
                     if uid := record.attributes.get("requestID"):
                         self._requests.add_webhook_record(batch.number, str(uid), record)
         reconciles = [batch.number for batch in due if batch.kind == facts.RECONCILES]
-        if reconciles and store.has(facts.REQUESTS):
+        if reconciles and self._infers and store.has(facts.REQUESTS):
             for batch, body in store.take_unindexed(facts.RECONCILES):
                 self._reconciles.add(batch.number, list(read_spans(body)))
             self._reconciles.match(reconciles[0], reconciles[-1])
         for batch in due:
             for record in read_facts(store.read(batch)) if batch.kind == facts.CALLS else ():
                 uid = record.attributes.get("requestID")
+                if not uid and not self._infers:
+                    continue
                 if span := self._requests.webhook_span(str(uid), record) if uid else self._requests.etcd_span(record):
                     yield span
         for _, body in store.take_unindexed(facts.LIFECYCLE):

@@ -92,11 +92,14 @@ def test_a_reconcile_with_a_kept_record_keeps_its_whole_span():
 
 def test_spans_are_those_of_the_kept_records(tmp_path):
     spans = list(otelconv.spans(EXAMPLE_LOGS))
+    logged = {record.trace_id for record in otelconv.records(EXAMPLE_LOGS)}
     otelconv.convert(EXAMPLE_LOGS, logs=tmp_path / "logs.jsonl", traces=tmp_path / "traces.jsonl")
-    for trace in {span.trace_id for span in spans[::9]}:
-        expected = sorted(span.span_id for span in spans if span.trace_id == trace)
-        for path in EXAMPLE_LOGS, tmp_path / "traces.jsonl":
-            assert sorted(span.span_id for span in otelconv.spans(path, where=[f"trace_id={trace}"])) == expected
+    for trace in {span.trace_id for span in spans[::9]} & logged:
+        whole = [span for span in spans if span.trace_id == trace]
+        stated = [span for span in whole if "otelconv.inferred" not in span.attributes]
+        for path, expected in (EXAMPLE_LOGS, stated), (tmp_path / "traces.jsonl", whole):
+            kept = otelconv.spans(path, where=[f"trace_id={trace}"])
+            assert sorted(span.span_id for span in kept) == sorted(span.span_id for span in expected)
     assert not list(otelconv.spans(EXAMPLE_LOGS, where=["body=never said"]))
 
 
@@ -113,3 +116,22 @@ def test_the_summary_counts_what_was_left_out():
         "convert", "-", "--where", "n>1", "--where", "n<3", input=lines(*(zap(n=n) for n in range(5))).encode()
     )
     assert ": 1 record." in done.stderr and "4 more left out by the filters" in done.stderr
+
+
+def test_a_pod_start_with_a_kept_record_is_kept_whole(tmp_path):
+    def event(pod, second, reason, message):
+        about = {"kind": "Pod", "namespace": "shop", "name": pod, "uid": pod, "fieldPath": "spec.containers{app}"}
+        fields = {"reason": reason, "message": message, "lastTimestamp": f"2026-03-04T10:00:0{second}Z"}
+        return {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": pod + reason},
+            "involvedObject": about,
+        } | fields
+
+    steps = [("Scheduled", "Successfully assigned"), ("Created", "Created container"), ("Started", "Started container")]
+    events = [event(pod, 3 * n, *step) for pod in ("web-0", "web-1") for n, step in enumerate(steps)]
+    (tmp_path / "events.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": events}, indent=2))
+    expected = [span for span in otelconv.spans(tmp_path) if span.attributes["k8s.object.name"] == "web-1"]
+    assert len(expected) > 1
+    assert list(otelconv.spans(tmp_path, where=["k8s.object.name=web-1", "k8s.event.reason=Created"])) == expected

@@ -28,6 +28,9 @@ REQUESTS: Final = 3  # Copies of the spans of audited requests, if they are writ
 CALLS: Final = 4  # Records of etcd's slow calls, and of webhooks.
 LIFECYCLE: Final = 5  # Records about pods and their workloads.
 
+# A lifecycle fact has this attribute if its record does not meet the run's conditions.
+LEFT_OUT: Final = "otelconv.left_out"
+
 
 class Facts(NamedTuple):
     """Some facts of one kind."""
