@@ -47,6 +47,7 @@ class Converter:
         last_day = state.get("last_day", state["day"] + 183)
         self._resolver: Final = TimestampResolver(settings.zone, sequence, last_day, state["previous"])
         self._root.zone.adopt(state.get("zone_offset", 0))
+        snapshots.load_zones(self._root, state.get("zones", []))
         self._resolver.year_is_given = settings.year != 0
         self._emitter: Final = Emitter(context, self._resolver, counts)
         self._preprocessor: Final = LinePreprocessor(context, self._resolver, self._emitter)
@@ -155,7 +156,6 @@ class Converter:
         self._cut_stream = snapshots.load_labels(root, state["cut"])
         self._cut_by_file = state["cut_by_file"]
         self._sections.opening = snapshots.load_text(state.get("opening", ""))
-        snapshots.load_zones(root, state.get("zones", []))
         snapshots.load_streams(root, state["streams"])
         snapshots.load_lines(root, self._context.dialects, self._preprocessor.aggregator, state["lines"])
 

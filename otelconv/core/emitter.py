@@ -12,7 +12,8 @@ from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
 from otelconv.core.dialects.kinds import LONG_LINE_REST, NO_MATCH, OVERFLOW
 from otelconv.core.dialects.levels import WARN
-from otelconv.core.dialects.structured import JSON_DIALECT
+from otelconv.core.dialects.pairs import next_key
+from otelconv.core.dialects.structured import JSON_DIALECT, LOGFMT
 from otelconv.core.dialects.table import parse
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
@@ -25,13 +26,13 @@ from otelconv.core.semantics.header import take_caller, take_header
 from otelconv.core.semantics.pod_uids import name_pod_by_uid
 from otelconv.core.semantics.request import add_duration, describe_request
 from otelconv.core.time.resolver import ZONE_SLACK_DAYS, TimestampResolver
-from otelconv.core.time.timestamps import ABSENT, DAY, YEARLESS, ZONELESS, year_of
+from otelconv.core.time.timestamps import ABSENT, DAY, UNKNOWN_NAME, YEARLESS, ZONELESS, year_of
 from otelconv.core.traces import facts
 from otelconv.core.traces.blocks import TraceBlock
 
 # The texts of `otelconv.flag`, by the values of `Record.flag`.
 _FLAGS: Final = [b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split")]
-# This much of an oversized entry that is not JSON is parsed, to find its time and level.
+# This much of an oversized entry that is not JSON or logfmt is parsed, to find its time and level.
 _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 
 
@@ -211,6 +212,13 @@ class Emitter:
             record.dialect = JSON_DIALECT
             record.add(record.keys.unnamed, NULL, line.buf, start, start)
             read_members(record, line.buf, start, line.end, MAX_DEPTH)
+        elif line.kind is LOGFMT:
+            parse(record, LOGFMT, line.buf, start, line.end)
+            if record.overflowed:
+                # A record cannot hold all the pairs, and writers put the time among the first or the last.
+                head = line.buf[start : next_key(line.buf, end, line.end)]
+                text = padded(head + line.buf[next_key(line.buf, line.end - _HEADER_BYTES, line.end) : line.end])
+                parse(record, LOGFMT, text, 0, text_end(text))
         elif parse(record, dialects.kind_of(line.buf, start, end), line.buf, start, end) == NO_MATCH:
             record.clear()
             record.dialect = NO_DIALECT
@@ -227,11 +235,11 @@ class Emitter:
                 counts.first_assumed_year = year_of(record.time)
         if (
             kind == ZONELESS
-            and record.timestamp.unknown_zone
+            and record.timestamp.name_kind == UNKNOWN_NAME
             and not line.time_shows_zone
             and self._settings.zone is None
         ):
-            counts.unknown_zone = record.timestamp.unknown_zone
+            counts.unknown_zone = record.timestamp.zone_name
         if record.time > counts.newest_printed and (kind != ABSENT or line.time):
             if record.time <= self._filter.until and record.time < self._context.output.now + ZONE_SLACK_DAYS * DAY:
                 counts.newest_printed = record.time

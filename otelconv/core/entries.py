@@ -50,6 +50,9 @@ from otelconv.core.scan import (
     starts_with,
     text_end,
 )
+from otelconv.core.time.neighbours import next_entry_prints
+from otelconv.core.time.timestamps import POSSIBLE_NAME, ZONELESS
+from otelconv.core.time.zones import PRINTS_NAMES, PRINTS_NO_NAMES
 from otelconv.core.wire.protobuf import put
 
 # Two entries of one writer start with at least this many equal bytes.
@@ -73,6 +76,8 @@ class EntryReader:
         record = self.record
         record.keys.evict_if_full()
         result = parse(record, line.kind, line.buf, line.start + line.indent, line.end)
+        if record.timestamp.kind == ZONELESS and record.timestamp.name_kind == POSSIBLE_NAME:
+            result = self._parse_zone_name(line, result)
         if record.glued_at or record.flag == DAMAGED:
             record.glued_at = self._second_entry(line)
             if record.glued_at:
@@ -93,6 +98,23 @@ class EntryReader:
         if result == IN_BLOCK:
             return self._take_stack(self._take_block(line))
         return self._take_text(line) if result == FREE_TEXT else self._take_stack(line)
+
+    def _parse_zone_name(self, line: Line, result: i64) -> i64:
+        """Parse the line again with the word after its time as a zone, if other lines or a level after it agree."""
+        record = self.record
+        zone = line.stream.zone
+        if zone.names == PRINTS_NO_NAMES:
+            return result
+        name = record.timestamp.zone_name
+        # If the word was read as a logger, then the level stands after it.
+        had_level = record.severity != 0 and record.logger.name != name
+        record.timestamp.expects_name = True
+        result = parse(record, line.kind, line.buf, line.start + line.indent, line.end)
+        record.timestamp.expects_name = False
+        shows_level = record.severity != 0 and not had_level
+        if zone.names == PRINTS_NAMES or shows_level or name == zone.name or next_entry_prints(line, name):
+            return result
+        return parse(record, line.kind, line.buf, line.start + line.indent, line.end)
 
     def _second_entry(self, line: Line) -> i64:
         """Return where a second entry starts on the line, or 0."""

@@ -8,7 +8,7 @@ MAX_RECORD_BYTES: Final = 900_000
 MAX_RESOURCE_BYTES: Final = 8192
 # This much text may wait for the end of its line or entry.
 MAX_HELD_BYTES: Final = 1 << 20
-# A line of JSON is held for longer, because its time may come last, as an audit event's does.
+# A line of JSON or logfmt is held for longer, because its time may come last, as an audit event's does.
 MAX_JSON_LINE_BYTES: Final = 32 << 20
 # A split record may hold its text twice, as body and original, and JSON's escapes can make each six times as long.
 SPLIT_BYTES: Final = 1 << 16

@@ -4,6 +4,7 @@ A container runtime cuts a long line into pieces, and so does the converter. A s
 comes. If they outgrow MAX_HELD_BYTES first, the line goes out in parts.
 """
 
+import re
 from typing import Final, final
 
 from otelconv.core.context import ParserContext
@@ -19,6 +20,9 @@ from otelconv.core.scan import trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.kinds import WrapperState
 from otelconv.core.wrappers.table import unwrap
+
+# JSON and logfmt start like this.
+_FIELDS: Final = re.compile(rb' {0,4}(\{|"?[\w.@-]{1,200}"?=)')
 
 
 @final
@@ -126,8 +130,8 @@ class LinePreprocessor:
         if not piece.partial:
             self.end_pieces(stream)
         elif stream.piece_bytes >= MAX_HELD_BYTES:
-            if stream.pieces[0].startswith(b"{") and not stream.mid_line and stream.piece_bytes < MAX_JSON_LINE_BYTES:
-                return  # JSON can be parsed only whole, so more of it is held.
+            if _FIELDS.match(stream.pieces[0]) and not stream.mid_line and stream.piece_bytes < MAX_JSON_LINE_BYTES:
+                return  # The time may be the last field, so more of the line is held.
             text = b"".join(stream.pieces)
             cut = self._redactor.safe_cut(text)
             part = line.part(line.start, line.start)

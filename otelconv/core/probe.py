@@ -19,7 +19,9 @@ from otelconv.core.rules import Rules
 from otelconv.core.scan import NEWLINE, find, find_text, padded, skip, starts_with, text_end, trim_line_ends, word_start
 from otelconv.core.semantics.header import take_header
 from otelconv.core.settings import Settings
+from otelconv.core.snapshots import save_zones
 from otelconv.core.time.evidence import DateEvidence
+from otelconv.core.time.neighbours import weigh_first_lines
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, YEARLESS, ParsedTimestamp, days_since_epoch
 from otelconv.core.wrappers.kinds import WrapperState
@@ -32,6 +34,8 @@ _MAX_CALLERS: Final = 300
 _MAX_CALLER_OFFSET: Final = 200
 # The first or last time of a dated log is looked for in this many lines.
 _EDGE_LINES: Final = 32
+# This many lines at the start of a source show how its streams print their zones.
+_ZONE_LINES: Final = 128
 _KLOG_PREAMBLE: Final = b"Log file created at: "
 _JOURNAL_STARTS: Final = [b"-- Logs begin at ", b"-- Journal begins at "]
 _WEEKDAY_BYTES: Final = len(b"Fri ")
@@ -53,6 +57,7 @@ class SourceProbe:
     def __init__(self, context: ParserContext) -> None:
         self._context: Final = context
         self._timestamp: Final = ParsedTimestamp()
+        self._timestamp.expects_name = True  # It reads only fixed forms, such as the header of a journal.
         self._file: Final = SourceFile("")
         # Only whether a wrapper has a time matters here, so any year will do for it.
         any_day = days_since_epoch(2000, 1, 1)
@@ -102,6 +107,7 @@ class SourceProbe:
             "last_day": start.last_day,
             "previous": max(latest, 1),
             "zone_offset": root.zone.offset,
+            "zones": self._first_zones(buf, root.zone.offset),
             "between_logs": is_dump(head),
             # A dump that has lost its start opens in the middle of an object.
             "in_object": head.startswith(b"  ") and is_dump(head),
@@ -140,6 +146,19 @@ class SourceProbe:
     def is_envelope(self, text: bytes) -> bool:
         line = Line(padded(text), 0, len(text), self._new_stream(), self._file, 0)
         return bool(text) and self._context.envelopes.open(self._wrappers, line) is not None
+
+    def _first_zones(self, buf: bytes, offset: i64) -> list[list[Any]]:
+        root = self._new_stream()
+        root.zone.adopt(offset)
+        lines: list[Line] = []
+        at: i64 = 0
+        for _ in range(_ZONE_LINES):
+            if at < text_end(buf):
+                end = find(buf, at, text_end(buf), NEWLINE)
+                lines.append(self._unwrapped(root, buf, at, end))
+                at = end + 1
+        weigh_first_lines([line for line in lines if line.kind.has_header])
+        return save_zones(root)
 
     def _new_stream(self) -> LogStream:
         self._wrappers.timestamped = False

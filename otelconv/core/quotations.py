@@ -12,7 +12,7 @@ from mypy_extensions import i64
 from otelconv.core.dialects.columns import TIME_FIRST
 from otelconv.core.dialects.kinds import LineKind
 from otelconv.core.dialects.klog import KLOG
-from otelconv.core.dialects.klog_header import read_klog_time
+from otelconv.core.dialects.klog_header import find_header, read_klog_time
 from otelconv.core.lines import Line
 from otelconv.core.scan import BACKSLASH, QUOTE, ends_with_word, find_either, find_text
 from otelconv.core.time.timestamps import (
@@ -33,6 +33,10 @@ _SAME_WRITE: Final = 50 * MILLISECOND
 _MAX_DISORDER: Final = 500 * MILLISECOND
 # A wrapper sees a line up to this long after it was printed.
 _MAX_DELAY: Final = 2 * SECOND
+# A thread that stalls, or a buffer that is flushed, prints a line up to this long after later ones.
+_MAX_STALL: Final = 30 * SECOND
+# The start of a quotation is looked for in this many lines of a message.
+_MAX_LINES_SEARCHED: Final = 256
 
 
 def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
@@ -51,7 +55,8 @@ def starts_entry_mid_line(line: Line, at: i64, is_damaged: bool) -> bool:
 def is_quoted_by(first: Line, before: Line, line: Line) -> bool:
     """Tell whether `line`, which has a header, is part of the message that runs from `first` to `before`.
 
-    It is if its time is out of sequence, and either it came in the same write or the message announces a quotation.
+    It is if its time is out of sequence, and the message has announced or begun a quotation. A line that came in the
+    same write needs no announcement if it is older than a stalled writer can explain.
     """
     if line.kind is not KLOG and line.kind is not TIME_FIRST:
         return False
@@ -59,16 +64,36 @@ def is_quoted_by(first: Line, before: Line, line: Line) -> bool:
         return False
     outer = _printed_time(first.buf, first.kind, first.start + first.indent, first.end)
     inner = _printed_time(line.buf, line.kind, line.start + line.indent, line.end) if outer >= 0 else i64(-1)
+    if line.kind is TIME_FIRST and inner % SECOND == 0:
+        inner += SECOND  # A time in whole seconds can stand for the end of that second.
     is_in_quotation = before is not first and before.kind.opens_entry
-    if inner < 0 or outer - inner <= (0 if is_in_quotation else _MAX_DISORDER):
+    if inner < 0 or outer - inner <= (_SAME_WRITE if is_in_quotation else _MAX_DISORDER):
         return False
     if outer - inner > _MAX_DELAY and _is_whole_zones(outer - inner):
         return False
     if line.time and first.time:
         # An entry that is late itself is part of a backlog, whose lines can come in any order.
-        return _is_whole_zones(outer - first.time)
-    announces = ends_with_word(first.buf, first.start, first.end, b":")
-    return outer - inner < DAY and (announces or _has_open_quote(first.buf, first.start, first.end))
+        return _is_whole_zones(outer - first.time) and (outer - inner > _MAX_STALL or _has_begun_quoting(first, before))
+    return outer - inner < DAY and _announces(first)
+
+
+def _announces(line: Line) -> bool:
+    return ends_with_word(line.buf, line.start, line.end, b":") or _has_open_quote(line.buf, line.start, line.end)
+
+
+def _has_begun_quoting(first: Line, before: Line) -> bool:
+    """Tell whether a line of the message so far announces a quotation, or holds another entry's header."""
+    line = first
+    for _ in range(_MAX_LINES_SEARCHED):
+        if _announces(line) or find_header(line.buf, line.start + line.indent + 1, line.end):
+            return True
+        following = line.next_in_stream
+        if line is before or following is None:
+            return False
+        if following.kind.opens_entry:
+            return True
+        line = following
+    return before.kind.opens_entry
 
 
 def _sorts_after(first: Line, line: Line) -> bool:

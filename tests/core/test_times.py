@@ -182,7 +182,7 @@ def test_a_printed_zone_name_counts(zone, expected):
 
 
 def test_an_ambiguous_zone_name_is_reported_unless_the_option_settles_it():
-    line = "2031-03-09 12:00:00 IST it began"
+    line = "2031-03-09 12:00:00 IST [77] it began"
     assert (clocks(line), convert(line).counts.unknown_zone) == (["12:00:00"], b"IST")
     assert clocks(line, timezone="Asia/Kolkata") == ["06:30:00"]
     assert not convert(line, timezone="Asia/Kolkata").counts.unknown_zone

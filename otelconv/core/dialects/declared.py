@@ -18,6 +18,7 @@ from otelconv.core.time.timestamps import (
     FIRST_YEAR,
     LAST_YEAR,
     MICROSECOND,
+    NO_NAME,
     YEARLESS,
     ZONELESS,
     ParsedTimestamp,
@@ -97,6 +98,7 @@ def _read_time(timestamp: ParsedTimestamp, text: str, time_format: str) -> bool:
         return False
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
         return False
+    timestamp.name_kind = NO_NAME
     timestamp.kind = YEARLESS if yearless else ZONELESS if moment.tzinfo is None else EXACT
     since_epoch = (moment if timestamp.kind == EXACT else moment.replace(tzinfo=UTC)) - _EPOCH
     timestamp.nanos = since_epoch // timedelta(microseconds=1) * MICROSECOND

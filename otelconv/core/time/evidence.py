@@ -36,6 +36,7 @@ from otelconv.core.time.timestamps import (
     DAY,
     EXACT,
     FIRST_YEAR,
+    KNOWN_NAME,
     SECOND,
     YEARLESS,
     ParsedTimestamp,
@@ -274,8 +275,8 @@ class DateEvidence:
     def _vote_for_zone(self, local: i64, neighbour: ParsedTimestamp) -> None:
         gap = local - neighbour.nanos
         if abs(gap - neighbour.zone) < MAX_NEIGHBOUR_GAP:
-            # The two clocks read the same, so one pair is enough.
-            self._zone_votes.extend([neighbour.zone] * _ENOUGH_AGREEING)
+            # The two clocks read the same, so one pair is enough, unless the zone may be a misread word.
+            self._zone_votes.extend([neighbour.zone] * (1 if neighbour.name_kind == KNOWN_NAME else _ENOUGH_AGREEING))
         elif abs(gap - nearest_zone_step(gap)) < _MAX_CLOSE_GAP and is_real_zone(nearest_zone_step(gap)):
             self._zone_votes.append(nearest_zone_step(gap))
 

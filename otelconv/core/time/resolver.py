@@ -18,14 +18,17 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.lines import Line, LogStream
+from otelconv.core.time.neighbours import next_entry_gain
 from otelconv.core.time.timestamps import (
     ABSENT,
     DAY,
     EXACT,
+    KNOWN_NAME,
     LAST_TIME,
     LAST_YEAR,
     MINUTE,
     SECOND,
+    UNKNOWN_NAME,
     YEARLESS,
     ParsedTimestamp,
     days_since_epoch,
@@ -137,7 +140,7 @@ class TimestampResolver:
         elif timestamp.kind != ABSENT:
             follows_wrapper = line.year_assumed or not self.year_is_given
             local = self._local_time(timestamp, line.stream, line.time if follows_wrapper else i64(0))
-            time = _valid(local - self._offset(local, line))
+            time = _valid(local - self._offset(timestamp, local, line))
         if time == 0:
             time = line.time or self.previous
         elif timestamp.fraction_digits == 0 and line.time > time and line.time - time < SECOND:
@@ -168,18 +171,28 @@ class TimestampResolver:
             self._sequence_date = date
         return sequence.day * DAY + timestamp.nanos
 
-    def _offset(self, local: i64, line: Line) -> i64:
+    def _offset(self, timestamp: ParsedTimestamp, local: i64, line: Line) -> i64:
+        zone = line.stream.zone
+        if timestamp.name_kind == UNKNOWN_NAME:
+            zone.name = timestamp.zone_name
         if self._zone is not None:
             return self._named_offset(local)
-        zone = line.stream.zone
         if line.time_shows_zone:
-            zone.observe(local, line.time)
+            if zone.observe(local, line.time):
+                zone.check_trial(local + max(next_entry_gain(line, local), 0), line.time)
+        elif timestamp.name_kind == UNKNOWN_NAME:
+            return 0  # The entry names a zone of its own, so that of its neighbours does not apply.
         elif zone.stated != zone.offset and abs(local - zone.stated - self.previous) < MAX_NEIGHBOUR_GAP:
             zone.adopt(zone.stated)
         return zone.offset
 
     def _note_stated_zone(self, timestamp: ParsedTimestamp, line: Line) -> None:
-        line.stream.zone.stated = timestamp.zone
+        zone = line.stream.zone
+        if timestamp.name_kind == KNOWN_NAME and timestamp.zone_name != zone.name:
+            # An abbreviation applies to other entries only once a second entry has printed it.
+            zone.name = timestamp.zone_name
+            return
+        zone.stated = timestamp.zone
         outer: StreamZone | None = line.stream.wrapper_zone
         if line.year_assumed and outer is not None and outer.offset != timestamp.zone and self._zone is None:
             # The journal prints local time without a zone, and this entry inside it says which zone that is.

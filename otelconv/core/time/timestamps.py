@@ -11,7 +11,9 @@ from mypy_extensions import i64, u64
 
 from otelconv.core.scan import (
     ONES,
+    QUOTE,
     SPACE,
+    TAB,
     equals,
     is_digit,
     is_word,
@@ -41,6 +43,13 @@ ABSENT: Final = 0
 YEARLESS: Final = 1
 ZONELESS: Final = 2
 EXACT: Final = 3
+
+# These say what follows a time: no abbreviation but UTC's, one whose offset is known, one whose offset is not, or a
+# word that has not been read, because it may as well be the first of the message.
+NO_NAME: Final = 0
+KNOWN_NAME: Final = 1
+UNKNOWN_NAME: Final = 2
+POSSIBLE_NAME: Final = 3
 
 _POWERS_OF_TEN: Final = vec[i64]([10**power for power in range(19)])
 _EPOCH_DAY: Final = 719469  # 1970-01-01 is this day, counting from 1 March of year 0.
@@ -111,7 +120,9 @@ class ParsedTimestamp:
         self.day: i64 = 0
         self.fraction_digits: i64 = 0
         self.zone: i64 = 0  # An EXACT timestamp was printed with this offset from UTC.
-        self.unknown_zone = b""  # A ZONELESS one may have an abbreviation whose offset is not known.
+        self.name_kind: i64 = NO_NAME
+        self.zone_name = b""  # This is stale if `name_kind` is NO_NAME.
+        self.expects_name = False  # The caller knows that a possible abbreviation is one.
 
     def copy(self, other: "ParsedTimestamp") -> None:
         self.kind = other.kind
@@ -119,14 +130,17 @@ class ParsedTimestamp:
         self.month = other.month
         self.day = other.day
         self.zone = other.zone
+        self.name_kind = other.name_kind
 
     def set_exact(self, nanos: i64) -> None:
         self.kind = EXACT
         self.nanos = nanos
         self.zone = 0
+        self.name_kind = NO_NAME
 
     def set_zoneless(self, nanos: i64) -> None:
         self.kind = ZONELESS
+        self.name_kind = NO_NAME
         self.nanos = nanos
 
     def read_clock(self, buf: bytes, at: i64, end: i64) -> i64:
@@ -173,6 +187,7 @@ class ParsedTimestamp:
         self.month = month
         self.day = day
         self.kind = ZONELESS if year else YEARLESS
+        self.name_kind = NO_NAME
         if year:
             self.nanos += days_since_epoch(year, month, day) * DAY
         return at
@@ -253,7 +268,6 @@ class ParsedTimestamp:
                 offset = hours * HOUR + minutes * MINUTE
                 self._set_zone(-offset if buf[sign] == ord("-") else offset)
                 return _skip_zone_name(buf, after, end) if spaced else after
-        self.unknown_zone = b""
         return self._read_zone_name(buf, sign, end) if spaced else at
 
     def _read_zone_name(self, buf: bytes, start: i64, end: i64) -> i64:
@@ -264,18 +278,32 @@ class ParsedTimestamp:
             return start - 1
         name = buf[start:after]
         minutes = ZONE_MINUTES.get(name)
+        if name == b"UTC" or name == b"GMT":
+            self._set_zone(0)
+            return after
+        if minutes is None and (last != ord("T") or not is_unknown_zone(name)):
+            return start - 1
+        self.zone_name = name
+        if not self.expects_name and not _ends_time(buf, after, end):
+            self.name_kind = POSSIBLE_NAME
+            return start - 1
+        self.name_kind = UNKNOWN_NAME if minutes is None else KNOWN_NAME
         if minutes is not None:
             self._set_zone(minutes * MINUTE)
-        elif last == ord("T") and is_unknown_zone(name):
-            self.unknown_zone = name
-        else:
-            return start - 1
         return after
 
     def _set_zone(self, offset: i64) -> None:
         self.kind = EXACT
         self.zone = offset
         self.nanos -= offset
+
+
+def _ends_time(buf: bytes, at: i64, end: i64) -> bool:
+    """Tell whether the format ends the time here: with a quote, a bracket, a tab or PostgreSQL's process id."""
+    if starts_with(buf, at, end, b" ["):
+        after = skip_digits(buf, at + 2, end)
+        return after > at + 2 and (buf[after] == ord("]") or buf[after] == ord("-"))
+    return buf[at] == QUOTE or buf[at] == ord("]") or buf[at] == TAB
 
 
 def _skip_zone_name(buf: bytes, at: i64, end: i64) -> i64:

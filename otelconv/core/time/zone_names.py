@@ -34,7 +34,7 @@ ZONE_MINUTES: Final = {name: minutes for minutes, names in _NAMES_BY_MINUTES.ite
 
 _LIKE_A_ZONE: Final = re.compile(rb"[A-Z]{1,2}[SD]T")
 _WORDS: Final = frozenset(
-    b"POST LIST TEST HOST REST LAST MUST FAST LOST COST JUST BEST DEST RUST DIST HIST DST".split()
+    b"POST LIST TEST HOST REST LAST MUST FAST LOST COST JUST BEST DEST RUST DIST HIST DST EAST PAST".split()
 )
 
 
