@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from otelconv.core.record import NO_DIALECT, Dialect
 
 _SUMS: Final = (
-    "size lines blank not_log continuing glued entries "
+    "size lines unpacked blank not_log continuing glued entries "
     "records spans unparsed damaged split masked filtered year_assumed"
 ).split()
 _OTHERS: Final = "first_assumed_year oldest newest newest_printed unknown_zone by_dialect".split()
@@ -20,6 +20,7 @@ class Counts:
     def __init__(self) -> None:
         self.size: i64 = 0  # bytes of text
         self.lines: i64 = 0
+        self.unpacked: i64 = 0  # those of the lines that an envelope held beyond its first
         self.blank: i64 = 0  # lines that are empty and part of no entry
         self.not_log: i64 = 0  # lines of a dump's markers and API objects
         self.continuing: i64 = 0  # lines after the first of an entry, and pieces after the first of a line

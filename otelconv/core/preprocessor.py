@@ -64,9 +64,10 @@ class LinePreprocessor:
             return False
         counts = self._emitter.counts
         if inner:
-            counts.glued += len(inner) - 1
+            counts.lines += len(inner) - 1
+            counts.unpacked += len(inner) - 1
         else:
-            counts.not_log += 1
+            counts.blank += 1
         self._open_envelopes += 1
         for each in inner:
             self._take_inner(each)

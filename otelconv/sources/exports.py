@@ -15,6 +15,8 @@ from otelconv.sources.triage import SAMPLE_BYTES, CountEntries, why_not_log
 _SHORT_HEAD_BYTES = 1 << 12
 _HEAD_BYTES = 1 << 20
 _MAX_TRIED_LINES = 8
+# A pasted export may start with its command, a comment or Markdown's fence.
+_TITLE = re.compile(rb"\A(?:(?:[#$>]|//|```).*\n){1,3}")
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*(?:\{|\Z)")
 _OPENS_OBJECT = re.compile(rb'\s*\{\s*(?:"|\Z)')
 _RUN_TOGETHER = re.compile(rb'\} ?\{ ?"')
@@ -44,7 +46,7 @@ class ExportTest:
         lines = _first_lines(head, is_growing=True)
         if not lines[0]:
             lines = _first_lines(peek(_HEAD_BYTES), is_growing=False)
-        if not _OPENS_ARRAY.match(head):
+        if not _OPENS_ARRAY.match(_TITLE.sub(b"", head)):
             return self.is_envelope(lines[0])
         return any(map(self.is_envelope, lines)) or not why_not_log("", lines[0], self.count_entries)
 
@@ -60,6 +62,7 @@ class ExportTest:
 
 def _may_need_splitting(head: bytes) -> bool:
     """Return False for text that is no JSON, or that has a whole object on its first line."""
+    head = _TITLE.sub(b"", head)
     if not _OPENS_OBJECT.match(head):
         return _OPENS_ARRAY.match(head) is not None
     first_line, newline, _ = head.lstrip().partition(b"\n")
@@ -67,5 +70,5 @@ def _may_need_splitting(head: bytes) -> bool:
 
 
 def _first_lines(head: bytes, is_growing: bool) -> list[bytes]:
-    text = JsonSplitter(_Head(head), is_growing=is_growing).at_hand(2 * _HEAD_BYTES)
+    text = JsonSplitter(_Head(_TITLE.sub(b"", head)), is_growing=is_growing).at_hand(2 * _HEAD_BYTES)
     return text.split(b"\n", _MAX_TRIED_LINES)[:_MAX_TRIED_LINES]

@@ -11,6 +11,7 @@ JSON is passed on, and if it lay inside a document, the stream ends in a ReadErr
 import json
 import re
 from collections.abc import Collection, Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -32,7 +33,7 @@ _NOT_BLANK = re.compile(r"[^ \t\r\n]")
 _OPENS_DOCUMENT = re.compile(r"\{|\[\s*(?:[{\]]|\Z)")
 _FIRST_KEY = re.compile(r'\{\s*"[^"\n]*"')
 _NEXT_DOCUMENT = r'\n(?=[^\s\]}])|(?<=\})(?=\{")'
-_NEXT_ITEM = re.compile(r"\s*,\s*(?=\{)")
+_NEXT_ITEM = re.compile(r"\s*,\s*(?=[{\[])")
 
 # These generators yield when they need more input.
 _Steps = Generator[None, None, None]
@@ -170,14 +171,10 @@ class JsonSplitter(Layer):
         while (following := (yield from self._skip_blanks())) != "]":
             if not following:
                 raise _Unreadable
-            if is_top and self._put_out_whole_items():
-                continue
             if not is_first and not is_top:
-                if len(self._line) > line_bytes:
-                    self._break_line()
-                else:
-                    self._line += b","
+                self._separate_items(line_bytes)
             is_first = False
+            self._add_items_at_hand(line_bytes, closing)
             try:
                 yield from self._value((*path, "[]"), is_item=True)
             except _Unreadable:
@@ -192,18 +189,26 @@ class JsonSplitter(Layer):
                 break
         self._close()
 
-    def _put_out_whole_items(self) -> bool:
-        """Take the top-level array's items that are at hand. This loop is twice as fast as the general one."""
-        text, start = self._text, self._position
-        try:
+    def _add_items_at_hand(self, line_bytes: int, closing: bytes) -> None:
+        """Take the items that are whole and followed by another. This loop is twice as fast as the general one."""
+        text = self._text
+        with suppress(ValueError, RecursionError):
             while (end := _decode(text, self._position)[1]) - self._position <= MAX_DOCUMENT_BYTES:
                 if not (comma := _NEXT_ITEM.match(text, end)):
-                    break
-                self._output += self._take_value(end), b"\n"
+                    return
+                if closing:
+                    self._line += self._take_value(end)
+                    self._items_end, self._items_closing = len(self._line), closing
+                    self._separate_items(line_bytes)
+                else:
+                    self._output += self._take_value(end), b"\n"
                 self._position = comma.end()
-        except (ValueError, RecursionError):
-            pass
-        return self._position > start
+
+    def _separate_items(self, line_bytes: int) -> None:
+        if len(self._line) > line_bytes:
+            self._break_line()
+        else:
+            self._line += b","
 
     def _pass_on_damaged_item(self, path: tuple[str, ...]) -> Generator[None, None, bool]:
         """Go on at the next item that starts as this one does, if that is surely an item of the same array."""

@@ -69,6 +69,12 @@ def test_an_envelope_on_one_long_line_is_found(tmp_path):
     assert bodies(converted(tmp_path)) == ["x" * 9000] * 9
 
 
+def test_an_export_may_have_a_title_and_start_with_an_odd_item(tmp_path):
+    (tmp_path / "pasted").write_bytes(b"$ aws logs\n" + one_search(MESSAGES).replace(b'"message"', b'"text"', 1))
+    title, odd, *rest = bodies(converted(tmp_path))
+    assert (title, rest) == ("$ aws logs", MESSAGES[1:]) and "line 0" in odd
+
+
 def test_an_export_that_is_cut_short_keeps_its_text_and_fails(tmp_path):
     text = one_search(MESSAGES)
     (tmp_path / "events.json").write_bytes(text[: text.index(b"line 29") + len(b"line 29")])

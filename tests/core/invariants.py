@@ -107,7 +107,7 @@ def check_output(result):
 def check_counts(result, data):
     counts = result.counts
     assert counts.size == len(data)
-    assert counts.lines == data.count(b"\n") + bool(data.rpartition(b"\n")[2].strip(b"\0"))
+    assert counts.lines - counts.unpacked == data.count(b"\n") + bool(data.rpartition(b"\n")[2].strip(b"\0"))
     assert counts.lines + counts.glued == counts.entries + counts.continuing + counts.blank + counts.not_log
     assert (counts.records, counts.spans) == (len(result.records), len(result.spans))
     flags = [record.attributes.get("otelconv.flag") for record in result.records]

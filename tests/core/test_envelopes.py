@@ -147,7 +147,7 @@ def test_an_envelope_in_a_containers_log_and_in_another_envelope():
 
 def test_a_control_message_gives_no_record():
     result = convert(as_line(enveloped.firehose("health check") | {"messageType": "CONTROL_MESSAGE"}))
-    assert (result.records, result.counts.not_log) == ([], 1)
+    assert (result.records, result.counts.blank) == ([], 1)
 
 
 def test_json_that_azure_cut_short_keeps_its_text():

@@ -104,14 +104,14 @@ class Envelope:
         return -1
 
     def _open_entries(self, state: WrapperState, line: Line, start: i64, found_before: i64, inner: list[Line]) -> bool:
-        """Open the entry that has been read, or each of those in its array. The first decides on the envelope."""
+        """Open the entry that has been read, or each of those in its array. One that fits shows the envelope."""
         reader = self._reader
         array = reader.array_since(found_before)
         if array is None or array.item is None:
             self._is_recognised = self._is_recognised or self._fits()
-            if self._is_recognised and not self._skip:
+            if (self._is_recognised or found_before > 0) and not self._skip:
                 self._open_entry(state, line, start, inner)
-            return self._is_recognised
+            return True
         found_count = reader.found_count()
         others_size = size_of(reader.others)
         at = skip_blanks(line.buf, array.start + 1, array.end)
