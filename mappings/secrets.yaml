@@ -1,6 +1,7 @@
 description: What is masked unless --no-redact is given.
 
 # docs/secrets.md describes the settings. A Secret's values and a URL's password are found by otelconv/core/redaction.
+# Some clues are cut short, because the search stops wherever the text has four of a clue's first six bytes in a row.
 secrets:
   private key:
     clue: PRIVATE KEY
@@ -33,14 +34,29 @@ secrets:
     clue: sha256~
     pattern: '(?<!tokens/)sha256~[\w-]{43}'
   k3s or RKE2 join token:
-    clue: ['::server:', '::node:']
+    clue: ['::ser', '::node:']
     pattern: 'K10[0-9a-f]{64}::(?:server|node):(?P<secret>[\w.-]++)'
   Slack webhook:
-    clue: hooks.slack.com
+    clue: slack.com/
     pattern: 'hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/]{20,}+)'
-  user and password of curl:
-    clue: 'curl '
-    pattern: 'curl (?:(?!curl )[^\n]){0,1000}?(?<= )(?:-u ?|--user[ =])(?:\\*+["''])?[^\s:"''\\]{0,128}+:(?P<secret>[^\s"''\\]++)'
+  # The next rules read a command, which may be printed as a list of quoted arguments. Only the program says what its
+  # short flags mean: `--user` is an identity for kubectl and docker, and `-p` is mostly a port.
+  user and password of curl or etcdctl:
+    clue: ['curl ', 'curl",', 'curl\",', 'curl\\', "curl',", cdctl]
+    pattern: '(?:curl|etcdctl)(?=[ "''\\])(?:(?!curl|etcdctl)[^\n]){0,1000}?(?<=[ "''])(?:-[a-zA-Z]{0,4}[uU]|--(?:proxy-)?user=?)[ ,"''\\]{0,12}+(?!-)[^\s:"''\\]{0,128}+:(?P<secret>(?!\$[({A-Z])(?:\[REDACTED\]|[^\s"''\\\]]|\](?=\w))++)'
+  password of a MySQL client:
+    clue: ['mysql ', 'mysql",', 'mysql\', "mysql',", mysqldump, mysqladmin, mysqlcheck, mysqlimport, mysqlsh, 'mariadb ', 'mariadb",', 'mariadb\', mariadb-dump, mariadb-admin]
+    pattern: '(?:mysql[a-z]*+|mariadb(?:-[a-z]++)?)(?=[ "''\\])(?:(?!mysql |mariadb | [|&;])[^\n]){0,500}?(?<=[ "''])-p(?P<quote>\\*+["''](?![,\]} ]))?(?P<secret>(?!\$[({A-Z]|\d++:\d)(?(quote)(?:(?!(?P=quote))[^\n"]){1,256}+|(?:\[REDACTED\]|[^\s"''\\\]]|\](?=\w))++))'
+  password after a short flag:
+    clue: [sshpass, redis-cli, valkey-cli, 'er login', 'an login', 'oc login', 'az login', 'ry login', mongosh, mongodump, mongorestore,
+           ldapsearch, ldapadd, ldapmodify, sqlcmd]
+    pattern: '(?:sshpass(?=[ ,"''\\]++-p)|(?:(?:docker|podman|oc|az|registry) login|mongo(?:sh|dump|restore))|(?P<a>-cli)|(?P<w>ldap(?:search|add|modify))|(?P<P>sqlcmd))(?=[ "''\\])(?:(?! [|&;])[^\n]){0,300}?(?<=[ "''])-(?(a)a|(?(w)w|(?(P)P|p)))[ ,"''\\]{0,12}?(?P<quote>\\*+["''])?(?P<secret>(?![-$, ])(?(quote)(?:(?!(?P=quote))[^\n"]){1,256}+|(?:\[REDACTED\]|[^\s"''\\\]]|\](?=\w))++))'
+  password in an Oracle address:
+    clue: ['jdbc:oracle:', 'sqlplus ']
+    pattern: '(?:jdbc:oracle:\w++:|sqlplus (?:-\w++ )*+)[\w$#]++\\*+/(?P<secret>[^\s]{1,128}?)@(?![^\s"]{0,64}@)'
+  quoted password in SQL or in a sentence:
+    clue: ["password '", "password e'", "password('", 'password \', 'password "', 'password is ', 'password for ', 'identified by ', 'identified with ']
+    pattern: '(?:(?<![\w/.-])|(?<=\\[nt]))(?:(?i:password(?: for \S{1,128}+ =)?(?: e?|\()(?=\\*+''|\\++u0027)|password is |identified (?:with \w++ )?(?:by|as) )|PASSWORD )(?P<quote>\\*+["'']|\\++u002[27])(?P<secret>(?![ ,}]|[$%][({\dsv]|\*++\W)(?:(?P=quote){2}|\\\\?''(?=\w)|(?!(?P=quote))[^\n]){1,256}+)(?P=quote)'
 
   # A `name` is searched for in the word around the keyword, with `_` between its parts: `db.rootPassword` is read as
   # `db_root_Password`, and `--api-key` as `__api_key`. A query parameter has `?` before it. The first rule that fits holds.
@@ -50,8 +66,9 @@ secrets:
     after: '(?i:bearer|basic|token|digest|negotiate|ntlm|oauth|aws4-hmac-sha256|api-?key)(?:[ \t]++(?:(?:\x1b|\\u001b)\[[\d;]{0,16}m)?|%20|\+)'
     unless: '(?i)b[aeirs]{0,4}|[a-z]++_[a-z]++|name|bearer|basic|webhook|rbac|node|alwaysallow|allow(?:ed)?|den(?:y|ied)|forbid(?:den)?|required|failed|unauthorized'
   password:
-    clue: [pass, _pwd, -pwd, ;pwd, ' pwd', '"pwd', '&pwd', '?pwd', dbpwd, minpwd, serpwd, ootpwd]
-    name: '(?!^PASS$)(?i:(?:pass_?(?:word|wd|phrase|code)s?(?:_?(?:\d++|hash|value|b64|base64))?|(?:^\?|_)(?<!first_)(?<!second_)(?<!single_)(?<!proxy_)pass|^pass|(?:require|store|key|db)pass|(?:^\??|_)pwd))$'
+    clue: [pass, _pwd, -pwd, ;pwd, ' pwd', '"pwd', '&pwd', '?pwd', dbpw, inpw, erpw, otpw, bindpw,
+           _pw=, -pw=, .pw=, ' pw=', '_pw:', '-pw:', '_pw ', '-pw ', '_pw,', '_pw"', '-pw"', '"pw"', '_pw\', '-pw\', '"pw\', "_pw\x12"]
+    name: '(?!^PASS$)(?i:(?:pass_?(?:word|wd|phrase|code)s?(?:_?(?:\d++|hash|value|b64|base64))?|(?:^\?|_)(?<!first_)(?<!second_)(?<!single_)(?<!proxy_)pass|^pass|(?:require|store|key|db)pass|(?:^\??|_|db|admin|user|root|bind)pwd?))$'
     unless: '(?i)ok|[0-9]|pass(?:ed)?|required|invalid|incorrect|expired|missing'
   token:
     clue: token
@@ -67,11 +84,31 @@ secrets:
     name: '(?i:(?:api|access|secret|private|priv|auth|account|client|app|application|license|master|encryption|signing|session|shared|subscription|certificate|tls|ssh|hmac|admin|unseal)_?key(?:_?(?:data|base|base64))?|^\?key)$|^(?!.*(?:PUBLIC|PUB|LABEL|ANNOTATION|TOPOLOGY|TAINT|CACHE|PARTITION|SORT|PRIMARY|ROUTING|OBJECT|CONFIG|CONFIGMAP|GPG|LOCK|TAG)_KEY)[A-Z0-9_]++(?<=_KEY)$'
     # These are a file, and the name of a Secret or of one of its keys.
     unless: '[\w./-]+\.(?:key|pem|crt|json)|[a-z0-9-]++/[a-z0-9.-]++|[0-9]{1,4}'
+  login of Redis or of basic authentication:
+    clue: [_auth, redisauth, redis-auth, redis.auth, erauth, basicauth, basic-auth]
+    name: '(?i)(?:(?:redis|valkey|sentinel|basic|npm_config)_*|master|^_)auth$'
+    unless: '(?i)[01]|optional|required|failed|ok'
+  # These names go on after the secret word. A known ending only says which secret is meant. After any other, a variable
+  # in capitals still holds a password, unless one of its words says that it holds a setting.
+  secret word before an environment or a version:
+    clue: [pass, token, secret, _key, apikey]
+    name: '(?i)(?:pass(?:word|wd|phrase)|_pass|_pwd|(?:^|api|auth|access|refresh|bearer|bot|git[a-z]*)_?token|(?:client|app|api|jwt)_?secret|(?:api|access|secret|private)_?key)(?:_(?:prod(?:uction)?|stag(?:e|ing)|dev(?:elopment)?|test|qa|uat|live|old|new|current|previous|primary|secondary|backup|replica|r[ow]|admin|root|confirm(?:ation)?|plain(?:text)?|raw|v?\d{1,2}))++$'
+    unless: '(?i)\d{1,3}|ok|required|invalid|expired|missing|failed|[a-z0-9-]++/[a-z0-9.-]++'
+  password in the middle of a variable's name:
+    clue: pass
+    name: '^[A-Z0-9_]*?(?:PASS(?:WORD|WD|PHRASE)|_PASS)(?:_(?!(?:FILE|FILENAME|PATH|DIR|NAME|NAMESPACE|SECRET|REF|ID|ARN|UR[LI]|HOST|PORT|SERVICE|ENV|VAR|FIELD|PARAM|PARAMETER|ATTRIBUTE|HEADER|COMMAND|CMD|SOURCE|PROVIDER|STORE|BACKEND|POLICY|MODE|TYPE|METHOD|FORMAT|SCHEME|ALGO|ALGORITHM|ENCRYPTION|ENCODER|ENCODING|HASHERS?|HASHING|AUTH|AUTHENTICATION|MIN|MAX|LENGTH|PATTERN|REGEX|COMPLEXITY|STRENGTH|RESET|CHANGE|EXPIRY|EXPIRATION|ROTATION|REQUIRED|ENABLED|PROMPT|USER|USERNAME|THROUGH|RATE|COUNT|STATUS|ERROR)(?:_|$))[A-Z0-9]++)++$'
+    unless: '\d{1,3}|(?:\d++[dhms])++'
   value that is secret only if it looks generated:
     clue: [secret, credential, --key, '"auth":', '"auth\"', '"auth\\', '?sig=', '&sig=', signature=, .dockerc]
     name: '(?i)(?:secret|credentials?|^__key|^auth|^\?sig|(?:amz|goog)_signature|^\?signature|dockerc(?:onfigjson|fg))$'
     # These are names of objects, with or without a namespace, files, words, and a Go struct with a name.
     unless: '(?![a-z]*+\d[a-z0-9]{15,}$)[a-z0-9][a-z0-9./:_,-]*+|[A-Za-z]{1,23}|[A-Z_]++|.* .*|.{0,8}|[\w./-]+\.(?:key|pem|json)'
+  secret word anywhere in a name, or in the plural, with a generated value:
+    clue: [pass, token, secret, _key, -key, apikey, _auth]
+    name: '(?i:^(?!.*(?:continu(?:e|ation)|next|page|pagination|sync|resume|idempotency|cancel(?:lation)?|fencing|lock|request|cluster|public)_?(?:token|key))(?!.*_(?:u?u?ids?|names?|namespaces?|refs?|hash|digest|checksum|sha\d*|fingerprint|accessor|version|revision|arn|files?|path|dir|ur[li]|host|prefix|owner|type|class|algorithm|audiences?|issuer|exception|error)$).*(?:(?:password|passwd|token|(?:client|app|api)_?secret|(?:api|access|secret|private)_?key)(?:s$|s?_)|_auth$))|^(?![A-Z0-9_]*_(?:IDS?|NAMES?|NAMESPACE|REF|HASH|VERSION|ARN|FILE|PATH|DIR|UR[LI]|HOST|PREFIX|TYPE)$)(?:[A-Z0-9]++_)*?SECRET_[A-Z0-9_]++$'
+    # Letters and digits are mixed: at the start, in both cases, or for longer than in an object's name. Or it is a UUID.
+    only: '^(?=[A-Za-z]*+\d++[A-Za-z]|[A-Za-z]++\d{3})[A-Za-z0-9]{8}|(?<![A-Za-z0-9])(?=[A-Za-z]*+\d++[A-Za-z])(?:[A-Za-z0-9]{16}|(?=[a-z0-9]*+[A-Z])(?=[A-Z0-9]*+[a-z])[A-Za-z0-9]{10})|^[0-9a-f]{8}-[0-9a-f]{4}-'
+    unless: '(?:[\d.]++(?:h|m|s|ms|us|ns))++|\d{8}T\d++Z?|0x[0-9a-f]++|sha\d++:\w++'
 
 examples:
   - line: 'I0309 07:41:02.000100       1 client.go:9] curl -H "Authorization: Basic bm90OnJlYWw=" /version'

@@ -174,12 +174,12 @@ class _Loader:
         self._formats.append(LineFormat(name.text(), pattern, time_format, continues, stack))
 
     def _secret(self, _name: Node, node: Node) -> None:
-        fields = node.fields(["clue", "pattern", "until", "name", "unless", "after"], ["clue"])
+        fields = node.fields(["clue", "pattern", "until", "name", "unless", "only", "after"], ["clue"])
         clue = fields.pop("clue")
         if "pattern" not in fields and "name" not in fields:
             node.fail("`pattern` is missing")
-        if not (fields.keys() <= {"pattern", "until"} or fields.keys() <= {"name", "unless", "after"}):
-            node.fail("give either `pattern`, which `until` goes with, or `name`, which `unless` and `after` go with")
+        if not (fields.keys() <= {"pattern", "until"} or fields.keys() <= {"name", "unless", "only", "after"}):
+            node.fail("give either `pattern`, which `until` goes with, or `name`, which the other settings go with")
         # The built-in patterns are known to be valid, and compiling them all would delay every start.
         if not self._is_built_in:
             for field in fields.values():

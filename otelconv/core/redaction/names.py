@@ -10,7 +10,17 @@ from mypy_extensions import i64
 
 from otelconv.core import scan
 from otelconv.core.redaction.rules import LazyPattern, SecretRule
-from otelconv.core.redaction.text import Text, after_quote, bracket_end, is_among, skip_among, skip_back, string_end
+from otelconv.core.redaction.text import (
+    Text,
+    after_quote,
+    bracket_end,
+    is_among,
+    is_coded_quote,
+    skip_among,
+    skip_back,
+    skip_gap,
+    string_end,
+)
 from otelconv.core.scan import BACKSLASH, ESCAPE, NO_BREAK_SPACE, SPACE, is_word, skip, starts_with
 
 _MAX_NAME_BYTES: Final = 128
@@ -44,6 +54,12 @@ _STRUCT: Final = LazyPattern(rb"[&*]?(?:\w{1,63}+\.)?[A-Z][A-Za-z]{3,63}+\{|map\
 _VARIABLE_VALUE: Final = LazyPattern(rb"""(?:[ \t,"']|\\++[nt"]|\n){1,200}+[Vv]alue\\*+["']? ?[:=] ?""")
 _VARIABLE_END: Final = LazyPattern(rb"([^\n\"]{0,512}?)[, ]ValueFrom:")
 _VALUE_FIRST: Final = LazyPattern(rb'value(\\*+)": ?\1"((?:(?!\1").|\\\1\1")*)\1", ?\1"name\1": ?\1"$')
+_ASSIGNMENT: Final = LazyPattern(rb"=(?:>|\\++u003[eE]|&gt;)|:=(?= )")
+# This is the rest of an XML element after its name, or the `value` element after a `name` element, up to its end tag.
+_ELEMENT: Final = LazyPattern(
+    rb"(?:(?: [\w:]++=(?:(?!>|\\++u003[eE]).){1,256}+)?|<\\*+/name>\s*+<value)(?<!/)(?:>|\\++u003[eE])"
+    rb"(?:<!\[CDATA\[(?P<raw>.{0,4096}?)\]\]>|(?P<text>(?:(?!\\++u003[cC])[^<])*+))(?:<|\\++u003[cC])\\*+/"
+)
 _UNKNOWN_SCHEME: Final = LazyPattern(rb"[A-Za-z][\w-]{1,31}+ (?=[A-Za-z]{0,15}+[\d=+/_-]|[A-Za-z]{16}|[a-z]++[:.]\w)")
 _PARAMETERS: Final = LazyPattern(rb'(?:[\w-]++=(?:(\\*+)"[^"\n]*?\1"|[^\s,"\x27\\\])}]++)(?:, ?(?=[\w-]++=))?)++')
 
@@ -53,7 +69,7 @@ class SecretNames:
     """Finds the rule, if any, that makes a name secret. Names recur, so the answers are cached."""
 
     def __init__(self, secrets: list[SecretRule]) -> None:
-        self._secrets: Final = secrets
+        self.rules: Final = secrets
         self._known: Final[dict[bytes, SecretRule | None]] = {}
 
     def rule_for(self, name: bytes) -> SecretRule | None:
@@ -65,7 +81,7 @@ class SecretNames:
 
     def _first_rule(self, words: bytes) -> SecretRule | None:
         letters = words.lower().replace(b"_", b"")
-        for secret in self._secrets:
+        for secret in self.rules:
             # Testing the keywords first spares most runs the compiling of most patterns.
             has_keyword = any(keyword.lower().translate(None, _PUNCTUATION) in letters for keyword in secret.keywords)
             if secret.name is not None and has_keyword and secret.name.get().search(words):
@@ -79,6 +95,7 @@ def name_start(buf: bytes, at: i64) -> i64:
     start = scan.word_start(buf, max(at - _MAX_NAME_BYTES, 0), at)
     if start > 0 and buf[start - 1] == BACKSLASH:
         start += 5 if starts_with(buf, start, at, b"u00") else i64(is_among(buf[start], b"nrt"))
+        start += 3 if starts_with(buf, start, at, b"x22") else 0
     elif start > 0 and buf[start - 1] == ord("%"):
         start += 2
     elif scan.is_digit(buf[start]):
@@ -93,11 +110,13 @@ def name_end(buf: bytes, at: i64, end: i64) -> i64:
 
 def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
     """Test quickly whether a value can follow the name at `start:stop`, also in text that a wrapper has escaped."""
-    at = skip_among(buf, stop, end, b"\\\"' ]")
+    at = skip_among(buf, stop, end, b"\\\"' \t]")
     if buf[at] == ord(":") or buf[at] == ord("="):
         is_struct = starts_with(buf, at, end, b":&") and buf[name_end(buf, at + 2, end)] == ord("{")
         return not is_struct and not starts_with(buf, at + 1, end, b"nil,") and buf[at + 1] != ord("{")
     if buf[start] == ord("-") or buf[stop] == ord("%") or buf[stop] == ESCAPE or buf[at - 1] == BACKSLASH:
+        return True
+    if is_coded_quote(buf, stop) or _is_element_name(buf, start):
         return True
     return (start > 0 and buf[start - 1] == ord("{")) or _is_variable_name(buf, start)
 
@@ -105,6 +124,9 @@ def may_have_value(buf: bytes, start: i64, stop: i64, end: i64) -> bool:
 def secret_part(secret: SecretRule, value: bytes) -> i64:
     """Return where the secret starts in the value of a name that the rule matches, or -1 if it holds none."""
     start = 0 if secret.after is None else secret.after.end_of(value, 0, len(value))
+    if secret.only is not None and not secret.only.get().search(value, 0, _MAX_HARMLESS_BYTES):
+        if len(value) <= _MAX_HARMLESS_BYTES or b" " in value:
+            return -1
     if len(value) > _MAX_HARMLESS_BYTES and not value.startswith(b"-----BEGIN"):
         return start
     if start == len(value) or _HARMLESS.get().fullmatch(value, start):
@@ -113,28 +135,42 @@ def secret_part(secret: SecretRule, value: bytes) -> i64:
 
 
 def _is_variable_name(buf: bytes, start: i64) -> bool:
-    """Whether the word at `start` is the value of a key `name`."""
+    """Whether the word at `start` is the value of a key `name` or, in an XML attribute, `key`."""
     key_end = skip_back(buf, start, b"\\\"' :=")
-    return scan.ends_with(buf, 0, key_end, b"name") or scan.ends_with(buf, 0, key_end, b"Name")
+    is_xml_key = buf[key_end] == ord("=") and start > key_end + 1 and scan.ends_with(buf, 0, key_end, b" key")
+    return is_xml_key or scan.ends_with(buf, 0, key_end, b"name") or scan.ends_with(buf, 0, key_end, b"Name")
+
+
+def _is_element_name(buf: bytes, start: i64) -> bool:
+    """Whether the word at `start` opens an XML element, perhaps after a prefix, or is the text of a `name` element."""
+    if scan.ends_with(buf, 0, start, b":"):
+        start = scan.word_start(buf, max(start - _MAX_NAME_BYTES, 0), start - 1)
+        start += 5 if starts_with(buf, start, start + 4, b"u003") else 0
+    if start == 0 or not is_among(buf[start - 1], b"<>cC"):
+        return False
+    return buf[max(start - 6, 0) : start].endswith((b"<", b"u003c", b"u003C", b"<name>"))
 
 
 def hide_value_of(text: Text, secret: SecretRule, start: i64, stop: i64) -> i64:
     """Hide the value of the name at `start:stop`, and return the end of what was hidden, or 0."""
     buf, end = text.buf, text.end
     closed = after_quote(buf, _after_colour(buf, stop, end), end)
-    at = skip(buf, closed, end, SPACE)
+    at = skip_gap(buf, closed, end)
     is_quoted = closed > stop and is_among(buf[closed - 1], b"\"'")
-    if is_quoted and buf[at] == ord("]"):
-        at = skip(buf, at + 1, end, SPACE)
+    if buf[at] == ord("]") and (is_quoted or starts_with(buf, at, end, b"] =")):
+        at = skip_gap(buf, at + 1, end)
     if starts_with(buf, at, end, b"%3D"):
         return _hide_if_secret(text, secret, at + 3, scan.skip_word(buf, at + 3, end), b"")
+    if _is_element_name(buf, start) and (element := _ELEMENT.get().match(buf, stop, end)):
+        first, last = element.span(element.lastgroup or 0)
+        return _hide_if_secret(text, secret, first, last, b"")
+    if (assigned := _ASSIGNMENT.end_of(buf, at, end)) > at:
+        return _hide_value(text, secret, skip_gap(buf, assigned, end), b"")
     if buf[at] == ord("="):
-        is_spaced = at > closed and buf[at + 1] == SPACE
-        value = skip(buf, at + 1, end, SPACE) if is_spaced else at + 1
-        return _hide_value(text, secret, value + 2 if starts_with(buf, at, end, b"=> ") else value, b"")
+        return _hide_value(text, secret, skip_gap(buf, at + 1, end) if at > closed else at + 1, b"")
     if buf[at] == ord(":"):
         if is_quoted and start > 0 and is_among(buf[start - 1], b"\"'"):
-            value = skip(buf, at + 1, end, SPACE)
+            value = skip_gap(buf, at + 1, end)
             if buf[value] == ord('"') or not is_among(buf[value], b"\\'") or after_quote(buf, value, end) > value:
                 # A quoted key's value that has no quotes of its own is a number, or else prose.
                 is_bare_word = scan.is_letter(buf[value]) and after_quote(buf, value + 1, end) == value + 1
@@ -198,6 +234,10 @@ def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
     if after_quote(buf, skip(buf, at, end, SPACE), end) == skip(buf, at, end, SPACE):
         if buf[at] == ord("{") or starts_with(buf, at, end, b"REDACTED]"):
             return 0
+        # Only the start of a list is tested first, because lists that stay can nest, and each would be read to its end.
+        opening = buf[at : bracket_end(buf, at, min(end, at + _MAX_HARMLESS_BYTES))]
+        if secret.only is not None and secret_part(secret, opening) < 0:
+            return 0
         return _hide_if_secret(text, secret, at, bracket_end(buf, at, end), quote)
     while True:
         at = skip_among(buf, at, end, b", ")
@@ -215,7 +255,7 @@ def _hide_list(text: Text, secret: SecretRule, at: i64, quote: bytes) -> i64:
 def _hide_after_colon(text: Text, secret: SecretRule, start: i64, after_colon: i64) -> i64:
     """Hide the value of a Go struct's field, a header or a YAML key, but not the rest of a sentence with a colon."""
     buf, end = text.buf, text.end
-    at = skip_among(buf, after_colon, end, b" \t")
+    at = skip_gap(buf, after_colon, end)
     if at == after_colon:
         is_in_path = (start > 0 and is_among(buf[start - 1], b":/")) or buf[at] == ord(":")
         return 0 if is_in_path else _hide_value(text, secret, at, b"")
@@ -247,7 +287,7 @@ def _continues_sentence(buf: bytes, start: i64) -> bool:
 
 
 def _is_indented(buf: bytes, start: i64) -> bool:
-    margin = skip_back(buf, start, b" \t-")
+    margin = skip_back(buf, start, b" \t-+")
     if margin == start:
         return False
     return margin == 0 or buf[margin - 1] == ord("\n") or (margin > 1 and buf[margin - 2 : margin] == b"\\n")

@@ -6,7 +6,16 @@ from typing import Final
 from mypy_extensions import i64
 
 from otelconv.core.redaction.rules import LazyPattern
-from otelconv.core.redaction.text import Text, after_quote, bracket_end, is_among, skip_among, skip_back, string_end
+from otelconv.core.redaction.text import (
+    Text,
+    after_quote,
+    bracket_end,
+    is_among,
+    is_coded_quote,
+    skip_among,
+    skip_back,
+    string_end,
+)
 from otelconv.core.scan import SPACE, ends_with, is_word, skip, starts_with
 
 _DATA: Final = LazyPattern(
@@ -29,12 +38,17 @@ def opens_request_body(buf: bytes, at: i64) -> bool:
     return ends_with(buf, 0, skip_back(buf, at, b'\\"{ :='), b"ody")
 
 
+def is_diffed_file(buf: bytes, at: i64) -> bool:
+    """Whether the word at `at` is the kind in the name that `kubectl diff` gives to a Secret's file."""
+    return buf[at + 6] == ord(".") and ends_with(buf, 0, at + 6, b"/v1.Secret")
+
+
 def names_a_secret(buf: bytes, at: i64, end: i64) -> bool:
     """Whether the word `secret` at `at` is an object's kind, a Go type or an audit event's resource."""
     stop = at + 6
     if starts_with(buf, stop, end, b"List"):
         stop += 4
-    if buf[stop] == ord("{"):
+    if buf[stop] == ord("{") or is_diffed_file(buf, at) or (buf[at] == ord("S") and is_coded_quote(buf, stop)):
         return True
     key_end = skip_back(buf, at, b"\\\"' :=")
     if buf[stop] == ord("s"):

@@ -28,14 +28,14 @@ _KEYWORD_LEAD_BYTES: Final = 256
 _AFTER_TOKEN: Final = 1 << 16
 
 # These keywords lead to the secrets that code finds and no mapping describes. The constants below are their indexes.
-_OWN_KEYWORDS: Final = [b"@", b"secret", b"stringdata", b"data:", b'"data']
+_OWN_KEYWORDS: Final = [b"@", b"secret", b"ngdata", b"data:", b'"data']
 _URL: Final = 0
 _OBJECT: Final = 1
 _STRING_DATA: Final = 2
 _DATA: Final = 3
 _QUOTED_DATA: Final = 4
 # A secret can stand before the keyword that reveals it: in a URL, in a MySQL address, or before a variable's name.
-_BEFORE_ITS_KEYWORD: Final = re.compile(rb'://|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
+_BEFORE_ITS_KEYWORD: Final = re.compile(rb':\\*+/\\*+/|\bvalue\\*+"|(?<![^\s"])[A-Za-z_][\w.-]*+:[^\s"]*+$')
 _shared_search: Final = lru_cache(maxsize=8)(KeywordSearch)  # Its table is too large to build for each redactor.
 
 
@@ -140,7 +140,8 @@ class Redactor:
         if keyword == _OBJECT:
             return objects.names_a_secret(buf, at, end) or (is_protobuf and at > 1 and buf[at - 2] == NEWLINE)
         if keyword == _STRING_DATA:
-            return True
+            # The keyword is only the end of `stringData`, because the search would stop at every `string`.
+            return scan.ends_with(buf, 0, at, b"stri") or scan.ends_with(buf, 0, at, b"Stri")
         if keyword == _QUOTED_DATA and objects.opens_request_body(buf, at):
             return True
         if keyword == _DATA or keyword == _QUOTED_DATA:
@@ -210,7 +211,9 @@ class Redactor:
             elif keyword < len(_OWN_KEYWORDS):
                 has_object = has_object or keyword <= _STRING_DATA
                 has_body = has_body or keyword == _QUOTED_DATA
-                has_rows = has_rows or indented.ends_row(buf, names.name_end(buf, at + 1, end), end)
+                stop = names.name_end(buf, at + 1, end)
+                has_rows = has_rows or indented.ends_row(buf, stop, end) or indented.opens_go_map(buf, stop, end)
+                has_rows = has_rows or objects.is_diffed_file(buf, at)
             elif (secret := self._rules[keyword - len(_OWN_KEYWORDS)]).name is None:
                 if secret not in tried:
                     tried.append(secret)
@@ -229,7 +232,7 @@ class Redactor:
         """Hide each match of the rule's pattern or, if the pattern opens a block, the base64 after it."""
         assert secret.pattern is not None
         pattern = secret.pattern.get()
-        buf = text.buf
+        buf = text.printed
         end = 0
         for match in pattern.finditer(buf, 0, text.end):
             if match.start() < end and secret.until is not None:

@@ -29,7 +29,7 @@ class SecretRule:
 
     It has either `pattern`, which is tried on lines that hold a keyword, or `name`, which is tried on the word around
     one. With `until`, `pattern` opens a block of base64 that may span lines. The values of a name that match `unless`
-    are not masked, and neither is the start of a value that matches `after`.
+    are not masked, and neither is the start of a value that matches `after`. With `only`, a value must hold a match.
     """
 
     def __init__(self, keywords: list[bytes], patterns: dict[str, LazyPattern]) -> None:
@@ -39,3 +39,4 @@ class SecretRule:
         self.name: Final = patterns.get("name")
         self.unless: Final = patterns.get("unless")
         self.after: Final = patterns.get("after")
+        self.only: Final = patterns.get("only")

@@ -1,6 +1,7 @@
 """Collects and masks the secrets of one text, and scans values that may be escaped any number of times."""
 
 import json
+import re
 from bisect import bisect_right
 from typing import Final, final
 
@@ -17,16 +18,24 @@ _TOKEN_REST: Final = LazyPattern(
     rb"(?=[\w.~+/-]{0,64}?(?:[a-z][A-Z][A-Z0-9]|\d[A-Za-z]++\d++[A-Za-z]|\d[A-Z][a-z]|[a-z]\d[A-Z]))"
     rb"""[\w.~+/-]{8,}+=*+(?![^\s"',;)\]}&\\])"""
 )
+# .NET's JSON, nginx, HTML and URLs write a quote as a code.
+_CODE: Final = rb"(?<!\\)\\++(?:u002|x2)[27]|&quot;|&#3[49];|%22"
+_CODED_QUOTE: Final = LazyPattern(_CODE)
+_DELIMITING_CODE: Final = LazyPattern(rb"(?<=[=\[{ ])(%s)|(%s)(?=:|%%3A)" % (_CODE, _CODE))
 _JSON_STRING: Final = LazyPattern(rb'"((?:[^"\\]++|\\.)*+)"')
 _JSON_NUMBERS: Final = LazyPattern(rb"-?\d[\d.eE+-]*+(?:, ?\d++)*+")
 
 
 @final
 class Text:
-    """A text and the ranges of it that are to be masked. Masking waits until the end, so that offsets stay valid."""
+    """A text and the ranges of it that are to be masked. Masking waits until the end, so that offsets stay valid.
+
+    The scanners read `buf`, which differs from `printed` only in how quotes are spelled, and has the same offsets.
+    """
 
     def __init__(self, text: bytes) -> None:
-        self.buf: Final = padded(text)
+        self.printed: Final = padded(text)
+        self.buf: Final = _with_plain_quotes(self.printed)
         self.end: Final[i64] = len(text)
         self.count: i64 = 0
         self.ends_in_secret = False
@@ -37,7 +46,8 @@ class Text:
     def hide(self, start: i64, end: i64, quote: bytes = b"") -> None:
         """Mark a range as secret. `quote` goes around the mask, so that JSON stays valid where a number was."""
         if end > start and self.buf[start:end] != MASK:
-            self._ranges.append((int(start), -int(end), quote))
+            # A quote that was respelled must not reach the output.
+            self._ranges.append((int(start), -int(end), quote if self.buf is self.printed else b""))
             if self.buf[end] == NEWLINE:
                 self.hide_rest(end + 1)
 
@@ -54,11 +64,11 @@ class Text:
         at = 0
         for start, negated_end, quote in sorted(self._within_json_values()):
             if start >= at:
-                pieces += [self.buf[at:start], quote, MASK, quote]
+                pieces += [self.printed[at:start], quote, MASK, quote]
                 self.count += 1
             at = max(at, -negated_end)
         self.ends_in_secret = at > 0 and at == self.end
-        return b"".join(pieces) + self.buf[at : self.end]
+        return b"".join(pieces) + self.printed[at : self.end]
 
     def _within_json_values(self) -> list[tuple[int, int, bytes]]:
         """Return the ranges, kept inside one string or number each if the text ends in JSON, which must stay valid.
@@ -66,7 +76,7 @@ class Text:
         The scanners do not know whether a name stands inside a string, so they can take its closing quote for an
         opening one.
         """
-        buf = self.buf
+        buf = self.printed
         if not self._ranges or buf[self.end - 1] != ord("}"):
             return self._ranges
         first = 0 if buf[0] == ord("{") else buf.find(b"\t{") + 1
@@ -87,6 +97,23 @@ class Text:
             elif _JSON_NUMBERS.get().fullmatch(buf, start, -negated_end):
                 ranges.append((start, negated_end, b'"'))
         return ranges
+
+
+def _with_plain_quotes(text: bytes) -> bytes:
+    """Respell the coded quotes that delimit strings as escaped quotes of the same length, which the scanners know."""
+    if not (b"u002" in text or b"\\x2" in text or b"&quot;" in text or b"&#3" in text or b"%22" in text):
+        return text
+    delimiters = {before or after for before, after in _DELIMITING_CODE.get().findall(text)}
+
+    def respelled(code: re.Match[bytes]) -> bytes:
+        quote = b"'" if code[0].endswith((b"7", b"9;")) else b'"'
+        return quote.rjust(len(code[0]), b"\\") if code[0] in delimiters else code[0]
+
+    return _CODED_QUOTE.get().sub(respelled, text).replace(b'"%3A', b'" : ')
+
+
+def is_coded_quote(buf: bytes, at: i64) -> bool:
+    return is_among(buf[at], b"\\&%") and _CODED_QUOTE.get().match(buf, at) is not None
 
 
 def _escape_start(buf: bytes, at: int) -> int:
@@ -110,6 +137,16 @@ def skip_among(buf: bytes, at: i64, end: i64, choices: bytes) -> i64:
     while at < end and is_among(buf[at], choices):
         at += 1
     return at
+
+
+def skip_gap(buf: bytes, at: i64, end: i64) -> i64:
+    """Skip spaces and tabs, which may be escaped."""
+    while at < end:
+        escaped = skip(buf, at, end, BACKSLASH)
+        if not (buf[escaped] == ord("t") if escaped > at else is_among(buf[at], b" \t")):
+            break
+        at = escaped + 1
+    return min(at, end)
 
 
 def skip_back(buf: bytes, at: i64, choices: bytes) -> i64:
