@@ -47,6 +47,7 @@ LINES = [
     r"postgres:\/\/till:«swordfish»@db\/shop",
 ]
 DIFFS = [
+    "data:\n  key: |\n    «+3dvcmRmaXNo»\nkind: Secret",
     " kind: Secret\n data:\n-  dsn: «swordfish»\n+  dsn: «sword fish»\n type: Opaque",
     "+apiVersion: v1\n+data:\n+  dsn: «c3dvcmRmaXNo»\n+kind: Secret",
     "+++ /tmp/MERGED-1/v1.Secret.shop.db\n@@ -7,2 +7,2 @@\n   a: «c3dvcmRmaXNo»\n@@ -17,2 +17,2 @@\n"

@@ -42,12 +42,12 @@ _WIDE_SPACE: Final = rb"\\++t|\xc2\xa0|\\++u00a0"
 _COLUMN: Final = LazyPattern(_WIDE_SPACE)
 _ROW: Final = LazyPattern(
     _KLOG_HEADER
-    + rb"(?P<indent>(?:\s|%s|[+-](?!-|\+\+ ))*+)" % _WIDE_SPACE
+    + rb"(?P<indent>(?:[+-](?!-|\+\+ ))?(?:\s|%s)*+(?:- ++)*+)" % _WIDE_SPACE
     + rb"""(?:\\*+["']?(?P<key>[\w./-]++)\\*+["']?:(?: ++|$))?"""
 )
 _DIFFED_SECRET: Final = LazyPattern(rb"\+\+\+ \S*/v1\.Secret\.")
 _GO_MAP: Final = LazyPattern(rb"map\[string\](?:(?P<bytes>\[\](?:uint8|byte))|string|any|interface ?\{\})\{")
-_GO_STRING: Final = LazyPattern(rb'(?:string\(|: )\\*+"([A-Za-z0-9+/=]++)\\*+"')
+_GO_STRING: Final = LazyPattern(rb'string\(\\*+"([A-Za-z0-9+/=]++)\\*+"')
 # These rows and values of a Go diff only open or close something, or say what it leaves out.
 _GO_SYNTAX: Final = LazyPattern(rb'[{}(),\\" ]*+|(?:bytes|strings)\.Join\(\{|\.\.\. // \d++ \w++ \w++|nil,')
 _LAST_PAIR: Final = LazyPattern(rb"(?<![\w.-])(?P<key>kind|data|stringData):(?: ++|$)(?:Secret)?$")
