@@ -82,7 +82,8 @@ def _attributes(rule):
 
 
 def _clues(clue):
-    return _names([clue] if isinstance(clue, str) else clue)
+    clues = [clue] if isinstance(clue, str) else clue
+    return _names(each if each.isprintable() else each.encode("unicode_escape").decode() for each in clues)
 
 
 def _names(names):
