@@ -187,7 +187,7 @@ class Emitter:
         roles.derive_from_header()
         if roles.has(rules.CALLER):
             take_caller(record, roles)
-        if roles.has(rules.ERROR | rules.STACK) or record.severity >= WARN:
+        if roles.has(rules.ERROR | rules.STACK) or (record.severity >= WARN and not record.dialect.is_kubernetes):
             take_exception(record, roles)
         added = record.count
         if roles.has(rules.OBJECT_ROLES | rules.VERB | rules.URL) or record.has_maps:

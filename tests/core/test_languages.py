@@ -42,6 +42,17 @@ HEADERS = [
     ("2031-03-09 07:41:02.250 +00:00 [WRN] ", "", {}),
     ("2031-03-09 07:41:02.2500|WARN|Shop.Cart|", "Shop.Cart", {}),
     (f"{ISO} warn: Shop.Cart[12] ", "Shop.Cart", {"EventId": 12}),
+    (f"{ISO} warn: ", "", {}),
+    (f"{ISO} [warn]: ", "", {}),
+    (f"{ISO} [cart] warn: ", "", {"label": "cart"}),
+    (f"{TIME} [cart] WARNING ", "", {"label": "cart"}),
+    (f"{TIME} cart     WARNING ", "cart", {}),
+    (f"{TIME} root WARNING ", "root", {}),
+    (f"{ISO}  WARN 1 --- [main] 2.b.Cart : ", "2.b.Cart", MAIN | PID),
+    ("09-Mar-2031 07:41:02.250 WARNING [main] a.Cart.pay ", "a.Cart", MAIN | {"code.function.name": "a.Cart.pay"}),
+    (f"{ISO}  WARN a::cart: ", "a::cart", {}),
+    ("2031-03-09T07:41:02.250000000Z  WARN a::cart: ", "a::cart", {}),
+    (f"{RUST}  WARN    main ThreadId(01) a::cart: ", "a::cart", MAIN | {"thread.id": 1}),
     (f"{RUST}  WARN cart: ", "cart", {}),
     (f"{RUST}  WARN sync: a::cart: ", "a::cart", {"spans": "sync"}),
     (f"{RUST}  WARN sync{{at=a: b}}: cart: ", "cart", {"spans": "sync{at=a: b}"}),
@@ -88,6 +99,9 @@ def test_the_start_of_a_message_is_no_logger(header, message):
         ("07:41:02.250 [main] WARN  a.Cart - Low", "a.Cart"),
         ("[main] WARN a.Cart - Low", "a.Cart"),
         ("[07:41:02 WRN] Low", ""),
+        ("WARNING:  Low", ""),
+        (" WARN a::cart: Low", "a::cart"),
+        ('{"level":"WARN","fields":{"message":"Low"},"target":"a::cart"}', "a::cart"),
     ],
 )
 def test_a_header_without_a_date_starts_an_entry(line, logger):
@@ -212,6 +226,18 @@ def test_a_logged_tracebacks_message_may_have_any_lines_and_a_bare_ones_may_not(
 def test_a_stack_may_start_in_the_message(stack, entry):
     type_, message, text = exception(one(entry(f"Failed: {stack}")))
     assert (f"{type_}: {message}" in stack.split("\n"), text) == (True, stack)
+
+
+def test_a_message_is_no_part_of_the_exception_that_quarkus_adds_to_it():
+    record = one(
+        f"{TIME} ERROR [a.B] (main) Error: caught IOException: java.net.BindException: in use\n\tat a.B.c(B.java:7)"
+    )
+    assert (record.body, *exception(record)[:2]) == ("Error: caught IOException", "java.net.BindException", "in use")
+
+
+def test_a_level_inside_a_message_is_none():
+    record = one(f"{TIME} Got ERROR from the server")
+    assert (record.body, record.severity, record.scope) == ("Got ERROR from the server", 0, "")
 
 
 def test_a_python_threads_exception():

@@ -56,10 +56,16 @@ def test_no_attribute_takes_another_column_and_all_values_are_json():
     attributes = {"time": 1, "resource.a": 2, "attribute.time": 3, "nan": float("nan"), "raw": b"\xff", "l": [{}, None]}
     record = sent({"k": True}, attributes, observed_time_unix_nano=5, severity_number=18)
     assert json.loads(FlatRows(request_of(record, resource={"a": 4}), False).joined()) == {
-        "time": "1970-01-01T00:00:00.000000005Z", "severity": "ERROR", "body": {"k": True},
+        "time": "1970-01-01T00:00:00.000000005Z",
+        "severity": "ERROR",
+        "body": {"k": True},
         **dict.fromkeys(["scope", "trace_id", "span_id", "nan"]),
-        "attribute.time": 1, "attribute.resource.a": 2, "attribute.attribute.time": 3, "resource.a": 4,
-        "raw": "/w==", "l": [{}, None],
+        "attribute.time": 1,
+        "attribute.resource.a": 2,
+        "attribute.attribute.time": 3,
+        "resource.a": 4,
+        "raw": "/w==",
+        "l": [{}, None],
     }
 
 

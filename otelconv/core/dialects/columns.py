@@ -8,7 +8,7 @@ from otelconv.core.dialects.console import parse_console, parse_spaced_console
 from otelconv.core.dialects.kinds import DIGITS, FREE_TEXT, NO_MATCH, TEXT_BYTES, LineKind
 from otelconv.core.dialects.layouts import parse_layout
 from otelconv.core.dialects.text import opens_text, parse_text
-from otelconv.core.dialects.tracing import TIME_BYTES, parse_tracing
+from otelconv.core.dialects.tracing import parse_tracing
 from otelconv.core.record import Record
 from otelconv.core.scan import SPACE, TAB, find_either, is_digit, skip, skip_blanks, skip_letters, starts_with
 from otelconv.core.time.timestamps import looks_dated
@@ -20,13 +20,6 @@ class _Columns(LineKind):
     def parse(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
         after = record.timestamp.read_any(buf, start, end)
         result: i64 = NO_MATCH
-        if after < 0 or buf[after] != TAB:
-            if after - start == TIME_BYTES and buf[after - 1] == ord("Z"):
-                if parse_tracing(record, buf, after, end) != NO_MATCH:
-                    return FREE_TEXT
-                record.clear()
-            if parse_layout(record, buf, start, end) != NO_MATCH:
-                return FREE_TEXT
         if after < 0:
             blank = find_either(buf, start, end, TAB, SPACE)
             if blank < end and buf[blank] == TAB:
@@ -34,12 +27,24 @@ class _Columns(LineKind):
         elif after < end and buf[after] == TAB:
             result = parse_console(record, buf, after + 1, end)
         elif starts_with(buf, after, end, b"  "):
+            # Spring and `tracing` pad their levels on the left, which can look like a tab that became spaces.
+            if _parse_other_language(record, buf, start, end):
+                return FREE_TEXT
             record.timestamp.read_any(buf, start, end)
             result = parse_spaced_console(record, buf, skip(buf, after, end, SPACE), end)
         if result != NO_MATCH:
             return result
         record.clear()
-        return parse_text(record, buf, start, end)
+        return FREE_TEXT if _parse_other_language(record, buf, start, end) else parse_text(record, buf, start, end)
+
+
+def _parse_other_language(record: Record, buf: bytes, start: i64, end: i64) -> bool:
+    """Parse a line of a logger that is not Go's, or leave the record as it was after `clear`."""
+    if buf[start + len(b"2031-03-09")] == ord("T"):
+        after = record.timestamp.read_dated(buf, start, end)
+        if after >= 0 and parse_tracing(record, buf, start, after, end) != NO_MATCH:
+            return True
+    return parse_layout(record, buf, start, end) != NO_MATCH
 
 
 @final

@@ -88,6 +88,8 @@ def is_error_name(buf: bytes, start: i64, end: i64) -> bool:
 
 def is_at_frame(buf: bytes, at: i64, end: i64) -> bool:
     """Tell whether the text is a frame of Java, .NET or Node, or a line that stands for frames or parts them."""
+    if buf[at] != ord("a") and buf[at] != ord(".") and buf[at] != ord("-"):
+        return False
     if starts_with(buf, at, end, b"... "):
         after = skip_digits(buf, at + 4, end)
         return after > at + 4 and (
@@ -130,6 +132,8 @@ def is_script_location(buf: bytes, at: i64, end: i64) -> bool:
 def opens_traceback(buf: bytes, at: i64, end: i64) -> bool:
     """Tell whether one of Python's headings starts here, or a frame, since a syntax error has no heading."""
     at = skip_blanks(buf, at, end)
+    if buf[at] > ord("T"):
+        return False
     if starts_with(buf, at, end, b'File "'):
         return starts_with(buf, find(buf, at + len(b'File "'), end, QUOTE), end, b'", line ')
     return (
@@ -177,7 +181,9 @@ class _Exception(LineKind):
         text = skip_blanks(buf, at, end)
         if is_at_frame(buf, text, end) or opens_traceback(buf, text, end):
             return True
-        if text > at:
+        # Most lines that come here are of Go's stacks, and have a slash where no type has one.
+        mark = find_either(buf, at, end, ord("/"), ord(":"))
+        if text > at or (mark < end and buf[mark] == ord("/")):
             return False
         start = type_start(buf, at, end)
         name_end = type_end(buf, start, end)

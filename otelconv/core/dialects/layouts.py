@@ -3,15 +3,18 @@
 A row is the header as it is printed. A space in it stands for one or more, and the message follows its end.
 
     {time}              a date and time, or a time of day, which stays a field
-    {level}             a level in capitals; {short level} is one of .NET's
+    {level}             a level in capitals; {lower level} is in lower case, and {short level} is one of .NET's
+    {gap}               two or more spaces
     {logger}            any name; {dotted} must have a dot, and {class} must be like `shop.Cart`
+    {method}            a class, which is the logger, and its method
     {KEY}               a field, up to the bracket that closes it; {KEY:w} is one word, and {KEY:d} a number
     {trace}             Spring's `TRACEID-SPANID`, or the spaces that stand for it
     {message}           the start of the message, from which further fields are read
     {text}              the message, up to the last ` (`; the row must then reach the line's {end}
 
 A message can look like a header's end, so a row takes any name for the logger only if its other parts leave no doubt.
-The rows are merged into a tree, and so a part that they share is read once. The longest row that fits wins.
+The rows are merged into a tree, and so a part that they share is read once. Where two rows fit, the one that goes on
+from the other's end wins, and else the one whose differing part came first.
 """
 
 import re
@@ -73,6 +76,7 @@ _LAYOUTS: Final = {
         "{time} {level} [{thread.name}] {dotted} - ",
         "{time} {level} [{thread.name}] {class}: ",
         "{time} {level} [{thread.name}] {class} : ",
+        "{time} {level} [{thread.name}] {method} ",
         "{time} {level} {class} [{thread.name}] - ",
         "{time} {level} {class} [{thread.name}] ",
         "{time} {level} {class} - ",
@@ -87,7 +91,12 @@ _LAYOUTS: Final = {
         "{time} - {logger} - {level} - ",
         "{time} - {level} - {dotted} - ",
         "{time} - {level} - ",
-        "{time} {logger} {level} ",
+        "{time} {logger}{gap}{level} ",
+        "{time} {logger} {level}{gap}",
+        "{time} {dotted} {level} ",
+        "{time} root {level} ",
+        "{time} [{label}] {level} ",
+        "{level}:{gap}",
         "{time} {level} {dotted} - ",
         "{time} {level} {dotted}: ",
         "{time} {level}:{logger}:",
@@ -108,38 +117,51 @@ _LAYOUTS: Final = {
         "[{time}] {level} ({process.pid:d}): ",
         "[{time}] {level} ({logger}/{process.pid:d}): ",
     ],
+    DOTNET: ["{short level}: {logger}[{EventId:d}] ", "{time} {short level}: {logger}[{EventId:d}] "],
+    Dialect("winston", is_loose=True): [
+        "{time} {lower level}: ",
+        "{time} [{lower level}]: ",
+        "{time} [{level}]: ",
+        "{time} [{label}] {lower level}: ",
+    ],
     Dialect("serilog", is_loose=True): ["[{time} {level}] "],
     Dialect("nlog", is_loose=True): ["{time}|{level}|{logger}|"],
-    DOTNET: ["{short level}: {logger}[{EventId:d}] ", "{time} {short level}: {logger}[{EventId:d}] "],
 }
 # These names stand for themselves in a row, and are the logger as well.
-_FIXED_LOGGERS: Final = ["kopf.objects"]
+_FIXED_LOGGERS: Final = ["kopf.objects", "root"]
 # `fail` is a common word, so only this layout takes it for a level.
 _SHORT_LEVELS: Final = {b"trce": 1, b"dbug": 5, b"info": 9, b"warn": 13, b"fail": 17, b"crit": 21}
+_ENVOY_TIME_BYTES: Final = len(b"[2031-03-09 07:41:02.250")
 _TRACE_DIGITS: Final = 32
 _TRACE_AND_SPAN_BYTES: Final = 49
 
-# The kinds of part.
+# The kinds of part. Those up to _SPACES store nothing, and those from _LOGGER to _FIXED_LOGGER store the logger.
 _LITERAL: Final = 0
-_SPACES: Final = 1
-_TIME: Final = 2
-_LEVEL: Final = 3
-_SHORT_LEVEL: Final = 4
-_LOGGER: Final = 5
-_DOTTED: Final = 6
-_CLASS: Final = 7
-_FIXED_LOGGER: Final = 8
-_FIELD: Final = 9
-_WORD: Final = 10
-_NUMBER: Final = 11
-_TRACE: Final = 12
-_MESSAGE: Final = 13
-_TEXT: Final = 14
-_END: Final = 15
+_GAP: Final = 1
+_SPACES: Final = 2
+_TIME: Final = 3
+_LEVEL: Final = 4
+_LOWER_LEVEL: Final = 5
+_SHORT_LEVEL: Final = 6
+_LOGGER: Final = 7
+_DOTTED: Final = 8
+_CLASS: Final = 9
+_FIXED_LOGGER: Final = 10
+_METHOD: Final = 11
+_FIELD: Final = 12
+_WORD: Final = 13
+_NUMBER: Final = 14
+_TRACE: Final = 15
+_MESSAGE: Final = 16
+_TEXT: Final = 17
+_END: Final = 18
 _NAMED_PARTS: Final = {
     " ": _SPACES,
     "{time}": _TIME,
     "{level}": _LEVEL,
+    "{gap}": _GAP,
+    "{lower level}": _LOWER_LEVEL,
+    "{method}": _METHOD,
     "{short level}": _SHORT_LEVEL,
     "{logger}": _LOGGER,
     "{dotted}": _DOTTED,
@@ -200,6 +222,8 @@ class _Part:
         after = at
         if kind == _SPACES:
             return skip(buf, at, end, SPACE) if at == end or buf[at] == SPACE else i64(-1)
+        if kind == _GAP:
+            return skip(buf, at, end, SPACE) if starts_with(buf, at, end, b"  ") else i64(-1)
         if kind == _LITERAL or kind == _FIXED_LOGGER:
             return at + len(self.text) if starts_with(buf, at, end, self.text) else i64(-1)
         if kind == _MESSAGE or kind == _END:
@@ -207,10 +231,16 @@ class _Part:
         limit = min(end, at + MAX_NAME_BYTES)
         if kind == _TIME:
             after = record.timestamp.read_dated(buf, at, end)
+            if after < 0 and buf[at + 2] == ord("-"):
+                return record.timestamp.read_day_first(buf, at, end)
             return after if after >= 0 else record.timestamp.read_clock(buf, at, end)
-        if kind == _LEVEL:
+        if kind == _LEVEL or kind == _LOWER_LEVEL:
             after = skip_letters(buf, at, limit)
-            if after - at < 3 or buf[after - 1] > ord("Z") or not record.is_level(buf, at, after):
+            if (
+                after - at < 3
+                or (buf[after - 1] > ord("Z")) != (kind == _LOWER_LEVEL)
+                or not record.is_level(buf, at, after)
+            ):
                 return -1
             padding = skip(buf, after, limit, SPACE)
             return padding if starts_with(buf, padding, end, b"]") else after
@@ -236,6 +266,8 @@ class _Part:
                 return -1
             if kind == _CLASS and not is_class_name(buf, at, after):
                 return -1
+            if kind == _METHOD and not is_class_name(buf, at, find_last(buf, at, after, ord("."))):
+                return -1
         return after if after > at and after <= end else i64(-1)
 
     def store(self, record: Record, buf: bytes, start: i64, end: i64) -> None:
@@ -243,13 +275,16 @@ class _Part:
         if kind == _TIME:
             if record.timestamp.kind == ABSENT:
                 record.add(record.keys.intern_padded(self.key), TEXT, buf, start, end)
-        elif kind == _LEVEL:
+        elif kind == _LEVEL or kind == _LOWER_LEVEL:
             record.set_level(buf, start, trim_blanks(buf, start, end))
         elif kind == _SHORT_LEVEL:
             record.level = record.keys.intern(buf, start, end)
             record.severity = _SHORT_LEVELS[record.level.name]
         elif kind <= _FIXED_LOGGER:
             record.set_logger(buf, start, end)
+        elif kind == _METHOD:
+            record.set_logger(buf, start, find_last(buf, start, end, ord(".")))
+            record.add(record.names.function, TEXT, buf, start, end)
         elif kind == _NUMBER:
             record.add_integer(record.keys.intern_padded(self.key), number(buf, start, end))
         elif kind == _FIELD or kind == _WORD:
@@ -275,7 +310,7 @@ def _closing_bracket(buf: bytes, at: i64, end: i64) -> i64:
 
 def _name_end(buf: bytes, at: i64, end: i64) -> i64:
     """Find the end of a logger's name. Tomcat's are like `o.a.c.c.C.[Tomcat].[/]`, and Spring cuts off their start."""
-    if is_digit(buf[at]) or buf[at] == ord("-"):
+    if (is_digit(buf[at]) and buf[at - 2] != ord("]")) or buf[at] == ord("-"):
         return at
     while at < end:
         byte: i64 = buf[at]
@@ -302,8 +337,9 @@ _ROOT: Final = _tree()
 
 
 def parse_layout(record: Record, buf: bytes, start: i64, end: i64) -> i64:
-    # Go's `log` has slashes in its date, and none of these loggers has.
-    if buf[start + 4] == ord("/") or not _ROOT.reads_rest(record, buf, start, end, True):
+    # No row has the slashes of Go's date or the `][` after Envoy's, so their lines are spared the search.
+    is_other = buf[start + 4] == ord("/") or starts_with(buf, start + _ENVOY_TIME_BYTES, end, b"][")
+    if is_other or not _ROOT.reads_rest(record, buf, start, end, True):
         return NO_MATCH
     return FREE_TEXT
 

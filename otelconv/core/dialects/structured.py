@@ -9,7 +9,7 @@ from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.tracing import open_tracing_json
 from otelconv.core.dialects.values import read_members
 from otelconv.core.keys import KeyTable
-from otelconv.core.record import DAMAGED, Dialect, Record
+from otelconv.core.record import DAMAGED, MAP, Dialect, Record
 from otelconv.core.rules import CALLER, HEADER_ROLES
 from otelconv.core.scan import QUOTE, SPACE, find, is_word, skip, skip_blanks, skip_word, starts_with
 
@@ -24,7 +24,9 @@ class _Json(LineKind):
         if at >= 0:
             at = skip_blanks(buf, at, end)
             if at == end:
-                if record.count > 1 and record.fields[0].key is record.names.timestamp:
+                if record.count > 1 and (
+                    record.fields[0].key is record.names.timestamp or record.fields[1].kind == MAP
+                ):
                     open_tracing_json(record)
                 return COMPLETE
             record.glued_at = at

@@ -19,6 +19,7 @@ from otelconv.core.dialects.message import MESSAGE
 from otelconv.core.dialects.prefilter import Prefilter
 from otelconv.core.dialects.standalone import GOROUTINE, PANIC, STANDALONE
 from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA, LOGFMT
+from otelconv.core.dialects.tracing import TIMELESS_TRACING
 from otelconv.core.lines import Line
 from otelconv.core.record import NULL, Record
 from otelconv.core.rules import LineFormat
@@ -37,6 +38,7 @@ DIALECTS: Final[list[LineKind]] = [
     PANIC,
     GOROUTINE,
     LAYOUT,
+    TIMELESS_TRACING,
     CRASH,
     EXCEPTION,
     DESCRIBED_MESSAGE,

@@ -1,11 +1,11 @@
-"""Rust's `tracing`, as text and as JSON. Its text is `TIME LEVEL [SPANS: ]TARGET: [FILE:LINE: ]MESSAGE [FIELDS]`."""
+"""Rust's `tracing`, as text and as JSON. Its text is `[TIME ]LEVEL [SPANS: ]TARGET: [FILE:LINE: ]MESSAGE [FIELDS]`."""
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from otelconv.core.dialects.callers import add_caller, caller_colon
-from otelconv.core.dialects.kinds import COMPLETE, FREE_TEXT, NO_MATCH
+from otelconv.core.dialects.kinds import COMPLETE, FREE_TEXT, NO_MATCH, LineKind
 from otelconv.core.dialects.pairs import next_key, read_pairs
 from otelconv.core.record import MAP, TEXT, Dialect, Record
 from otelconv.core.scan import (
@@ -22,15 +22,24 @@ from otelconv.core.scan import (
 )
 
 _TRACING: Final = Dialect("tracing", is_loose=True)
-TIME_BYTES: Final = len(b"2031-03-09T07:41:02.250417Z")
-# The level is right-aligned in five places, between two spaces.
-_LEVEL_BYTES: Final = len(b"  INFO ")
+_TIME_BYTES: Final = len(b"2031-03-09T07:41:02.250417Z")
+# The level is right-aligned in this many places.
+_LEVEL_BYTES: Final = 5
 
 
-def parse_tracing(record: Record, buf: bytes, at: i64, end: i64) -> i64:
-    """Parse what follows the time. After NO_MATCH, the record may have a level and a thread."""
-    level_end = at + _LEVEL_BYTES - 1
-    if level_end >= end or buf[at] != SPACE or buf[level_end] != SPACE or buf[level_end - 1] > ord("Z"):
+def parse_tracing(record: Record, buf: bytes, start: i64, at: i64, end: i64) -> i64:
+    """Parse a line whose time runs from `start` to `at`, and may be empty. NO_MATCH leaves the record cleared."""
+    # A target without `::` could be the message's first word, unless the time has the form that is `tracing`'s own.
+    is_own_time = at - start == _TIME_BYTES and buf[at - 1] == ord("Z")
+    if _read_text(record, buf, at + 1 if at > start else at, end, is_own_time) == NO_MATCH:
+        record.clear()
+        return NO_MATCH
+    return FREE_TEXT
+
+
+def _read_text(record: Record, buf: bytes, at: i64, end: i64, allows_crate: bool) -> i64:
+    level_end = at + _LEVEL_BYTES
+    if level_end >= end or buf[level_end] != SPACE or buf[level_end - 1] > ord("Z"):
         return NO_MATCH
     if not record.set_level(buf, skip(buf, at, level_end, SPACE), level_end):
         return NO_MATCH
@@ -48,7 +57,7 @@ def parse_tracing(record: Record, buf: bytes, at: i64, end: i64) -> i64:
             record.add(record.keys.named(b"spans"), TEXT, buf, at, colon)
             at = colon + 2
             colon = second
-        elif not is_crate:
+        elif not (is_crate and allows_crate):
             return NO_MATCH
     record.dialect = _TRACING
     record.set_logger(buf, at, colon)
@@ -69,16 +78,16 @@ def open_tracing_json(record: Record) -> None:
     Other programs use both keys in other senses, so the object must start as `tracing`'s do.
     """
     time = record.fields[0]
-    level = record.fields[1]
-    if record.count < 4 or level.key.name != b"level" or level.kind != TEXT or level.buf[level.start] > ord("Z"):
+    index: i64 = 2 if time.key is record.names.timestamp else 1
+    level = record.fields[index - 1]
+    if record.count <= index or level.key.name != b"level" or level.kind != TEXT or level.buf[level.start] > ord("Z"):
         return
-    fields = record.fields[2]
+    fields = record.fields[index]
     if fields.kind == MAP and fields.key.name == b"fields":
         fields.dropped = True
-        fields.after = 3
-    elif time.end - time.start != TIME_BYTES or fields.key.name != b"message":
+        fields.after = index + 1
+    elif time.end - time.start != _TIME_BYTES or fields.key.name != b"message":
         return
-    index: i64 = 2
     found: i64 = 0
     # The event's own fields come first, and one of them may be called `target` too.
     while index < record.count:
@@ -90,14 +99,35 @@ def open_tracing_json(record: Record) -> None:
         target.dropped = record.set_logger(target.buf, target.start, target.end)
 
 
+@final
+class _TimelessTracing(LineKind):
+    """A line without a time. A time with nine decimals is taken for kubectl's prefix, and leaves such a line too."""
+
+    def matches(self, scratch: Record, buf: bytes, at: i64, end: i64) -> bool:
+        scratch.clear()
+        return self.parse(scratch, buf, at, end) != NO_MATCH
+
+    def parse(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
+        return parse_tracing(record, buf, start, start, end)
+
+
+TIMELESS_TRACING: Final[LineKind] = _TimelessTracing("timeless tracing", b" DET")
+
+
 def _read_thread(record: Record, buf: bytes, at: i64, end: i64) -> i64:
-    if starts_with(buf, at, end, b"ThreadId("):
-        close = find(buf, at, end, ord(")"))
-        thread = number(buf, at + len(b"ThreadId("), close)
-        if thread >= 0 and starts_with(buf, close, end, b") "):
-            record.add_integer(record.names.thread, thread)
-            return close + 2
-    return at
+    """Read `[NAME ]ThreadId(NN) `. A name without the id cannot be told from a span's."""
+    name = skip(buf, at, end, SPACE)
+    word = name if starts_with(buf, name, end, b"ThreadId(") else find(buf, name, end, SPACE) + 1
+    if not starts_with(buf, word, end, b"ThreadId("):
+        return at
+    close = find(buf, word, end, ord(")"))
+    thread = number(buf, word + len(b"ThreadId("), close)
+    if thread < 0 or not starts_with(buf, close, end, b") "):
+        return at
+    if word > name:
+        record.add(record.keys.named(b"thread.name"), TEXT, buf, name, word - 1)
+    record.add_integer(record.names.thread, thread)
+    return close + 2
 
 
 def _read_caller(record: Record, buf: bytes, at: i64, end: i64) -> i64:

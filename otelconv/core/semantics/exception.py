@@ -26,6 +26,7 @@ from otelconv.core.record import LIST, MAP, TEXT, Field, Record
 from otelconv.core.scan import (
     NEWLINE,
     SPACE,
+    TAB,
     ends_with,
     find,
     find_text,
@@ -53,6 +54,7 @@ _PANIC: Final = re.compile(
 )
 _PANIC_TYPE: Final = padded(b"panic")
 # A name is tried only where a word starts, and only to a bounded length, which keeps the search linear.
+_JAVA_HEADING: Final = re.compile(rb"(?<!\S)(?:[a-z]\w{0,50}\.){1,12}[A-Z][\w$]{0,100}(?:: |$)", re.MULTILINE)
 _HEADING: Final = re.compile(
     rb"(?<![^\s(\[])(?:[\w.$]{0,200}(?:Exception|Error)|(?:[a-z]\w{0,50}\.){2,12}[A-Z][\w$]{0,100})"
     rb"(?: \[\w+\]| \(\w+\))?(?:: |:?$)|Traceback \(most recent call last\):",
@@ -190,7 +192,7 @@ def _describe(record: Record, stack: Field) -> None:
     elif is_at_frame(buf, at, line_end):
         _join_heading(record, stack)
     elif opens_rust_panic(buf, at, line_end):
-        panic = _PANIC.search(buf, at, end)
+        panic = _PANIC.match(buf, find_text(buf, at, end, b"panicked at "), end)
         if panic is not None:
             group = 1 if panic[1] is not None else 2
             _add(record, record.names.error_type, _PANIC_TYPE, 0, text_end(_PANIC_TYPE))
@@ -226,7 +228,9 @@ def _read_traceback(record: Record, buf: bytes, at: i64, end: i64) -> None:
 def _join_heading(record: Record, stack: Field) -> None:
     """Complete a stack that starts with a frame. Quarkus and `console.error` print the exception in the message."""
     body = record.body
-    heading = _HEADING.search(body.buf, body.start, body.end) if body.kind == TEXT else None
+    # Java indents a frame with a tab, and its types have packages, which the words of a message lack.
+    pattern = _JAVA_HEADING if stack.buf[stack.start] == TAB else _HEADING
+    heading = pattern.search(body.buf, body.start, body.end) if body.kind == TEXT else None
     if heading is None:
         return
     start: i64 = heading.start()
