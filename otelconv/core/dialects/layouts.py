@@ -261,6 +261,9 @@ class _Part:
             if after == at and starts_with(buf, at + _TRACE_DIGITS, end, b"-"):
                 after = at + _TRACE_AND_SPAN_BYTES
         else:
+            # Only a name that Spring has cut starts with a digit, and it follows the thread's bracket.
+            if is_digit(buf[at]) and (kind != _LOGGER or buf[at - 2] != ord("]")):
+                return -1
             after = _name_end(buf, at, limit)
             if kind == _DOTTED and find(buf, at, after, ord(".")) >= after - 1:
                 return -1
@@ -309,8 +312,8 @@ def _closing_bracket(buf: bytes, at: i64, end: i64) -> i64:
 
 
 def _name_end(buf: bytes, at: i64, end: i64) -> i64:
-    """Find the end of a logger's name. Tomcat's are like `o.a.c.c.C.[Tomcat].[/]`, and Spring cuts off their start."""
-    if (is_digit(buf[at]) and buf[at - 2] != ord("]")) or buf[at] == ord("-"):
+    """Find the end of a logger's name. Tomcat's are like `o.a.c.c.C.[Tomcat].[/]`."""
+    if buf[at] == ord("-"):
         return at
     while at < end:
         byte: i64 = buf[at]
