@@ -67,7 +67,7 @@ class PodStart:
         # The component that acted first leads the span, so that a dependency graph follows the order of the work.
         # The runtime only acts when the kubelet asks it to.
         acts = (each for each in observations if each.step not in (Step.CREATED, *_RUNTIME_STEPS))
-        leader = self.creation or next(acts, self.first)
+        leader = self.creation or min(acts, key=lambda each: each.step, default=self.first)
         root = Span(
             rollout.trace_id if rollout else derived_id(16, "pod start", self._identity),
             derived_id(8, "Start pod", self._identity),
