@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from otelconv.batch import Batch, Signal
 from otelconv.export.rate_limited_log import RateLimitedLog
 from otelconv.export.stats import NOUNS, DeliveryStats, Outcome, SpanHealth
-from otelconv.export.victorialogs import VICTORIALOGS_PATH, FlatEncoding
+from otelconv.export.victorialogs import VICTORIALOGS_PATH, VictoriaLogsEncoding
 from otelconv.formats.encodings import Compression, RequestEncoding
 from otelconv.terminal import quantity
 from otelconv.transport.client import Transport
@@ -88,7 +88,7 @@ class RetryingSender:
         for target, wanted in ((destination.logs, logs), (destination.traces, traces)):
             if wanted:
                 compression: Compression | None = "gzip" if target.gzip else None
-                kind = FlatEncoding if target.path.endswith(VICTORIALOGS_PATH) else RequestEncoding
+                kind = VictoriaLogsEncoding if target.path.endswith(VICTORIALOGS_PATH) else RequestEncoding
                 encoding = kind(target.protocol == "http/json", compression, max_records=max_records)
                 self._clients[target.signal] = _SignalClient(target, Transport(target), encoding)
         self._lock = threading.Lock()

@@ -9,7 +9,7 @@ from otelconv.formats.encodings import RequestEncoding
 VICTORIALOGS_PATH = "/insert/opentelemetry/v1/logs"
 
 
-class FlatEncoding(RequestEncoding):
+class VictoriaLogsEncoding(RequestEncoding):
     """An encoding that first rewrites the records that VictoriaLogs would drop or misread."""
 
     def encode(self, request: Batch) -> list[Batch]:

@@ -134,7 +134,7 @@ class Follower:
             if group.container in containers:
                 containers[group.container].append(group)
         for groups in containers.values():
-            runs = oldest_first({group: group.container_run() for group in groups})
+            runs = oldest_first({group: group.container_log() for group in groups})
             for index, run in enumerate(runs):
                 if run in new:
                     run.wait_for(runs[:index])

@@ -21,7 +21,7 @@ from otelconv.follow.rotation_matcher import RotationMatcher
 from otelconv.follow.tracked_file import FileRegistry, TrackedFile
 from otelconv.pipeline import Converter, Pipeline
 from otelconv.sources.compression import SUFFIXES
-from otelconv.sources.restarts import ContainerRun, container_of
+from otelconv.sources.restarts import ContainerLog, container_of
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import WINDOW
 
@@ -54,11 +54,11 @@ class RotationGroup:
         self._versions: list[tuple[str, FileVersion]] = []
         self._due = math.inf
 
-    def container_run(self) -> ContainerRun:
+    def container_log(self) -> ContainerLog:
         directory, live_name, modified_ns = self.matcher.directory, self.matcher.live_name, 0
         with suppress(OSError, IndexError):
             modified_ns = os.stat(os.path.join(directory.path, directory.names_of(live_name)[-1])).st_mtime_ns
-        return ContainerRun(self._resource, directory.path, live_name, modified_ns)
+        return ContainerLog(self._resource, directory.path, live_name, modified_ns)
 
     def wait_for(self, earlier_runs: list["RotationGroup"]) -> None:
         """Read nothing until each of these logs has once been read to its end."""

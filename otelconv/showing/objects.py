@@ -51,7 +51,7 @@ _CONTEXT_CHARACTERS = 160
 _NOT_SAID = ("log.file.", "code.", "k8s.namespace.name")
 
 
-class ObjectName(NamedTuple):
+class ObjectQuery(NamedTuple):
     """An empty kind or namespace stands for any."""
 
     kind: str
@@ -69,23 +69,23 @@ def known_kinds(rules: Rules) -> dict[str, str]:
     return kinds
 
 
-def parse_object(text: str, kinds: Mapping[str, str]) -> list[ObjectName]:
+def parse_object(text: str, kinds: Mapping[str, str]) -> list[ObjectQuery]:
     """Return each reading of the text. There are two of `ingress/web`, since a namespace can be named like a kind."""
     parts = _SPELLING.fullmatch(text)
     if parts is None:
         raise UsageError(f"--object takes [KIND/]NAMESPACE/NAME, KIND/NAME or NAME, not {text!r}")
     kind, middle, name = (parts[1] or "").lower().partition(".")[0], parts[2] or "", parts[3]
     if kind or not middle:
-        return [ObjectName(kinds.get(kind, kind), middle, name)]
+        return [ObjectQuery(kinds.get(kind, kind), middle, name)]
     as_kind = middle.lower().partition(".")[0]
-    readings = [ObjectName("", middle, name)] if re.fullmatch(_LABEL, middle) else []
-    return readings + [ObjectName(kinds.get(as_kind, as_kind), "", name)] * (as_kind in kinds or not readings)
+    readings = [ObjectQuery("", middle, name)] if re.fullmatch(_LABEL, middle) else []
+    return readings + [ObjectQuery(kinds.get(as_kind, as_kind), "", name)] * (as_kind in kinds or not readings)
 
 
 class ObjectSelector:
     """Only a record that holds one of `words` can be selected. It pickles."""
 
-    def __init__(self, readings: Iterable[ObjectName], kinds: Mapping[str, str], pods: Pods) -> None:
+    def __init__(self, readings: Iterable[ObjectQuery], kinds: Mapping[str, str], pods: Pods) -> None:
         manifests = [pod for same_name in pods.by_name.values() for pod in same_name]
         self._families = [_Family(reading, kinds, manifests) for reading in readings]
         self.words = sorted({word for family in self._families for word in family.words})
@@ -97,7 +97,7 @@ class ObjectSelector:
 class _Family:
     """An object and those that it owns."""
 
-    def __init__(self, head: ObjectName, kinds: Mapping[str, str], pods: list[Pod]) -> None:
+    def __init__(self, head: ObjectQuery, kinds: Mapping[str, str], pods: list[Pod]) -> None:
         self._head = head
         self._kinds = kinds
         # The key is a pattern of names, and the value has the kinds of those objects, where "" stands for any.

@@ -21,7 +21,7 @@ from otelconv.sources.found import FindDates, Log, WithLineFeeds, open_tail, tex
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.policy import LogPolicy
-from otelconv.sources.restarts import ContainerRun, container_of, oldest_first
+from otelconv.sources.restarts import ContainerLog, container_of, oldest_first
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import UNLIMITED, Meter
 from otelconv.sources.triage import CONVERTED, CountEntries
@@ -139,12 +139,12 @@ def _by_writer(logs: list[Log]) -> list[tuple[Log, ...]]:
     groups: dict[Hashable, list[Log]] = defaultdict(list)
     for log in sorted(logs, key=lambda log: log.order, reverse=True):
         groups[log if log.converted or log.from_objects else (log.folder, log.rotation.live_name)].append(log)
-    containers: dict[Hashable, dict[tuple[Log, ...], ContainerRun]] = defaultdict(dict)
+    containers: dict[Hashable, dict[tuple[Log, ...], ContainerLog]] = defaultdict(dict)
     for group in groups.values():
         files = tuple(sorted(group, key=lambda log: (log.rotation.age, log.order)))
         live, first_time = files[-1], min((log.dates.first for log in files if log.dates), default=None)
         resource = {} if live.converted else live.writer.resource
-        run = ContainerRun(resource, live.folder, live.rotation.live_name, live.found.modified_ns or 0, first_time)
+        run = ContainerLog(resource, live.folder, live.rotation.live_name, live.found.modified_ns or 0, first_time)
         containers[container_of(resource) or live][files] = run
     return [files for runs in reversed(containers.values()) for files in oldest_first(dict(reversed(runs.items())))]
 

@@ -12,7 +12,7 @@ _RESTARTS = "k8s.container.restart_count"
 _Log = TypeVar("_Log", bound=Hashable)
 
 
-class ContainerRun(NamedTuple):
+class ContainerLog(NamedTuple):
     """What is known about a log that tells its container and its age."""
 
     resource: Mapping[str, str | int]
@@ -35,7 +35,7 @@ def is_previous_run(rotation: Rotation) -> bool | None:
     return _PREVIOUS.search(rotation.live_name) is not None
 
 
-def oldest_first(runs: Mapping[_Log, ContainerRun]) -> list[_Log]:
+def oldest_first(runs: Mapping[_Log, ContainerLog]) -> list[_Log]:
     """Sort one container's logs by printed time, else by name. Between two pods of one name, file times decide."""
     folders = {log: run.folder.removesuffix("/rotated") for log, run in runs.items()}
     modified: dict[str, int] = defaultdict(int)

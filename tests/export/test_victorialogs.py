@@ -3,7 +3,7 @@ import pickle
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from otelconv.batch import Batch
-from otelconv.export.victorialogs import FlatEncoding
+from otelconv.export.victorialogs import VictoriaLogsEncoding
 from otelconv.formats.plain import read_records
 from tests.formats.test_plain import as_pairs
 
@@ -21,7 +21,7 @@ def request_of(resource, namespaces):
 
 def test_only_records_about_another_namespace_get_another_resource():
     writer = {"service.name": "operator", KEY: "system"}
-    encoding = pickle.loads(pickle.dumps(FlatEncoding()))
+    encoding = pickle.loads(pickle.dumps(VictoriaLogsEncoding()))
     (batch,) = encoding.encode(request_of(writer, ["shop", None, "system", "mall"]))
     renamed = {"service.name": "operator", f"resource.{KEY}": "system"}
     assert [(record.attributes.get(KEY), record.resource, record.scope) for record in read_records(batch.body)] == [
@@ -36,4 +36,4 @@ def test_only_records_about_another_namespace_get_another_resource():
 
 def test_a_writer_without_a_namespace_is_left_alone():
     request = request_of({"service.name": "kubelet"}, ["shop", None])
-    assert FlatEncoding().encode(request) == [request]
+    assert VictoriaLogsEncoding().encode(request) == [request]
