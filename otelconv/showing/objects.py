@@ -1,4 +1,4 @@
-"""Selects the records of one object's story: those about it, written by it or naming it, and the same for what it owns.
+"""Selects the records for `show --object`: those about an object or what it owns, written by them, or naming them.
 
 Ownership comes from the pods' manifests where the input has them, and otherwise from the names that controllers give.
 """
@@ -47,12 +47,13 @@ _BEFORE = re.compile(
 )
 # The folder of a pod's logs is NAMESPACE_NAME_UID, so a UID after a name is not its namespace.
 _AFTER = re.compile(rf"_(?![-0-9a-f]{{32}})({_LABEL})[(_]")
-_CONTEXT_CHARACTERS = 160
-_NOT_SAID = ("log.file.", "code.", "k8s.namespace.name")
+_CONTEXT_CHARACTERS = 160  # The search for a namespace or a kind before a name looks back this far.
+# A name in these attributes is no mention of the object: they only tell a file, source code or a namespace.
+_UNSEARCHED_KEYS = ("log.file.", "code.", "k8s.namespace.name")
 
 
 class ObjectQuery(NamedTuple):
-    """An empty kind or namespace stands for any."""
+    """One reading of the text of `--object`. An empty kind or namespace stands for any."""
 
     kind: str
     namespace: str
@@ -83,71 +84,71 @@ def parse_object(text: str, kinds: Mapping[str, str]) -> list[ObjectQuery]:
 
 
 class ObjectSelector:
-    """Only a record that holds one of `words` can be selected. It pickles."""
+    """Selects records, and can be pickled for workers. Only a record that holds one of `words` can be selected."""
 
     def __init__(self, readings: Iterable[ObjectQuery], kinds: Mapping[str, str], pods: Pods) -> None:
         manifests = [pod for same_name in pods.by_name.values() for pod in same_name]
-        self._families = [_Family(reading, kinds, manifests) for reading in readings]
-        self.words = sorted({word for family in self._families for word in family.words})
+        self._trees = [_OwnerTree(reading, kinds, manifests) for reading in readings]
+        self.words = sorted({word for tree in self._trees for word in tree.words})
 
     def selects(self, record: LogRecord) -> bool:
-        return any(family.wrote(record.resource) or family.is_in(record) for family in self._families)
+        return any(tree.wrote(record.resource) or tree.is_in(record) for tree in self._trees)
 
 
-class _Family:
+class _OwnerTree:
     """An object and those that it owns."""
 
-    def __init__(self, head: ObjectQuery, kinds: Mapping[str, str], pods: list[Pod]) -> None:
-        self._head = head
+    def __init__(self, root: ObjectQuery, kinds: Mapping[str, str], pods: list[Pod]) -> None:
+        self._root = root
         self._kinds = kinds
         # The key is a pattern of names, and the value has the kinds of those objects, where "" stands for any.
-        members = {re.escape(head.name): {head.kind}}
-        for owned in [_OWNED.get(head.kind, {})] if head.kind else _OWNED.values():
+        members = {re.escape(root.name): {root.kind}}
+        for owned in [_OWNED.get(root.kind, {})] if root.kind else _OWNED.values():
             for kind, suffix in owned.items():
-                members.setdefault(re.escape(head.name) + suffix, set()).add(kind)
+                members.setdefault(re.escape(root.name) + suffix, set()).add(kind)
         self._uids: list[str] = []
-        self._strangers: set[str] = set()  # These pods' manifests show other owners, whatever their names suggest.
+        self._unrelated_pods: set[str] = set()  # These pods' manifests show other owners, whatever their names suggest.
         listed: dict[str, str] = {}
         for pod in pods:
             if self._may_be_in(pod.namespace):
                 owners = reversed(workloads_of(pod) or [(pod.owner_kind, pod.owner_name)])
                 chain = [("pod", pod.name), *((kind.lower(), name) for kind, name in owners)]
-                depths = [n for n, (kind, name) in enumerate(chain) if name == head.name and head.kind in ("", kind)]
+                depths = [n for n, (kind, name) in enumerate(chain) if name == root.name and root.kind in ("", kind)]
                 if depths:
                     listed |= {name: kind for kind, name in chain[: depths[0]]}
                     self._uids += filter(None, (pod.uid, pod.static_uid))
-                elif pod.owner_name and pod.name != head.name:
-                    self._strangers.add(pod.name)
-        self._strangers -= listed.keys()
-        unforeseen = [name for name in listed if not any(re.fullmatch(pattern, name) for pattern in members)]
-        members |= {re.escape(name): {listed[name]} for name in unforeseen}
+                elif pod.owner_name and pod.name != root.name:
+                    self._unrelated_pods.add(pod.name)
+        self._unrelated_pods -= listed.keys()
+        unmatched = [name for name in listed if not any(re.fullmatch(pattern, name) for pattern in members)]
+        members |= {re.escape(name): {listed[name]} for name in unmatched}
         self._members = [(re.compile(pattern), kinds) for pattern, kinds in members.items()]
         self._mention = re.compile(f"(?:{'|'.join(members)})(?!-*[A-Za-z0-9])")
-        self.words = [head.name, *(name for name in unforeseen if head.name not in name), *self._uids]
+        self.words = [root.name, *(name for name in unmatched if root.name not in name), *self._uids]
 
     def wrote(self, resource: Mapping[str, Value]) -> bool:
-        head = self._head
-        if head.kind == "namespace":
-            return resource.get("k8s.namespace.name") == head.name
+        root = self._root
+        if root.kind == "namespace":
+            return resource.get("k8s.namespace.name") == root.name
         pod = resource.get("k8s.pod.name")
         if not pod:
-            # A node's story has the logs of its kubelet and runtime, but not those of all pods that run on it.
-            is_host = head.name in (resource.get("k8s.node.name"), resource.get("host.name"))
-            return is_host and head.kind in ("", "node") and not head.namespace
+            # Selecting a node takes the logs of its kubelet and runtime, but not those of all pods that run on it.
+            is_host = root.name in (resource.get("k8s.node.name"), resource.get("host.name"))
+            return is_host and root.kind in ("", "node") and not root.namespace
         return self._may_be_in(resource.get("k8s.namespace.name")) and (
-            self._is_member(str(pod), "pod") or resource.get(f"k8s.{head.kind}.name") == head.name
+            self._is_member(str(pod), "pod") or resource.get(f"k8s.{root.kind}.name") == root.name
         )
 
     def is_in(self, record: LogRecord) -> bool:
         attributes = record.attributes
         namespace, subject = attributes.get("k8s.namespace.name"), attributes.get("k8s.object.name")
         kind = str(attributes.get("k8s.object.kind") or "").lower()
-        if self._head.kind == "namespace" and namespace == self._head.name:
+        if self._root.kind == "namespace" and namespace == self._root.name:
             return True
         if isinstance(subject, str) and self._is_member(subject, kind) and self._may_be_in(namespace):
             return True
-        said = [value for key, value in attributes.items() if not key.startswith(_NOT_SAID)]
-        text = "\n".join(_texts([record.body, *said]))
+        searched = [value for key, value in attributes.items() if not key.startswith(_UNSEARCHED_KEYS)]
+        text = "\n".join(_texts([record.body, *searched]))
         if any(uid in text for uid in self._uids):
             return True
         for mention in self._mention.finditer(text):
@@ -162,17 +163,17 @@ class _Family:
         return False
 
     def _is_member(self, name: str, kind: str) -> bool:
-        """An empty kind is unknown."""
-        return name not in self._strangers and any(
+        """Tell whether a name is that of the object or of one that it owns. An empty kind is unknown."""
+        return name not in self._unrelated_pods and any(
             names.fullmatch(name) and (not kind or kind in kinds or "" in kinds) for names, kinds in self._members
         )
 
     def _may_be_in(self, namespace: Value) -> bool:
-        return not namespace or self._head.namespace in ("", namespace)
+        return not namespace or self._root.namespace in ("", namespace)
 
     def _is_the_namespace(self, text: str, mention: re.Match[str]) -> bool:
         """Many operators are named like their namespace, which stands before the name of every object in it."""
-        if mention[0] != self._head.namespace:
+        if mention[0] != self._root.namespace:
             return False
         start, end = mention.span()
         if text.endswith(("namespaces/", "namespace/", "ns/", "_"), 0, start):
@@ -190,9 +191,9 @@ class _Family:
         if not before:
             return "", ""
         if word := before["word"]:
-            if word == self._head.namespace:
+            if word == self._root.namespace:
                 return "", word
-            is_namespace = re.fullmatch(_LABEL, word) and word not in self._kinds and word != self._head.kind
+            is_namespace = re.fullmatch(_LABEL, word) and word not in self._kinds and word != self._root.kind
             return ("", word) if is_namespace else (self._kinds.get(word.lower(), ""), "")
         return self._kinds.get(before["resource"], ""), before["url_namespace"] or before["folder_namespace"]
 
