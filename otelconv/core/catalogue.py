@@ -18,12 +18,12 @@ class DateRange(NamedTuple):
     first: int
     last: int
     logs: int = 1
-    reaches_end: bool = True  # False where only the start of a log was sampled
+    reaches_end: bool = True  # This is False where only the start of a log was sampled.
 
 
 class Catalogue(NamedTuple):
-    periods: tuple[DateRange, ...] = ()  # the one with the most logs comes first
-    file_times_kept: bool = True  # False where the files were given new times, as in a checkout or a copy
+    periods: tuple[DateRange, ...] = ()  # The period with the most logs comes first.
+    file_times_kept: bool = True  # This is False where the files were given new times, as in a checkout or a copy.
 
 
 def catalogue_of(dated_files: list[tuple[DateRange, int]]) -> Catalogue:

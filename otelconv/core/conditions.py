@@ -27,7 +27,7 @@ def severity_name(number: int) -> str:
 
 @final
 class Condition:
-    """It is immutable. Text that is not a condition raises ValueError."""
+    """One parsed condition, which is immutable. Text that is not a condition raises ValueError."""
 
     def __init__(self, text: str) -> None:
         parts = _SYNTAX.fullmatch(text)

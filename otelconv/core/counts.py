@@ -18,13 +18,13 @@ class Counts:
     """The counts of a run, a source or a part of one."""
 
     def __init__(self) -> None:
-        self.size: i64 = 0  # bytes of text
+        self.size: i64 = 0  # The size is in bytes of text.
         self.lines: i64 = 0
-        self.unpacked: i64 = 0  # those of the lines that an envelope held beyond its first
-        self.blank: i64 = 0  # lines that are empty and part of no entry
-        self.not_log: i64 = 0  # lines of a dump's markers and API objects
-        self.continuing: i64 = 0  # lines after the first of an entry, and pieces after the first of a line
-        self.glued: i64 = 0  # entries that started in the middle of a line
+        self.unpacked: i64 = 0  # This counts the lines that envelopes held beyond their first.
+        self.blank: i64 = 0  # This counts the empty lines that are part of no entry.
+        self.not_log: i64 = 0  # This counts the lines of a dump's markers and API objects.
+        self.continuing: i64 = 0  # This counts lines after the first of an entry, and pieces after the first of a line.
+        self.glued: i64 = 0  # This counts the entries that started in the middle of a line.
         self.entries: i64 = 0
         self.records: i64 = 0
         self.spans: i64 = 0
@@ -33,12 +33,13 @@ class Counts:
         self.split: i64 = 0
         self.masked: i64 = 0
         self.filtered: i64 = 0
-        self.year_assumed: i64 = 0  # entries that print no year, and whose wrapper prints none
+        self.year_assumed: i64 = 0  # This counts the entries for which neither line nor wrapper prints a year.
         self.first_assumed_year: i64 = 0
-        self.oldest: i64 = 0  # the oldest record's time, or 0 while there is no record
+        self.oldest: i64 = 0  # The oldest record's time is 0 while there is no record.
         self.newest: i64 = 0
-        self.newest_printed: i64 = 0  # the newest time that a line or its wrapper prints, and that is not yet to come
-        self.unknown_zone = b""  # an abbreviation that did not tell the offset, so that its times were read as UTC
+        # Only a time that a line or its wrapper prints counts here, unless it is in the future.
+        self.newest_printed: i64 = 0
+        self.unknown_zone = b""  # This zone abbreviation did not tell the offset, so its times were read as UTC.
         self.by_dialect: dict[str, int] = {}
         # Consecutive entries in one dialect are counted here first, which is cheaper than a lookup for each.
         self._dialect = NO_DIALECT

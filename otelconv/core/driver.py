@@ -19,7 +19,7 @@ from otelconv.core.wire.requests import EncodedRequest
 
 @final
 class Driver:
-    """It serves one thread, and reads no clock: times are the caller's, in nanoseconds."""
+    """Runs the core for one thread. It reads no clock: times are the caller's, in nanoseconds."""
 
     def __init__(self, settings: Settings) -> None:
         self.counts: Final = Counts()

@@ -37,7 +37,7 @@ _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 
 
 class Emitter:
-    """It serves one source. The relay overrides how a record gets its time and is written."""
+    """Turns one source's entries into records. The relay overrides how a record gets its time and is written."""
 
     def __init__(self, context: ParserContext, resolver: TimestampResolver, counts: Counts) -> None:
         self.counts = counts

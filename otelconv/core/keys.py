@@ -52,14 +52,14 @@ class Key:
         self.tail: Final = read_u64_le(self.text, self.size - 8) if self.size > 8 else u64(0)
         self.encoded: Final = sized(tags.KEY, name)
         self.has_alphanumeric: Final = _ALPHANUMERIC.search(name) is not None
-        self.next_member: KeyPrediction | None = None  # what has followed this key's value in JSON
-        self.first_member: KeyPrediction | None = None  # what has opened this key's map in JSON
-        self.next_pair: KeyPrediction | None = None  # what has followed this key's value in `key=value` text
+        self.next_member: KeyPrediction | None = None  # This predicts what follows the key's value in JSON.
+        self.first_member: KeyPrediction | None = None  # This predicts what opens the key's map in JSON.
+        self.next_pair: KeyPrediction | None = None  # This predicts what follows the key's value in `key=value` text.
         self.has_recurred = False
-        self.key_likeness: i64 = 0  # how much the name looks like an unquoted key; see dialects/pairs.py
+        self.key_likeness: i64 = 0  # This rates how much the name looks like an unquoted key (see dialects/pairs.py).
         self.derived_from_logger: list[tuple[Key, bytes]] | None = None
-        self.encoded_scope = b""  # the InstrumentationScope of a logger with this name
-        self.numbered: list[Key] | None = None  # the keys `name_2`, `name_3` and so on
+        self.encoded_scope = b""  # This caches the InstrumentationScope of a logger with this name.
+        self.numbered: list[Key] | None = None  # This caches the keys `name_2`, `name_3` and so on.
 
 
 @final
@@ -113,8 +113,8 @@ class KeyTable:
     """Finds the key for some bytes: first in a direct-mapped cache, and then by name."""
 
     def __init__(self, rules: Rules) -> None:
-        self.unnamed: Final = Key(b"_")  # It stands for the empty key, which OTLP forbids.
-        self.map_serial: i64 = 0  # counts the maps that have been checked for repeated keys
+        self.unnamed: Final = Key(b"_")  # This key replaces the empty key, which OTLP forbids.
+        self.map_serial: i64 = 0  # This counts the maps that have been checked for repeated keys.
         self._words: Final = dict(rules.words)
         self._declared: Final[dict[bytes, Key]] = {b"": self.unnamed, b"_": self.unnamed}
         self._learned: Final[dict[bytes, Key]] = {}

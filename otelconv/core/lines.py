@@ -22,13 +22,15 @@ from otelconv.core.wire import tags
 
 # A wrapper moves a line to the stream with some label. The label's first byte says what the rest of it names.
 IOSTREAM: Final = b"i"
-CONTAINER: Final = b"c"  # namespace/pod/container
-UNIT: Final = b"u"  # a host and a tag, with a space between them
-STEP: Final = b"s"  # a CI job and its step, with a tab between them
-DOCKER_ATTRS: Final = b"d"  # the labels and variables that Docker was told to add, as JSON
-REPORTER: Final = b"r"  # the service, node and instance that reported an API object, with unit separators between them
-WRITER: Final = b"w"  # a checksum, and then the names and values of resource attributes, with zeros between all
-ORIGIN: Final = b"o"  # stdout or stderr, as a relayed record states it
+CONTAINER: Final = b"c"  # The label holds `namespace/pod/container`.
+UNIT: Final = b"u"  # The label holds a host and a tag, with a space between them.
+STEP: Final = b"s"  # The label holds a CI job and its step, with a tab between them.
+DOCKER_ATTRS: Final = b"d"  # The label holds the labels and variables that Docker was told to add, as JSON.
+# The label holds the service, node and instance that reported an API object, with unit separators between them.
+REPORTER: Final = b"r"
+# The label holds a checksum, and then the names and values of resource attributes, with zeros between all.
+WRITER: Final = b"w"
+ORIGIN: Final = b"o"  # The label holds stdout or stderr, as a relayed record states it.
 
 # A stream forgets its idle children each time that it has gained this many.
 _MAX_CHILDREN: Final = 4096
@@ -50,32 +52,33 @@ class LogStream:
     """Lines that can continue each other: a whole source, or the share of it that its wrappers' labels set apart."""
 
     def __init__(self, labels: list[bytes], identity: Attributes, overrides: Attributes, resource: Resource) -> None:
-        self.labels: Final = labels  # those that lead here from the source's root stream
-        self.identity: Final = identity  # who wrote the lines
-        self.overrides: Final = overrides  # the user's resource attributes
+        self.labels: Final = labels  # These labels lead here from the source's root stream.
+        self.identity: Final = identity  # These attributes say who wrote the lines.
+        self.overrides: Final = overrides  # These are the resource attributes that the user gave.
         self.resource: Final = resource
-        self.attributes = b""  # encoded, for each record
+        self.attributes = b""  # These encoded attributes are added to each record.
         self.mask: Callable[[bytes], bytes] = bytes  # Labels are log text too, so their secrets are masked.
         self.pods = NO_PODS
         self.is_separate_log = False  # The stream is one of several logs that its file holds.
         self.zone = StreamZone()
-        self.wrapper_zone: StreamZone | None = None  # the zone of the stream in which this one's wrapper stands
+        # This is the zone of the stream in which this one's wrapper stands.
+        self.wrapper_zone: StreamZone | None = None
         self.children: dict[bytes, LogStream] = {}
         self._recent: LogStream | None = None  # The child that was last asked for is found without a lookup.
         self._recent_label = PAD
         # The multiline aggregator keeps the entry that further lines may still continue here.
-        self.first: Line | None = None  # It is set only once the entry has a second line.
+        self.first: Line | None = None  # The first line is set only once the entry has a second.
         self.last: Line | None = None
-        self.open_since: i64 = 0  # the serial of that entry's first line
+        self.open_since: i64 = 0  # This is the serial of the open entry's first line.
         self.overflowing = False  # The entry's start has gone out as split records, with this severity and time.
         self.split_severity: i64 = 0
         self.split_time: i64 = 0
         # The preprocessor keeps the line whose end has not come here.
-        self.begun: Line | None = None  # its first piece
+        self.begun: Line | None = None  # This is the unfinished line's first piece.
         self.pieces: list[bytes] = []
         self.piece_bytes: i64 = 0
         self.mid_line = False  # The line's start has gone out as split records.
-        self.sent_start = b""  # the start of a line that had to go out before its end came, if it may hold a secret
+        self.sent_start = b""  # The start of a line that went out before its end came is kept if it may hold a secret.
         self.sent_offset: i64 = 0
         # The redactor keeps the secret that the next line may go on with here, or -1.
         self.open_secret: i64 = -1
@@ -160,24 +163,24 @@ class Line:
         self.end = end
         self.stream = stream
         self.file = file
-        self.offset = offset  # of its first byte in `file`
-        self.position: i64 = 0  # the offset just past its last byte, counted in the file that is being read now
-        self.is_clean = False  # It is known to be UTF-8, and to hold no secret's keyword.
+        self.offset = offset  # The line's first byte is at this offset in `file`.
+        self.position: i64 = 0  # The line ends at this offset, counted in the file that is being read now.
+        self.is_clean = False  # The line is known to be UTF-8, and to hold no secret's keyword.
         self.kind = PLAIN
-        self.indent: i64 = 0  # the number of spaces before its header, as test runners add them
+        self.indent: i64 = 0  # Test runners put this many spaces before the line's header.
         # A wrapper sets these.
         self.time: i64 = 0
         self.time_shows_zone = False  # The time was taken as the line was written, and in a known zone.
         self.year_assumed = False  # The time was printed without a year.
         self.severity: i64 = 0
-        self.fields: bytes | None = None  # the other members of its envelopes, as a padded JSON object
+        self.fields: bytes | None = None  # The other members of the line's envelopes are kept as a padded JSON object.
         self.partial = False  # This is only a piece, and the stream's next piece goes on with it.
         self.continues = False  # This is the rest of a physical line that was cut.
         # The multiline aggregator sets these.
-        self.opens = False  # It does not continue the entry before it.
+        self.opens = False  # The line does not continue the entry before it.
         self.serial: i64 = 0
-        self.used = False  # It has gone out as part of an entry.
-        self.next_in_stream: Line | None = None  # It is None if that line opens an entry.
+        self.used = False  # The line has gone out as part of an entry.
+        self.next_in_stream: Line | None = None  # This is None if the stream's next line opens an entry.
         self.next_in_input: Line | None = None
 
     def text(self) -> bytes:

@@ -24,7 +24,7 @@ class _Test:
 
 @final
 class RecordMatcher:
-    """It serves one thread. Call `set_origin` for each entry, and then `matches`."""
+    """Tests records against conditions, for one thread. Call `set_origin` for each entry, and then `matches`."""
 
     def __init__(self, conditions: list[Condition], record: Record) -> None:
         self.is_selective: Final = len(conditions) > 0

@@ -34,11 +34,11 @@ class Pod(NamedTuple):
     owner_name: str
     template_hash: str | None  # This is None if the manifest has no labels at all.
     created: int
-    runs: dict[tuple[str, bool], ContainerRun]  # by the container's name, and whether it is the previous run
+    runs: dict[tuple[str, bool], ContainerRun]  # The key is the container's name, and whether this is its previous run.
 
 
 class Pods(NamedTuple):
-    by_name: dict[tuple[str, str], list[Pod]]  # the manifests of each namespace and name
+    by_name: dict[tuple[str, str], list[Pod]]  # The key is a pod's namespace and name.
     names_by_uid: dict[str, tuple[str, str]]
 
 

@@ -21,13 +21,13 @@ from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.kinds import WrapperState
 from otelconv.core.wrappers.table import unwrap
 
-# JSON and logfmt start like this.
+# This matches the start of JSON or logfmt, whose lines are worth holding whole because they have fields.
 _FIELDS: Final = re.compile(rb' {0,4}(\{|"?[\w.@-]{1,200}"?=)')
 
 
 @final
 class LinePreprocessor:
-    """It serves one source, and hands each line to that source's multiline aggregator."""
+    """Prepares the lines of one source, and hands each to that source's multiline aggregator."""
 
     def __init__(self, context: ParserContext, resolver: TimestampResolver, emitter: Emitter) -> None:
         self.wrappers: Final = WrapperState(context.dialects, context.wrapper_record, resolver)
@@ -104,7 +104,7 @@ class LinePreprocessor:
             self._pass_on(line, is_rest)
 
     def end_all_pieces(self, stream: LogStream) -> None:
-        """Put out the unfinished lines. The rest of one may still come, and be the rest of a secret."""
+        """Pass on the unfinished lines, and remember their starts, since a secret may go on in the rest."""
         for line in sorted(stream.begun_lines(), key=lambda line: line.position):
             start = self.start_to_remember(b"".join(line.stream.pieces), line.stream.open_secret >= 0)
             self.end_pieces(line.stream)

@@ -47,17 +47,17 @@ class ProbeResult(NamedTuple):
     """The state that a source's converter starts from, and what gave its year."""
 
     state: dict[str, Any]
-    year_basis: str  # "option", "log", "bundle", "file time" or "now"
+    year_basis: str  # The basis is "option", "log", "bundle", "file time" or "now".
 
 
 @final
 class SourceProbe:
-    """It parses lines with the thread's own parsers, but gives no records."""
+    """Samples a source with its thread's parsers, but gives no records."""
 
     def __init__(self, context: ParserContext) -> None:
         self._context: Final = context
         self._timestamp: Final = ParsedTimestamp()
-        self._timestamp.expects_name = True  # It reads only fixed forms, such as the header of a journal.
+        self._timestamp.expects_name = True  # The probe reads only fixed forms, such as the header of a journal.
         self._file: Final = SourceFile("")
         # Only whether a wrapper has a time matters here, so any year will do for it.
         any_day = days_since_epoch(2000, 1, 1)

@@ -23,7 +23,7 @@ BOOLEAN: Final = 3
 NULL: Final = 4
 MAP: Final = 5
 LIST: Final = 6
-MILLISECONDS: Final = 7  # It is encoded as a float, but held as whole nanoseconds.
+MILLISECONDS: Final = 7  # Such a value is encoded as a float, but held as whole nanoseconds.
 
 # The values of `otelconv.flag`.
 UNFLAGGED: Final = 0
@@ -40,7 +40,7 @@ class Dialect:
     """The format that an entry has turned out to be in, with the properties that bear on what its fields mean."""
 
     def __init__(self, name: str, is_json: bool = False, is_kubernetes: bool = False, is_loose: bool = False) -> None:
-        self.name: Final = name  # as `inspect` shows it
+        self.name: Final = name  # `inspect` shows this name.
         self.is_json: Final = is_json
         self.is_kubernetes: Final = is_kubernetes  # Only Kubernetes software prints it.
         self.is_loose: Final = is_loose  # Proxies and web servers print it, so a URL in it may be any application's.
@@ -97,20 +97,21 @@ class Record:
         self.fields = vec[Field]()
         self.count: i64 = 0
         self.overflowed = False  # The entry has more than MAX_FIELDS values, so the list is of no use.
-        self.serial: i64 = 0  # the `usage.map_serial` of each key that the top level holds
-        self.conditions: i64 = 0  # those that the top level's keys meet
+        self.serial: i64 = 0  # Each key that the top level holds has this as its `usage.map_serial`.
+        self.conditions: i64 = 0  # The top level's keys meet these conditions of the mappings.
         self.has_maps = False
         self.dialect = NO_DIALECT
         self.timestamp: Final = ParsedTimestamp()
         self.time: i64 = 0
         self.severity: i64 = 0
-        self.level: Key = keys.unnamed  # the severity as it was spelled
+        self.level: Key = keys.unnamed  # The level is the severity as the log spelled it.
         self.logger: Key = keys.unnamed
         self.body: Final = Field(keys.unnamed)  # Its kind is NULL until a message is found.
         self.flag: i64 = UNFLAGGED
-        self.glued_at: i64 = 0  # where a second entry seems to start on the same line
-        self.masked_text: bytes | None = None  # It replaces the entry's lines where a secret lies across two of them.
-        self.masked: i64 = 0  # the number of such secrets
+        self.glued_at: i64 = 0  # A second entry seems to start at this position of the same line.
+        # This text replaces the entry's lines where a secret lies across two of them.
+        self.masked_text: bytes | None = None
+        self.masked: i64 = 0  # This counts the secrets that lie across lines.
         self.trace_high: u64 = 0
         self.trace_low: u64 = 0
         self.span: u64 = 0

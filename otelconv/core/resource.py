@@ -19,7 +19,7 @@ UNIT_ATTRIBUTE: Final = "systemd.unit.name"
 _GENERIC_CONTAINERS: Final = frozenset(
     {"agent", "app", "container", "controller", "main", "manager", "operator", "server", "user-container", "webhook"}
 )
-RANDOM_CHARACTER: Final = "[bcdfghjklmnpqrstvwxz2456789]"  # of the suffixes that Kubernetes generates
+RANDOM_CHARACTER: Final = "[bcdfghjklmnpqrstvwxz2456789]"  # Kubernetes generates the suffixes of names from these.
 _HASH_CHARACTER: Final = "[4-9bcdf]"  # A pod template's hash is a decimal number, respelled digit by digit.
 # A group is named after the kind of workload where only that kind gives its pods such names. DaemonSets and Jobs share
 # their suffix, and a StatefulSet's ordinal also ends the names of many nodes, and so of their static pods.

@@ -1,6 +1,7 @@
-"""What the mappings say, in the form that the per-entry code reads.
+"""Holds the rules of the YAML mappings, which say what a log's keys mean, in the form that the per-entry code reads.
 
-Everything here is immutable, so threads and converters share one set of rules. Names are padded (see scan.py).
+Everything here is immutable, so threads and converters share one set of rules. Names end in padding, so that
+they can be read eight bytes at a time (see scan.py).
 """
 
 from collections.abc import Mapping
@@ -106,17 +107,18 @@ class Rule:
     ) -> None:
         self.role: Final = role
         self.rank: Final = rank  # Among the keys of an entry that have one role, the lowest rank gets it.
-        self.requires: Final = requires  # the conditions that the entry must meet
-        self.otherwise: Final = otherwise  # the rule for an entry that does not meet them
+        self.requires: Final = requires  # The rule applies only to an entry that meets these conditions.
+        self.otherwise: Final = otherwise  # An entry that does not meet `requires` gets this rule instead.
         self.rename: Final = rename
         self.drop: Final = drop
         self.derivations: Final = derivations
-        self.kind: Final = kind  # the kind of the object that the key names
-        self.bare: Final = bare  # That object's name may come without a namespace.
-        self.unit: Final = unit  # the unit of a duration that is a plain number
+        self.kind: Final = kind  # The key names an object of this kind.
+        self.bare: Final = bare  # The object's name may come without a namespace.
+        self.unit: Final = unit  # A duration that is a plain number has this unit.
         self.takes_numbers: Final = takes_numbers  # A number fits the role as well as text does.
         self.shows_kubernetes: Final = shows_kubernetes  # An entry with this key is about Kubernetes.
-        self.namespace_shows_kubernetes: Final = namespace_shows_kubernetes  # So is one whose value has a namespace.
+        # An entry is about Kubernetes if this key's value has a namespace.
+        self.namespace_shows_kubernetes: Final = namespace_shows_kubernetes
         self.changes_field: Final = drop or bool(rename) or bool(derivations) or role == RESERVED
 
 
@@ -134,14 +136,15 @@ class WordMeaning:
         identifies_alone: bool = False,
     ) -> None:
         self.rule: Final = rule
-        self.provides: Final = provides  # the conditions that an entry meets by having this key
+        self.provides: Final = provides  # An entry meets these conditions by having this key.
         self.severity: Final = severity
-        self.resource_kind: Final = resource_kind  # such as `Pod` for `pods`
-        self.program: Final = program  # the only one that logs from a source file or folder of this name
+        self.resource_kind: Final = resource_kind  # An API resource has a kind, such as `Pod` for `pods`.
+        self.program: Final = program  # Only this program logs from a source file or folder of this name.
         self.identifies_alone: Final = identifies_alone  # That program is known by no other file.
         while rule is not None and rule.requires:
             rule = rule.otherwise
-        self.role: Final[i64] = 0 if rule is None else rule.role  # the role that the key has in any entry
+        # The key has this role in an entry that meets no condition.
+        self.role: Final[i64] = 0 if rule is None else rule.role
 
 
 class LineFormat(NamedTuple):
@@ -158,17 +161,17 @@ class SubjectForm(NamedTuple):
     """A fixed form in which a text names an object. Its pattern's named groups are the parts of that name."""
 
     pattern: Pattern[str]
-    key: bytes  # It is empty for the body.
-    word_with: str  # It is empty for a form that starts the text.
+    key: bytes  # The key is empty for a form that applies to the body.
+    word_with: str  # Only words with this character are tried. If it is empty, the form starts the text.
     kind: str
-    is_ambiguous: bool  # Applications print it too.
+    is_ambiguous: bool  # Applications outside Kubernetes print this form too.
 
 
 class Rules(NamedTuple):
     """The contents of all mappings of a run."""
 
     words: Mapping[bytes, WordMeaning]
-    trace_block_provides: int  # the conditions that an entry meets by being a Trace block
+    trace_block_provides: int  # An entry meets these conditions by being a Trace block.
     from_message: tuple[Derivation, ...]
     from_logger: tuple[Derivation, ...]
     formats: tuple[LineFormat, ...]

@@ -138,6 +138,7 @@ def short_word(buf: bytes, at: i64, size: i64) -> u64:
 
 def hash_of(head: u64, tail: u64, size: i64) -> i64:
     """Return a 20-bit hash of a text, given its first and last eight bytes and its size."""
+    # Multiplying by a large odd number mixes every input bit into the top bits, which are the ones kept.
     return i64((head + (tail >> 3) + u64(size)) * 0x2545F4914F6CDD1D >> 44 & 0xFFFFF)
 
 
@@ -225,6 +226,7 @@ def trim_line_ends(buf: bytes, start: i64, end: i64) -> i64:
 
 def number(buf: bytes, at: i64, end: i64) -> i64:
     """Return the value of one to 18 decimal digits, or -1 for any other text."""
+    # A 19th digit could overflow a 64-bit integer.
     if at >= end or end - at > 18:
         return -1
     value: i64 = 0

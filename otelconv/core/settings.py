@@ -36,7 +36,7 @@ class Settings:
         self.rules: Final = rules
         self.year: Final[i64] = year
         self.zone: Final = zone
-        self.resource: Final[Attributes] = resource or {}  # It overrides what the path or the log says.
+        self.resource: Final[Attributes] = resource or {}  # These override what the path or the log says.
         self.original: Final = original
         self.secrets: Final = list(rules.secrets) if redact else []
         self.filter: Final = record_filter or RecordFilter()

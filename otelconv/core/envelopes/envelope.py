@@ -55,7 +55,7 @@ class _Value:
 
 @final
 class Envelope:
-    """It serves one thread. `mask` hides the secrets in a text."""
+    """Opens the lines of one declared envelope, for one thread. `mask` hides the secrets in a text."""
 
     def __init__(self, rule: EnvelopeRule, reader: MemberReader, mask: Callable[[bytes], bytes]) -> None:
         root = Member(b"", b"")

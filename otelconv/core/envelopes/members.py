@@ -23,12 +23,12 @@ class Member:
     def __init__(self, key: bytes, name: bytes) -> None:
         self.key: Final = padded(key)
         self.size: Final[i64] = len(key)
-        self.name: Final = name  # that of its attribute, if nothing uses it
-        self.prefix = name + b"." if name else b""  # for the names of its own members
+        self.name: Final = name  # The member becomes an attribute of this name if nothing else uses it.
+        self.prefix = name + b"." if name else b""  # The names of nested members start with this prefix.
         self.children = vec[Member]()
-        self.item: Member | None = None  # It stands for each item, if this is an array of entries.
+        self.item: Member | None = None  # In an array of entries, this member stands for each item.
         self.is_dropped = False
-        self.start: i64 = -1  # It is negative if the line has no such member.
+        self.start: i64 = -1  # The start is negative if the line has no such member.
         self.end: i64 = 0
         self.is_opened = False  # Its own members have been read.
         self.is_used = False
@@ -61,11 +61,11 @@ class Member:
 
 @final
 class MemberReader:
-    """Its `read` methods return where the value ends, or a negative number if the text is malformed."""
+    """Finds members in JSON. The `read` methods return where a value ends, or a negative number if it is malformed."""
 
     def __init__(self, scratch: Field) -> None:
         self.buf = b""
-        self.others: Final = BytesWriter()  # The members that are not declared, each after a comma.
+        self.others: Final = BytesWriter()  # The undeclared members are copied here, each after a comma.
         self.has_undeclared = False  # The envelope, or an item of its array, has a member that is not declared.
         self._field: Final = scratch
         self._end: i64 = 0

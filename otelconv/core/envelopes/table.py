@@ -20,7 +20,7 @@ from otelconv.core.scan import QUOTE, SPACE, find, find_last, padded, skip_blank
 from otelconv.core.wrappers.kinds import WrapperState
 
 # A line that starts with a smaller byte than this is no envelope, which rules out klog and zap's console at once.
-LEAST_FIRST_BYTE: Final = 0x61
+LEAST_FIRST_BYTE: Final = 0x61  # This is the letter `a`.
 
 # A key is told by a hash of the four bytes that end with its last.
 _KEY_END_BYTES: Final = 4
@@ -31,7 +31,7 @@ _MAX_LAST_PAIR_BYTES: Final = 64
 
 @final
 class Envelopes:
-    """It serves one thread."""
+    """Finds and opens the envelope that a line is in. Each thread needs its own."""
 
     def __init__(self, rules: tuple[EnvelopeRule, ...], scratch: Field, mask: Callable[[bytes], bytes]) -> None:
         self._rules: Final = rules
@@ -115,6 +115,7 @@ class Envelopes:
 
 
 def _slot(buf: bytes, key_end: i64) -> i64:
+    # This is Fibonacci hashing: the factor comes from the golden ratio, and spreads similar keys over the slots.
     return (i64(read_u32_le(buf, key_end - _KEY_END_BYTES)) * 0x61C88647 >> 20) & (_SLOTS - 1)
 
 

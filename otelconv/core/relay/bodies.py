@@ -164,7 +164,7 @@ class Relay:
         self._file: Final = SourceFile("")
         self._recent_block: i64 = -1
         self._recent_until: i64 = 0
-        self._begun: Final[set[LogStream]] = set()  # the streams that have had a line in this request
+        self._begun: Final[set[LogStream]] = set()  # These streams have had a line in the current request.
 
     def convert(self, request: bytes, now: int) -> list[EncodedRequest]:
         """Raise ValueError, and convert nothing, if `request` is not an ExportLogsServiceRequest."""

@@ -29,7 +29,8 @@ class RecordGroup:
     def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
         self.resource: Final = Resource(sized(tags.RESOURCE, resource) + schema)
         self.scope: Final = scope
-        self.files: Final[dict[bytes, LogStream]] = {}  # by path, which is empty if the sender names none
+        # The key is the file's path, which is empty if the sender names none.
+        self.files: Final[dict[bytes, LogStream]] = {}
         self._attributes: Final = resource
         self._schema: Final = schema
         self._defaults: Final = overrides
@@ -100,7 +101,7 @@ class Received:
         self.size: Final = end - start
         self._pairs: Final[list[_Pair]] = []
         self._has_severity_text = False
-        self._numbers: i64 = 0  # the set of the fields that it has
+        self._numbers: i64 = 0  # Each protobuf field that the record has sets one bit.
         self.time: i64 = 0
         self.observed: i64 = 0
         self.severity: i64 = 0
@@ -111,8 +112,8 @@ class Received:
         self.body_end = start
         self.file = b""
         self.iostream = b""
-        self.whole_line: Line | None = None  # its body, if that is one line without a wrapper
-        self.cleaned: bytes | None = None  # that line, if masking or repairing its UTF-8 changed it
+        self.whole_line: Line | None = None  # This is the record's body, if that is one line without a wrapper.
+        self.cleaned: bytes | None = None  # This replaces `whole_line` if masking or repairing its UTF-8 changed it.
         at = start
         while at < end:
             at = cursor.read(at, end)

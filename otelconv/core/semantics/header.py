@@ -89,6 +89,7 @@ def _take_node_level(record: Record, roles: Roles) -> bool:
     Python and syslog number their levels otherwise, so the entry must have these loggers' other keys.
     """
     level = roles.field(rules.LEVEL)
+    # A custom level lies between the standard ones, so fatal reaches up to 69.
     if level.kind != INTEGER or level.integer < 10 or level.integer > 69 or not record.dialect.is_json:
         return False
     time = roles.field(rules.TIME) if roles.has(rules.TIME) else level

@@ -69,10 +69,10 @@ def _set_from_group(field: Field, text: str) -> None:
 
 @final
 class K8sObjectResolver:
-    """Its three fields hold what has been found so far for the current record. Their kind is NULL until then."""
+    """Finds a record's object. The fields for its namespace, name and kind are NULL until each is found."""
 
     def __init__(self, record: Record, roles: Roles, forms: tuple[SubjectForm, ...]) -> None:
-        self.api_resource = b""  # the one that the request was for, such as `pods`
+        self.api_resource = b""  # The request was for this resource, such as `pods`.
         self._record: Final = record
         self._roles: Final = roles
         self._evidence: Final = K8sEvidence(record, roles)
@@ -80,7 +80,7 @@ class K8sObjectResolver:
         self._event: Final = EventReport(record)
         self._api_version: Final = record.keys.declare(b"apiVersion")
         self._object_uid: Final = record.keys.declare(b"objectUID")
-        self._is_evident = False  # the value that names the object has a form that only Kubernetes uses
+        self._is_evident = False  # The value that names the object has a form that only Kubernetes uses.
         self._keys: Final = record.keys
         self._names: Final = record.names
         self._namespace: Final = Field(record.keys.unnamed)

@@ -46,7 +46,7 @@ from otelconv.core.time.timestamps import (
 )
 from otelconv.core.time.zones import is_real_zone, nearest_zone_step
 
-# It is a leap year, so that every date exists.
+# The trial year is a leap year, so that every date exists.
 _TRIAL_YEAR: Final = 2000
 # This many entries that agree outweigh any stray line, so sampling can stop.
 _ENOUGH_AGREEING: Final = 3
@@ -66,9 +66,9 @@ class _TrialDates:
         self.first: Final = days_since_epoch(_TRIAL_YEAR, timestamp.month, timestamp.day)
         self.sequence: Final = DateSequence(self.first)
         self.leap_day: i64 = 0
-        self.votes: Final[list[int]] = []  # for the year of the first date
-        self._entries: i64 = 0  # on the current date
-        self._entries_before: i64 = 0  # on the date before it
+        self.votes: Final[list[int]] = []  # Each vote is for a year of the first date.
+        self._entries: i64 = 0  # This counts the entries on the current date.
+        self._entries_before: i64 = 0  # This counts the entries on the previous date.
         self._date: i64 = 0
 
     def add(self, timestamp: ParsedTimestamp) -> None:
@@ -119,7 +119,7 @@ class _TrialDates:
 @final
 class StartOfSource:
     def __init__(self, day: i64, last_day: i64, year_basis: str) -> None:
-        self.day: Final = day  # from which the sequence of dates starts
+        self.day: Final = day  # The sequence of dates starts from this day.
         self.last_day: Final = last_day
         self.year_basis: Final = year_basis
 

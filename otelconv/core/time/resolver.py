@@ -61,11 +61,13 @@ def last_day_until(latest: i64, month: i64, day: i64) -> i64:
 
 
 def nearest_day(anchor: i64, month: i64, day: i64) -> i64:
+    # The nearest such date is at most half a year, or 183 days, before the anchor.
     return first_day_from(anchor - 183, month, day)
 
 
 def last_possible_day(latest: i64) -> i64:
     """Return the last date that a log can print if it was written by the time `latest`."""
+    # The floor keeps the day positive when a year is subtracted from it.
     return max(latest // DAY + ZONE_SLACK_DAYS, 400)
 
 
@@ -80,7 +82,8 @@ class DateSequence:
 
     def __init__(self, day: i64, before_leap: i64 = 0) -> None:
         self.day = day
-        self.before_leap = before_leap  # the day from which the last step has leapt, if it was a leap
+        # A leap is a step of more than MAX_DAYS_IN_SEQUENCE. If the last step was one, it started from this day.
+        self.before_leap = before_leap
 
     def advance(self, month: i64, day: i64, today: i64) -> None:
         following = first_day_from(self.day - MAX_DAYS_BACK, month, day)
@@ -106,12 +109,12 @@ class TimestampResolver:
 
     def __init__(self, zone: tzinfo | None, sequence: DateSequence, last_day: i64, previous: i64) -> None:
         self.sequence: Final = sequence
-        self.last_day = last_day  # the last on which the source can have an entry; 0 while it is being written
-        self.previous = previous  # the last entry's time
+        self.last_day = last_day  # The source has no entry after this day, which is 0 while it is being written.
+        self.previous = previous  # This is the last entry's time.
         self.today: i64 = 0
-        self.year_is_given = False  # by the user, so that no wrapper overrules it
+        self.year_is_given = False  # No wrapper overrules a year that the user gave.
         self._zone: Final = zone
-        self._sequence_date: i64 = 0  # the month and day of `sequence.day`, which spares computing it for each line
+        self._sequence_date: i64 = 0  # Caching the month and day of `sequence.day` spares computing them for each line.
         self._zone_step: i64 = -1
         self._early_offset: i64 = 0
         self._late_offset: i64 = 0

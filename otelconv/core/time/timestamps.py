@@ -93,9 +93,11 @@ def _digit_pairs(word: u64) -> u64:
 
 def looks_dated(buf: bytes, at: i64, end: i64) -> bool:
     """Tell whether something like `2031-03-09T07:` starts here, which is much cheaper than parsing it."""
+    # A date and a time to the second take 19 bytes.
     if end - at < 19:
         return False
     word = read_u64_le(buf, at)
+    # The fifth and eighth bytes must both be `-` (0x2D) or both `/` (0x2F).
     marks = word & 0xFF0000FF00000000
     if (marks != 0x2D00002D00000000 and marks != 0x2F00002F00000000) or not _has_digits(word, 0x0001010001010101):
         return False
@@ -106,6 +108,7 @@ def _is_date(year: i64, month: i64, day: i64) -> bool:
     """Year 0 is a leap year, so 29 February passes where the year is unknown."""
     if month < 1 or month > 12 or day < 1:
         return False
+    # The calendar repeats every 400 years, so adding them keeps the year positive and changes no month's length.
     return day <= 28 or day <= days_since_epoch(year + 400, month + 1, 1) - days_since_epoch(year + 400, month, 1)
 
 
@@ -264,6 +267,7 @@ class ParsedTimestamp:
             if minutes < 0 and (starts_with(buf, sign + 3, end, b" [") or (not spaced and sign + 3 == end)):
                 minutes = 0
                 after = sign + 3
+            # No zone is as far as 18 hours from UTC, so a larger number is not an offset.
             if hours | minutes >= 0 and hours <= 18:
                 offset = hours * HOUR + minutes * MINUTE
                 self._set_zone(-offset if buf[sign] == ord("-") else offset)

@@ -48,6 +48,7 @@ def nearest_zone_step(gap: i64) -> i64:
 
 def is_real_zone(offset: i64) -> bool:
     if offset % HOUR == 0:
+        # The world's time zones reach from UTC-12 to UTC+14.
         return offset >= -12 * HOUR and offset <= 14 * HOUR
     return int(offset // MINUTE) in _UNEVEN_ZONES
 
@@ -57,10 +58,10 @@ class StreamZone:
     """Offsets are in nanoseconds east of UTC."""
 
     def __init__(self) -> None:
-        self.offset: i64 = 0  # the one in use
-        self.stated: i64 = 0  # the one that the stream's last entry with a zone has printed
-        self.names: i64 = 0  # PRINTS_NAMES, PRINTS_NO_NAMES, or 0 if that is not known
-        self.name = b""  # the last abbreviation that was read as one
+        self.offset: i64 = 0  # This offset is in use.
+        self.stated: i64 = 0  # The stream's last entry with a zone printed this offset.
+        self.names: i64 = 0  # This is PRINTS_NAMES, PRINTS_NO_NAMES, or 0 if that is not known.
+        self.name = b""  # This is the last abbreviation that was read as a zone's name.
         self._state: i64 = _PROVEN
         self._proven: i64 = 0
         self._candidate: i64 = 0
