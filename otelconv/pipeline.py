@@ -60,7 +60,10 @@ def encode_requests(requests: Iterable[EncodedRequest], encodings: Encodings) ->
 
 
 class Pipeline:
-    """It serves one thread. For a checkpoint: `ship`, take the snapshots, and save them once all is acknowledged."""
+    """Converts and exports for one thread.
+
+    For a checkpoint, call `ship`, take the snapshots, and save them once all is acknowledged.
+    """
 
     def __init__(
         self,

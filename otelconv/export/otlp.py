@@ -82,7 +82,7 @@ class OtlpExporter(AbstractContextManager["OtlpExporter"]):
         self._queue: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
         self._senders = 0
 
-        self._changed = threading.Condition()  # It guards all the attributes below.
+        self._changed = threading.Condition()  # This lock guards all the attributes below.
         self._submitted = 0
         self._unacknowledged: dict[int, Batch] = {}  # The keys number the batches in order of submission.
         self._running = 0

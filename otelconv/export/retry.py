@@ -41,6 +41,7 @@ class Timing:
     span_patience: float = 30.0  # Logs wait this long for spans that fail while logs do not.
 
     def pause(self, failures: int, retry_after: float | None) -> float:
+        # The exponent is capped so that the power cannot overflow in a long outage.
         backoff = min(self.longest_pause, self.first_pause * 2.0 ** min(failures - 1, 32)) * random.uniform(0.5, 1)
         return max(backoff, min(retry_after or 0.0, self.longest_retry_after))
 

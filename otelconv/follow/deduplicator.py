@@ -60,7 +60,7 @@ class KlogDeduplicator:
                 return 0
             pending = self._pending = None if lacks_entries else _new_text(tracked, file, head, now)
             if pending is None:
-                tracked.unread = False  # It is looked at again when it grows.
+                tracked.unread = False  # The file is looked at again when it grows.
                 return None
         if pending.unseen and now >= pending.next_look:
             pending.next_look = now + LOOK_SECONDS

@@ -46,7 +46,7 @@ class MatchedPath:
 class SkippedFile:
     """The decision not to read a file."""
 
-    reason: str | None = None  # It is None if the user need not be told.
+    reason: str | None = None  # The reason is None if the user need not be told.
     final: bool = False  # More text would not change the decision.
 
 

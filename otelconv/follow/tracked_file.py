@@ -34,7 +34,7 @@ class TrackedFile:
         self.version: FileVersion | None = None  # The file had this version when it last held the position.
         self.size = 0  # A plain file is read no further than this stored size until it is measured again.
         self.unread = False
-        self.restored = False  # It comes from the state folder, and its file has not been looked for yet.
+        self.restored = False  # The position comes from the state folder, and its file has not been looked for yet.
         self.grew_at = -math.inf
         self.ends: deque[tuple[float, int]] = deque()  # Each pair is a time and the text's end then, until flushed.
 

@@ -129,6 +129,7 @@ def _integer(value: Any) -> int:
     if type(value) is str and value.isdecimal():
         return int(value)
     number = Decimal(str(value))  # JSON may spell an integer as "-1", 1.0 or "1e3".
+    # No 64-bit integer is this large, and expanding an exponent such as 1e999999 would take long.
     if number.adjusted() > 20 or number != number.to_integral_value():
         raise ValueError("an integer field holds a fraction or a number out of range")
     return int(number)

@@ -77,7 +77,7 @@ class _ItemFilter:
 
     def __init__(self, record_filter: RecordFilter) -> None:
         self._record_filter = record_filter
-        self._passed: dict[tuple[bytes, bytes], bool] = {}  # by trace id and span id
+        self._passed: dict[tuple[bytes, bytes], bool] = {}  # The key is a trace id and a span id.
         self._selected_traces: set[str] = set()
 
     def selected(self, batch: Batch) -> Batch:

@@ -126,6 +126,7 @@ class OrderedScheduler:
     def _checked(self, planned: TaskWithData, results: Iterator[Result]) -> Iterator[Result]:
         task = planned.task
         if task.guess is not None and next(results) != WarmupState(self._state or {}):
+            # The guess was wrong. Its results are read and discarded, because an executor gives results in order.
             deque(results, maxlen=0)
             task.guess, task.segments[0].state = None, self._state
             results = self._local.start(planned)

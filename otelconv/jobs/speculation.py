@@ -9,7 +9,7 @@ from otelconv.jobs.tasks import BEFORE_END, ENDED_AT, SENT_LINE, State
 
 # This much text holds every line of the entries that can still be open at a cut.
 _RECENT_BYTES = MAX_GAP_BYTES + (32 << 10)
-_MARKER_BYTES = 1024
+_MARKER_BYTES = 1024  # This much room is kept for the line that names the container in a cluster-info dump.
 WARM_UP_BYTES = _MARKER_BYTES + _RECENT_BYTES
 
 _NOTHING_UNFINISHED: State = {"carry": "", "cut": None, "cut_by_file": False, "lines": [], "opening": ""}

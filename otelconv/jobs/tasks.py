@@ -17,9 +17,10 @@ from otelconv.pipeline import driver_for, encode_requests, feed
 State = dict[str, Any]
 
 # Once a source has been read to its end, its checkpoint has these keys beyond those of a converter's snapshot.
-ENDED_AT = "ended_at"  # the stored size of the last part
-SENT_LINE = "sent_line"  # a last line that went out without its newline
-BEFORE_END = "before_end"  # the rest of the state from which that line, or one that lacks a piece, can be sent again
+ENDED_AT = "ended_at"  # This holds the stored size of the last part.
+SENT_LINE = "sent_line"  # This holds a last line that went out without its newline.
+# This holds the rest of the state from which that line, or one that lacks a piece, can be sent again.
+BEFORE_END = "before_end"
 
 
 class SourceSummary(NamedTuple):
@@ -42,7 +43,7 @@ class Segment:
     opening: SourceSummary | None = None
     opens_file: bool = False
     ends_source: bool = False
-    ended_at: int | None = None  # the stored size of a source that ends here, if all of it could be read
+    ended_at: int | None = None  # If the source ends here and all of it could be read, this is its stored size.
     resumable: bool = True  # A later run may skip all that comes before the segment's end.
     flush_before: int | None = None  # Entries of a live stream that end before this offset have been idle long enough.
 
@@ -81,9 +82,9 @@ class TaskDone(NamedTuple):
     """The last of a task's results."""
 
     advances: Sequence[SegmentProgress]
-    state: State | None = None  # the state from which the task's last source goes on
+    state: State | None = None  # The task's last source goes on from this state.
     is_live: bool = False
-    bytes_read: int = 0  # those that a Dask worker has read by itself
+    bytes_read: int = 0  # This counts the bytes that a Dask worker has read by itself.
 
 
 Result = WarmupState | Batch | Facts | TaskDone

@@ -73,7 +73,7 @@ class Node:
             return yaml.constructor.SafeConstructor().construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
             self.fail(str(error))
-        except (LookupError, AttributeError):  # PyYAML does not check a value against its tag
+        except (LookupError, AttributeError):  # PyYAML does not check a value against its tag.
             self.fail("a value does not fit its `!!` tag")
 
 
@@ -92,7 +92,7 @@ def parse(path: str, content: bytes) -> Node:
 
 @dataclass(frozen=True, slots=True)
 class MappingFile:
-    """It holds the file's content, so that a worker on another machine needs no copy of the file."""
+    """A mapping file with its content, so that a worker on another machine needs no copy of the file."""
 
     path: str
     content: bytes

@@ -39,7 +39,8 @@ class _Loader:
     """Collects what the files say, one file after another."""
 
     def __init__(self) -> None:
-        self._words: defaultdict[bytes, dict[str, Any]] = defaultdict(dict)  # the arguments of each WordMeaning
+        # Each value holds the arguments of one WordMeaning.
+        self._words: defaultdict[bytes, dict[str, Any]] = defaultdict(dict)
         self._derivations: dict[str, tuple[Derivation, ...]] = {"message": (), "logger": ()}
         self._formats: list[LineFormat] = []
         self._envelopes = EnvelopeLoader(_compile)

@@ -27,7 +27,7 @@ class Handle(Protocol):
 class Backend(Protocol):
     """Something that can be read at any offset."""
 
-    portable: ClassVar[bool]  # It can be pickled and opened in another process.
+    portable: ClassVar[bool]  # A portable backend can be pickled and opened in another process.
     read_ahead: ClassVar[int]  # This is the most that is worth fetching before it is asked for.
 
     def connect(self) -> Handle: ...

@@ -47,7 +47,7 @@ class Position(NamedTuple):
     family: str  # This is the real path that the file was written under, which rotation does not change.
     path: str  # This is the path that `log.file.path` shows.
     inode: int = 0
-    generation: int = 0  # It tells apart files that reuse an inode, and is 0 where the file system has none.
+    generation: int = 0  # The generation tells apart files that reuse an inode. Some file systems give only 0.
     text: Fingerprint | None = None  # It is None where a batch run could not look back into compressed text.
     stored: Fingerprint | None = None  # It covers the bytes on disk, where those are not the plain text.
     complete: bool = False  # All text in the bytes that `stored` covers has been read.

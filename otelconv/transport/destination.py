@@ -33,11 +33,12 @@ SIGNAL_PATH = re.compile(r"/v1/(logs|traces)/*$")
 
 @dataclass(frozen=True, slots=True, repr=False)
 class OtlpVariables:
-    """One signal's OTEL_EXPORTER_OTLP_* variables. Its own beats the general one, and an empty one is unset."""
+    """One signal's OTEL_EXPORTER_OTLP_* variables. A signal's variable beats the general one; empty means unset."""
 
     environ: Mapping[str, str]
     signal: str
-    warnings: list[str] = field(default_factory=list)  # The specification has invalid values ignored with a warning.
+    # The specification says to warn of an invalid value and ignore it.
+    warnings: list[str] = field(default_factory=list)
 
     def name(self, setting: str) -> str:
         specific = f"{PREFIX}{self.signal.upper()}_{setting}"
@@ -59,6 +60,7 @@ class OtlpVariables:
     def timeout(self) -> float | None:
         """Return the time limit in seconds, or None if the variable is zero, which means no limit."""
         value = self.get("TIMEOUT")
+        # Ten digits of milliseconds are over 100 days, so a longer number is taken for a mistake.
         if value and value.isascii() and value.isdigit() and len(value) <= 10:
             return int(value) / 1000 or None
         if value:
@@ -113,6 +115,7 @@ def resolve(
         tls = _tls(files, variables) if _uses_tls(url, is_grpc, files, variables) else None
 
         otlp_port = GRPC_PORT if is_grpc else HTTP_PORT
+        # Without a port, TLS takes 443, a URL written with http:// takes 80, and anything else takes OTLP's port.
         address = Address(url.host, url.port or (443 if tls else 80 if url.scheme and text else otlp_port))
 
         variable_headers = parse_header_list(variables.get("HEADERS") or "", variables.name("HEADERS"))

@@ -40,6 +40,6 @@ class ArchiveMember(NamedTuple):
 
     name: str
     modified_ns: int
-    identity: int  # It is unique within the archive, and shared by hard links.
+    identity: int  # The identity is unique within the archive, and shared by hard links.
     stored: Blob | None  # A symbolic link has no bytes.
     opened: ByteStream | None = None  # The stream is valid until the next member is requested.
