@@ -37,7 +37,7 @@ class Option(NamedTuple):
 
     usage: str  # This is the flag, and the name of its value if it takes one.
     help: str
-    # It gets the value and the zone of --timezone, and may raise ValueError.
+    # The parser gets the value and the zone of --timezone, and may raise ValueError.
     parse: Callable[[Any, tzinfo | None], object] = lambda value, _: value
     click_type: Any = None
     in_relay: bool = False

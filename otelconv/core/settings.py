@@ -14,7 +14,7 @@ from otelconv.core.time.timestamps import LAST_TIME
 
 @final
 class Settings:
-    """The user's options and the exporter's wishes, as the core reads them. It is immutable."""
+    """The user's options and the exporter's requirements, as the core reads them. It is immutable."""
 
     def __init__(
         self,

@@ -68,7 +68,7 @@ class SpanHealth:
             self.failing_since = time.monotonic()
 
     def note_failure_of_logs(self, retry_after: float) -> None:
-        """Stop blaming the spans: if logs fail too, the backend is down, and dropping spans would gain nothing."""
+        """Note that logs fail too, in which case the backend is down, and dropping spans would gain nothing."""
         self._logs_fail_until = time.monotonic() + retry_after
         if self.pause_is_failure:
             self.paused_until = -math.inf

@@ -102,7 +102,7 @@ class RotationMatcher:
             if own is None:
                 is_unclaimed = listed.size > 0 and not self.skipped.is_skipped(listed)
             else:
-                # It may be a copy that has grown since, or whose original has now been truncated.
+                # The file may be a copy that has grown since, or whose original has now been truncated.
                 is_unclaimed = listed.rotation.rotated and own.is_passed and (own.unread or just_lost)
             if is_unclaimed:
                 try:

@@ -101,7 +101,7 @@ def _converter(field: Any) -> Callable[[Any], Any]:
     if field.type == FieldDescriptor.TYPE_BYTES:
         return _bytes
     if field.type == FieldDescriptor.TYPE_DOUBLE:
-        return float  # It also reads "NaN" and "-Infinity".
+        return float  # Python's float also reads "NaN" and "-Infinity".
     if field.type == FieldDescriptor.TYPE_STRING:
         return lambda text: text if text.isascii() else LONE_SURROGATE.sub("\ufffd", text)
     if field.type == FieldDescriptor.TYPE_BOOL:

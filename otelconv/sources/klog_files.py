@@ -7,7 +7,7 @@ So a file's name never proves that it is a duplicate: overlaps.py and follow/ded
 import re
 
 KLOG_LEVELS = ("INFO", "WARNING", "ERROR", "FATAL")
-KLOG_DATE = rb"(?:\d{4}){1,2} "  # It follows an entry's severity letter. C++ glog prints the year too.
+KLOG_DATE = rb"(?:\d{4}){1,2} "  # The date follows an entry's severity letter. C++ glog prints the year too.
 # Each file opens with these lines. The pattern leaves out the last newline.
 KLOG_PREAMBLE = (
     rb"Log file created at: .*(?:\n(?:Running on machine|Running duration \(h:mm:ss\)|Application fingerprint|Binary"

@@ -71,7 +71,7 @@ class Blob:
 
     __slots__ = ()
     size: int | None
-    independent = False  # It can be opened cheaply, at any time and any number of times.
+    independent = False  # An independent file can be opened cheaply, at any time and any number of times.
 
     @property
     def portable(self) -> bool:

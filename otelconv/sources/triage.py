@@ -167,7 +167,7 @@ def _judge_json_line(line: bytes, log_name: bool) -> str | None:
 
 def _judge_document(text: bytes, log_name: bool, count_entries: CountEntries) -> str | None:
     """Judge text that does not open with an entry: a document, perhaps under a title, or a log under either."""
-    # Documents indent the text that they embed, so only entries at the margin count.
+    # Documents indent the text that they embed, so only unindented entries count.
     margin = b"\n".join(re.findall(rb"\n([^ \t\n].*)", b"\n" + text))
     known, lines = count_entries(margin)
     if not known and credentials.is_bare_credential(text):

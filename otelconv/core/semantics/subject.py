@@ -149,7 +149,7 @@ class K8sObjectResolver:
             )
 
     def _read_object_of_any_kind(self, index: i64, rule: Rule, writer: Resource) -> None:
-        """Read a key such as `object`. It is also used for files, so even klog's format does not vouch for it."""
+        """Read a key such as `object`. It is also used for files, so even in klog it is no proof of an object."""
         record = self._record
         kind = record.field_of(self._names.kind_member)
         is_typed = kind is not None and (record.holds(self._api_version) or record.holds(self._object_uid))

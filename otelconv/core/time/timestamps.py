@@ -172,7 +172,7 @@ class ParsedTimestamp:
         return at
 
     def read_dated(self, buf: bytes, at: i64, end: i64) -> i64:
-        """Read `2031-03-09T07:41:02.25+01:00` and its relatives: slashes, a space for the T, any zone or none."""
+        """Read `2031-03-09T07:41:02.25+01:00` and its variants: slashes, a space for the T, any zone or none."""
         if not looks_dated(buf, at, end):
             return -1
         pairs = _digit_pairs(read_u64_le(buf, at))

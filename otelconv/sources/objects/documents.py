@@ -55,7 +55,7 @@ class AsJson(Layer):
         self._held = bytearray()
         self._keys: list[bytes] = []  # These are the top-level keys of the held document.
         self._target = _Target.DOCUMENT
-        self._in_object = False  # The last line at the margin was part of an object that may not have ended.
+        self._in_object = False  # The last unindented line was part of an object that may not have ended.
         self._carry = b""
         self._at_margin = True
         self._may_be_whole = False
@@ -102,7 +102,7 @@ class AsJson(Layer):
         self._at_margin = text.endswith(b"\n")
 
     def _open(self, block: bytes) -> bytes:
-        """Choose the target for a line at the margin and the indented lines after it, and return what goes there."""
+        """Choose the target for an unindented line and the indented lines after it, and return what goes there."""
         key, in_text = _KEY.match(block), self._target is _Target.TEXT
         if key and (not in_text or key[1] in (b"apiVersion", b"kind")):
             if self._target is not _Target.DOCUMENT or key[1] in self._keys:
