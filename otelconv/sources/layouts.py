@@ -49,6 +49,15 @@ _LAYOUTS = (
     r"static-pods/<service>/<node>-(?P<log>termination|startup)\.log",
     r"<node>/(?P=node)_logs_<unit>",
     r"nodes/<node>/sysinfo\.log",
+    r"nodes/<node>/(?P<kernel>dmesg)",
+    # OpenShift's Insights operator writes these.
+    r"pod/<namespace>/logs/<pod>/<container>_(?:current|previous)\.log",
+    r"namespaces/<namespace>/pods/<pod>/containers/<container>/logs(?:-previous)?/last-\d+-lines\.log",
+    r"namespaces/<namespace>/pods/<pod>/containers/<container>/(?:current|previous)\.log",
+    r"config/node/logs/<node>\.log",
+    r"config/pod/<namespace>/logs/<pod>/(?:errors|messages)\.log",
+    # The kubelet names Docker's containers like this, and tools name a container's log after it.
+    r"k8s_<container>_<pod>_<namespace>_<uid>_<restarts>(?:[-_.].*)?",
     # Support bundles, Sonobuoy and Cilium's sysdump write these.
     r"pods/logs/<namespace>/<pod>/<container>(?:-previous)?\.log",
     r"podlogs/<namespace>/<pod>/logs/<container>(?:-previous)?\.txt",
@@ -65,8 +74,12 @@ _LAYOUTS = (
     r"(?P<node>[-a-z0-9]+-(?:(?:control-plane|worker)\d*|master|minion-group-[-a-z0-9]+))"
     r"/(?:kubelet|containerd|crio|docker|etcd(?:-events)?|kube-[-a-z]+)\.log",
     r"<stem>/\d{6,}/build-log\.txt",
+    r"(?P<kernel>dmesg)(?:\.log|\.txt)?",
 )
 _CLUSTER_DUMP = r"<namespace>/<pod>/logs\.txt"
+_INSIGHTS_FOLDER = re.compile(
+    r"/(?:config/node/logs|pod/[^/]+/logs/[^/]+|namespaces/[^/]+/pods/[^/]+/containers/[^/]+(?:/logs(?:-previous)?)?)$"
+)
 
 _ATTRIBUTES = {
     "namespace": "k8s.namespace.name",
@@ -89,6 +102,10 @@ def writer_of(path: str, head: bytes = b"") -> ResourceHint:
     if (fields := _match(_CLUSTER_DUMP, names)) and _is_dump(fields, names, head):
         return _writer(fields, live_name)
     return ResourceHint(_stem(live_name))
+
+
+def is_insights_excerpt(folder: str) -> bool:
+    return _INSIGHTS_FOLDER.search(folder) is not None
 
 
 def _match(layout: str, names: list[str]) -> dict[str, str] | None:
@@ -143,6 +160,8 @@ def _writer(fields: dict[str, str], live_name: str) -> ResourceHint:
 def _host_identity(fields: dict[str, str]) -> Attributes:
     node = fields.get("node", "")
     identity = unit_identity(node, fields.get("unit") or fields.get("service", ""))
+    if "kernel" in fields:
+        identity["service.name"] = "kernel"
     if "unit" in fields:
         identity[UNIT_ATTRIBUTE] = identity.get("service.name", fields["unit"])
     if node:

@@ -6,7 +6,7 @@ import stat
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from otelconv.errors import UsageError
 from otelconv.sources.found import Found
@@ -49,10 +49,15 @@ class FileFinder:
                 yield replace(found, member=member) if isinstance(found, Found) else found
 
     def _walk(self, top: str) -> Iterator[Found | Skipped]:
+        # Files and folders come in the order of their names.
         # Linked folders come last, so that files go by their real names.
-        folders = deque([(top, os.path.abspath(top))])
-        while folders:
-            folder, location = folders.pop()
+        pending: deque[Found | Skipped | tuple[str, str]] = deque([(top, os.path.abspath(top))])
+        while pending:
+            item = pending.pop()
+            if not isinstance(item, tuple):
+                yield item
+                continue
+            folder, location = item
             try:
                 identity = identity_of(os.stat(folder))
                 if identity in self._walked:
@@ -62,18 +67,17 @@ class FileFinder:
             except OSError as error:
                 yield Skipped(shown(folder), cause_of(error), failed=True)
                 continue
-            yield from files
-            inner = []
+            inner: list[tuple[str, Found | Skipped | tuple[str, str]]] = [(file.path, file) for file in files]
             for entry in entries:
                 name, path, is_link = entry.name, entry.path, entry.is_symlink()
                 inner_location = f"{location.rstrip('/')}/{name}"
                 if name == ".git" or self._is_excluded(shown(path)):
                     yield Skipped(shown(path) + "/", GIT if name == ".git" else EXCLUDED)
                 elif not is_link:
-                    inner.append((path, inner_location))
+                    inner.append((shown(path), (path, inner_location)))
                 elif not (os.path.realpath(folder) + "/").startswith(os.path.realpath(path).rstrip("/") + "/"):
-                    folders.appendleft((path, inner_location))  # A link to a parent folder would be a loop.
-            folders.extend(reversed(inner))
+                    pending.appendleft((path, inner_location))  # A link to a parent folder would be a loop.
+            pending.extend(item for _, item in sorted(inner, key=itemgetter(0), reverse=True))
 
 
 def _list(folder: str, location: str) -> tuple[list[Found | Skipped], list[os.DirEntry[str]]]:

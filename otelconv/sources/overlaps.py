@@ -1,7 +1,8 @@
 """Removes the entries that one log repeats from another, so that a batch run sends each entry once.
 
-A systemd unit's log repeats the whole journal beside it, and klog's ERROR file repeats its INFO file. Such logs are
-ranked in tiers. Each log keeps only the entries that earlier tiers lack, and is skipped if none are left.
+A systemd unit's log repeats the whole journal beside it, and klog's ERROR file repeats its INFO file. OpenShift's
+Insights archives hold excerpts of logs that a must-gather, or another such archive, has too. Such logs are ranked in
+tiers. Each log keeps only the entries that earlier tiers lack, and is skipped if none are left.
 """
 
 import re
@@ -11,8 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from otelconv.core.resource import UNIT_ATTRIBUTE
 from otelconv.sources.found import COPY, Log
 from otelconv.sources.klog_files import KLOG_DATE, KLOG_PREAMBLE, klog_file_of
+from otelconv.sources.layouts import is_insights_excerpt
 from otelconv.sources.model import Skipped
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ReadError
@@ -26,10 +29,16 @@ class _Format:
     boundary: bytes  # This pattern matches the newline before an entry.
     framing: bytes  # This pattern matches text that is not an entry.
     never_repeated: bytes | None = None
+    varying: re.Pattern[bytes] | None = None  # Copies of an entry may differ in the first match of this pattern.
+
+    def comparable(self, entry: bytes) -> bytes:
+        return self.varying.sub(b" ", entry, 1) if self.varying else entry
 
 
 _JOURNAL = _Format(rb"\n(?=[^ \t])", rb"-- .*")
 _KLOG = _Format(rb"\n(?=[IWEF]%b|Log file created at: )" % KLOG_DATE, KLOG_PREAMBLE, never_repeated=b"I")
+# A must-gather's rotated files have the runtime's prefix, where the other copies have only its time.
+_POD_LOG = _Format(rb"\n", rb"", varying=re.compile(rb"(?:Z|\+00:00) (?:std(?:out|err) F )?"))
 
 
 class _EntrySet:
@@ -56,7 +65,7 @@ class _EntrySet:
 
 
 def _overlap_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
-    """Return each folder's logs that may repeat each other, in tiers. A tier may repeat those before it."""
+    """Return the logs that may repeat each other, in tiers. A tier may repeat those before it."""
     tiers: dict[tuple[_Format, Hashable], dict[int, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         name = log.rotation.live_name
@@ -64,11 +73,29 @@ def _overlap_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
             tiers[_JOURNAL, log.folder][_JOURNAL_AND_UNITS.index(name)].append(log)
         elif klog_file := klog_file_of(name):
             tiers[_KLOG, (log.folder, klog_file[0])][klog_file[1]].append(log)
-    return [
+    return _excerpt_groups(logs) + [
         (format, [by_rank[rank] for rank in sorted(by_rank)])
         for (format, _), by_rank in tiers.items()
         if len(by_rank) > 1 and (format is _KLOG or 0 in by_rank)
     ]
+
+
+def _excerpt_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
+    """Rank each Insights excerpt after the whole logs of its pod or its node's kubelet, and after earlier excerpts."""
+    groups: dict[Hashable, tuple[_Format, list[list[Log]]]] = {}
+    others = []
+    for log in logs:
+        resource = log.writer.resource
+        is_pod = "k8s.pod.name" in resource
+        key = (resource.get("k8s.namespace.name"), resource["k8s.pod.name"]) if is_pod else "kubelet"
+        if is_insights_excerpt(log.folder):
+            groups.setdefault(key, (_POD_LOG if is_pod else _JOURNAL, [[]]))[1].append([log])
+        elif is_pod or resource.get(UNIT_ATTRIBUTE) == "kubelet":
+            others.append((key, log))
+    for key, log in others:
+        if key in groups:
+            groups[key][1][0].append(log)
+    return [(format, tiers) for format, tiers in groups.values() if sum(map(len, tiers)) > 1]
 
 
 def reserve(logs: list[Log]) -> None:
@@ -107,9 +134,10 @@ def _subtract(log: Log, format: _Format, earlier: _EntrySet, this_tier: _EntrySe
     is_framing = re.compile(format.framing).fullmatch
     try:
         for entry in _entries(log, format):
-            this_tier.add(entry)
+            comparable = format.comparable(entry)
+            this_tier.add(comparable)
             is_entry = not is_framing(entry)
-            if is_entry and earlier.take(entry):
+            if is_entry and earlier.take(comparable):
                 repeats += 1
                 continue
             new_entries += is_entry
@@ -138,7 +166,7 @@ def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> l
             with suppress(ReadError, _TooLong):
                 for entry in _entries(log, format):
                     if entry[:1] != format.never_repeated:
-                        earlier.add(entry)
+                        earlier.add(format.comparable(entry))
         for tier in tiers[1:]:
             this_tier = _EntrySet()
             for log in tier:
