@@ -12,7 +12,7 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from benchmarks.inputs import control_plane, envelopes, languages, operators, wrappers
+from benchmarks.inputs import control_plane, daemons, envelopes, languages, operators, wrappers
 from benchmarks.inputs.scene import Scene
 
 SMALL_FILES = 5000
@@ -45,6 +45,8 @@ STYLES = {
     "github-actions": _klog_in(wrappers.github_actions),
     "dump": _klog_in(wrappers.dump),
     **{envelope.__name__.replace("_", "-"): _klog_in(envelope) for envelope in envelopes.ALL},
+    **{name: _klog_in(wrapper) for name, wrapper in wrappers.VIEWERS.items()},
+    **daemons.STYLES,
     "error-heavy": partial(operators.zap_console, errors=0.5),
     "trace-heavy": partial(control_plane.klog, traces=0.5),
     "new-keys": control_plane.klog_with_new_keys,

@@ -71,3 +71,15 @@ def dump(scene, entries, entries_each=5000):
             yield f"==== START {title}"
             yield from (next(entries) for _ in range(1 + scene.below(2 * entries_each)))
             yield f"==== END {title}"
+
+
+VIEWERS = {
+    "stern": each_line(lambda scene, line: f"shop cart-6d7f8c9b5-k2j4h manager {line}"),
+    "compose": each_line(lambda scene, line: f"apiserver-1  | {line}"),
+    "talosctl": each_line(lambda scene, line: f"192.0.2.4: {line}"),
+    "aws-tail": each_line(lambda scene, line: f"{scene.iso(3)[:-1]}000+00:00 kube-apiserver-{'5d1c' * 8} {line}"),
+    "logcli": each_line(lambda scene, line: f'{scene.iso(0)} {{namespace="shop", pod="cart-0"}} {line}'),
+    "grafana": each_line(lambda scene, line: f"{scene.clock('%Y-%m-%d %H:%M:%S', 3)}\t{line}"),
+    "gitlab": each_line(lambda scene, line: f"{scene.iso()} 01O {line}"),
+    "jenkins": each_line(lambda scene, line: f"[{scene.iso(3)}] {line}"),
+}

@@ -53,6 +53,7 @@ class Converter:
         self._preprocessor: Final = LinePreprocessor(context, self._resolver, self._emitter)
         self._sections: Final = Sections(self._root, state["between_logs"])
         self._sections.in_object = state.get("in_object", state["between_logs"])
+        self._preprocessor.wrappers.source_viewers = state.get("source_viewers", 0)
         # The carry is the start of a line whose newline has not come.
         self._carry: list[bytes] = []
         self._carry_bytes: i64 = 0
@@ -133,6 +134,11 @@ class Converter:
             "timestamped": wrappers.timestamped,
             "journal": snapshots.save_labels(journal),
             "journal_indent": wrappers.journal_indent,
+            "source_viewers": wrappers.source_viewers,
+            "viewers": wrappers.viewers,
+            "writer_label": snapshots.save_text(wrappers.writer_label),
+            "label_width": wrappers.label_width,
+            "growing": snapshots.save_labels(wrappers.growing),
             "carry": snapshots.save_text(b"".join(self._carry)),
             "cut": snapshots.save_labels(self._cut_stream),
             "cut_by_file": self._cut_by_file,
@@ -151,6 +157,10 @@ class Converter:
         wrappers.timestamped = state["timestamped"]
         wrappers.journal_stream = snapshots.load_labels(root, state["journal"])
         wrappers.journal_indent = state["journal_indent"]
+        wrappers.viewers = state.get("viewers", 0)
+        wrappers.writer_label = snapshots.load_text(state.get("writer_label", ""))
+        wrappers.label_width = state.get("label_width", 0)
+        wrappers.growing = snapshots.load_labels(root, state.get("growing"))
         self._carry = [snapshots.load_text(state["carry"])]
         self._carry_bytes = len(self._carry[0])
         self._cut_stream = snapshots.load_labels(root, state["cut"])

@@ -18,7 +18,7 @@ from otelconv.core.dialects.table import parse
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
 from otelconv.core.lines import Line, joined
-from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSED, Record
+from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSED, Dialect, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start, padded, starts_with, text_end
 from otelconv.core.semantics.exception import take_exception
@@ -32,6 +32,8 @@ from otelconv.core.traces.blocks import TraceBlock
 
 # The texts of `otelconv.flag`, by the values of `Record.flag`.
 _FLAGS: Final = [b"", padded(b"unparsed"), padded(b"damaged"), padded(b"split")]
+# An entry of which nothing but a leading time was understood keeps that time, but does not count as parsed.
+_TIME_ONLY: Final = Dialect("time only")
 # This much of an oversized entry that is not JSON or logfmt is parsed, to find its time and level.
 _HEADER_BYTES: Final = 16 * MAX_NAME_BYTES
 
@@ -76,6 +78,9 @@ class Emitter:
                 text = padded(self._text(first, last))
                 record.set_body(text, 0, text_end(text))
 
+        if record.dialect.is_loose and not (record.severity or record.count) and record.logger is record.keys.unnamed:
+            record.dialect = _TIME_ONLY
+            record.flag = UNPARSED
         counts = self.counts
         counts.note_entry(record.dialect)
         if record.masked_text is not None:

@@ -19,6 +19,7 @@ from otelconv.core.resource import (
 from otelconv.core.scan import PAD, padded, same, text_end
 from otelconv.core.time.zones import StreamZone
 from otelconv.core.wire import tags
+from otelconv.core.wrappers.identities import AWS_STREAM, LOKI_LABELS, VIEWER_LABELS, viewer_identity
 
 # A wrapper moves a line to the stream with some label. The label's first byte says what the rest of it names.
 IOSTREAM: Final = b"i"
@@ -30,7 +31,7 @@ DOCKER_ATTRS: Final = b"d"  # The label holds the labels and variables that Dock
 REPORTER: Final = b"r"
 # The label holds a checksum, and then the names and values of resource attributes, with zeros between all.
 WRITER: Final = b"w"
-ORIGIN: Final = b"o"  # The label holds stdout or stderr, as a relayed record states it.
+ORIGIN: Final = b"o"  # The label holds stdout or stderr, as a relayed record states it, or a GitLab job's stream.
 
 # A stream forgets its idle children each time that it has gained this many.
 _MAX_CHILDREN: Final = 4096
@@ -135,6 +136,8 @@ class LogStream:
         elif kind == UNIT and "k8s.pod.name" not in identity:
             host, _, tag = text.partition(" ")
             identity = {**identity, **unit_identity(host, tag)}
+        elif kind in VIEWER_LABELS:
+            identity = {**identity, **viewer_identity(kind, text)}
         resource = self.resource if identity is self.identity else resource_of({**identity, **self.overrides})
         child = LogStream([*self.labels, label], identity, self.overrides, resource)
         attributes = self.attributes
@@ -144,10 +147,14 @@ class LogStream:
             attributes += _attribute("cicd.pipeline.task.name", text.replace("\t", " / "))
         elif kind == DOCKER_ATTRS:
             attributes += _attribute("docker.attrs", text)
+        elif kind == AWS_STREAM:
+            attributes += _attribute("aws.log.stream", text)
+        elif kind == LOKI_LABELS and text != "{}":
+            attributes += _attribute("loki.labels", text)
         child.attributes = attributes
         child.mask = self.mask
         child.pods = self.pods
-        child.is_separate_log = self.is_separate_log or kind == CONTAINER or kind == UNIT
+        child.is_separate_log = self.is_separate_log or kind == CONTAINER or kind == UNIT or kind in VIEWER_LABELS
         child.wrapper_zone = self.zone
         return child
 

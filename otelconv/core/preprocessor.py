@@ -18,6 +18,7 @@ from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
 from otelconv.core.redaction.text import MASK
 from otelconv.core.scan import trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
+from otelconv.core.wrappers.gitlab import GITLAB_BIT
 from otelconv.core.wrappers.kinds import WrapperState
 from otelconv.core.wrappers.table import unwrap
 
@@ -40,6 +41,11 @@ class LinePreprocessor:
 
     def take(self, line: Line) -> None:
         """Take an unwrapped line, or a piece of one."""
+        wrappers = self.wrappers
+        if (wrappers.viewers | wrappers.previous_viewers) & GITLAB_BIT and not line.continues:
+            if wrappers.growing is not None:
+                self.end_pieces(wrappers.growing)
+            wrappers.growing = line.stream if wrappers.viewers & GITLAB_BIT else None
         if line.partial or line.stream.begun is not None:
             self._take_piece(line)
         else:

@@ -24,9 +24,11 @@ from otelconv.core.time.evidence import DateEvidence
 from otelconv.core.time.neighbours import weigh_first_lines
 from otelconv.core.time.resolver import DateSequence, TimestampResolver
 from otelconv.core.time.timestamps import ABSENT, YEARLESS, ParsedTimestamp, days_since_epoch
+from otelconv.core.wrappers.identities import grafana_identity
 from otelconv.core.wrappers.kinds import WrapperState
 from otelconv.core.wrappers.sections import Sections, is_dump
 from otelconv.core.wrappers.table import unwrap
+from otelconv.core.wrappers.viewers import viewers_of
 
 SAMPLE_BYTES: Final = 1 << 20
 # The program is looked for in this many callers, each within this many bytes of its line's start.
@@ -36,6 +38,7 @@ _MAX_CALLER_OFFSET: Final = 200
 _EDGE_LINES: Final = 32
 # This many lines at the start of a source show how its streams print their zones.
 _ZONE_LINES: Final = 128
+_GRAFANA_HEADER_BYTES: Final = 4096
 _KLOG_PREAMBLE: Final = b"Log file created at: "
 _JOURNAL_STARTS: Final = [b"-- Logs begin at ", b"-- Journal begins at "]
 _WEEKDAY_BYTES: Final = len(b"Fri ")
@@ -79,6 +82,12 @@ class SourceProbe:
         settings = self._context.settings
         buf = padded(head)
         root = self._new_stream()
+        viewers = self._wrappers.source_viewers = viewers_of(self._wrappers, head, Line(buf, 0, 0, root, self._file, 0))
+        identity = (
+            {**identity, **grafana_identity(self._context.redactor.cleaned(head[:_GRAFANA_HEADER_BYTES]))}
+            if viewers
+            else identity
+        )
         evidence = DateEvidence(root)
         sections = Sections(root, False)
         self._collect(evidence, sections, buf, 0)
@@ -108,6 +117,7 @@ class SourceProbe:
             "previous": max(latest, 1),
             "zone_offset": root.zone.offset,
             "zones": self._first_zones(buf, root.zone.offset),
+            "source_viewers": viewers,
             "between_logs": is_dump(head),
             # A dump that has lost its start opens in the middle of an object.
             "in_object": head.startswith(b"  ") and is_dump(head),
@@ -163,6 +173,8 @@ class SourceProbe:
     def _new_stream(self) -> LogStream:
         self._wrappers.timestamped = False
         self._wrappers.journal_indent = 0
+        self._wrappers.source_viewers = self._wrappers.viewers = self._wrappers.label_width = 0
+        self._wrappers.writer_label = b""
         return lone_stream()
 
     def _unwrapped(self, root: LogStream, buf: bytes, start: i64, end: i64) -> Line:

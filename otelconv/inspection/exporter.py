@@ -31,6 +31,7 @@ class DigestExporter(SynchronousExporter):
         self.errors = Ranking()
         self.controllers = Ranking()
         self.namespaces = Ranking()
+        self.unknown = Ranking()
         self.failed = Ranking()
         self.reconciles = 0
         self.failed_reconciles = 0
@@ -53,6 +54,7 @@ class DigestExporter(SynchronousExporter):
         self.errors.merge(logs.errors)
         self.controllers.merge(logs.controllers)
         self.namespaces.merge(logs.namespaces)
+        self.unknown.merge(logs.unknown)
         for path, samples in logs.unparsed.items():
             kept = self._unparsed.setdefault(_log_of(path), [])
             kept += samples[: MAX_SAMPLES - len(kept)]

@@ -60,6 +60,16 @@ class ErrorGroup:
 
 
 @dataclass(frozen=True, slots=True)
+class UnparsedGroup:
+    """One writer's unparsed records that start alike."""
+
+    count: int
+    service: str
+    line: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class FailedReconciles:
     """The failed reconciles of one object by one controller."""
 
@@ -129,6 +139,7 @@ class Findings:
     controllers: list[Activity]
     namespaces: list[Activity]
     slowest_traces: list[Trace]
+    unparsed: list[UnparsedGroup]
 
 
 def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Findings:
@@ -154,6 +165,7 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
         controllers=_activities(digests.controllers),
         namespaces=_activities(digests.namespaces),
         slowest_traces=[_trace(trace_id, steps) for trace_id, steps in digests.traces.items()],
+        unparsed=[UnparsedGroup(seen.total, *seen.example) for _, seen in digests.unknown.top(MAX_LISTED)],
     )
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile, zip_longest
 from rich.console import Console
 from rich.text import Text
 
+from otelconv.core.digests.digest import MAX_SAMPLES
 from otelconv.inspection import charts, text
 from otelconv.inspection.findings import Activity, ErrorGroup, FailedReconciles, Findings, SourceFacts
 from otelconv.inspection.text import BAD, DOUBTFUL, FAINT, GAP, INDENT, heading, line, shortened, table, time_range
@@ -38,6 +39,7 @@ class TerminalReport:
     def draw(self, findings: Findings) -> str:
         sections = [
             self._sources(findings.sources),
+            self._unparsed(findings),
             charts.timeline(findings, self._width) if findings.timeline else (),
             self._errors(findings),
             self._reconciles(findings),
@@ -103,6 +105,19 @@ class TerminalReport:
             yield line(INDENT * 2, (f"{source.unparsed:,} unparsed ({share})", DOUBTFUL))
             for sample in source.unparsed_samples:
                 yield line(INDENT * 2, ("│ ", DOUBTFUL), sample)
+
+    def _unparsed(self, findings: Findings) -> Iterator[Text]:
+        """The samples under each source suffice unless they leave out some of the unparsed records."""
+        total = sum(source.unparsed for source in findings.sources)
+        if total <= MAX_SAMPLES or not (shown := findings.unparsed[: self._rows]):
+            return
+        yield heading(
+            "Unparsed", f"{total:,} of {quantity(findings.records, 'record')}; a mapping can add their format"
+        )
+        digits = len(f"{shown[0].count:,}")
+        for group in shown:
+            who = shortened(group.service, self._width // 3)
+            yield line(INDENT, (f"{group.count:>{digits},}", DOUBTFUL), GAP, (who, "bold"), GAP, group.line)
 
     def _errors(self, findings: Findings) -> Iterator[Text]:
         if shown := findings.errors[: self._rows]:

@@ -126,6 +126,39 @@ TEXT_ENTRIES = [
     "just some words",
 ]
 
+DAEMON_ENTRIES = {
+    "hclog": '2031-03-09T08:41:02.250+0100 [ERROR] core.lease: renewal failed: error="store is sealed" n=3',
+    "hclog caller": "2031-03-09T07:41:02.250Z [INFO]  a/b.go:9: is up: ready",
+    "hclog blocks": "2031-03-09T07:41:02.250Z [WARN]  raft: dump:"
+    "\n  one=\n  | a\n  |  b=1\n  \n  two=\n  | c\n  | d\n   n=1",
+    "postgresql": "2031-03-09 07:41:02.250 UTC [77] ERROR:  syntax error",
+    "postgresql prefix": "2031-03-09 08:41:02 CET [77] ann@shop LOG:  up",
+    "postgresql statement": "2031-03-09 07:41:02.250 GMT [77] STATEMENT:  select\n\t1",
+    "nginx": "2031/03/09 07:41:02 [error] 7#8: *5 connect() failed, client: 192.0.2.4, server: _, "
+    'request: "GET /cart HTTP/1.1", host: "a.test"',
+    "ceph": "debug 2031-03-09T07:41:02.250+0000 7f00aa11b640 -1 osd.2 no reply",
+    "ceph file": "2031-03-09 07:41:02.250417 7f00aa11b640 10 mon.a tick",
+    "ceph cluster": "cluster 2031-03-09T07:41:02.250000+0000 mon.a (mon.0) 12 : cluster [WRN] 1 osd down",
+    "redis": "1:M 09 Mar 2031 07:41:02.250 # No config file",
+    "redis 4": "31:C 09 Mar 07:41:02.250 * Saved",
+    "multus": "2031-03-09T07:41:02Z [verbose] ADD finished",
+    "linkerd": "[    16.254100s]  WARN ThreadId(01) outbound:proxy{addr=192.0.2.8:80 id=a}: linkerd_reconnect: "
+    "Failed to connect error=connect timed out after 1s",
+    "linkerd target": "[     0.004000s]  INFO ThreadId(02) linkerd2_proxy: Shutdown: soon",
+    "kernel": "[  101.000001] eth0: link up",
+    "kernel raw": "<3>[    1.500000] I/O error",
+    "kernel decoded": "kern  :warn  : [Sun Mar  9 07:41:02 2031] hot",
+    "kernel of talos": "kern:   emerg: [2031-03-09T07:41:02.25Z]: halted",
+    "ovs": "ovs|00042|bridge|WARN|port | gone",
+    "networkmanager": "<warn>  [1930808462.2500] device (eth9): link lost",
+    "ginkgo": "  STEP: making a claim @ 03/09/31 07:41:02.25",
+    "ginkgo failure": "  [FAILED] in [It] - /src/a_test.go:9 @ 03/09/31 07:41:02",
+    "ginkgo 1": "[It] binds a claim\n  /src/a_test.go:9",
+    "ginkgo progress": '•{"msg":"PASSED binds","total":3}',
+    "ktesting": "    a.go:44: E0309 07:41:02.250000] gc/scan: Sync stopped err=<"
+    "\n        \tone\n        \ttwo\n         > n=1",
+}
+
 
 def docker(text, stream="stderr", time="2031-03-09T07:41:02.5Z"):
     return json.dumps({"log": text, "stream": stream, "time": time}, separators=(",", ":"))
@@ -158,6 +191,23 @@ WRAPPERS = {
     "gh run view": lambda line: "e2e\tRun tests\t" + ACTIONS_TIME + line,
 }
 
+# These are known as prefixes only where an entry follows them, so they cannot wrap any line.
+VIEWERS = {
+    name: prefix.__add__
+    for name, prefix in {
+        "stern": "shop cart-6d7f8c9b5-k2j4h web ",
+        "compose": "cart-1  | ",
+        "talosctl": "192.0.2.4: ",
+        "aws": "2031-03-09T07:41:02.500000+00:00 etcd-0123456789abcdef0123456789abcdef ",
+        "aws short": "2031-03-09T07:41:02 ",
+        "logcli": '2031-03-09T07:41:02Z {app="cart"} ',
+        "grafana": "2031-03-09 07:41:02.500\t",
+        "grafana epoch": "1930808462500\t2031-03-09T07:41:02.500Z\t",
+        "gitlab": "2031-03-09T07:41:02.500000Z 01O ",
+        "jenkins": "[2031-03-09T07:41:02.500Z] ",
+    }.items()
+}
+
 
 def wrapped(wrapper, text):
     return "\n".join(map(WRAPPERS[wrapper], text.split("\n")))
@@ -184,4 +234,6 @@ WRAPPED_ENTRIES = [
 FAMILIES = {"klog": KLOG_ENTRIES, "structured": STRUCTURED_ENTRIES, "text": TEXT_ENTRIES, "wrappers": WRAPPED_ENTRIES}
 FAMILIES["languages"] = LANGUAGE_ENTRIES
 FAMILIES["envelopes"] = [as_line(envelope(KLOG_ENTRIES[number % 7])) for number, envelope in enumerate(ENVELOPES)]
+FAMILIES["daemons"] = list(DAEMON_ENTRIES.values())
+FAMILIES["viewers"] = ["\n".join(map(viewer, [KLOG + "first", "second"])) for viewer in VIEWERS.values()]
 ALL_ENTRIES = [entry for entries in FAMILIES.values() for entry in entries]

@@ -12,7 +12,7 @@ STAMP = at("07:41:02.25")
 @pytest.mark.parametrize(
     ("line", "time", "severity", "scope", "fields"),
     [
-        ("2031/03/09 07:41:02 low disk", at("07:41:02"), 0, "", {}),
+        ("2031/03/09 07:41:02 low disk", at("07:41:02"), 0, "", {"otelconv.flag": "unparsed"}),
         ("2031/03/09 07:41:02.250000 a.go:9: low disk", STAMP, 0, "", CODE),
         ("[cart] 2031/03/09 07:41:02.250000 low disk", STAMP, 0, "cart", {}),
         ("ERROR: 2031/03/09 07:41:02.250000 a.go:9: low disk", STAMP, ERROR, "", CODE),
@@ -55,7 +55,7 @@ def test_headers(line, time, severity, scope, fields):
 @pytest.mark.parametrize("text", ["error reading body", "[cart] started", "http: TLS handshake error", "count=3 left"])
 def test_the_first_word_of_a_go_log_message_is_no_header(text):
     record = one("2031/03/09 07:41:02 " + text)
-    assert (record.body, record.severity, said(record)) == (text, 0, {})
+    assert (record.body, record.severity, said(record)) == (text, 0, {"otelconv.flag": "unparsed"})
 
 
 def test_a_coredns_query():

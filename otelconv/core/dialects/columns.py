@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from otelconv.core.dialects.console import parse_console, parse_spaced_console
 from otelconv.core.dialects.kinds import DIGITS, FREE_TEXT, NO_MATCH, TEXT_BYTES, LineKind
 from otelconv.core.dialects.layouts import parse_layout
+from otelconv.core.dialects.servers import parse_server_line
 from otelconv.core.dialects.text import opens_text, parse_text
 from otelconv.core.dialects.tracing import parse_tracing
 from otelconv.core.record import Record
@@ -20,6 +21,11 @@ class _Columns(LineKind):
     def parse(self, record: Record, buf: bytes, start: i64, end: i64) -> i64:
         after = record.timestamp.read_any(buf, start, end)
         result: i64 = NO_MATCH
+        if after >= 0 and after < end and buf[after] != TAB:
+            result = parse_server_line(record, buf, after, end)
+            if result != NO_MATCH:
+                return result
+            record.set_severity(0)
         if after < 0:
             blank = find_either(buf, start, end, TAB, SPACE)
             if blank < end and buf[blank] == TAB:

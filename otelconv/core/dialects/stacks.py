@@ -21,11 +21,13 @@ from otelconv.core.scan import (
     SPACE,
     ends_with,
     ends_with_word,
+    find,
     find_last,
     is_blank,
     skip_blanks,
     skip_digits,
     starts_with,
+    trim_blanks,
 )
 
 _MAX_FUNCTION_INDENT: Final = 4
@@ -51,7 +53,11 @@ class _Go(StackGrammar):
     def frame_end(self, line: Line, at: i64) -> Line | None:
         location = next_with_text(line)
         if location is not None and at - line.start <= _MAX_FUNCTION_INDENT and _is_go_location(location):
-            return location
+            # Ginkgo prints a spec's title above its location. A function's name has spaces only among its arguments.
+            space = find(line.buf, at, trim_blanks(line.buf, at, line.end), SPACE)
+            is_title = space < trim_blanks(line.buf, at, line.end) and find(line.buf, at, space, ord("(")) == space
+            if not is_title or starts_with(line.buf, at, line.end, b"created by "):
+                return location
         buf = line.buf
         end = line.end
         if starts_with(buf, at, end, b"...additional frames") or starts_with(buf, at, end, b"runtime stack:"):

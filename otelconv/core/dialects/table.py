@@ -11,12 +11,15 @@ from otelconv.core.dialects.columns import LEVEL_FIRST, TIME_FIRST
 from otelconv.core.dialects.declared import DeclaredKind
 from otelconv.core.dialects.described import DESCRIBED_MESSAGE
 from otelconv.core.dialects.exceptions import CRASH, EXCEPTION
+from otelconv.core.dialects.gotest import GINKGO, KTESTING
 from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START, NO_MATCH, OVERFLOW, PLAIN, LineKind
 from otelconv.core.dialects.klog import KLOG
 from otelconv.core.dialects.klog_header import TIME_BYTES
 from otelconv.core.dialects.layouts import LAYOUT
 from otelconv.core.dialects.message import MESSAGE
+from otelconv.core.dialects.node import KERNEL, LINKERD, NETWORK_MANAGER, OPEN_VSWITCH
 from otelconv.core.dialects.prefilter import Prefilter
+from otelconv.core.dialects.servers import CEPH, REDIS
 from otelconv.core.dialects.standalone import GOROUTINE, PANIC, STANDALONE
 from otelconv.core.dialects.structured import INDENTED_JSON, JSON, JSON_DATA, LOGFMT
 from otelconv.core.dialects.tracing import TIMELESS_TRACING
@@ -33,6 +36,14 @@ DIALECTS: Final[list[LineKind]] = [
     INDENTED_JSON,
     TIME_FIRST,
     LOGFMT,
+    CEPH,
+    REDIS,
+    LINKERD,
+    KERNEL,
+    OPEN_VSWITCH,
+    NETWORK_MANAGER,
+    GINKGO,
+    KTESTING,
     LEVEL_FIRST,
     ACCESS,
     PANIC,

@@ -28,6 +28,7 @@ MAX_TEXT_BYTES: Final = 1024
 MAX_SAMPLES: Final = 3
 MAX_TRACES: Final = 10
 MAX_TRACE_SPANS: Final = 200
+_OPENING_BYTES: Final = 24  # Unparsed lines are grouped by the wording of this much of their start.
 _MAX_SEVERITY: Final = 24  # OpenTelemetry has four severity numbers for each name.
 
 
@@ -51,6 +52,7 @@ class LogDigest(NamedTuple):
     errors: bytes  # A key is a hash of service and wording; an example is service, message, error and path.
     controllers: bytes
     namespaces: bytes
+    unknown: bytes  # A key is a service and a hash of an unparsed line's start; an example is service, line and path.
     unparsed: dict[str, list[str]]  # Each file's path maps to a few of its lines that no dialect could parse.
 
 
@@ -71,8 +73,9 @@ def digest_logs(request: bytes) -> LogDigest:
         service = _service(reader)
         while reader.next_in_resource():
             cells.append(digester.add_record(reader.start, reader.end, service))
-    errors, controllers, namespaces = digester.errors, digester.controllers, digester.namespaces
-    return LogDigest(Counter(cells), errors.packed(), controllers.packed(), namespaces.packed(), digester.unparsed)
+    errors, controllers = digester.errors.packed(), digester.controllers.packed()
+    namespaces, unknown = digester.namespaces.packed(), digester.unknown.packed()
+    return LogDigest(Counter(cells), errors, controllers, namespaces, unknown, digester.unparsed)
 
 
 @final
@@ -82,6 +85,7 @@ class _LogDigester:
         self.errors: Final = Ranking()
         self.controllers: Final = Ranking()
         self.namespaces: Final = Ranking()
+        self.unknown: Final = Ranking()
         self.unparsed: Final[dict[str, list[str]]] = {}
 
     def add_record(self, start: i64, end: i64, service: str) -> i64:
@@ -105,7 +109,7 @@ class _LogDigester:
                 elif reader.key_is(b"exception.message") and reader.find_string(pair, at):
                     error_start, error_end = reader.start, reader.end
                 elif reader.key_is(b"otelconv.flag") and reader.find_string(pair, at):
-                    self._add_sample(start, end)
+                    self._add_unparsed(start, end, service)
             elif cursor.tag == tags.LOG_TIME or (cursor.tag == tags.LOG_OBSERVED_TIME and not time):
                 time = max(read_i64_le(reader.buf, cursor.start), 0)
             elif cursor.tag == tags.LOG_SEVERITY_NUMBER and cursor.value > 0 and cursor.value <= _MAX_SEVERITY:
@@ -134,13 +138,22 @@ class _LogDigester:
             occurrences.example = (service, message, error, path)
         occurrences.note(time, True)
 
-    def _add_sample(self, start: i64, end: i64) -> None:
-        """Keep the record's first line if its flag, which the reader has just found, says that it is unparsed."""
+    def _add_unparsed(self, start: i64, end: i64, service: str) -> None:
+        """Count the record and keep its first line if its flag, which the reader has just found, says `unparsed`."""
         reader = self._reader
-        if reader.content_is(b"unparsed") and reader.find_attribute(start, end, tags.LOG_ATTRIBUTES, b"log.file.path"):
-            samples = self.unparsed.setdefault(reader.content().decode(), [])
-            if len(samples) < MAX_SAMPLES and self._find_first_line(start, end):
-                samples.append(_text(reader, MAX_NAME_BYTES))
+        if not reader.content_is(b"unparsed"):
+            return
+        path = _attribute(reader, start, end, tags.LOG_ATTRIBUTES, b"log.file.path")
+        if not self._find_first_line(start, end):
+            return
+        samples = self.unparsed.setdefault(path, [])
+        if len(samples) < MAX_SAMPLES:
+            samples.append(_text(reader, MAX_NAME_BYTES))
+        opening = hash_wording(0, reader.buf, reader.start, min(reader.end, reader.start + _OPENING_BYTES))
+        occurrences = self.unknown.of((service, opening))
+        if occurrences.wants_example(False):
+            occurrences.example = (service, _text(reader, MAX_NAME_BYTES), path)
+        occurrences.note(0, False)
 
     def _find_first_line(self, start: i64, end: i64) -> bool:
         reader = self._reader

@@ -80,6 +80,11 @@ def two_digits(buf: bytes, at: i64) -> i64:
     return (tens - ord("0")) * 10 + ones - ord("0") if is_digit(tens) and is_digit(ones) else i64(-1)
 
 
+def month_named(buf: bytes, at: i64) -> i64:
+    """Return the number of a month that is written like `Mar`, or 0."""
+    return _MONTHS.get(buf[at : at + 3], 0)
+
+
 def _has_digits(word: u64, places: u64) -> bool:
     """`places` has a 1 in each byte that must be a digit."""
     return lanes_between(word, ord("0"), ord("9")) >> 7 & places == places

@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from otelconv.core.dialects.node import SYSLOG_SEVERITIES
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_RESOURCE_BYTES
 from otelconv.core.lines import DOCKER_ATTRS, IOSTREAM, UNIT, Line
@@ -52,6 +53,9 @@ class _JournalJson(Wrapper):
             return NOT_WRAPPED
         tag = _name(record, b"SYSLOG_IDENTIFIER") or _name(record, b"_COMM") or _name(record, b"_SYSTEMD_UNIT")
         line.stream = line.stream.labelled(UNIT + _name(record, b"_HOSTNAME") + b" " + tag)
+        priority = _name(record, b"PRIORITY")
+        if len(priority) == 1 and priority in b"01234567":
+            line.severity = SYSLOG_SEVERITIES[priority[0] - ord("0")]
         message = record.fields[index]
         if message.kind == TEXT:
             line.point_at(message.buf, message.start, message.end)

@@ -28,7 +28,22 @@ class WrapperState:
         # The journal prefixes only the first line of a message, and indents the others as far.
         self.journal_stream: LogStream | None = None
         self.journal_indent: i64 = 0
+        # Each of these has a bit for each viewer whose prefix the source, this line or the line before has.
+        self.source_viewers: i64 = 0
+        self.viewers: i64 = 0
+        self.previous_viewers: i64 = 0
+        self.writer_label = b""  # the label of the writer that a viewer has last named
+        self.label_width: i64 = 0  # logcli pads its labels to this width.
+        # A viewer leaves these when a line has the shape of its prefix.
+        self.fitted_label = b""
+        self.is_distinctive = False
+        self.time_at: i64 = 0
+        self.growing: LogStream | None = None  # GitLab's next line may append to the line that is begun here.
         self._resolver: Final = resolver
+
+    def note_fit(self, label: bytes, is_distinctive: bool) -> None:
+        self.fitted_label = label
+        self.is_distinctive = is_distinctive
 
     def set_time(self, line: Line, stream: LogStream, shows_zone: bool) -> None:
         """Give the line the timestamp that was last read. `stream` is the one in which its wrapper stands."""

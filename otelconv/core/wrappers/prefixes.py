@@ -9,8 +9,10 @@ from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.lines import CONTAINER, IOSTREAM, STEP, Line
 from otelconv.core.scan import SPACE, TAB, find, find_either, is_digit, skip, starts_with
 from otelconv.core.time.timestamps import EXACT, looks_dated
+from otelconv.core.wrappers.gitlab import has_gitlab_stream
 from otelconv.core.wrappers.kinds import NOT_WRAPPED, UNWRAPPED, UNWRAPPED_LAST, Wrapper, WrapperState
 from otelconv.core.wrappers.syslog import unwrap_journal
+from otelconv.core.wrappers.viewers import is_aws_time
 
 _MARK: Final = b"\xef\xbb\xbf"
 _DATE_BYTES: Final = len(b"2031-03-09")
@@ -32,7 +34,8 @@ class _TimePrefix(Wrapper):
         state.timestamped = False
         # A tab after the time shows a line of zap's console, whose time is its own.
         if buf[find_either(buf, line.start, end, SPACE, TAB)] == TAB:
-            return NOT_WRAPPED
+            is_own = not state.source_viewers and looks_dated(buf, line.start, end)
+            return UNWRAPPED_LAST if is_own else NOT_WRAPPED
         after = timestamp.read_dated(buf, line.start, end)
         if after < 0:
             after = timestamp.read_epoch(buf, line.start, end)
@@ -49,6 +52,8 @@ class _TimePrefix(Wrapper):
         digits = timestamp.fraction_digits
         text = min(after + 1, end)
         if digits < _ACTIONS_DIGITS:
+            if has_gitlab_stream(buf, line.start, end) or (state.source_viewers and is_aws_time(buf, line.start, end)):
+                return NOT_WRAPPED
             if unwrap_journal(state, line, after) == UNWRAPPED:
                 return UNWRAPPED
             # Docker drops trailing zeros, so in a timestamped log a time with four to six digits is a prefix too.
@@ -109,10 +114,9 @@ class _ActionsStep(Wrapper):
         buf = line.buf
         start = line.start
         # Most lines come here, and one that starts with klog's date or a full one is spared the search for tabs.
-        if (is_digit(buf[start + 1]) and is_digit(buf[start + 2]) and buf[start + 5] == SPACE) or looks_dated(
-            buf, start, line.end
-        ):
-            return NOT_WRAPPED
+        has_klog_date = is_digit(buf[start + 2]) and buf[start + 5] == SPACE and buf[start + 8] == ord(":")
+        if has_klog_date or looks_dated(buf, start, line.end):
+            return UNWRAPPED_LAST
         limit = min(line.end, start + MAX_NAME_BYTES)
         tab = find(buf, find(buf, start, limit, TAB) + 1, limit, TAB)
         at = tab + 1 + len(_MARK) if starts_with(buf, tab + 1, line.end, _MARK) else tab + 1

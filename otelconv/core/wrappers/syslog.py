@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.columns import MONTH_INITIALS
+from otelconv.core.dialects.node import SYSLOG_SEVERITIES
 from otelconv.core.dialects.table import Dialects
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.lines import UNIT, Line
@@ -25,8 +26,6 @@ from otelconv.core.scan import (
 from otelconv.core.time.timestamps import EXACT
 from otelconv.core.wrappers.kinds import NOT_WRAPPED, UNWRAPPED, Wrapper, WrapperState
 
-# The OpenTelemetry data model gives these numbers to syslog's eight severities, from emergency to debug.
-_SEVERITIES: Final = bytes([21, 19, 18, 17, 13, 10, 9, 5])
 _CONTROL: Final = re.compile(rb"#01[12](?=(\d?))")
 
 
@@ -56,7 +55,7 @@ class _Syslog(Wrapper):
                 state.set_time(line, line.stream, True)
         elif unwrap_journal(state, line, state.timestamp.read_any(buf, close + 1, line.end)) == NOT_WRAPPED:
             return NOT_WRAPPED
-        line.severity = _SEVERITIES[priority & 7]
+        line.severity = SYSLOG_SEVERITIES[priority & 7]
         return UNWRAPPED
 
 
