@@ -1,5 +1,6 @@
-"""`otelconv inspect`: shows what is in the logs."""
+"""`otelconv inspect`: shows what went wrong in the logs."""
 
+import re
 import sys
 from collections.abc import Iterable
 
@@ -22,10 +23,10 @@ _JSON_TIMELINE_COLUMNS = 200
 @click.option("-v", "--verbose", is_flag=True, help="List every source and skipped file, and more of the rest.")
 @job_options
 def inspect(job: Job, as_json: bool, verbose: bool) -> None:
-    """Show what is in the logs, without sending anything.
+    """Show what went wrong, without sending anything.
 
-    For each source: its writer, dialects, time range and what could not be parsed. Overall: a timeline, the top errors,
-    failed reconciles, the busiest controllers and namespaces, and the slowest traces.
+    First come the restarts, crashes and shared failures in time order, each with the `show` command for its records.
+    Then come the top errors, failed reconciles, slow requests and slow pod starts, and last the sources.
 
     \b
     Examples:
@@ -41,7 +42,7 @@ def inspect(job: Job, as_json: bool, verbose: bool) -> None:
         if as_json:
             text = to_json(gather(report, digests, _JSON_TIMELINE_COLUMNS)) + "\n"
         else:
-            view = TerminalReport(verbose)
+            view = TerminalReport(verbose, _show_command(job))
             text = view.draw(gather(report, digests, view.timeline_columns))
         with quiet_on_closed_pipe():
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
@@ -49,3 +50,16 @@ def inspect(job: Job, as_json: bool, verbose: bool) -> None:
         return describe(report, verbose)
 
     run_job(job, digests, report, show)
+
+
+def _show_command(job: Job) -> list[str]:
+    """Repeat the options that change how the logs are read, so that `show` finds the same records at the same times."""
+    context = click.get_current_context()
+    options = []
+    for parameter in context.command.params:
+        if parameter.name in ("year", "zone", "mappings", "include", "exclude"):
+            given = context.params[parameter.name]
+            values = given if isinstance(given, tuple) else [given]
+            options += [f"{parameter.opts[0]}={value}" for value in values if value is not None]
+    # A URL's query or user can hold a credential.
+    return ["otelconv", "show", *("URL" if re.search(r"://.*[?@]", path) else path for path in job.paths), *options]

@@ -32,7 +32,7 @@ _WAITING = (facts.BLOCKS, facts.RECONCILES)
 
 
 class Correlator:
-    """It serves one thread at a time, and writes its spans through `driver`. `path` names its database."""
+    """Joins facts for one thread at a time, and writes its spans through `driver`. `path` names its database."""
 
     def __init__(
         self,

@@ -7,7 +7,11 @@ from heapq import nlargest
 from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.core.digests import digest
 from otelconv.core.digests.digest import MAX_SAMPLES, MAX_TRACE_SPANS, MAX_TRACES, LogDigest, SpanDigest, Step
+from otelconv.core.digests.notable import Notable, notable_records, notable_spans
 from otelconv.core.digests.ranking import Ranking
+from otelconv.formats.plain import read_spans
+from otelconv.inspection.incidents import IncidentFinder
+from otelconv.inspection.latencies import Latencies
 from otelconv.inspection.timeline import Timeline
 from otelconv.sources.rotation import rotation_of
 
@@ -19,8 +23,10 @@ class DigestEncoding:
     request_bytes: int = 1 << 19
 
     def encode(self, request: Batch) -> list[Batch]:
-        reduce = digest.digest_logs if request.signal == "logs" else digest.digest_spans
-        return [Batch(request.signal, pickle.dumps(reduce(request.body)), request.count)]
+        reduce = (
+            (digest.digest_logs, notable_records) if request.signal == "logs" else (digest.digest_spans, notable_spans)
+        )
+        return [Batch(request.signal, pickle.dumps([each(request.body) for each in reduce]), request.count)]
 
 
 class DigestExporter(SynchronousExporter):
@@ -28,6 +34,8 @@ class DigestExporter(SynchronousExporter):
 
     def __init__(self) -> None:
         self.timeline = Timeline()
+        self.incidents = IncidentFinder()
+        self.latencies = Latencies()
         self.errors = Ranking()
         self.controllers = Ranking()
         self.namespaces = Ranking()
@@ -43,13 +51,14 @@ class DigestExporter(SynchronousExporter):
 
     def submit(self, batch: Batch) -> None:
         add = self._add_logs if batch.signal == "logs" else self._add_spans
-        add(pickle.loads(batch.body))
+        add(*pickle.loads(batch.body))
 
     def unparsed_samples(self, path: str) -> list[str]:
         """Return the samples of this file and of its rotated files."""
         return self._unparsed.get(_log_of(path), [])
 
-    def _add_logs(self, logs: LogDigest) -> None:
+    def _add_logs(self, logs: LogDigest, notable: Notable) -> None:
+        self.incidents.add(notable)
         self.timeline.add(logs.timeline)
         self.errors.merge(logs.errors)
         self.controllers.merge(logs.controllers)
@@ -59,7 +68,11 @@ class DigestExporter(SynchronousExporter):
             kept = self._unparsed.setdefault(_log_of(path), [])
             kept += samples[: MAX_SAMPLES - len(kept)]
 
-    def _add_spans(self, spans: SpanDigest) -> None:
+    def _add_spans(self, spans: SpanDigest, notable: bytes) -> None:
+        for span in read_spans(notable):
+            self.latencies.add(span)
+            if span.name == "Start pod" and span.error is not None:
+                self.incidents.add_failed_start(span)
         self.reconciles += spans.reconciles
         self.failed_reconciles += spans.failures
         self.failed.merge(spans.failed)
@@ -67,7 +80,11 @@ class DigestExporter(SynchronousExporter):
             # The same log may be read twice, under two names.
             merged = {step.span_id: step for step in self.traces.get(trace, []) + steps}
             self.traces[trace] = list(merged.values())[:MAX_TRACE_SPANS]
-        roots = {trace: root for trace, steps in self.traces.items() if (root := longest_root(steps))}
+        roots = {
+            trace: root
+            for trace, steps in self.traces.items()
+            if (root := longest_root(steps)) and not root.name.startswith(("Start pod", "Roll out"))
+        }
         slowest = nlargest(MAX_TRACES, roots, key=lambda trace: roots[trace].end - roots[trace].start)
         self.traces = {trace: self.traces[trace] for trace in slowest}
 

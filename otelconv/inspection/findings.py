@@ -9,6 +9,8 @@ from typing import Any
 from otelconv.core.digests.digest import Step
 from otelconv.core.digests.ranking import Occurrences, Ranking
 from otelconv.inspection.exporter import DigestExporter, longest_root
+from otelconv.inspection.incidents import Incident
+from otelconv.inspection.latencies import RequestGroup, Start
 from otelconv.jobs.report import Report, SourceReport
 
 VERSION = 1
@@ -140,6 +142,10 @@ class Findings:
     namespaces: list[Activity]
     slowest_traces: list[Trace]
     unparsed: list[UnparsedGroup]
+    incidents: list[Incident]
+    slow_requests: list[RequestGroup]
+    slowest_pod_starts: list[Start]
+    slowest_rollouts: list[Start]
 
 
 def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Findings:
@@ -148,7 +154,9 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
     return Findings(
         version=VERSION,
         complete=not report.failures and all(source.finished for source in report.sources),
-        exact=all(ranking.is_exact for ranking in rankings),
+        exact=all(ranking.is_exact for ranking in rankings)
+        and digests.incidents.is_exact
+        and digests.latencies.is_exact,
         lines=report.counts.lines,
         records=report.counts.records,
         spans=report.counts.spans,
@@ -166,6 +174,10 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
         namespaces=_activities(digests.namespaces),
         slowest_traces=[_trace(trace_id, steps) for trace_id, steps in digests.traces.items()],
         unparsed=[UnparsedGroup(seen.total, *seen.example) for _, seen in digests.unknown.top(MAX_LISTED)],
+        incidents=digests.incidents.incidents(),
+        slow_requests=digests.latencies.request_groups()[:MAX_LISTED],
+        slowest_pod_starts=digests.latencies.slowest_starts("Start pod")[:MAX_LISTED],
+        slowest_rollouts=digests.latencies.slowest_starts("Roll out")[:MAX_LISTED],
     )
 
 

@@ -1,20 +1,19 @@
 """Lays out the findings of `inspect` as text for a terminal or a pipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile, zip_longest
 
 from rich.console import Console
 from rich.text import Text
 
-from otelconv.core.digests.digest import MAX_SAMPLES
-from otelconv.inspection import charts, text
+from otelconv.inspection import charts, incident_report, text
 from otelconv.inspection.findings import Activity, ErrorGroup, FailedReconciles, Findings, SourceFacts
 from otelconv.inspection.text import BAD, DOUBTFUL, FAINT, GAP, INDENT, heading, line, shortened, table, time_range
 from otelconv.terminal import quantity
 
 MIN_WIDTH = 72
 MAX_WIDTH = 160
-_SOURCES = 12
+_SOURCES = 6
 _ROWS = 5
 _SOURCE_COLUMNS_WIDTH = 76  # If less than this is left beside a source's times, they go on their own line.
 _YEAR_BASES = {
@@ -29,7 +28,8 @@ _YEAR_BASES = {
 class TerminalReport:
     """Draws each section to the terminal's width. Unless verbose, a section shows only its top rows."""
 
-    def __init__(self, verbose: bool) -> None:
+    def __init__(self, verbose: bool, show_command: Sequence[str]) -> None:
+        self._show_command = show_command
         self._console = Console()
         self._width = min(max(self._console.width, MIN_WIDTH), MAX_WIDTH)
         self._verbose = verbose
@@ -38,19 +38,26 @@ class TerminalReport:
 
     def draw(self, findings: Findings) -> str:
         sections = [
-            self._sources(findings.sources),
-            self._unparsed(findings),
+            incident_report.what_went_wrong(findings.incidents, self._show_command, self._width, self._verbose),
             charts.timeline(findings, self._width) if findings.timeline else (),
             self._errors(findings),
             self._reconciles(findings),
-            self._busiest(findings),
+            incident_report.slow_requests(findings.slow_requests[: self._rows], self._show_command, self._width),
+            incident_report.slowest_starts("Slowest rollouts", findings.slowest_rollouts[: self._rows], self._width),
+            incident_report.slowest_starts(
+                "Slowest pod starts", findings.slowest_pod_starts[: self._rows], self._width
+            ),
             self._traces(findings),
+            self._busiest(findings),
+            self._sources(findings.sources),
+            self._unparsed(findings),
             () if findings.exact else [line(("Too many kinds to keep them all: counts are lower bounds.", DOUBTFUL))],
         ]
         lines = [row for section in map(list, sections) if section for row in (*section, Text())]
         for row in lines:
             row.rstrip()
-            row.truncate(self._width, overflow="ellipsis")
+            if row.overflow != "ignore":  # A command must stay whole, to be copied.
+                row.truncate(self._width, overflow="ellipsis")
         with self._console.capture() as capture:
             self._console.print(Text("\n").join(lines), soft_wrap=True, end="\n" if lines else "")
         return capture.get()
@@ -103,13 +110,13 @@ class TerminalReport:
         if source.unparsed:
             share = f"{source.unparsed_share:.1%}" if source.unparsed_share >= 0.001 else "under 0.1%"
             yield line(INDENT * 2, (f"{source.unparsed:,} unparsed ({share})", DOUBTFUL))
-            for sample in source.unparsed_samples:
+            for sample in source.unparsed_samples[: None if self._verbose else 1]:
                 yield line(INDENT * 2, ("│ ", DOUBTFUL), sample)
 
     def _unparsed(self, findings: Findings) -> Iterator[Text]:
         """The samples under each source suffice unless they leave out some of the unparsed records."""
         total = sum(source.unparsed for source in findings.sources)
-        if total <= MAX_SAMPLES or not (shown := findings.unparsed[: self._rows]):
+        if total <= 1 or not (shown := findings.unparsed[: self._rows]):
             return
         yield heading(
             "Unparsed", f"{total:,} of {quantity(findings.records, 'record')}; a mapping can add their format"

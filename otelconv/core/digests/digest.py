@@ -177,6 +177,8 @@ def digest_spans(request: bytes) -> SpanDigest:
             if reader.field(start, end, tags.SPAN_PARENT_ID):
                 continue
             first, last = _times(reader, start, end)
+            if reader.field(start, end, tags.SPAN_NAME).startswith((b"Start pod", b"Roll out")):
+                continue  # These take minutes, and would hide every request. They have lists of their own.
             if len(slowest) < MAX_TRACES:
                 heappush(slowest, (last - first, reader.field(start, end, tags.SPAN_TRACE_ID)))
             elif last - first > slowest[0][0]:

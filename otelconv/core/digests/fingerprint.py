@@ -28,6 +28,7 @@ _KINDS: Final = bytes([_kind(byte) for byte in range(256)])
 
 def hash_wording(seed: i64, buf: bytes, at: i64, end: i64) -> i64:
     kinds = _KINDS
+    is_qualified = False  # The word follows a version and a dot, as `Pod` does in `v1.Pod`, so it varies too.
     while at < end:
         start = at
         with_word = (seed * 127 + SPACE) & _MASK
@@ -41,8 +42,9 @@ def hash_wording(seed: i64, buf: bytes, at: i64, end: i64) -> i64:
             seen |= kind
             with_word = (with_word * 127 + byte) & _MASK
             at += 1
-        if seen and not seen & _VARIES and not _has_generated_suffix(buf, start, at):
+        if seen and not seen & _VARIES and not is_qualified and not _has_generated_suffix(buf, start, at):
             seed = with_word
+        is_qualified = byte == ord(".") and seen & _VARIES != 0
         at += 1
         if byte == QUOTE or byte == APOSTROPHE:
             # Quotes around one word hold a name or a URL; around several, a cause.
