@@ -15,6 +15,8 @@ from otelconv.inspection.latencies import Latencies
 from otelconv.inspection.timeline import Timeline
 from otelconv.sources.rotation import rotation_of
 
+_MAX_ROOTLESS = 1000
+
 
 @dataclass(frozen=True, slots=True)
 class DigestEncoding:
@@ -44,6 +46,7 @@ class DigestExporter(SynchronousExporter):
         self.reconciles = 0
         self.failed_reconciles = 0
         self.traces: dict[str, list[Step]] = {}  # The slowest comes first.
+        self._rootless: dict[str, list[Step]] = {}  # An etcd call can come before the block that it hangs under.
         self._unparsed: dict[tuple[str, str], list[str]] = {}
 
     def encoding(self, signal: Signal) -> DigestEncoding:
@@ -78,13 +81,19 @@ class DigestExporter(SynchronousExporter):
         self.failed.merge(spans.failed)
         for trace, steps in spans.traces.items():
             # The same log may be read twice, under two names.
-            merged = {step.span_id: step for step in self.traces.get(trace, []) + steps}
+            merged = {step.span_id: step for step in (self.traces.get(trace) or self._rootless.pop(trace, [])) + steps}
             self.traces[trace] = list(merged.values())[:MAX_TRACE_SPANS]
         roots = {
             trace: root
             for trace, steps in self.traces.items()
             if (root := longest_root(steps)) and not root.name.startswith(("Start pod", "Roll out"))
         }
+        self._rootless |= {trace: steps for trace, steps in self.traces.items() if trace not in roots}
+        if len(self._rootless) > _MAX_ROOTLESS:
+            longest = nlargest(
+                _MAX_ROOTLESS // 2, self._rootless.items(), key=lambda item: item[1][0].end - item[1][0].start
+            )
+            self._rootless = dict(longest)
         slowest = nlargest(MAX_TRACES, roots, key=lambda trace: roots[trace].end - roots[trace].start)
         self.traces = {trace: self.traces[trace] for trace in slowest}
 

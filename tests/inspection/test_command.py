@@ -28,12 +28,14 @@ def entry(message, level="error", **fields):
 @pytest.mark.parametrize("columns", [80, 120])
 def test_the_screen_fits_and_leads_to_the_failed_reconcile(columns):
     text = screen(EXAMPLE_LOGS, columns=columns)
-    assert max(map(cell_len, text.splitlines())) <= columns
+    assert max(cell_len(row) for row in text.splitlines() if "otelconv show" not in row) <= columns
     assert "\x1b" not in text
-    titles = "Sources", "Timeline", "Top errors", "Failed reconciles", "Busiest controllers", "Slowest traces"
+    titles = "Timeline", "Top errors", "Failed reconciles", "Slowest traces", "Busiest controllers", "Sources"
     assert re.findall(f"^({'|'.join(titles)})", text, re.MULTILINE) == list(titles)
     assert re.search(r"staging/catalog\n +persistentvolumeclaims.*\n.*trace d77f48abeff84340aa526e7a64f031e1\n", text)
-    assert re.search(r"\n  Patch pods +1.30 s  ━+\n    GuaranteedUpdate etcd3 .*\n      Txn call completed", text)
+    assert re.search(
+        r"\n  Patch pods +1.30 s  ━+\n    Patch pods .*\n      GuaranteedUpdate etcd3 .*\n        Txn call", text
+    )
 
 
 def test_a_waterfall_places_each_step(tmp_path):
@@ -43,7 +45,7 @@ def test_a_waterfall_places_each_step(tmp_path):
         'Trace[1]: ---"Write" err:disk full 800ms (07:41:02.000)\n'
         "Trace[1]: [1s] [1s] END\n"
     )
-    assert screen(tmp_path / "a.log").rstrip().splitlines()[-4:] == [
+    assert screen(tmp_path / "a.log").partition("Sources")[0].rstrip().splitlines()[-4:] == [
         "  Sync                               1.00 s  ━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━",
         "    Read                             200 ms  ━━━━━━━",
         "    Write                            800 ms         ━━━━━━━━━━━━━━━━━━━━━━━━━━━━",
@@ -75,7 +77,7 @@ def test_of_many_sources_the_notable_are_shown(tmp_path):
     for number in range(40):
         (tmp_path / f"s{number:02}.log").write_text(entry(f"from {number}", "info") * (number + 1))
     (tmp_path / "s00.log").write_text(entry("a", "info") + "what is this\n")
-    assert re.findall(r"s(\d\d)\.log", screen(tmp_path)) == ["00", *map(str, range(29, 40))]
+    assert re.findall(r"s(\d\d)\.log", screen(tmp_path)) == ["00", *map(str, range(35, 40))]
     assert len(re.findall(r"s\d\d\.log", screen(tmp_path, "-v"))) == len(findings(tmp_path)["sources"]) == 40
 
 

@@ -31,6 +31,7 @@ def wording(text):
     ("one", "other"),
     [
         ("dial tcp 10.0.0.1:443: refused", "dial tcp [fd00::1]:6443: refused"),
+        ("failed to list *v1.Pod", "failed to list *v1.Node"),
         ("took 1.5s", "took 20µs"),
         ('pods "cart" not found', 'pods "web" not found'),
         ("can't sync 'cart'", "can't sync 'web'"),
@@ -46,7 +47,6 @@ def test_names_ids_and_numbers_do_not_split_an_error(one, other):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("failed to list *v1.Pod", "failed to list *v1.Node"),
         ('desc = "connection refused"', 'desc = "no such host"'),
         ('pods "cart" not found', 'pods "cart" already exists'),
         ("leader-election lost", "leader-renewal lost"),

@@ -62,7 +62,7 @@ class SpanDigest(NamedTuple):
     reconciles: int
     failures: int
     failed: bytes  # This packed `Ranking` is keyed by controller and object; an example is service and error.
-    traces: dict[str, list[Step]]  # These are the slowest, and the first, whose root may be in the request before.
+    traces: dict[str, list[Step]]  # These are the slowest, and those whose root may be in another request.
 
 
 def digest_logs(request: bytes) -> LogDigest:
@@ -167,6 +167,7 @@ def digest_spans(request: bytes) -> SpanDigest:
     reader = RequestReader(request)
     spans: list[tuple[int, int, str]] = []  # Each has its place in the request, and its service.
     slowest: list[tuple[int, bytes]] = []  # This is a heap of the duration and trace id of roots.
+    joined: list[bytes] = []
     reconciles = failures = 0
     failed = Ranking()
     while reader.next_resource():
@@ -175,6 +176,8 @@ def digest_spans(request: bytes) -> SpanDigest:
             start, end = reader.start, reader.end
             spans.append((int(start), int(end), service))
             if reader.field(start, end, tags.SPAN_PARENT_ID):
+                if _is_joined(reader, start, end):
+                    joined.append(reader.field(start, end, tags.SPAN_TRACE_ID))
                 continue
             first, last = _times(reader, start, end)
             if reader.field(start, end, tags.SPAN_NAME).startswith((b"Start pod", b"Roll out")):
@@ -194,7 +197,15 @@ def digest_spans(request: bytes) -> SpanDigest:
                         occurrences.trace_id = _id(reader, start, end, tags.SPAN_TRACE_ID)
                         occurrences.example = (service, error[:MAX_TEXT_BYTES])
                     occurrences.note(last, True)
-    return SpanDigest(reconciles, failures, failed.packed(), _steps(reader, spans, [trace for _, trace in slowest]))
+    steps = _steps(reader, spans, [trace for _, trace in slowest] + joined)
+    return SpanDigest(reconciles, failures, failed.packed(), steps)
+
+
+def _is_joined(reader: RequestReader, start: i64, end: i64) -> bool:
+    """Tell whether the correlator has put a span under a request, whose own span is then sent at another time."""
+    if reader.field(start, end, tags.SPAN_NAME).startswith((b"etcd ", b"Admit")):
+        return True
+    return reader.find_attribute(start, end, tags.SPAN_ATTRIBUTES, b"http.request.method")
 
 
 def _steps(reader: RequestReader, spans: list[tuple[int, int, str]], slowest: list[bytes]) -> dict[str, list[Step]]:
