@@ -132,7 +132,8 @@ class ParseOptions:
     since: int | None = None
     until: int | None = None
     min_severity: int = 0
-    pods: Pods = field(default=NO_PODS, repr=False)  # A batch run sets this from its inputs.
+    pods: Pods = field(default=NO_PODS, repr=False)  # A batch run sets this and the next from its inputs.
+    webhook_calls: dict[bytes, bytes] = field(default_factory=dict, repr=False)
     where: Sequence[str] = ()
     shift_ns: int = 0
     shift_limit: int = LAST_TIME  # No time is shifted beyond this.
@@ -163,10 +164,10 @@ class ParseOptions:
     def zone(self) -> tzinfo | None:
         return zone_named(self.timezone) if self.timezone else None
 
-    def with_pods(self, pods: Pods) -> "ParseOptions":
+    def with_catalogue(self, pods: Pods, webhook_calls: dict[bytes, bytes]) -> "ParseOptions":
         """Unlike `replace`, this keeps the mappings that are loaded already."""
         options = object.__new__(ParseOptions)
-        options.__dict__.update(self.__dict__, pods=pods)
+        options.__dict__.update(self.__dict__, pods=pods, webhook_calls=webhook_calls)
         return options
 
     def settings(self, *, request_bytes: int = 900_000, logs: bool = True, traces: bool = True) -> Settings:
@@ -184,6 +185,7 @@ class ParseOptions:
             shift=self.shift_ns,
             shift_limit=self.shift_limit,
             pods=self.pods,
+            webhook_calls=self.webhook_calls,
             logs=logs,
             traces=traces,
             request_bytes=request_bytes,

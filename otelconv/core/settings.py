@@ -29,6 +29,7 @@ class Settings:
         shift: int = 0,
         shift_limit: int = LAST_TIME,
         pods: Pods = NO_PODS,
+        webhook_calls: dict[bytes, bytes] | None = None,
         logs: bool = True,
         traces: bool = True,
         request_bytes: int = 900_000,
@@ -43,6 +44,7 @@ class Settings:
         self.shift: Final[i64] = shift
         self.shift_limit: Final[i64] = shift_limit
         self.pods: Final = pods
+        self.webhook_calls: Final = webhook_calls or {}  # This has the audit id for the UID of each known call.
         self.logs: Final = logs
         self.traces: Final = traces
         self.request_bytes: Final[i64] = request_bytes

@@ -12,6 +12,7 @@ from otelconv.core.dialects.levels import ERROR
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
 from otelconv.core.traces.audit import CALLER_POD
+from otelconv.core.traces.ids import span_from_hash
 from otelconv.correlation.model import INFERRED, Fact, Span, derived_id
 from otelconv.formats import plain
 
@@ -156,7 +157,7 @@ class RequestIndex:
         attributes: dict[str, Any] = {key: value for key, value in record.attributes.items() if key.startswith("k8s.")}
         return Span(
             call[0],
-            webhook_span_id(uid),
+            int(span_from_hash(uid.encode())).to_bytes(8),
             call[1],
             "Admit",
             records[0][0],
@@ -166,10 +167,6 @@ class RequestIndex:
             next((body for _, severity, body in records if severity >= ERROR), None),
             events=[(time, body) for time, _, body in records[:_MAX_EVENTS]],
         )
-
-
-def webhook_span_id(uid: str) -> bytes:
-    return derived_id(8, "webhook", uid)
 
 
 def _contains(request: _Candidate, start: int, finish: int) -> bool:

@@ -6,7 +6,7 @@ from heapq import nlargest
 
 from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.core.digests import digest
-from otelconv.core.digests.digest import MAX_SAMPLES, MAX_TRACE_SPANS, MAX_TRACES, LogDigest, SpanDigest, Step
+from otelconv.core.digests.digest import MAX_SAMPLES, MAX_TRACE_SPANS, MAX_TRACES, LogDigest, SpanDigest, TraceSpan
 from otelconv.core.digests.notable import Notable, notable_records, notable_spans
 from otelconv.core.digests.ranking import Ranking
 from otelconv.formats.plain import read_spans
@@ -45,8 +45,8 @@ class DigestExporter(SynchronousExporter):
         self.failed = Ranking()
         self.reconciles = 0
         self.failed_reconciles = 0
-        self.traces: dict[str, list[Step]] = {}  # The slowest comes first.
-        self._rootless: dict[str, list[Step]] = {}  # An etcd call can come before the block that it hangs under.
+        self.traces: dict[str, list[TraceSpan]] = {}  # The slowest comes first.
+        self._rootless: dict[str, list[TraceSpan]] = {}  # An etcd call can come before the block that it hangs under.
         self._unparsed: dict[tuple[str, str], list[str]] = {}
 
     def encoding(self, signal: Signal) -> DigestEncoding:
@@ -98,7 +98,7 @@ class DigestExporter(SynchronousExporter):
         self.traces = {trace: self.traces[trace] for trace in slowest}
 
 
-def longest_root(steps: list[Step]) -> Step | None:
+def longest_root(steps: list[TraceSpan]) -> TraceSpan | None:
     return max((step for step in steps if not step.parent_id), key=lambda step: step.end - step.start, default=None)
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from otelconv.core.digests.digest import Step
+from otelconv.core.digests.digest import TraceSpan
 from otelconv.core.digests.ranking import Occurrences, Ranking
 from otelconv.inspection.exporter import DigestExporter, longest_root
 from otelconv.inspection.incidents import Incident
@@ -227,7 +227,7 @@ def _activities(ranking: Ranking) -> list[Activity]:
     return [Activity(name.decode(errors="replace"), seen.total, seen.errors) for name, seen in ranking.top(MAX_LISTED)]
 
 
-def _trace(trace_id: str, steps: list[Step]) -> Trace:
+def _trace(trace_id: str, steps: list[TraceSpan]) -> Trace:
     root = longest_root(steps)
     assert root is not None
     start = min(step.start for step in steps)
@@ -238,7 +238,7 @@ def _trace(trace_id: str, steps: list[Step]) -> Trace:
     return Trace(trace_id, root.name, root.service, root.subject, start, (root.end - root.start) / 1e6, bars)
 
 
-def _descendants(steps: list[Step], parent_id: str, depth: int) -> Iterator[tuple[Step, int]]:
+def _descendants(steps: list[TraceSpan], parent_id: str, depth: int) -> Iterator[tuple[TraceSpan, int]]:
     for step in steps:
         if step.parent_id == parent_id:
             yield step, depth

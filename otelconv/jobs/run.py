@@ -74,7 +74,11 @@ class BatchRun:
         stored = (self.positions.folder.reconciles, self.positions.folder.facts_path) if self.positions else ()
         self._pipeline = Pipeline(job.parse_options, exporter, *stored)
         self._local = LocalExecutor(
-            WorkerConfig(job.parse_options.with_pods(self.inventory.pods), *encodings, self.positions is not None)
+            WorkerConfig(
+                job.parse_options.with_catalogue(inventory.pods, inventory.webhook_calls),
+                *encodings,
+                self.positions is not None,
+            )
         )
         self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self.stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}

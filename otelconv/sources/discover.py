@@ -25,6 +25,7 @@ from otelconv.sources.restarts import ContainerLog, container_of, oldest_first
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import UNLIMITED, Meter
 from otelconv.sources.triage import CONVERTED, CountEntries
+from otelconv.sources.webhook_calls import find_webhook_calls
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
@@ -39,6 +40,7 @@ class Inventory(AbstractContextManager["Inventory"]):
     sources: list[Source]
     skipped: list[Skipped]
     pods: Pods
+    webhook_calls: dict[bytes, bytes]
     _meter: Meter
     _total: int | None
     _cleanup: ExitStack
@@ -107,6 +109,7 @@ def discover(
             sources,
             skipped,
             pods.table(),
+            find_webhook_calls(logs),
             meter,
             None if None in sizes else sum(filter(None, sizes)),
             cleanup.pop_all(),

@@ -3,6 +3,7 @@ from itertools import permutations
 
 import pytest
 
+import otelconv
 from tests.core.rig import ERROR, INFO, MS, WARN, convert, lines, one
 from tests.correlation.cluster import nanos, printed
 from tests.correlation.requests import Run, audited, block, etcd_call, outline, spans_of, trace_id, uid
@@ -109,3 +110,12 @@ def test_a_shift_moves_the_whole_tree():
     run.read("audit", audited(1, 1, 2))
     run.read("etcd", etcd_call(1.002, 1.998))
     assert [span.start_ns for span in run.finish()] == [nanos(1.007), nanos(1.009)]
+
+
+@pytest.mark.parametrize("webhook_log", ["a-guard.log", "z-guard.log"])
+def test_a_webhooks_records_have_the_ids_of_its_span(tmp_path, webhook_log):
+    (tmp_path / "kube-apiserver.log").write_text(lines(block(2, 0, 0.9), block(1, 1.001, 1.999, WEBHOOK_CALL)))
+    (tmp_path / webhook_log).write_text(lines(admitted(1.05, "Checking")))
+    (span,) = (span for span in otelconv.spans(tmp_path) if span.name == "Admit")
+    (record,) = otelconv.records(tmp_path, where=["body=Checking"])
+    assert (record.trace_id, record.span_id) == (trace_id(1), span.span_id)

@@ -32,7 +32,7 @@ _OPENING_BYTES: Final = 24  # Unparsed lines are grouped by the wording of this 
 _MAX_SEVERITY: Final = 24  # OpenTelemetry has four severity numbers for each name.
 
 
-class Step(NamedTuple):
+class TraceSpan(NamedTuple):
     """One span of a trace that `inspect` may show. `subject` is the Kubernetes object that it is about."""
 
     span_id: str
@@ -62,7 +62,7 @@ class SpanDigest(NamedTuple):
     reconciles: int
     failures: int
     failed: bytes  # This packed `Ranking` is keyed by controller and object; an example is service and error.
-    traces: dict[str, list[Step]]  # These are the slowest, and those whose root may be in another request.
+    traces: dict[str, list[TraceSpan]]  # These are the slowest, and those whose root may be in another request.
 
 
 def digest_logs(request: bytes) -> LogDigest:
@@ -208,10 +208,12 @@ def _is_joined(reader: RequestReader, start: i64, end: i64) -> bool:
     return reader.find_attribute(start, end, tags.SPAN_ATTRIBUTES, b"http.request.method")
 
 
-def _steps(reader: RequestReader, spans: list[tuple[int, int, str]], slowest: list[bytes]) -> dict[str, list[Step]]:
+def _steps(
+    reader: RequestReader, spans: list[tuple[int, int, str]], slowest: list[bytes]
+) -> dict[str, list[TraceSpan]]:
     """Return the spans of the request's first trace and of the slowest ones."""
     wanted = [reader.field(start, end, tags.SPAN_TRACE_ID) for start, end, _ in spans[:1]] + slowest
-    traces: dict[bytes, list[Step]] = {trace: [] for trace in wanted}
+    traces: dict[bytes, list[TraceSpan]] = {trace: [] for trace in wanted}
     for start, end, service in spans:
         steps = traces.get(reader.content()) if reader.find(start, end, tags.SPAN_TRACE_ID) else None
         if steps is not None and len(steps) < MAX_TRACE_SPANS:
@@ -219,7 +221,7 @@ def _steps(reader: RequestReader, spans: list[tuple[int, int, str]], slowest: li
             first, last = _times(reader, start, end)
             span, parent = _id(reader, start, end, tags.SPAN_ID), _id(reader, start, end, tags.SPAN_PARENT_ID)
             error, subject = span_error(reader, start, end), _subject(reader, start, end)
-            steps.append(Step(span, parent, name, first, last, error and error[:MAX_TEXT_BYTES], service, subject))
+            steps.append(TraceSpan(span, parent, name, first, last, error and error[:MAX_TEXT_BYTES], service, subject))
     return {trace.hex(): steps for trace, steps in traces.items()}
 
 

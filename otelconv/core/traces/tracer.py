@@ -56,6 +56,7 @@ class Tracer:
         names = record.names
         self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
+        self._webhook_calls: Final = settings.webhook_calls
         self._audit: Final = AuditTracer(record, output, roles)
         self._timestamp: Final = ParsedTimestamp()
         self._controller = Field(record.keys.unnamed)
@@ -81,7 +82,18 @@ class Tracer:
                 self._extend_reconcile(record, resource)
         elif roles.has(rules.SPAN_END):
             return self._trace_operation(record, resource)
+        elif roles.has(rules.ADMISSION_ID):
+            self._join_webhook_call(record, roles.field(rules.ADMISSION_ID).text())
         return 0
+
+    def _join_webhook_call(self, record: Record, uid: bytes) -> None:
+        """Give a webhook's record the ids of the span that the correlator makes for its call."""
+        audit_id = self._webhook_calls.get(uid)
+        if audit_id is not None:
+            field = Field(record.keys.unnamed)
+            field.set_text(padded(audit_id), 0, len(audit_id))
+            ids.set_trace_from_id(record, field)
+            record.span = ids.span_from_hash(uid)
 
     def _trace_request(self, record: Record, resource: Resource) -> i64:
         start = self._audit.start_of_finished()
