@@ -8,14 +8,14 @@ from otelconv.core.resource import encode_pair, resource_of
 from otelconv.core.traces.spans import INTERNAL, SpanWriter
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import sized
-from otelconv.correlation.model import INFERRED, Span
+from otelconv.correlation.model import INFERRED, JoinedSpan
 
 INTERNAL_KIND = bytes([tags.SPAN_KIND, INTERNAL])
 # No id passes from a controller to the apiserver, so every link is inferred.
 _LINK_ATTRIBUTES = encode_pair(tags.LINK_ATTRIBUTES, INFERRED, True)
 
 
-def write_span(writer: SpanWriter, span: Span) -> None:
+def write_span(writer: SpanWriter, span: JoinedSpan) -> None:
     attributes = span.attributes if span.error is None else {"error.type": "_OTHER"} | span.attributes
     fields = [sized(tags.SPAN_NAME, _cut(span.name, MAX_NAME_BYTES)), INTERNAL_KIND]
     for key, value in attributes.items():

@@ -11,7 +11,7 @@ from itertools import islice
 from sqlite3 import Connection
 
 from otelconv.correlation.lifecycle import group_of, traces_of
-from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, Span
+from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, JoinedSpan
 from otelconv.correlation.selection import selected_traces
 
 # A larger group is joined in parts of this many facts, in time order, so a trace can be cut in two.
@@ -47,7 +47,7 @@ class LifecycleGroups:
             group.changed = now
             group.size += 1
 
-    def take_spans(self, now: float, is_end: bool) -> Iterator[Span]:
+    def take_spans(self, now: float, is_end: bool) -> Iterator[JoinedSpan]:
         for name, group in sorted(self._groups.items()):
             is_over = is_end or now - group.changed >= KEEP_SECONDS or group.size >= MAX_GROUP_FACTS
             has_news = bool(group.waiting) or group.changed >= group.checked
@@ -57,7 +57,7 @@ class LifecycleGroups:
                 del self._groups[name]
                 self._db.execute("DELETE FROM lifecycle WHERE name = ?", (name,))
 
-    def _due_spans(self, name: str, group: _Group, now: float, is_over: bool) -> Iterator[Span]:
+    def _due_spans(self, name: str, group: _Group, now: float, is_over: bool) -> Iterator[JoinedSpan]:
         earlier, group.waiting, group.checked = group.waiting, {}, now
         rows = self._db.execute("SELECT fact FROM lifecycle WHERE name = ? ORDER BY time, fact", (name,))
         while facts := [_loaded(text) for (text,) in islice(rows, MAX_GROUP_FACTS)]:

@@ -12,7 +12,7 @@ from otelconv.core.wire.split import map_items
 from otelconv.correlation.encoder import INTERNAL_KIND, encode_links, write_span
 from otelconv.correlation.groups import LifecycleGroups
 from otelconv.correlation.links import ReconcileIndex
-from otelconv.correlation.model import Fact, Span
+from otelconv.correlation.model import Fact, JoinedSpan
 from otelconv.correlation.requests import RequestIndex
 from otelconv.correlation.store import FactStore, StoredBatch
 from otelconv.formats.plain import read_records, read_spans
@@ -48,7 +48,7 @@ class Joins:
         self._requests.forget(last_batch)
         self._reconciles.forget(last_batch)
 
-    def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[Span]:
+    def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[JoinedSpan]:
         store = self._store
         if any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
             for batch, body in store.take_unindexed(facts.REQUESTS, facts.BLOCKS):

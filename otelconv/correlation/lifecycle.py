@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from otelconv.correlation.model import INFERRED, Fact, Span, derived_id
+from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.correlation.observations import SECOND, ObjectName, Observation, Step, observations_of
 from otelconv.correlation.pod_starts import UNFINISHED, PodStart
 from otelconv.correlation.pods import GENERATED_NAME, pods_of
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"(.+-)\d+-?")
 class LifecycleTrace:
     """A trace is complete once all its pods run, and its controller is not known to have more to do."""
 
-    spans: list[Span]
+    spans: list[JoinedSpan]
     is_complete: bool
 
 
@@ -119,7 +119,7 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
         attributes["k8s.replicaset.name"] = scale_ups[0].detail
     if not rollout.is_complete:
         attributes[UNFINISHED] = True
-    root = Span(
+    root = JoinedSpan(
         derived_id(16, identity),
         derived_id(8, identity),
         b"",
@@ -141,7 +141,7 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
     return LifecycleTrace(spans, rollout.is_complete)
 
 
-def _begin_after(write: int, spans: list[Span]) -> None:
+def _begin_after(write: int, spans: list[JoinedSpan]) -> None:
     """An Event's whole second can lie before the write that caused it, which would make a quick step look slow."""
     for span in spans:
         if span.start == write - write % SECOND:

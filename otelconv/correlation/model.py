@@ -25,7 +25,7 @@ class Fact:
 
 
 @dataclass(slots=True)
-class Span:
+class JoinedSpan:
     """A span that a join has made. Times are nanoseconds since the epoch."""
 
     trace_id: bytes

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from otelconv.correlation.model import INFERRED, Span, derived_id
+from otelconv.correlation.model import INFERRED, JoinedSpan, derived_id
 from otelconv.correlation.observations import SECOND, Observation, Step, earliest
-from otelconv.correlation.pods import GENERATED_NAME, Pod
+from otelconv.correlation.pods import GENERATED_NAME, PodHistory
 
 # A span has this attribute if the input does not show its end, so that it ends at the last that is known.
 UNFINISHED = "otelconv.unfinished"
@@ -31,7 +31,7 @@ _IMAGE = re.compile(r'image "([^"]+)"')
 class PodStart:
     """The part of a pod's observations that belongs to its start."""
 
-    def __init__(self, pod: Pod, is_first_of_its_name: bool) -> None:
+    def __init__(self, pod: PodHistory, is_first_of_its_name: bool) -> None:
         self._observations, self.is_running = _until_running(pod)
         first = self._observations[0]
         self.name = first.subject
@@ -61,14 +61,14 @@ class PodStart:
                 return True
         return False
 
-    def spans(self, rollout: Span | None) -> list[Span]:
+    def spans(self, rollout: JoinedSpan | None) -> list[JoinedSpan]:
         """Return `Start pod` and its children."""
         observations = self._observations
         # The component that acted first leads the span, so that a dependency graph follows the order of the work.
         # The runtime only acts when the kubelet asks it to.
         acts = (each for each in observations if each.step not in (Step.CREATED, *_RUNTIME_STEPS))
         leader = self.creation or min(acts, key=lambda each: each.step, default=self.first)
-        root = Span(
+        root = JoinedSpan(
             rollout.trace_id if rollout else derived_id(16, "pod start", self._identity),
             derived_id(8, "Start pod", self._identity),
             rollout.span_id if rollout else b"",
@@ -88,7 +88,7 @@ class PodStart:
         root.end = max(span.end for span in [root, *children])
         return [root, *children]
 
-    def _schedule(self, root: Span) -> Iterator[Span]:
+    def _schedule(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
         steps = [each for each in self._observations if Step.SCHEDULING <= each.step <= Step.SCHEDULED]
         first = earliest(steps, Step.SCHEDULING, Step.SCHEDULING_FAILED, Step.SCHEDULED)
         if first is None:
@@ -105,13 +105,13 @@ class PodStart:
             span.error = self.error
         yield span
 
-    def _sandbox(self, root: Span) -> Iterator[Span]:
+    def _sandbox(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
         first = earliest(self._observations, Step.SANDBOX_CREATING)
         created = earliest(self._observations, Step.SANDBOX_CREATED)
         if first and created:
             yield self._child(root, "Create sandbox", first, created)
 
-    def _containers(self, root: Span) -> Iterator[Span]:
+    def _containers(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
         by_container: defaultdict[str, list[Observation]] = defaultdict(list)
         for each in self._observations:
             by_container[each.container].append(each)
@@ -131,7 +131,7 @@ class PodStart:
                 span.end = max(span.start, span.end)
                 yield span
 
-    def _pull(self, root: Span, steps: list[Observation]) -> Iterator[Span]:
+    def _pull(self, root: JoinedSpan, steps: list[Observation]) -> Iterator[JoinedSpan]:
         first = earliest(steps, Step.PULLING)
         if first is None:
             return
@@ -146,7 +146,7 @@ class PodStart:
             span.attributes["container.image.name"] = image[1]
         yield span
 
-    def _start_container(self, root: Span, steps: list[Observation]) -> Iterator[Span]:
+    def _start_container(self, root: JoinedSpan, steps: list[Observation]) -> Iterator[JoinedSpan]:
         started = earliest(steps, Step.CONTAINER_STARTED)
         failures = [each for each in steps if each.step == Step.CONTAINER_FAILED]
         first = earliest(steps, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED) or started
@@ -157,13 +157,15 @@ class PodStart:
             span.error = _last_error(failures)
             yield span
 
-    def _child(self, root: Span, name: str, first: Observation, last: Observation, is_finished: bool = True) -> Span:
+    def _child(
+        self, root: JoinedSpan, name: str, first: Observation, last: Observation, is_finished: bool = True
+    ) -> JoinedSpan:
         attributes = self._attributes(is_finished, self._is_matched([first, last]))
         if last.container:
             attributes["k8s.container.name"] = last.container
         span_id = derived_id(8, name, self._identity, last.container)
         end = max(first.time, last.time)
-        return Span(root.trace_id, span_id, root.span_id, name, first.time, end, last.fact.resource, attributes)
+        return JoinedSpan(root.trace_id, span_id, root.span_id, name, first.time, end, last.fact.resource, attributes)
 
     def _is_matched(self, observations: list[Observation]) -> bool:
         """Tell whether some of them were joined to the pod by name and time, for lack of a UID."""
@@ -174,11 +176,11 @@ class PodStart:
         return self.name.attributes(self._uid) | {key: True for key, is_set in flags.items() if is_set}
 
 
-def _agree(one: Span, other: Span) -> bool:
+def _agree(one: JoinedSpan, other: JoinedSpan) -> bool:
     return abs(one.start - other.start) <= SECOND and abs(one.end - other.end) <= SECOND
 
 
-def _until_running(pod: Pod) -> tuple[list[Observation], bool]:
+def _until_running(pod: PodHistory) -> tuple[list[Observation], bool]:
     """Return the observations up to the end of the start, and whether the pod is known to run by then."""
     running = earliest(pod.observations, Step.RUNNING)
     shown, is_running = _until_containers_started([each for each in pod.observations if each.step != Step.RUNNING])

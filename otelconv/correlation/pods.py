@@ -16,7 +16,7 @@ _ONCE_PER_POD = (Step.CREATED, Step.SCHEDULED, Step.RUNNING)
 
 
 @dataclass(slots=True)
-class Pod:
+class PodHistory:
     """The observations of one pod, in order of time."""
 
     uid: str = ""
@@ -27,29 +27,29 @@ class Pod:
         return _STATIC_UID.fullmatch(self.uid) is not None
 
 
-def pods_of(observations: list[Observation]) -> list[Pod]:
+def pods_of(observations: list[Observation]) -> list[PodHistory]:
     """Divide the observations of one name. Those with a UID go by it, and the others by their time."""
-    pods = _distinct_pods(observations) or [Pod()]
+    pods = _distinct_pods(observations) or [PodHistory()]
     added = [each for each in observations if each.step == Step.ADDED]
     boundaries = [_boundary(earlier, later, added) for earlier, later in pairwise(pods)]
-    divided = [Pod(pod.uid) for pod in pods]
+    divided = [PodHistory(pod.uid) for pod in pods]
     by_uid = {pod.uid: pod for pod in divided if pod.uid}
     for each in observations:
         (by_uid.get(each.uid) or divided[bisect_right(boundaries, each.time)]).observations.append(each)
     return [pod for pod in divided if pod.observations]
 
 
-def _distinct_pods(observations: list[Observation]) -> list[Pod]:
+def _distinct_pods(observations: list[Observation]) -> list[PodHistory]:
     """Return the pods in order, each with only the observations that can show it to be a new one."""
     can_return = not GENERATED_NAME.fullmatch(observations[0].subject.name)
-    pods: list[Pod] = []
-    by_uid: dict[str, Pod] = {}
+    pods: list[PodHistory] = []
+    by_uid: dict[str, PodHistory] = {}
     for each in observations:
         if each.uid in by_uid:
             by_uid[each.uid].observations.append(each)
         elif each.uid or each.step in _ONCE_PER_POD:
             if not pods or (each.uid and pods[-1].uid) or (can_return and _is_past(pods[-1], each)):
-                pods.append(Pod())
+                pods.append(PodHistory())
             pods[-1].observations.append(each)
             if each.uid:
                 pods[-1].uid = each.uid
@@ -57,14 +57,14 @@ def _distinct_pods(observations: list[Observation]) -> list[Pod]:
     return pods
 
 
-def _is_past(pod: Pod, observation: Observation) -> bool:
+def _is_past(pod: PodHistory, observation: Observation) -> bool:
     """Tell whether the pod had passed this step before. A static pod's mirror is created again and again."""
     if pod.is_static or observation.step not in _ONCE_PER_POD:
         return False
     return any(each.step >= observation.step and each.time < observation.time - TOLERANCE for each in pod.observations)
 
 
-def _boundary(earlier: Pod, later: Pod, added: list[Observation]) -> int:
+def _boundary(earlier: PodHistory, later: PodHistory, added: list[Observation]) -> int:
     """Return the time from which an observation without a UID is the later pod's."""
     previous, first = earlier.observations[0].time, later.observations[0].time
     if later.observations[0].step > Step.ADDED:

@@ -13,7 +13,7 @@ from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
 from otelconv.core.traces.audit import CALLER_POD
 from otelconv.core.traces.ids import span_from_hash
-from otelconv.correlation.model import INFERRED, Fact, Span, derived_id
+from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.formats import plain
 
 # Blocks print whole milliseconds, and the clocks of two control-plane nodes differ by about this much.
@@ -91,7 +91,7 @@ class RequestIndex:
         # A block prints no zone, so its time can be off where its id is certain.
         return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
 
-    def etcd_span(self, call: Fact) -> Span | None:
+    def etcd_span(self, call: Fact) -> JoinedSpan | None:
         old = _OLD_DURATION.search(call.body)
         took = (old[1] if old else str(call.attributes.get("took"))).encode()
         request = call.body if old else str(call.attributes.get("request"))
@@ -113,7 +113,7 @@ class RequestIndex:
         }
         error = call.attributes.get("exception.message")
         span_id = derived_id(8, "etcd", call.time, key[1], call.resource)
-        return Span(
+        return JoinedSpan(
             parent.trace,
             span_id,
             parent.span,
@@ -146,7 +146,7 @@ class RequestIndex:
         row = uid, record.time, batch, record.severity, record.body
         self._db.execute("INSERT OR IGNORE INTO webhook_records VALUES (?, ?, ?, ?, ?)", row)
 
-    def webhook_span(self, uid: str, record: Fact) -> Span | None:
+    def webhook_span(self, uid: str, record: Fact) -> JoinedSpan | None:
         """Return the span of all records of one admission request. It is made once, when given the first of them."""
         call = self._db.execute("SELECT trace, span FROM webhook_calls WHERE uid = ?", (uid,)).fetchone()
         query = "SELECT time, severity, body FROM webhook_records WHERE uid = ? ORDER BY time, body"
@@ -155,7 +155,7 @@ class RequestIndex:
             return None
         self._db.execute("DELETE FROM webhook_calls WHERE uid = ?", (uid,))
         attributes: dict[str, Any] = {key: value for key, value in record.attributes.items() if key.startswith("k8s.")}
-        return Span(
+        return JoinedSpan(
             call[0],
             int(span_from_hash(uid.encode())).to_bytes(8),
             call[1],
