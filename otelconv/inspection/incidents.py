@@ -57,7 +57,7 @@ class _Run:
     error: _Line | None = None
 
 
-class _Container(NamedTuple):
+class _ContainerName(NamedTuple):
     namespace: str
     pod: str
     name: str
@@ -65,7 +65,7 @@ class _Container(NamedTuple):
 
 class _Restart(NamedTuple):
     time: int
-    container: _Container
+    container: _ContainerName
     reason: str
     last_line: str
     restarts: int
@@ -87,7 +87,7 @@ class IncidentFinder:
     def __init__(self) -> None:
         self.is_exact = True
         self._errors: dict[tuple[int, int, str], tuple[int, str]] = {}
-        self._runs: defaultdict[_Container, dict[object, _Run]] = defaultdict(dict)
+        self._runs: defaultdict[_ContainerName, dict[object, _Run]] = defaultdict(dict)
         self._terminations: list[_Restart] = []
         # A key is the incident's kind, its title, its subject as `--object` takes it, and whatever else sets it apart.
         self._repeated: dict[tuple[str, str, str, object], _Repeated] = {}
@@ -113,7 +113,9 @@ class IncidentFinder:
     def _add_record(self, record: LogRecord) -> None:
         get, text, subject = record.attributes.get, _text_of(record), _object_of(record)
         if get("process.exit.code") is not None and get("k8s.container.name"):
-            container = _Container(*(str(get(f"k8s.{key}.name", "")) for key in ("namespace", "object", "container")))
+            container = _ContainerName(
+                *(str(get(f"k8s.{key}.name", "")) for key in ("namespace", "object", "container"))
+            )
             reason = (
                 f"{get('k8s.container.status.last_terminated_reason', 'Ended')!s}, exit {get('process.exit.code')!s}"
             )
@@ -129,7 +131,7 @@ class IncidentFinder:
             self._count(("crash loop", f"Crash loop: {subject}", subject, None), record.time_ns, text)
         elif subject and get("k8s.event.reason") in _BAD_EVENTS:
             self._count(("event", f"{get('k8s.event.reason')!s}: {subject}", subject, None), record.time_ns, text)
-        container = _Container(
+        container = _ContainerName(
             *(str(record.resource.get(f"k8s.{key}.name", "")) for key in ("namespace", "pod", "container"))
         )
         if record.severity >= FATAL:
@@ -141,7 +143,7 @@ class IncidentFinder:
         if container.pod:
             self._extend_run(container, record, _Line(record.time_ns, text))
 
-    def _extend_run(self, container: _Container, record: LogRecord, line: _Line) -> None:
+    def _extend_run(self, container: _ContainerName, record: LogRecord, line: _Line) -> None:
         is_previous = "previous" in str(record.attributes.get("log.file.name"))
         key = record.resource.get("k8s.pod.uid"), record.resource.get("k8s.container.restart_count"), is_previous
         run = self._runs[container].setdefault(key, _Run(line))
@@ -246,7 +248,7 @@ def _shared_failure(wording: int, text: str, writers: dict[str, int], recurrence
 
 
 def _restart_incidents(restarts: list[_Restart]) -> Iterator[Incident]:
-    by_container: defaultdict[_Container, list[_Restart]] = defaultdict(list)
+    by_container: defaultdict[_ContainerName, list[_Restart]] = defaultdict(list)
     for moment in _moments(restarts, lambda restart: restart.time):
         pods = sorted({_pod_of(restart.container) for restart in moment})
         if len(pods) < _MANY:
@@ -307,7 +309,7 @@ def _object_of(item: LogRecord | Span) -> str:
     return "/".join(str(part) for part in (kind and str(kind).lower(), namespace, name) if part) if name else ""
 
 
-def _pod_of(container: _Container) -> str:
+def _pod_of(container: _ContainerName) -> str:
     return "/".join(filter(None, ("pod", container.namespace, container.pod)))
 
 

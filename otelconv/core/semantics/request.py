@@ -40,7 +40,7 @@ def describe_request(record: Record, roles: Roles) -> None:
         if began.read_any(start.buf, start.start, start.end) >= 0 and began.kind == EXACT:
             if record.timestamp.nanos > began.nanos:
                 add_duration(record, record.timestamp.nanos - began.nanos)
-    if roles.has(rules.AUDIT_ID) and not record.severity and record.holds(record.names.stage):
+    if roles.has(rules.AUDIT_ID) and not record.severity:
         _rate_status(record)
 
 
