@@ -249,7 +249,7 @@ class _Talosctl(Viewer):
         return min(space + 1, line.end)
 
 
-class _TimeFirstDaemon(Viewer):
+class _TimedViewer(Viewer):
     """A prefix whose time starts at `state.time_at`."""
 
     def take_time(self, state: WrapperState, line: Line) -> None:
@@ -258,7 +258,7 @@ class _TimeFirstDaemon(Viewer):
 
 
 @final
-class _AwsTail(_TimeFirstDaemon):
+class _AwsTail(_TimedViewer):
     """CloudWatch's time, in whole milliseconds and UTC, and the log stream. The short form has no stream."""
 
     def fit(self, state: WrapperState, line: Line) -> i64:
@@ -295,7 +295,7 @@ def is_aws_time(buf: bytes, at: i64, end: i64) -> bool:
 
 
 @final
-class _Logcli(_TimeFirstDaemon):
+class _Logcli(_TimedViewer):
     """A time in whole seconds, and Loki's labels, which are padded to one width."""
 
     def fit(self, state: WrapperState, line: Line) -> i64:
@@ -331,7 +331,7 @@ def _labels_end(buf: bytes, at: i64, end: i64) -> i64:
 
 
 @final
-class _Grafana(_TimeFirstDaemon):
+class _Grafana(_TimedViewer):
     """A time in milliseconds and a tab. Some versions print the same time as a number and a tab before it."""
 
     def fit(self, state: WrapperState, line: Line) -> i64:
@@ -352,7 +352,7 @@ class _Grafana(_TimeFirstDaemon):
 
 
 @final
-class _Jenkins(_TimeFirstDaemon):
+class _Jenkins(_TimedViewer):
     """The Timestamper plugin's `[2031-03-09T07:41:02.500Z] `. Envoy's access log has a quote after the same."""
 
     def fit(self, state: WrapperState, line: Line) -> i64:
