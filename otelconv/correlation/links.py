@@ -1,6 +1,7 @@
 """Links a reconcile to the writes that it made. No id passes between them, so a link rests on caller, object and time.
 
 - Object: the write is to the reconciled object, or to one that is named after it, such as `cart-config` for `cart`.
+  The latter needs a single kind to be reconciled under that name at the time, and no controller of its own.
 - Time: a controller reconciles an object once at a time. The write belongs to the one reconcile whose lines surround
   it. A write between two reconciles belongs to the earlier if the controller is seen to log before it writes, and to
   the later if it is seen to log afterwards.
@@ -17,8 +18,7 @@ from otelconv.core.time.timestamps import MILLISECOND, SECOND
 from otelconv.formats import plain
 
 MAX_LINKS = 128  # This is the OpenTelemetry SDKs' limit for a span.
-_MAX_LEAD = SECOND  # A write starts at most this long after the last line of its reconcile.
-_MAX_LAG = 50 * MILLISECOND  # A reconcile that logs only afterwards does so within this time.
+_MAX_GAP = SECOND  # A write is at most this far from the lines of its reconcile.
 _NOT_OPERATORS = re.compile(
     r"(?:kubectl|oc|helm|k9s|kubelet|kube-(?:apiserver|scheduler|controller-manager)|Mozilla|curl)\b"
 )
@@ -62,6 +62,7 @@ class ReconcileIndex:
         self._shift = shift
         self._callers: dict[str, str] = {}
         self._logs_afterwards: set[tuple[str, str]] = set()
+        self._kinds: defaultdict[str, set[str]] = defaultdict(set)  # These are the kinds that each service reconciles.
         db.execute(
             "CREATE TEMP TABLE reconciles (name, namespace, first, span, batch, service, home, pod, kind, last, "
             "rounding, PRIMARY KEY (name, namespace, first, span)) WITHOUT ROWID"
@@ -77,10 +78,11 @@ class ReconcileIndex:
             get, first, last = span.attributes.get, span.start_ns - self._shift, span.end_ns - self._shift
             if name := get("k8s.object.name"):
                 rounding = next(unit for unit in (SECOND, MILLISECOND, 1) if first % unit == last % unit == 0)
-                writer = (
+                writer = [
                     str(span.resource.get(key, "")) for key in ("service.name", "k8s.namespace.name", "k8s.pod.name")
-                )
+                ]
                 kind = str(get("k8s.object.kind") or get("controller", "")).lower()
+                self._kinds[writer[0]].add(kind)
                 key = str(name), str(get("k8s.namespace.name", "")), first, bytes.fromhex(span.span_id)
                 rows.append((*key, batch, *writer, kind, last, rounding))
         self._db.executemany(f"REPLACE INTO reconciles VALUES ({', '.join('?' * 11)})", rows)
@@ -96,7 +98,7 @@ class ReconcileIndex:
         writes = self._db.execute(
             f"SELECT {', '.join(_Write._fields)} FROM requests "
             "WHERE is_audited AND method != 'GET' AND name != '' AND finish >= ? AND start <= ?",
-            ((first or 0) - _MAX_LAG, (last or 0) + _MAX_LEAD),
+            ((first or 0) - _MAX_GAP, (last or 0) + _MAX_GAP),
         )
         fits = (fit for write in map(_Write._make, writes) for fit in self._fits(write))
         self._db.executemany(f"REPLACE INTO fits VALUES ({', '.join('?' * 12)})", fits)
@@ -131,13 +133,18 @@ class ReconcileIndex:
             return
         caller = f"{write.user} {write.agent.partition('/')[0]}"
         by_service: defaultdict[str, list[_Reconcile]] = defaultdict(list)
-        for reconcile in self._near(write):
+        name, reconciles = self._near(write)
+        for reconcile in reconciles:
             if _may_have_made(reconcile, write):
                 by_service[reconcile.service].append(reconcile)
         for service, near in by_service.items():
-            # A plural can end differently from its kind, as `policies` does.
-            near = [each for each in near if each.kind and write.resource.startswith(each.kind[:-1])] or near
-            places = _places(near, write)
+            if write.method == "POST":
+                # No reconcile of an object creates that object.
+                near = [each for each in near if name != write.name or not _is_plural(write.resource, each.kind)]
+            elif any(_is_plural(write.resource, kind) for kind in self._kinds[service]):
+                near = [each for each in near if name == write.name and _is_plural(write.resource, each.kind)]
+            # Reconciles of several kinds can run at once, and any of them may write outside its lines.
+            places = _places(near, write) if len({each.kind for each in near}) == 1 else []
             for reconcile, place in places:
                 # A write that comes before the lines may be somebody else's, which has caused the reconcile.
                 weight = _STATUS_WEIGHT if write.is_status else 0 if place == _BEFORE_LINES else 1
@@ -145,22 +152,25 @@ class ReconcileIndex:
                 key = reconcile.span, write.start, write.trace, write.span
                 yield *key, write.batch, service, reconcile.kind, caller, weight, place, len(places) == 1, is_own
 
-    def _near(self, write: _Write) -> list[_Reconcile]:
-        """Return the reconciles around the write's time of its object, or else of the one that it is named after."""
+    def _near(self, write: _Write) -> tuple[str, list[_Reconcile]]:
+        """Return the name and nearby reconciles of the write's object, or else of the one that it is named after."""
+        select = f"SELECT {', '.join(_Reconcile._fields)} FROM reconciles WHERE name = ? AND namespace = ?"
         name = write.name
         while name:
-            rows = self._db.execute(
-                f"SELECT {', '.join(_Reconcile._fields)} FROM reconciles "
-                "WHERE name = ? AND namespace = ? AND first <= ? ORDER BY first DESC LIMIT 32",
-                (name, write.namespace, write.finish + _MAX_LAG),
-            )
-            near = [each for each in map(_Reconcile._make, rows) if each.last + _MAX_LEAD >= write.start]
-            if near:
-                # No reconcile of an object creates that object.
-                is_creation = write.method == "POST" and name == write.name
-                return [each for each in near if not (is_creation and write.resource.startswith(each.kind[:-1]))]
+            key = name, write.namespace, write.start
+            later = self._db.execute(
+                f"{select} AND first > ? AND first <= ? ORDER BY first LIMIT 32", (*key, write.finish + _MAX_GAP)
+            ).fetchall()
+            earlier = self._db.execute(f"{select} AND first <= ? ORDER BY first DESC LIMIT 32", key)
+            reconciles = map(_Reconcile._make, [*reversed(later), *earlier])
+            if near := [each for each in reconciles if each.last + each.rounding + _MAX_GAP > write.start]:
+                return name, near
             name = name.rpartition("-")[0]
-        return []
+        return "", []
+
+
+def _is_plural(resource: str, kind: str) -> bool:
+    return resource in (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies")
 
 
 def _may_have_made(reconcile: _Reconcile, write: _Write) -> bool:
@@ -173,9 +183,11 @@ def _may_have_made(reconcile: _Reconcile, write: _Write) -> bool:
 def _places(near: list[_Reconcile], write: _Write) -> list[tuple[_Reconcile, int]]:
     """Return the one reconcile that surrounds the write, or else its neighbours. `near` is sorted latest first."""
     inside = [each for each in near if each.first <= write.start < each.last + each.rounding]
-    if inside or any(each.rounding == SECOND for each in near):
+    if any(each.rounding == SECOND for each in near):
+        # A reconcile can write in one second and log in the one before or after, so those count as rivals.
+        return [(inside[0], _INSIDE)] if inside and len(near) == 1 else []
+    if inside:
         return [(inside[0], _INSIDE)] if len(inside) == 1 else []
     earlier = [(each, _AFTER_LINES) for each in near if each.first <= write.start]
     later = [(each, _BEFORE_LINES) for each in near if each.first + each.rounding > write.finish]
-    # Reconciles of several kinds can run at once, and then any of them may have gone on to write.
-    return earlier[:1] + later[-1:] if len({each.kind for each in near}) == 1 else []
+    return earlier[:1] + later[-1:]

@@ -57,8 +57,8 @@ def etcd_call(start, end, key="plants.test/beds/garden/north", is_write=True):
     return json.dumps({"level": "warn", "ts": printed(end), "msg": "apply request took too long", **fields})
 
 
-def reconciled(number, *times, name="north", form="%Y-%m-%dT%H:%M:%S.%fZ"):
-    fields = {"controller": "bed", "controllerKind": "Bed", "namespace": "garden", "name": name}
+def reconciled(number, *times, name="north", kind="Bed", form="%Y-%m-%dT%H:%M:%S.%fZ"):
+    fields = {"controller": kind.lower(), "controllerKind": kind, "namespace": "garden", "name": name}
     entries = ({"level": "info", "ts": printed(time, form), "msg": "Watering", **fields} for time in times)
     return "\n".join(json.dumps(entry | {"reconcileID": uid(number)}) for entry in entries)
 

@@ -39,6 +39,31 @@ def test_whole_seconds_link_only_where_one_reconcile_fits():
     assert links(spans_of(gardener=log, audit=[audited(11, 1.4, 1.5), audited(12, 5.4, 5.5)])) == {1: [11]}
 
 
+def test_with_whole_seconds_a_reconcile_of_the_second_before_is_a_rival():
+    log = [reconciled(number, time, form=WHOLE_SECONDS) for number, time in [(1, 1), (2, 2)]]
+    assert links(spans_of(gardener=log, audit=[audited(11, 2.1, 2.2)])) == {}
+
+
+@pytest.mark.parametrize(
+    ("other", "target", "expected"),
+    [
+        (reconciled(2, 1.7, kind="Hose"), "beds/north", {1: [11]}),
+        (reconciled(2, 1.7, kind="Hose"), "configmaps/north-plan", {}),
+        (reconciled(2, 9.1, kind="Hose"), "configmaps/north-plan", {1: [11]}),
+        (reconciled(2, 9.1, kind="Hose"), "hoses/north", {}),
+        (reconciled(2, 9.1, name="north-east"), "beds/north-east", {}),
+    ],
+)
+def test_a_write_that_may_be_another_reconciles_is_not_linked(other, target, expected):
+    log = [reconciled(1, 1.000001, 1.5), other]
+    assert links(spans_of(gardener=log, audit=[audited(11, 1.2, 1.3, target=target)])) == expected
+
+
+def test_a_controller_that_logs_afterwards_may_take_a_while():
+    audit = [audited(11, 1.1, 1.2), audited(12, 1.4, 1.6, target="beds/north/status")]
+    assert links(spans_of(gardener=[reconciled(1, 1.601)], audit=audit)) == {1: [11, 12]}
+
+
 def test_a_token_names_the_pod_that_wrote():
     def by(pod):
         return {
