@@ -5,7 +5,7 @@ import signal
 import ssl
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -91,6 +91,7 @@ def control_plane(
     scheduler: bool = False,
     verbosity: int = 3,
     log_format: str = "text",
+    apiserver_flags: Sequence[str] = (),
 ) -> Iterator[ControlPlane]:
     """Run etcd and the API server. Trace blocks need verbosity 2, and "HTTP" lines need 3."""
     etcd_client, etcd_peer, address = free_addresses(3)
@@ -106,7 +107,9 @@ def control_plane(
         (directory / "audit-policy.json").write_text(json.dumps(AUDIT_POLICY))
         etcd.wait_until_ready(lambda: responds(f"http://{etcd_client}/health"))
 
-        apiserver = start("kube-apiserver", *common, *_apiserver_args(address, f"http://{etcd_client}"))
+        apiserver = start(
+            "kube-apiserver", *common, *_apiserver_args(address, f"http://{etcd_client}"), *apiserver_flags
+        )
         apiserver.wait_until_ready(plane.is_ready)
 
         if controller_manager:

@@ -17,9 +17,12 @@ COLLECTOR_DIR := $(CACHE)/builds/otelcol-$(COLLECTOR_VERSION)-$(COLLECTOR_CHECKS
 VICTORIALOGS_DIR := $(CACHE)/builds/victoria-logs-$(VICTORIALOGS_VERSION)
 JAEGER_DIR := $(CACHE)/builds/jaeger-$(JAEGER_VERSION)
 CONTROL_PLANE_DIR := $(CACHE)/builds/kubernetes-$(KUBERNETES_VERSION)-etcd-$(ETCD_VERSION)
+OPERATOR_DIR := $(CACHE)/builds/operator-$(firstword $(shell cat tests/peers/operator/* | cksum))
 CONTROL_PLANE_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubectl etcd
 
 PEER_GO := CGO_ENABLED=0 go
+# Programs that are large and never timed are compiled without optimisation, which is quicker.
+UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
 link_into_bin = mkdir -p $(CACHE)/bin && ln -sf $(1) $(CACHE)/bin/
 
 # $(call build_go_program,PACKAGE,VERSION,FLAGS) builds $@. It goes through a scratch module because
@@ -30,9 +33,9 @@ cd $(@D) && go mod init peer && go get $(1)@$(2)
 cd $(@D) && $(PEER_GO) build -trimpath -ldflags='-s -w' $(3) -o $@ $(1)
 endef
 
-.PHONY: peers collector victorialogs jaeger control-plane writer-logs operator-logs
+.PHONY: peers collector victorialogs jaeger control-plane operator writer-logs operator-logs
 
-peers: collector victorialogs jaeger control-plane
+peers: collector victorialogs jaeger control-plane operator
 
 collector: $(COLLECTOR_DIR)/otelcol
 	@$(call link_into_bin,$<)
@@ -45,6 +48,9 @@ jaeger: $(JAEGER_DIR)/jaeger
 
 control-plane: $(CONTROL_PLANE_DIR)/installed
 	@$(call link_into_bin,$(addprefix $(CONTROL_PLANE_DIR)/bin/,$(CONTROL_PLANE_PROGRAMS)))
+
+operator: $(OPERATOR_DIR)/operator
+	@$(call link_into_bin,$<)
 
 writer-logs:
 	cd tests/writers && TZ=UTC $(PEER_GO) run -trimpath . fixtures output
@@ -60,9 +66,11 @@ $(COLLECTOR_DIR)/otelcol:
 $(VICTORIALOGS_DIR)/victoria-logs:
 	$(call build_go_program,github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs,$(VICTORIALOGS_VERSION))
 
-# Jaeger is large and never timed, so it is compiled without optimisation, which is quicker.
 $(JAEGER_DIR)/jaeger:
-	$(call build_go_program,github.com/jaegertracing/jaeger/cmd/jaeger,$(JAEGER_VERSION),-gcflags='all=-N -l -dwarf=false')
+	$(call build_go_program,github.com/jaegertracing/jaeger/cmd/jaeger,$(JAEGER_VERSION),$(UNOPTIMISED))
+
+$(OPERATOR_DIR)/operator:
+	cd tests/peers/operator && $(PEER_GO) build -trimpath -ldflags='-s -w' $(UNOPTIMISED) -o $@ .
 
 $(CONTROL_PLANE_DIR)/installed:
 	rm -rf $(@D)
