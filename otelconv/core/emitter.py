@@ -147,8 +147,10 @@ class Emitter:
         """Give the correlator the record if it may be part of a trace that other entries make."""
         context = self._context
         # Up to version 3.4, etcd reports slow calls in free text.
-        is_old_etcd = record.logger is self._names.etcd_logger and record.severity == WARN
-        if is_old_etcd or context.roles.has(rules.ADMISSION_ID | rules.STORAGE_TIME):
+        is_slow_call = record.severity == WARN and (
+            record.logger is self._names.etcd_logger or context.roles.has(rules.STORAGE_TIME)
+        )
+        if is_slow_call or context.roles.has(rules.ADMISSION_ID):
             context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
         elif record.holds(self._names.object_name) and context.lifecycle.selects():
             count = record.count

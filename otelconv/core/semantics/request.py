@@ -34,6 +34,11 @@ def describe_request(record: Record, roles: Roles) -> None:
         if nanos >= 0 and record.move(roles.index(rules.DURATION), record.names.duration):
             duration.kind = MILLISECONDS
             duration.integer = nanos
+    took = roles.text(rules.STORAGE_TIME)
+    if took is not None and not record.holds(record.names.duration):
+        nanos = read_duration(took.buf, took.start, took.end)
+        if nanos >= 0:
+            add_duration(record, nanos)
     start = roles.text(rules.REQUEST_START)
     if start is not None and record.timestamp.kind == EXACT:
         began = ParsedTimestamp()
