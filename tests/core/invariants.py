@@ -71,10 +71,12 @@ def check_request(batch):
     assert batch.count > 1 or len(as_json) < MAX_REQUEST_BYTES
     if batch.signal == "logs":
         groups = message.resource_logs
-        items = [record for group in groups for scope in group.scope_logs for record in scope.log_records]
+        scopes = [scope.log_records for group in groups for scope in group.scope_logs]
     else:
         groups = message.resource_spans
-        items = [span for group in groups for scope in group.scope_spans for span in scope.spans]
+        scopes = [scope.spans for group in groups for scope in group.scope_spans]
+    assert all(scopes), "a scope is empty"
+    items = [item for scope in scopes for item in scope]
     assert len(items) == batch.count > 0
     for group in groups:
         check_keys(group.resource.attributes)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from otelconv.core.wire.to_json import to_json
-from tests.core.invariants import MESSAGES, check_log, check_protobuf, official_json, strict_json
+from tests.core.invariants import MESSAGES, check_log, check_output, check_protobuf, official_json, strict_json
 from tests.core.rig import CONSOLE, KLOG, KLOG_HEADER, Collected, convert, lines, one, said, typed, zap
 from tests.core.samples import ALL_ENTRIES, TOKEN, TOKEN_SIGNATURE, WRAPPERS, wrapped
 from tests.core.strategies import any_logs, damaged, json_values, keys, logs, messages, seeded
@@ -40,9 +40,11 @@ def test_json_of_the_cores_own_requests_means_the_same(signal):
             return {key: without_defaults(value) for key, value in kept.items()}
         return [without_defaults(item) for item in node] if isinstance(node, list) else node
 
-    (body,) = convert(lines(*ALL_ENTRIES)).bodies(signal)
-    ours = strict_json(to_json(body, signal == "traces"))
-    assert without_defaults(ours) == official_json(MESSAGES[signal].FromString(body))
+    bodies = convert(lines(*ALL_ENTRIES)).bodies(signal)
+    assert bodies
+    for body in bodies:
+        ours = strict_json(to_json(body, signal == "traces"))
+        assert without_defaults(ours) == official_json(MESSAGES[signal].FromString(body))
 
 
 @seeded
@@ -50,6 +52,12 @@ def test_json_of_the_cores_own_requests_means_the_same(signal):
 def test_the_size_of_chunks_and_requests_does_not_matter(data, size):
     chunked = convert(data, cuts=range(size, len(data), size), into=Collected(4096))
     assert chunked.content() == convert(data).content()
+
+
+def test_a_record_that_starts_the_next_request_leaves_no_empty_scope_behind():
+    result = convert(lines(*(zap(logger=f"part{number}") for number in range(200))), into=Collected(4096))
+    assert len(result.batches) > 1
+    check_output(result)
 
 
 @pytest.mark.parametrize("family", sorted(set(CHECKS) - {"protobuf"}))

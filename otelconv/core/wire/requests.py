@@ -47,6 +47,7 @@ class RequestBuilder:
         self._scope: Key | None = None
         self._resource_start: i64 = 0
         self._scope_start: i64 = 0
+        self._count_before_scope: i64 = 0
         self._item_start: i64 = 0
         self._streams: dict[int, tuple[int, int]] = {}
         self._oldest: i64 = 0
@@ -64,6 +65,7 @@ class RequestBuilder:
             self._close_scope()
             self._scope = scope
             self._scope_start = open_message(out, tags.SCOPE_GROUPS)
+            self._count_before_scope = self._count
             if scope is not unnamed:
                 if not scope.encoded_scope:
                     scope.encoded_scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
@@ -110,9 +112,13 @@ class RequestBuilder:
         self._streams = {}
 
     def _close_scope(self) -> None:
-        if self._scope is not None:
+        if self._scope is None:
+            return
+        if self._count == self._count_before_scope:  # Every item of the group was discarded.
+            self.out.truncate(self._scope_start - OPENING_BYTES)
+        else:
             close_message(self.out, self._scope_start)
-            self._scope = None
+        self._scope = None
 
     def _close_resource(self) -> None:
         resource = self._resource
