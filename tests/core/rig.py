@@ -10,6 +10,7 @@ import pytest
 
 from otelconv.core import converter as converter_module
 from otelconv.core.counts import Counts
+from otelconv.core.traces.facts import Facts
 from otelconv.formats.encodings import RequestEncoding
 from otelconv.formats.plain import read_records, read_spans
 from otelconv.options import ParseOptions
@@ -122,21 +123,29 @@ def convert(text, *, cuts=(), resume=False, modified=FILE_TIME, head=None, tail=
     result = into or Collected()
     settings = reading(**options)
     pipeline = Pipeline(settings, result)
+    waiting = []
     head = data[: 1 << 20] if head is None else head
     converter = pipeline.start(writer or ResourceHint("app"), "logs/app.log", head, tail, modified)
     for start, end in pairwise([0, *sorted(cuts), len(data)]):
         pipeline.feed(converter, data[start:end])
         if resume:
             pipeline.ship()
-            pipeline.submit(pipeline.correlator.join(is_end=True))
+            waiting += waiting_facts(pipeline)
             source, reconciles = json.loads(json.dumps([converter.snapshot(), open_reconciles(pipeline)]))
             result.counts.add(pipeline.counts)
             pipeline = Pipeline(settings, result, reconciles)
             converter = pipeline.resume(source)
+    pipeline.correlator.add(waiting)
     converter.finish()
     pipeline.ship(reconcile_idle=0)
     result.counts.add(pipeline.counts)
     return result
+
+
+def waiting_facts(pipeline):
+    """What a state folder would hand to the next run. A database file at every cut would be too slow."""
+    store = pipeline.correlator._store
+    return [Facts(batch.kind, store.read(batch), batch.items) for batch in store.batches]
 
 
 def open_reconciles(pipeline):
