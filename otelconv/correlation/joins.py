@@ -24,11 +24,13 @@ class Joins:
     def __init__(self, store: FactStore, driver: Driver) -> None:
         self._store = store
         self._driver = driver
-        self._requests = RequestIndex(store.db, driver.context.settings.shift)
-        self._reconciles = ReconcileIndex(store.db, driver.context.settings.shift)
+        settings = driver.context.settings
+        period = settings.filter.since, settings.filter.until
+        self._requests = RequestIndex(store.db, settings.shift, *period)
+        self._reconciles = ReconcileIndex(store.db, settings.shift, *period)
         self._groups = LifecycleGroups(store.db)
         # Conditions can leave out a rival, after which a match of key and time would only seem to be the single one.
-        self._infers = not driver.context.settings.filter.conditions
+        self._infers = not settings.filter.conditions
 
     def new_spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[EncodedRequest]:
         """Index what the due batches need, and yield the spans that their records give."""

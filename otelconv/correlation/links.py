@@ -57,9 +57,11 @@ class _Reconcile(NamedTuple):
 class ReconcileIndex:
     """The reconciles that name an object. It shares its database with the index of requests."""
 
-    def __init__(self, db: Connection, shift: int) -> None:
+    def __init__(self, db: Connection, shift: int, since: int, until: int) -> None:
         self._db = db
         self._shift = shift
+        # A write near either end of the run's period can belong to a reconcile whose lines are outside it.
+        self._earliest_write, self._latest_write = since + _MAX_LEAD, until - _MAX_LAG
         self._callers: dict[str, str] = {}
         self._logs_afterwards: set[tuple[str, str]] = set()
         self._kinds: defaultdict[str, set[str]] = defaultdict(set)  # These are the kinds that each service reconciles.
@@ -129,7 +131,7 @@ class ReconcileIndex:
         ][:MAX_LINKS]
 
     def _fits(self, write: _Write) -> Iterator[tuple[object, ...]]:
-        if _NOT_OPERATORS.match(write.agent):
+        if _NOT_OPERATORS.match(write.agent) or write.start < self._earliest_write or write.finish > self._latest_write:
             return
         caller = f"{write.user} {write.agent.partition('/')[0]}"
         by_service: defaultdict[str, list[_Reconcile]] = defaultdict(list)

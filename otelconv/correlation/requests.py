@@ -43,9 +43,11 @@ class _Candidate(NamedTuple):
 class RequestIndex:
     """The requests that audit events and Trace blocks report, and the webhook calls that the blocks list."""
 
-    def __init__(self, db: Connection, shift: int) -> None:
+    def __init__(self, db: Connection, shift: int, since: int, until: int) -> None:
         self._db = db
         self._shift = shift
+        # A request is logged when it ends, so a call near either end of the run's period can have an unseen rival.
+        self._earliest_call, self._latest_call = since + _TOLERANCE, until - _LONGEST_REQUEST
         for statement in (
             "TABLE requests (trace, span, batch, start, finish, is_audited, method, resource, namespace, name, "
             "is_status, user, agent, pod, PRIMARY KEY (trace, span))",
@@ -92,6 +94,8 @@ class RequestIndex:
         return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
 
     def etcd_span(self, call: Fact) -> JoinedSpan | None:
+        if not self._earliest_call <= call.time <= self._latest_call:
+            return None
         old = _OLD_DURATION.search(call.body)
         took = (old[1] if old else str(call.attributes.get("took"))).encode()
         request = call.body if old else str(call.attributes.get("request"))

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.correlation.cluster import nanos
 from tests.correlation.requests import Run, audited, reconciled, spans_of, trace_id
 
 WHOLE_SECONDS = "%Y-%m-%dT%H:%M:%SZ"
@@ -62,6 +63,14 @@ def test_a_write_that_may_be_another_reconciles_is_not_linked(other, target, exp
 def test_a_controller_that_logs_afterwards_may_take_a_while():
     audit = [audited(11, 1.1, 1.2), audited(12, 1.4, 1.6, target="beds/north/status")]
     assert links(spans_of(gardener=[reconciled(1, 1.601)], audit=audit)) == {1: [11, 12]}
+
+
+@pytest.mark.parametrize(("since", "linked"), [(1.3, {}), (0.3, {1: [3]})])
+def test_a_period_that_hides_a_reconcile_does_not_give_its_write_to_another(since, linked):
+    run = Run(since=nanos(since))
+    run.read("gardener", reconciled(1, 1.200001), reconciled(2, 1.450001))
+    run.read("audit", audited(3, 1.4, 1.42, target="beds/north/status"))
+    assert links(run.finish()) == linked
 
 
 def test_a_token_names_the_pod_that_wrote():

@@ -105,6 +105,21 @@ def test_an_etcd_call_goes_to_the_one_request_that_fits(call, requests, owner):
     assert found == ([trace_id(owner)] if owner else [])
 
 
+@pytest.mark.parametrize(
+    ("rivals", "period", "count"),
+    [
+        ([audited(2, 1.1, 30)], {"until": nanos(20)}, 0),
+        ([audited(2, 1.1, 1.795)], {"since": nanos(1.798)}, 0),
+        ([], {"since": nanos(1), "until": nanos(70)}, 1),
+    ],
+)
+def test_a_period_that_can_hide_a_rival_gives_an_etcd_call_no_span(rivals, period, count):
+    run = Run(**period)
+    run.read("audit", audited(1, 1, 2), *rivals)
+    run.read("etcd", etcd_call(1.2, 1.8))
+    assert sum(span.name == "etcd Txn" for span in run.finish()) == count
+
+
 def test_a_shift_moves_the_whole_tree():
     run = Run(shift_ns=7 * MS)
     run.read("audit", audited(1, 1, 2))
