@@ -108,6 +108,7 @@ class BatchRun:
         # With a state folder, an interrupted run leaves its open reconciles and its facts for the next one.
         if not (self.report.interrupted and self.positions):
             self._pipeline.correlator.close_reconciles(0)
+            self._checkpoint()  # If the spans below cannot be delivered, the next run need not send any record again.
             for request in self._pipeline.correlator.join(is_end=True):
                 self._pipeline.submit([request])
                 yield

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.support import ending, line, numbered, numbers, started
+from tests.correlation.requests import block, reconciled, trace_id
 from tests.receiver import OK, Receiver
 from tests.support import run_cli
 
@@ -69,6 +70,21 @@ def test_a_line_that_was_sent_half_written_is_sent_again_whole(rig):
     rig.append(b"\n" + line("fourth"))
     rig.send()
     assert rig.bodies() == ["fourth"]
+
+
+def test_after_an_outage_of_the_last_spans_only_they_are_sent_again(rig):
+    rig.append(f"{reconciled(1, 1, 2)}\n".encode())
+    rig.send()
+    rig.append(f"{reconciled(2, 3, 4)}\n".encode())
+    (rig.folder / "other.log").write_text(f"{block(3, 5, 6)}\n")
+    rig.default = lambda request: 503 if request.signal == "traces" else OK
+    rig.send("--retry-for", "1s", status=1)
+    assert len(rig.bodies()) == 3
+    rig.default = OK
+    rig.send()
+    assert (rig.bodies(), sorted(span.trace_id.hex() for span in rig.spans())) == ([], [trace_id(2), trace_id(3)])
+    rig.send()
+    assert not rig.requests
 
 
 def test_a_reconcile_that_goes_on_in_the_next_run_gets_a_span_with_another_id(rig):
