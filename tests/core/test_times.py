@@ -268,3 +268,9 @@ def test_either_signal_alone_is_unchanged():
 
 def test_a_shift_to_before_the_epoch_stops_there():
     assert 0 < one(zap(), shift_ns=-at("08:00:00")).time_ns < SECOND
+
+
+@pytest.mark.parametrize(("arrived", "expected"), [("02.5", "02.5"), ("03.0002", "02.999999999"), ("03.5", "02")])
+def test_a_wrapper_refines_a_whole_second_without_leaving_it(arrived, expected):
+    line = f'2031-03-09T07:41:{arrived}Z stderr F {{"level":"info","ts":"2031-03-09T07:41:02Z","msg":"m"}}\n'
+    assert convert(line).records[0].time_ns == ns(f"2031-03-09 07:41:{expected}")

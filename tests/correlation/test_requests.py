@@ -134,3 +134,9 @@ def test_a_webhooks_records_have_the_ids_of_its_span(tmp_path, webhook_log):
     (span,) = (span for span in otelconv.spans(tmp_path) if span.name == "Admit")
     (record,) = otelconv.records(tmp_path, where=["body=Checking"])
     assert (record.trace_id, record.span_id) == (trace_id(1), span.span_id)
+
+
+def test_a_webhooks_call_ends_with_its_answer():
+    call = WEBHOOK_CALL.replace("200ms", "980ms").removesuffix("]")
+    spans = spans_of(apiserver=[block(1, 1, 2, call, ' ---"Request completed" 300ms (07:00:01.310)]')])
+    assert [span.duration_ns // MS for span in spans] == [1000, 300, 300]

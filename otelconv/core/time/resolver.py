@@ -146,8 +146,9 @@ class TimestampResolver:
             time = _valid(local - self._offset(timestamp, local, line))
         if time == 0:
             time = line.time or self.previous
-        elif timestamp.fraction_digits == 0 and line.time > time and line.time - time < SECOND:
-            time = line.time
+        elif timestamp.fraction_digits == 0 and line.time > time and line.time - time < SECOND + SECOND // 10:
+            # A line that was printed at the very end of its second can reach the wrapper in the next.
+            time = min(line.time, time + SECOND - 1)
         self.previous = time
         return time
 

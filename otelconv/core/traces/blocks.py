@@ -108,9 +108,12 @@ class TraceBlock:
             nested = starts_with(buf, text, end, b'["')
             depth = min(text - at, i64(len(parents)) - 1)
             parent = parents[depth]
+            answered = self._webhook_answer(buf, end, parent, start) if nested else i64(0)
             first, last = self._read_line(buf, text, end, parent, start)
             if first == 0:
                 continue
+            if answered and scan.ends_with(buf, text, find(buf, text + 2, end, QUOTE), b" webhook"):
+                last = min(last, answered)
             first = min(max(first, parent.start), parent.end)
             last = min(max(last, first), parent.end)
             written += 1
@@ -121,6 +124,20 @@ class TraceBlock:
             self._describe_item(spans)
             spans.put(resource, record.trace_high, record.trace_low, span, parent.span, first, last)
         return written
+
+    def _webhook_answer(self, buf: bytes, end: i64, parent: _ParentSpan, root: i64) -> i64:
+        """Return the end of the step after the line that ends at `end`, if it is a webhook's answer, or else 0.
+
+        A nested trace's printed length runs until the whole block is logged, so it includes any later wait for etcd.
+        """
+        if end == self._body.end:
+            return 0
+        at = end + 1 + self._prefix_size
+        end = self._line_end(at)
+        at = skip(buf, at, end, SPACE)
+        if not starts_with(buf, at, end, b'---"Request completed"'):
+            return 0
+        return self._read_line(buf, at, end, _ParentSpan(0, parent.start, parent.end), root)[1]
 
     def error(self, record: Record, start: i64) -> Field | None:
         """Return the last error that the block reports, unless a later step stored the object."""
