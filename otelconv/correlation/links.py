@@ -61,7 +61,7 @@ class ReconcileIndex:
         self._db = db
         self._shift = shift
         # A write near either end of the run's period can belong to a reconcile whose lines are outside it.
-        self._earliest_write, self._latest_write = since + _MAX_LEAD, until - _MAX_LAG
+        self._earliest_write, self._latest_write = since + _MAX_GAP + SECOND, until - _MAX_GAP
         self._callers: dict[str, str] = {}
         self._logs_afterwards: set[tuple[str, str]] = set()
         self._kinds: defaultdict[str, set[str]] = defaultdict(set)  # These are the kinds that each service reconciles.

@@ -65,7 +65,7 @@ def test_a_controller_that_logs_afterwards_may_take_a_while():
     assert links(spans_of(gardener=[reconciled(1, 1.601)], audit=audit)) == {1: [11, 12]}
 
 
-@pytest.mark.parametrize(("since", "linked"), [(1.3, {}), (0.3, {1: [3]})])
+@pytest.mark.parametrize(("since", "linked"), [(1.3, {}), (-1, {1: [3]})])
 def test_a_period_that_hides_a_reconcile_does_not_give_its_write_to_another(since, linked):
     run = Run(since=nanos(since))
     run.read("gardener", reconciled(1, 1.200001), reconciled(2, 1.450001))
