@@ -29,7 +29,7 @@ def _fits(value: Any, annotation: Any) -> bool:
     if kind is Mapping:
         return isinstance(value, Mapping) and all(_fits(k, parts[0]) and _fits(v, parts[1]) for k, v in value.items())
     if issubclass(kind, Collection) and parts:
-        is_list = isinstance(value, Collection) and not isinstance(value, str | bytes)
+        is_list = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
         return is_list and all(_fits(item, parts[0]) for item in value)
     return isinstance(value, kind)
 

@@ -85,8 +85,6 @@ def test_a_mistake_is_raised_by_the_call_itself(options, error):
 @pytest.mark.parametrize("name", otelconv.Options.__annotations__)
 @pytest.mark.parametrize("value", [1.5, b"x", [None], {"a": None}, object()])
 def test_an_option_of_the_wrong_type_is_named(name, value):
-    if name in ("mappings", "include", "exclude") and isinstance(value, dict):
-        value = {None: "a"}
     with pytest.raises(otelconv.UsageError, match=f"^{name} takes "):
         otelconv.records(OPERATOR, **{name: value})
 
