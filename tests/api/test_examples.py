@@ -25,6 +25,19 @@ def test_the_logs_lie_within_an_hour_whenever_they_were_cloned(tmp_path):
     assert max(times) - min(times) < timedelta(hours=1)
 
 
+def test_the_demo_and_the_docs_point_to_the_recorded_rollout(tmp_path):
+    clone = shutil.copytree(ROOT / "examples/rollout", tmp_path / "rollout")
+    for path in clone.iterdir():
+        os.utime(path, (2_000_000_000, 2_000_000_000))
+    spans = list(otelconv.spans(clone))
+    (rollout,) = [span for span in spans if span.name == "Roll out Deployment"]
+    names = sorted(span.name for span in spans if span.trace_id == rollout.trace_id)
+    assert names == ["Roll out Deployment", *["Schedule"] * 3, *["Start pod"] * 3]
+    assert [span.name for span in spans if (span.trace_id, span.span_id) in rollout.links] == ["Create deployments"]
+    for name in "Makefile", "docs/pod-traces.md":
+        assert f"/trace/{rollout.trace_id}" in (ROOT / name).read_text()
+
+
 def test_failed_reconciles(tmp_path):
     lines = run_example("failed_reconciles.py", EXAMPLE_LOGS / "operator.log", cwd=tmp_path).splitlines()
     assert "exceeded quota" in lines[0]
