@@ -25,7 +25,8 @@ def test_it_relays_until_sigterm_and_marks_all_that_it_logs(backend):
     assert "gRPC on 127.0.0.1:" in log[1] and "HTTP" not in log[1]
     age, made, delivered = log[2:]  # Its own lines came back, and caused none.
     assert "hours old" in age
-    assert made.endswith("Made 4 records (1 passed on unparsed) and 0 spans.\n")
+    # Its own two lines have a time but no dialect.
+    assert made.endswith("Made 4 records (3 passed on unparsed) and 0 spans.\n")
     assert delivered.endswith(" acknowledged 4 records.\n")
     assert all(OWN_LOG_MARK.decode() in line for line in log)
     assert attributes(backend.accepted()[0].message.resource_logs[-1].resource)["k8s.cluster.name"] == "test"
