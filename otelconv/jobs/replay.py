@@ -121,9 +121,10 @@ class _ItemFilter:
         return self._record_filter.keeps_record(time, item.severity_number)
 
     def _root_passes(self, span: Any) -> bool:
-        # A reconcile has records from its start to its end. Any other span is logged once, when it ends.
+        # These have records from their start to their end. Any other span is logged once, when it ends.
+        is_spread = f"{span.name} ".startswith(("Reconcile ", "Start pod ", "Roll out "))
         end: int = span.end_time_unix_nano
-        first: int = span.start_time_unix_nano if span.name.partition(" ")[0] == "Reconcile" else end
+        first: int = span.start_time_unix_nano if is_spread else end
         return self._record_filter.keeps_period(min(first, LAST_TIME), min(end, LAST_TIME))
 
 

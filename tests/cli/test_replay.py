@@ -54,11 +54,21 @@ def test_a_time_filter_keeps_the_spans_that_it_would_keep_of_the_logs(tmp_path, 
     middles = {(span.start_ns + span.end_ns) // 2 for span in spans if not span.parent_id and span.duration_ns > 10**7}
     assert len(middles) > 3
     assert any(span.parent_id for span in spans)
+    rollouts = [span for span in spans if span.name.startswith("Roll out")]
+    assert rollouts
     for middle in middles:
         option = {bound: datetime.fromtimestamp(middle / 1e9, UTC)}
-        expected, *replayed = (
+        of_logs, *replayed = (
             sorted(span.span_id for span in otelconv.spans(path, **option)) for path in (EXAMPLE_LOGS, traces, split)
         )
+        # A stored rollout that overlaps the range stays whole, where the logs in the range give only a part of it.
+        overlapping = {
+            root.trace_id
+            for root in rollouts
+            if (root.end_ns >= middle if bound == "since" else root.start_ns <= middle)
+        }
+        whole = [span.span_id for span in spans if span.trace_id in overlapping]
+        expected = sorted([*whole, *(span_id for span_id in of_logs if span_id not in whole)])
         assert replayed == [expected, expected]
 
 
