@@ -42,7 +42,9 @@ def test_one_file_of_each_style(log, name):
     log.write_bytes(inputs.text(name, SIZE))
     report = compared(log)
     assert report.tasks_repeated == 0
-    assert report.counts.unparsed == report.counts.damaged == 0
+    # These lines of Go's `log` have nothing but a time before their text, which counts as unparsed.
+    assert report.counts.unparsed == (report.counts.records if name == "go-log" else 0)
+    assert report.counts.damaged == 0
 
 
 def test_a_dump_of_many_containers(log):
