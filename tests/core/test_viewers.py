@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.core.rig import CONSOLE, ERROR, INFO, KLOG, WARN, at, convert, flag, lines, one, said, zap
 from tests.core.samples import ALL_ENTRIES, KUBECTL_TIME, TOKEN, TOKEN_SIGNATURE, VIEWERS, ZAP_STACK, journal_json
 from tests.core.strategies import seeded
+from tests.correlation.requests import block
 
 POD = "cart-6d7f8c9b5-k2j4h"
 STREAM = "kube-scheduler-" + "0123456789abcdef" * 2
@@ -126,6 +127,12 @@ def test_interleaved_writers_keep_their_own_entries():
 def test_a_message_of_several_lines_has_one_prefix_in_aws_tail():
     prefix = f"2031-03-09T07:41:02.500000+00:00 {STREAM} "
     assert convert(lines(prefix + KLOG + "one", "two", prefix + "app[3]: x")).messages == ["one\ntwo\napp[3]: x"]
+
+
+def test_a_line_of_a_trace_block_does_not_start_with_a_level():
+    text = block(1, 1, 2, '---"Object stored in database" 900ms (07:00:01.900)')
+    result = convert(lines(*("2031-03-09 07:00:02.000\t" + line for line in text.split("\n"))))
+    assert (len(result.records), len(result.spans)) == (1, 2)
 
 
 def test_grafanas_common_labels_name_the_writer():

@@ -126,7 +126,7 @@ def _starts_with_level(state: WrapperState, buf: bytes, at: i64, end: i64) -> bo
         end = text_end(buf)
     at = skip(buf, at, end, ord("["))
     after = skip_letters(buf, at, end)
-    if is_digit(buf[after]) or after == at:
+    if is_digit(buf[after]) or after == at or starts_with(buf, at, end, b"Trace["):
         return False
     return state.dialects.is_level(buf, at, after) or starts_with(buf, after, end, b"(-")
 
