@@ -1,11 +1,14 @@
 """Lays out the sections of `inspect` that say what went wrong and what was slow."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 from rich.text import Text
 
+from otelconv.core.resource import RANDOM_CHARACTER
 from otelconv.inspection.incidents import Incident
 from otelconv.inspection.latencies import RequestGroup, Start
 from otelconv.inspection.text import (
@@ -16,6 +19,7 @@ from otelconv.inspection.text import (
     clock,
     date,
     duration,
+    gist,
     heading,
     line,
     shortened,
@@ -23,36 +27,63 @@ from otelconv.inspection.text import (
     time_range,
 )
 
-_SHOWN = 9  # With these, the section fits a screen of 40 lines.
-_CLOCK_WIDTH = len("00:00:00 ")
+_SCREEN_ROWS = 40
+_MIN_SHOWN = 5  # A long path makes every command wrap, which must not crowd out the incidents.
+_TITLE_MARGIN = 64  # The clock and a title of usual length take this many columns.
+_MARGIN = INDENT * 2
 
 
 def what_went_wrong(incidents: list[Incident], command: Sequence[str], width: int, verbose: bool) -> Iterator[Text]:
     """Draw each incident as an interval on one time axis. `command` is `otelconv show` with the run's own input."""
-    shown = incidents if verbose else _weightiest(incidents)
-    if not shown:
+    if not incidents:
+        yield heading("What went wrong", "no restart, crash or shared failure was found")
         return
-    first, last = shown[0].first, max(incident.last for incident in shown)
+    shown = incidents if verbose else _one_screen(incidents, command, width)
+    first, last = min(incident.first for incident in shown), max(incident.last for incident in shown)
     more = f"; {len(shown)} of {len(incidents)}, -v lists all" if len(shown) < len(incidents) else ""
     yield heading("What went wrong", f"{time_range(first, last)} UTC{more}")
-    margin = INDENT + " " * _CLOCK_WIDTH
-    columns = width - len(margin)
     day = date(first)
     for incident in shown:
         if date(incident.first) != day:
             yield line(INDENT, (day := date(incident.first), "bold"))
-        start, end = (
-            (time - first) * (columns - 1) // max(last - first, 1) for time in (incident.first, incident.last)
-        )
-        style = DOUBTFUL if incident.kind in ("shared failure", "condition", "event") else BAD
-        bar = ("·" * start, FAINT), ("█" * (end - start + 1), style), ("·" * (columns - end - 1), FAINT)
-        yield line(INDENT, clock(incident.first), " ", *bar)
-        yield line(margin, (shortened(incident.title, columns, 0.75), "bold"))
-        if incident.detail:
-            yield line(margin, shortened(incident.detail, columns, 0.6))
-        for part in incident.parts if verbose else ():
-            yield _uncut(line(margin, INDENT, (part[:300], FAINT)))
-        yield suggestion(margin, *command, *incident.show)
+        yield from _describe(incident, _bar(incident, first, last, width), command, width, verbose)
+
+
+def _bar(incident: Incident, first: int, last: int, width: int) -> Text:
+    columns = min(width - _TITLE_MARGIN, width // 3)
+    start, end = ((time - first) * (columns - 1) // max(last - first, 1) for time in (incident.first, incident.last))
+    style = DOUBTFUL if incident.kind in ("shared failure", "condition", "event") else BAD
+    return line(("·" * start, FAINT), ("█" * (end - start + 1), style), ("·" * (columns - end - 1), FAINT))
+
+
+def _describe(incident: Incident, bar: Text, command: Sequence[str], width: int, verbose: bool) -> Iterator[Text]:
+    opening, free = line(INDENT, clock(incident.first), " ", bar, " "), width - len(_MARGIN)
+    title, subject = incident.title, ""
+    if opening.cell_len + len(title) > width:
+        title, _, subject = title.partition(": ")
+    yield line(opening, (title, "bold"))
+    if subject:
+        yield line(_MARGIN, (shortened(subject, free, 0.3), "bold"))
+    if len(incident.objects) > 1:
+        yield line(_MARGIN, (_listed([name.rpartition("/")[2] for name in incident.objects], free), "bold"))
+    if incident.detail:
+        yield line(_MARGIN, shortened(gist(incident.detail), free, 0.6))
+    for part in incident.parts if verbose else ():
+        yield _uncut(line(_MARGIN, INDENT, (part[:300], FAINT)))
+    yield suggestion(_MARGIN, *command, *incident.show)
+
+
+def _listed(names: list[str], width: int) -> str:
+    """Name the workloads of as many pods as fit, and count the rest."""
+    workloads = [name if count == 1 else f"{name} ({count})" for name, count in Counter(map(_workload, names)).items()]
+    text = workloads.pop(0)
+    while workloads and len(f"{text}, {workloads[0]}{' and 999 more' * (len(workloads) > 1)}") <= width:
+        text += f", {workloads.pop(0)}"
+    return f"{text} and {len(workloads)} more" if workloads else text
+
+
+def _workload(pod: str) -> str:
+    return re.sub(f"(-{RANDOM_CHARACTER}{{6,10}})?-{RANDOM_CHARACTER}{{5}}$", "", pod)
 
 
 def suggestion(margin: str, *words: str) -> Text:
@@ -64,14 +95,23 @@ def _uncut(text: Text) -> Text:
     return text
 
 
-def _weightiest(incidents: list[Incident]) -> list[Incident]:
+def _one_screen(incidents: list[Incident], command: Sequence[str], width: int) -> list[Incident]:
     """Choose by weight, which falls for each further incident of a kind, so that no kind hides the others."""
     seen: Counter[str] = Counter()
     weights = {}
     for incident in sorted(incidents, key=lambda incident: -incident.weight):
         weights[id(incident)] = incident.weight - 3 * seen[incident.kind]
         seen[incident.kind] += 1
-    chosen = set(sorted(weights, key=lambda key: -weights[key])[:_SHOWN])
+    chosen: set[int] = set()
+    days = set()  # The heading takes one row, and each further day another.
+    rows = 0
+    for incident in sorted(incidents, key=lambda incident: -weights[id(incident)]):
+        lines = _describe(incident, _bar(incident, incident.first, incident.last, width), command, width, False)
+        rows += sum(ceil(row.cell_len / width) if row.overflow == "ignore" else 1 for row in lines)
+        days.add(date(incident.first))
+        if rows + len(days) > _SCREEN_ROWS and len(chosen) >= _MIN_SHOWN:
+            break
+        chosen.add(id(incident))
     return [incident for incident in incidents if id(incident) in chosen]
 
 
@@ -79,12 +119,14 @@ def slow_requests(groups: list[RequestGroup], command: Sequence[str], width: int
     if not groups:
         return []
     rows = []
-    for group in groups:
+    users = [shortened(group.user, (width - 46) // 2, 0) or "unknown user" for group in groups]
+    free = width - 44 - max(map(len, users))
+    for group, user in zip(groups, users, strict=True):
         part, millis = max(("etcd", group.etcd_ms), ("webhook", group.webhook_ms), key=lambda each: each[1])
         rows.append(
             [
-                line(INDENT, shortened(group.user, (width - 46) // 2, 0)),
-                line(shortened(f"{group.verb} {group.resource}", (width - 46) // 2 + 2)),
+                line(INDENT, user),
+                line(shortened(f"{group.verb} {group.resource}", free)),
                 line(f"{group.slow:,}"),
                 line((f"{group.failed:,}", BAD if group.failed else FAINT)),
                 line(duration(group.duration_ms)),
@@ -99,7 +141,7 @@ def slow_requests(groups: list[RequestGroup], command: Sequence[str], width: int
 def slowest_starts(title: str, starts: list[Start], width: int) -> list[Text]:
     rows = [
         [
-            line(INDENT, (shortened(start.object, width - 44, 0.3), "" if start.error is None else BAD)),
+            line(INDENT, (shortened(start.object, width - 45, 0.3), "" if start.error is None else BAD)),
             line(duration(start.duration_ms)),
             line((shortened(f"{duration(start.step_ms)} {start.step}", 30, 0.75) if start.step else "", FAINT)),
         ]

@@ -7,6 +7,7 @@ components survived, and an error that many share counts for less each time that
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
@@ -108,7 +109,8 @@ class IncidentFinder:
         """Return them in time order."""
         restarts = sorted(self._restarts())
         found = [*self._shared_failures(), *_restart_incidents(restarts), *self._repeated_incidents(restarts)]
-        return sorted(found, key=lambda incident: (incident.first, incident.title))
+        # A pod's status gives whole seconds, which would put a restart before the failure that caused it.
+        return sorted(found, key=lambda each: (each.first // SECOND, each.kind == "restart", each.first, each.title))
 
     def _add_record(self, record: LogRecord) -> None:
         get, text, subject = record.attributes.get, _text_of(record), _object_of(record)
@@ -128,7 +130,10 @@ class IncidentFinder:
             title = f"{get('k8s.condition.type')!s}={get('k8s.condition.status')!s}: {subject}"
             self._count(("condition", title, subject, None), record.time_ns, text.partition("=")[2].partition(" ")[2])
         elif subject and _CRASH_LOOP.search(text):
-            self._count(("crash loop", f"Crash loop: {subject}", subject, None), record.time_ns, text)
+            loop = self._count(("crash loop", f"Crash loop: {subject}", subject, None), record.time_ns, text)
+            if began := get("k8s.event.start_time"):  # A repeated Event has the time of its last occurrence.
+                with suppress(ValueError):
+                    loop.first = min(loop.first, int(datetime.fromisoformat(str(began)).timestamp()) * SECOND)
         elif subject and get("k8s.event.reason") in _BAD_EVENTS:
             self._count(("event", f"{get('k8s.event.reason')!s}: {subject}", subject, None), record.time_ns, text)
         container = _ContainerName(
@@ -199,7 +204,9 @@ class IncidentFinder:
                 continue
             options = [f"--object={subject}"] if subject else []
             if kind == "fatal":
-                options += _period(seen.last - 10 * SECOND, seen.last) if subject else ["--min-severity=fatal"]
+                options += _period(seen.last - 10 * SECOND, seen.last) if subject else ["--where=severity=FATAL"]
+            elif kind != "start":
+                options += _period(seen.first - _SHUTDOWN, seen.last)
             times = f" ({seen.count:,} times)" if seen.count > 1 and kind in ("fatal", "event") else ""
             weight: float = (
                 45 if subject.startswith("node/") else {"fatal": 30, "start": 28, "crash loop": 29}.get(kind, 25)
@@ -240,10 +247,10 @@ def _shared_failure(wording: int, text: str, writers: dict[str, int], recurrence
         title = (
             f"{count} components lost their leader election" if count > 1 else f"Lost its leader election: {names[0]}"
         )
-        options = [*_period(first, last + SECOND), "--where=body~(?i)renew lease|leader ?election"]
+        options = [*_period(first, last + SECOND), "--where=body~(?i)renew lease|election lost"]
         return Incident("lost leadership", first, last, title + within, text, 24 + 2 * count, options, names)
     title = f"{count} components logged the same error{within}"
-    options = [*_period(first, min(last, first + 60 * SECOND)), "--min-severity=error"]
+    options = [*_period(first, min(last, first + 60 * SECOND)), "--where=severity~ERROR|FATAL"]
     return Incident("shared failure", first, last, title, text, 10 + count / recurrences**0.5, options, names)
 
 
@@ -256,13 +263,16 @@ def _restart_incidents(restarts: list[_Restart]) -> Iterator[Incident]:
                 by_container[restart.container].append(restart)
             continue
         first, last = moment[0].time, moment[-1].time
-        reasons = Counter(restart.reason for restart in moment if restart.reason).most_common(2)
+        reasons = Counter(each.reason.removeprefix("Error, ") for each in moment if each.reason).most_common(2)
         title = f"{len(moment)} containers restarted"
-        title += f" ({'; '.join(f'{count} {reason}' for reason, count in reasons)})" if reasons else ""
+        counted = (reason if count == len(moment) else f"{count}x {reason}" for reason, count in reasons)
+        title += f" ({'; '.join(counted)})" if reasons else ""
         example = _most_typical(moment)
-        detail = f"{example.container.name}: {example.last_line or example.reason}"
+        detail = f"{example.container.name}: {example.last_line}" if example.last_line else ""
         parts = [f"{'/'.join(each.container)} ({each.reason or 'no status'}): {each.last_line}" for each in moment]
-        yield Incident("restart", first, last, title, detail, 30 + len(pods), _around(example), pods, parts)
+        # Without a log to read, the statuses of all the containers say more than one pod's records.
+        options = _around(example) if detail else [*_period(first, last), "--where=process.exit.code!="]
+        yield Incident("restart", first, last, title, detail, 30 + len(pods), options, pods, parts)
     for container, own in by_container.items():
         latest, pod = own[-1], _pod_of(container)
         count = max(len(own) * bool(latest.restarts), *(restart.restarts for restart in own))
@@ -273,7 +283,7 @@ def _restart_incidents(restarts: list[_Restart]) -> Iterator[Incident]:
 
 
 def _around(restart: _Restart) -> list[str]:
-    return [f"--object={_pod_of(restart.container)}", *_period(restart.time - _SHUTDOWN, restart.time + _MOMENT)]
+    return [f"--object={_pod_of(restart.container)}", *_period(restart.time - _SHUTDOWN, restart.time + _LAST_WORDS)]
 
 
 def _most_typical(restarts: Sequence[_Restart]) -> _Restart:

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, read_duration
@@ -49,6 +49,12 @@ class Start:
     step_ms: float = 0
 
 
+class _Step(NamedTuple):
+    start: int
+    end: int
+    name: str
+
+
 @dataclass(slots=True)
 class _Request:
     """A request's spans come in any order, so its outermost may still be missing."""
@@ -64,20 +70,18 @@ class Latencies:
     def __init__(self) -> None:
         self.is_exact = True
         self._requests: dict[str, _Request] = {}
-        self._starts: dict[str, Start] = {}
+        self._starts: dict[str, tuple[Start, list[_Step]]] = {}
 
     def add(self, span: Span) -> None:
         millis = span.duration_ns / 1e6
         parent = self._starts.get(span.parent_id)
-        if parent and span.name in _STEP_NAMES and millis > parent.step_ms:
-            parent.step = (
-                f"{span.name} {span.attributes.get('k8s.object.name')!s}" if span.name == "Start pod" else span.name
-            )
-            parent.step_ms = millis
+        if parent and span.name in _STEP_NAMES:
+            name = f"{span.name} {span.attributes.get('k8s.object.name')!s}" if span.name == "Start pod" else span.name
+            parent[1].append(_Step(span.start_ns, span.end_ns, name))
         if span.name == "Start pod" or span.name.startswith("Roll out "):
             subject = f"{span.attributes.get('k8s.namespace.name')!s}/{span.attributes.get('k8s.object.name')!s}"
-            self._starts[span.span_id] = Start(span.name, subject, span.start_ns, millis, span.error, span.trace_id)
-            self._starts = self._bounded(self._starts, lambda start: start.duration_ms)
+            self._starts[span.span_id] = Start(span.name, subject, span.start_ns, millis, span.error, span.trace_id), []
+            self._starts = self._bounded(self._starts, lambda each: each[0].duration_ms)
         elif span.kind == SERVER and not span.parent_id and (span.duration_ns >= SLOW or span.error is not None):
             span.attributes = {
                 key: value for key, value in span.attributes.items() if key.startswith(("user", _LATENCY))
@@ -112,7 +116,9 @@ class Latencies:
         return [groups[key] for key in sorted(groups, key=lambda key: (-total[key], key))]
 
     def slowest_starts(self, name: str) -> list[Start]:
-        starts = (start for start in self._starts.values() if start.name.startswith(name))
+        starts = (
+            _with_longest_step(start, steps) for start, steps in self._starts.values() if start.name.startswith(name)
+        )
         return sorted(starts, key=lambda start: (-start.duration_ms, start.object))
 
     def _request(self, span: Span) -> _Request:
@@ -124,6 +130,21 @@ class Latencies:
             return items
         self.is_exact = False
         return dict(nlargest(MAX_KEPT // 2, items.items(), key=lambda item: length(item[1])))
+
+
+def _with_longest_step(start: Start, steps: list[_Step]) -> Start:
+    """The time between two steps counts as a step, since a start can spend most of its time where nothing is logged."""
+    if not steps:
+        return start
+    waits = []
+    reached, latest = start.start, ""
+    for step in sorted(steps):
+        waits.append(_Step(reached, step.start, f"before {step.name}"))
+        if step.end >= reached:
+            reached, latest = step.end, step.name
+    waits.append(_Step(reached, start.start + int(start.duration_ms * MILLISECOND), f"after {latest}"))
+    longest = max(steps + waits, key=lambda step: step.end - step.start)
+    return replace(start, step=longest.name, step_ms=(longest.end - longest.start) / 1e6)
 
 
 def _stated(span: Span, part: str) -> int:

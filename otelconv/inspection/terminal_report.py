@@ -38,7 +38,9 @@ class TerminalReport:
 
     def draw(self, findings: Findings) -> str:
         sections = [
-            incident_report.what_went_wrong(findings.incidents, self._show_command, self._width, self._verbose),
+            incident_report.what_went_wrong(findings.incidents, self._show_command, self._width, self._verbose)
+            if findings.records
+            else (),
             charts.timeline(findings, self._width) if findings.timeline else (),
             self._errors(findings),
             self._reconciles(findings),
@@ -145,11 +147,14 @@ class TerminalReport:
         margin = " " * (len(INDENT + GAP) + digits)
         free = self._width - len(margin)
         who = shortened(who, free // 3)
+        what, error = text.gist(what), text.gist(group.error)
+        if not error and len(who + GAP + what) > free:
+            what, error = "", what
         # The end of a Go error names its cause.
         what = shortened(what, free - len(who + GAP), 0.6)
         yield line(INDENT, (f"{group.count:>{digits},}", BAD), GAP, (who, "bold"), GAP, what)
-        if group.error:
-            yield line(margin, (shortened(group.error, free, 0.6), BAD))
+        if error:
+            yield line(margin, (shortened(error, free, 0.6), BAD))
         when = line((time_range(group.first, group.last), FAINT))
         yield from text.one_or_two_lines(margin, when, text.trace_label(group.trace_id), self._width)
 

@@ -1,5 +1,6 @@
 """Builds lines of styled text for `inspect`. Log text is made printable, and is never read as markup."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ GAP = "  "
 FAINT = "dim"
 BAD = "red"
 DOUBTFUL = "yellow"
+# client-go starts a logged Event with the object's whole reference, and a failed watch with a place in its source.
+_PREAMBLE = re.compile(r"Event\(v1\.ObjectReference\{.*?\}\): type: '\w+' reason: '\w+' |\S+/\S+\.go:\d+: ")
 
 
 def line(*pieces: str | tuple[str, str] | Text) -> Text:
@@ -40,6 +43,12 @@ def trace_label(trace_id: str) -> Text:
 def one_or_two_lines(margin: str, first: Text, second: Text, width: int) -> list[Text]:
     together = line(margin, first, GAP, second)
     return [together] if together.cell_len <= width else [line(margin, first), line(margin, second)]
+
+
+def gist(message: str) -> str:
+    """Leave out a start that would fill the line and is the same for unlike messages."""
+    preamble = _PREAMBLE.match(message)
+    return message[preamble.end() :] if preamble else message
 
 
 def shortened(text: str, width: int, keep_start: float = 1.0) -> str:
