@@ -32,6 +32,15 @@ _ACCEPT: Final = _ASCII_SIZE
 _NOT_COMPUTED: Final = -1
 
 
+def _characters_of(item: Any, flags: int) -> str:
+    """Return the ASCII characters that match an item of a parsed pattern that takes one character."""
+    return "".join(_COMPILER.compile(_PARSER.SubPattern(_PARSER.State(), [item]), flags).findall(_ASCII))
+
+
+# Patterns repeat a few classes of characters many times, and compiling each anew would delay every start.
+_shared_characters_of: Final = lru_cache(_characters_of)
+
+
 @final
 class Prefilter:
     """The states are computed when a line first needs them, so an object serves one thread."""
@@ -92,8 +101,8 @@ class Prefilter:
             if name == "LITERAL" and not flags & IGNORECASE:
                 following = self._add_node(chr(argument), [following])
             elif name in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
-                one_character = _COMPILER.compile(_PARSER.SubPattern(_PARSER.State(), [(operation, argument)]), flags)
-                following = self._add_node("".join(one_character.findall(_ASCII)), [following])
+                item = operation, tuple(argument) if name == "IN" else argument
+                following = self._add_node(_shared_characters_of(item, flags), [following])
             elif name == "SUBPATTERN":
                 following = self._add_sequence(argument[3], (flags | argument[1]) & ~argument[2], following)
             elif name == "BRANCH":
