@@ -51,7 +51,8 @@ _GO_STRING: Final = LazyPattern(rb'string\(\\*+"([A-Za-z0-9+/=]++)\\*+"')
 # These rows and values of a Go diff only open or close something, or say what it leaves out.
 _GO_SYNTAX: Final = LazyPattern(rb'[{}(),\\" ]*+|(?:bytes|strings)\.Join\(\{|\.\.\. // \d++ \w++ \w++|nil,')
 _LAST_PAIR: Final = LazyPattern(rb"(?<![\w.-])(?P<key>kind|data|stringData):(?: ++|$)(?:Secret)?$")
-_ESCAPED_LINE_END: Final = LazyPattern(rb"(?<!\\)(\\++)n")
+# The first backslash stands before the assertion, because a search skips quickly only to a leading character.
+_ESCAPED_LINE_END: Final = LazyPattern(rb"(\\(?<!\\\\)\\*+)n")
 _BLOCK_INDICATOR: Final = LazyPattern(rb"(?:\||>|\\++u003e)[-+]?\d?")
 
 

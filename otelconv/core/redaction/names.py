@@ -71,6 +71,10 @@ class SecretNames:
     def __init__(self, secrets: list[SecretRule]) -> None:
         self.rules: Final = secrets
         self._known: Final[dict[bytes, SecretRule | None]] = {}
+        self._keyword_letters: Final = [
+            [keyword.lower().translate(None, _PUNCTUATION) for keyword in secret.keywords if secret.name is not None]
+            for secret in secrets
+        ]
 
     def rule_for(self, name: bytes) -> SecretRule | None:
         if name not in self._known:
@@ -81,9 +85,9 @@ class SecretNames:
 
     def _first_rule(self, words: bytes) -> SecretRule | None:
         letters = words.lower().replace(b"_", b"")
-        for secret in self.rules:
+        for secret, keywords in zip(self.rules, self._keyword_letters, strict=True):
             # Testing the keywords first spares most runs the compiling of most patterns.
-            has_keyword = any(keyword.lower().translate(None, _PUNCTUATION) in letters for keyword in secret.keywords)
+            has_keyword = any(keyword in letters for keyword in keywords)
             if secret.name is not None and has_keyword and secret.name.get().search(words):
                 return secret
         return None

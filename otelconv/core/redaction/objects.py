@@ -18,8 +18,9 @@ from otelconv.core.redaction.text import (
 )
 from otelconv.core.scan import SPACE, ends_with, is_word, skip, starts_with
 
+# This finds `data` and `stringData`. It starts with their first letters, to which a search skips quickly.
 _DATA: Final = LazyPattern(
-    rb"""(?<![\w.:/-])(?:[Ss]tringData|[Dd]ata)\\*+["']? ?[:=] ?"""
+    rb"""[SsDd](?<![\w.:/-].)(?:(?<=[Ss])tringData|(?<=[Dd])ata)\\*+["']? ?[:=] ?"""
     rb"(?:map\[string\](?:\[\]\w++|string|interface \{\})\{|map\[|\{)"
 )
 _PATCH_PATH: Final = LazyPattern(rb'"path\\*+": ?\\*+"/(?:data|stringData)\b')

@@ -19,9 +19,8 @@ _TOKEN_REST: Final = LazyPattern(
     rb"""[\w.~+/-]{8,}+=*+(?![^\s"',;)\]}&\\])"""
 )
 # .NET's JSON, nginx, HTML and URLs write a quote as a code.
-_CODE: Final = rb"(?<!\\)\\++(?:u002|x2)[27]|&quot;|&#3[49];|%22"
-_CODED_QUOTE: Final = LazyPattern(_CODE)
-_DELIMITING_CODE: Final = LazyPattern(rb"(?<=[=\[{ ])(%s)|(%s)(?=:|%%3A)" % (_CODE, _CODE))
+# Each alternative starts with a character and not with an assertion, which lets a search skip quickly to it.
+_CODED_QUOTE: Final = LazyPattern(rb"\\(?<!\\\\)\\*+(?:u002|x2)[27]|&quot;|&#3[49];|%22")
 _JSON_STRING: Final = LazyPattern(rb'"((?:[^"\\]++|\\.)*+)"')
 _JSON_NUMBERS: Final = LazyPattern(rb"-?\d[\d.eE+-]*+(?:, ?\d++)*+")
 
@@ -103,7 +102,11 @@ def _with_plain_quotes(text: bytes) -> bytes:
     """Respell the coded quotes that delimit strings as escaped quotes of the same length, which the scanners know."""
     if not (b"u002" in text or b"\\x2" in text or b"&quot;" in text or b"&#3" in text or b"%22" in text):
         return text
-    delimiters = {before or after for before, after in _DELIMITING_CODE.get().findall(text)}
+    delimiters = {
+        found[0]
+        for found in _CODED_QUOTE.get().finditer(text)
+        if text.endswith((b"=", b"[", b"{", b" "), 0, found.start()) or text.startswith((b":", b"%3A"), found.end())
+    }
 
     def respelled(code: re.Match[bytes]) -> bytes:
         quote = b"'" if code[0].endswith((b"7", b"9;")) else b'"'
