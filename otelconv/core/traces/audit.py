@@ -76,6 +76,9 @@ class AuditTracer:
         self._response: Final = keys.declare(b"responseStatus")
         self._message: Final = keys.declare(b"message")
         self._operations: Final[dict[tuple[Key, bytes], _Operation]] = {}
+        # Every event's `level` is looked up as a severity, and the key table answers quickly only for words it holds.
+        for level in b"Metadata", b"Request", b"RequestResponse":
+            keys.declare(level)
 
     def start_of_finished(self) -> i64:
         """Return the start of the request if the record is the last audit event of one that gets a span, else 0."""
