@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, auto
+from typing import NamedTuple
 
 from otelconv.correlation.model import Fact
 
@@ -41,8 +42,7 @@ class Step(IntEnum):
     RUNNING = auto()
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class ObjectName:
+class ObjectName(NamedTuple):
     """An object's namespace, kind and name. Objects of different UIDs can have it, one after another."""
 
     namespace: str
@@ -77,7 +77,8 @@ class Observation:
 def observations_of(facts: Iterable[Fact]) -> list[Observation]:
     """Return the observations in order of time, each once, whatever the order of the facts."""
     found = [each for fact in facts for each in _read(fact)]
-    found.sort(key=lambda each: (each, sorted(map(repr, each.fact.resource.items())), each.fact.span_id))
+    # The time comes first only because two numbers compare far more quickly than two observations.
+    found.sort(key=lambda each: (each.time, each, sorted(map(repr, each.fact.resource.items())), each.fact.span_id))
     return list(dict.fromkeys(found))
 
 
@@ -96,7 +97,7 @@ def _text(fact: Fact, key: str, member: str = "") -> str:
 
 
 def _read(fact: Fact) -> Iterator[Observation]:
-    subject = ObjectName(*(_text(fact, key) for key in ("k8s.namespace.name", "k8s.object.kind", "k8s.object.name")))
+    subject = ObjectName(*[_text(fact, key) for key in ("k8s.namespace.name", "k8s.object.kind", "k8s.object.name")])
     base = Observation(fact.time, Step.WRITTEN, subject, _text(fact, "k8s.object.uid") or _text(fact, "podUID"), fact)
     if not subject.namespace or not fact.time:
         return
