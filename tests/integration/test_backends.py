@@ -103,16 +103,22 @@ def test_shift_time_brings_old_records_into_victorialogs_retention(tmp_path):
 def test_jaeger_shows_the_apiserver_span_tree():
     with jaeger() as backend:
         send(EXAMPLE_LOGS, "--endpoint", backend.http_url, "--no-logs")
-        trace = wait_until(lambda: backend.trace("54bd279a38e94ea48168633db65c542a"), "the trace")
-    names = {span["spanID"]: span["operationName"] for span in trace["spans"]}
-    parents = {span["operationName"]: [names[ref["spanID"]] for ref in span["references"]] for span in trace["spans"]}
+        trace_id = "54bd279a38e94ea48168633db65c542a"
+        # The request's span and those of its block arrive in separate requests.
+        wait_until(lambda: (found := backend.trace(trace_id)) and len(found["spans"]) >= 5, "the whole trace")
+        trace = backend.trace(trace_id)
+    (request,) = (span for span in trace["spans"] if not span["references"])
+    names = {span["spanID"]: span["operationName"] for span in trace["spans"]} | {request["spanID"]: "the request"}
+    parents = {names[span["spanID"]]: [names[ref["spanID"]] for ref in span["references"]] for span in trace["spans"]}
+    assert request["operationName"] == "Patch pods"
     assert parents == {
-        "Patch pods": [],
+        "the request": [],
+        "Patch pods": ["the request"],
         "GuaranteedUpdate etcd3": ["Patch pods"],
         "Txn call completed": ["GuaranteedUpdate etcd3"],
         "Object stored in database": ["Patch pods"],
     }
-    assert max(span["duration"] for span in trace["spans"]) == 1_298_563
+    assert sorted(span["duration"] for span in trace["spans"])[-2:] == [1_298_563, 1_299_165]
     assert {process["serviceName"] for process in trace["processes"].values()} == {"kube-apiserver"}
     assert not any(span["warnings"] for span in trace["spans"])
 
