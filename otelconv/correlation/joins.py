@@ -77,22 +77,26 @@ class Joins:
 
     def _with_parent(self, reader: RequestReader) -> bytes:
         at, end, span = reader.start, reader.end, reader.content()
-        if reader.find(at, end, tags.SPAN_PARENT_ID):
-            return span
-        parent = self._requests.parent_of_block(
-            _field(reader, at, end, tags.SPAN_TRACE_ID), _field(reader, at, end, tags.SPAN_ID)
-        )
-        # Only the outermost span is the server's, or metrics made from spans would count the request twice.
-        return (
-            reader.without(at, end, tags.SPAN_KIND) + INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
-            if parent
-            else span
-        )
+        trace = _field(reader, at, end, tags.SPAN_TRACE_ID)
+        is_root = not reader.find(at, end, tags.SPAN_PARENT_ID)
+        if is_root and (parent := self._requests.parent_of_block(trace, _field(reader, at, end, tags.SPAN_ID))):
+            # Only the outermost span is the server's, or metrics made from spans would count the request twice.
+            span = reader.without(at, end, tags.SPAN_KIND) + INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
+        lead = self._requests.lead_of_blocks(trace)
+        return _delayed(span, lead) if lead else span
 
     def _with_links(self, reader: RequestReader) -> bytes:
         span = reader.content()
         links = self._reconciles.links_of(_field(reader, reader.start, reader.end, tags.SPAN_ID))
         return span + encode_links(links)
+
+
+def _delayed(span: bytes, nanos: int) -> bytes:
+    reader, moved = RequestReader(span), bytearray(span)
+    for tag in (tags.SPAN_START_TIME, tags.SPAN_END_TIME):
+        time = reader.time(0, len(span), tag)
+        moved[reader.start : reader.end] = (time + nanos).to_bytes(8, "little")
+    return bytes(moved)
 
 
 def _field(reader: RequestReader, at: int, end: int, tag: int) -> bytes:

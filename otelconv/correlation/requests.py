@@ -93,6 +93,14 @@ class RequestIndex:
         # A block prints no zone, so its time can be off where its id is certain.
         return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
 
+    def lead_of_blocks(self, trace: bytes) -> int:
+        """Return by how much a block seems to start before its request, because its start is cut to milliseconds."""
+        query = (
+            "SELECT max(request.start - block.start) FROM requests request JOIN requests block USING (trace) "
+            "WHERE trace = ? AND request.is_audited AND NOT block.is_audited AND request.start - block.start < ?"
+        )
+        return max(self._db.execute(query, (trace, MILLISECOND)).fetchone()[0] or 0, 0)
+
     def etcd_span(self, call: Fact) -> JoinedSpan | None:
         if not self._earliest_call <= call.time <= self._latest_call:
             return None

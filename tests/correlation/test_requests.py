@@ -120,6 +120,13 @@ def test_a_period_that_can_hide_a_rival_gives_an_etcd_call_no_span(rivals, perio
     assert sum(span.name == "etcd Txn" for span in run.finish()) == count
 
 
+def test_a_block_does_not_start_before_its_request_for_lack_of_digits():
+    spans = spans_of(audit=[audited(1, 1.0004, 2.1)], apiserver=[block(1, 1, 2, WEBHOOK_CALL)])
+    request, root, step = sorted(spans, key=lambda span: -span.duration_ns)
+    assert (request.start_ns, root.start_ns, root.duration_ns) == (nanos(1.0004), nanos(1.0004), 1000 * MS)
+    assert (step.start_ns, step.duration_ns) == (nanos(1.0104), 200 * MS)
+
+
 def test_a_shift_moves_the_whole_tree():
     run = Run(shift_ns=7 * MS)
     run.read("audit", audited(1, 1, 2))
