@@ -50,18 +50,22 @@ def test_a_slow_request_leads_from_its_record_to_its_trace_and_its_audit_events(
         }
         succeed("send", archive, env=env)
         (block,) = logs.query('duration_ms:>500 user_agent.original:="otelconv-test" verb:=PATCH span_id:*')
-        trace = wait_until(lambda: traces.trace(block["trace_id"]), "the trace")
+        wait_until(lambda: block["span_id"] in str(traces.trace(block["trace_id"])), "the block's span")
+        trace = traces.trace(block["trace_id"])
         request = logs.query(f"trace_id:={block['trace_id']}")
 
     assert f"trace {block['trace_id']}" in succeed("inspect", archive)
 
     (root,) = [span for span in trace["spans"] if not span["references"]]
-    assert (root["operationName"], root["spanID"]) == ("Patch namespaces", block["span_id"])
-    assert root["duration"] == pytest.approx(float(block["duration_ms"]) * 1000, abs=1)
+    (below,) = [span for span in trace["spans"] if span["spanID"] == block["span_id"]]
+    assert root["operationName"] == below["operationName"] == "Patch namespaces"
+    assert [reference["spanID"] for reference in below["references"]] == [root["spanID"]]
+    assert below["duration"] == pytest.approx(float(block["duration_ms"]) * 1000, abs=1)
     assert "GuaranteedUpdate etcd3" in {span["operationName"] for span in trace["spans"]}
 
     events = {row["stage"]: row for row in request if row["log.file.name"] == "audit.log"}
     assert events.keys() == {"RequestReceived", "ResponseComplete"}
+    assert events["ResponseComplete"]["span_id"] == root["spanID"]
     assert events["ResponseComplete"]["user.name"] == "admin"
     assert events["ResponseComplete"]["http.response.status_code"] == "200"
     assert [row["http.response.status_code"] for row in request if row["_msg"] == "HTTP"] == ["200"]
