@@ -92,14 +92,15 @@ def test_every_file_is_described():
 
 @pytest.mark.parametrize("file", sorted(set(CALLS) - {"trace.log", "panic.log"}))
 def test_calls_are_recovered(file):
-    for record, call in zip(converted(file).records, CALLS[file], strict=True):
-        assert (record.scope, flag(record)) == (call["logger"], None)
+    for number, (record, call) in enumerate(zip(converted(file).records, CALLS[file], strict=True)):
+        has_only_a_time = file == "go-log.log" and number < 2  # These calls use Go's default flags.
+        assert (record.scope, flag(record)) == (call["logger"], "unparsed" if has_only_a_time else None)
         assert record.body == call["message"] if call["message"] else record.body.endswith("] ")
         assert record.severity == expected_severity(file, call)
         assert ("exception.stacktrace" in record.attributes) == call.get("stack", False)
         if "time_unix_nano" in call:
             assert abs(record.time_ns - call["time_unix_nano"]) < resolution(file)
-        wanted = expected_fields(file, call)
+        wanted = expected_fields(file, call) | ({"otelconv.flag": "unparsed"} if has_only_a_time else {})
         found = {key: value for key, value in said(record).items() if key in wanted or not key.startswith(ADDED)}
         assert typed(found) == typed(wanted)
 
