@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Connection
+from sys import intern
+from typing import Any
 
 from otelconv.correlation.lifecycle import group_of, traces_of
 from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, JoinedSpan
@@ -70,6 +72,7 @@ class LifecycleGroups:
                     yield from unsent
                 elif unsent:
                     group.waiting[trace.spans[0].trace_id] = since, state
+            facts.clear()  # Otherwise two parts would be in memory while the next one is read.
 
 
 def _dumped(fact: Fact) -> str:
@@ -77,6 +80,14 @@ def _dumped(fact: Fact) -> str:
     return json.dumps([fact.time, fact.severity, fact.body, fact.attributes, fact.resource, *ids], default=repr)
 
 
+def _interned(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A group's facts repeat their keys and most of their values, so sharing them saves much memory."""
+    return {intern(key): intern(value) if isinstance(value, str) else value for key, value in pairs}
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_interned)
+
+
 def _loaded(text: str) -> Fact:
-    time, severity, body, attributes, resource, trace, span = json.loads(text)
+    time, severity, body, attributes, resource, trace, span = _DECODER.decode(text)
     return Fact(time, severity, body, attributes, resource, bytes.fromhex(trace), bytes.fromhex(span))
