@@ -4,20 +4,18 @@ At the end of a run every trace is sent. In a live run a trace is sent once it i
 while, or else when it has waited for as long as facts are kept. Spans that it gains after that are sent likewise.
 """
 
-import json
+import marshal
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Connection
-from sys import intern
-from typing import Any
 
 from otelconv.correlation.lifecycle import group_of, traces_of
 from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, JoinedSpan
 from otelconv.correlation.selection import selected_traces
 
 # A larger group is joined in parts of this many facts, in time order, so a trace can be cut in two.
-MAX_GROUP_FACTS = 20_000
+MAX_GROUP_FACTS = 10_000
 
 
 @dataclass(slots=True)
@@ -61,8 +59,8 @@ class LifecycleGroups:
 
     def _due_spans(self, name: str, group: _Group, now: float, is_over: bool) -> Iterator[JoinedSpan]:
         earlier, group.waiting, group.checked = group.waiting, {}, now
-        rows = self._db.execute("SELECT fact FROM lifecycle WHERE name = ? ORDER BY time, fact", (name,))
-        while facts := [_loaded(text) for (text,) in islice(rows, MAX_GROUP_FACTS)]:
+        rows = self._db.execute("SELECT DISTINCT time, fact FROM lifecycle WHERE name = ? ORDER BY time, fact", (name,))
+        while facts := [Fact(*marshal.loads(fact)) for _, fact in islice(rows, MAX_GROUP_FACTS)]:
             for trace in selected_traces(traces_of(facts), facts):
                 unsent = [span for span in trace.spans if span.span_id not in group.sent]
                 state = {(span.span_id, span.end) for span in unsent}
@@ -75,19 +73,7 @@ class LifecycleGroups:
             facts.clear()  # Otherwise two parts would be in memory while the next one is read.
 
 
-def _dumped(fact: Fact) -> str:
-    ids = fact.trace_id.hex(), fact.span_id.hex()
-    return json.dumps([fact.time, fact.severity, fact.body, fact.attributes, fact.resource, *ids], default=repr)
-
-
-def _interned(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A group's facts repeat their keys and most of their values, so sharing them saves much memory."""
-    return {intern(key): intern(value) if isinstance(value, str) else value for key, value in pairs}
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_interned)
-
-
-def _loaded(text: str) -> Fact:
-    time, severity, body, attributes, resource, trace, span = _DECODER.decode(text)
-    return Fact(time, severity, body, attributes, resource, bytes.fromhex(trace), bytes.fromhex(span))
+def _dumped(fact: Fact) -> bytes:
+    """Only this process reads the table. Version 2 of marshal gives equal facts equal bytes."""
+    values = fact.time, fact.severity, fact.body, fact.attributes, fact.resource, fact.trace_id, fact.span_id
+    return marshal.dumps(values, 2)

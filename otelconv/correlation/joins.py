@@ -44,7 +44,7 @@ class Joins:
         """Return a batch of waiting spans with their parents or links."""
         if kind == facts.RECONCILES:
             return map_items(request, self._with_links) if self._infers and self._store.has(facts.REQUESTS) else request
-        return map_items(request, self._with_parent)
+        return map_items(request, self._with_parent) if self._store.has(facts.REQUESTS, facts.CALLS) else request
 
     def forget(self, last_batch: int) -> None:
         self._requests.forget(last_batch)
@@ -52,7 +52,8 @@ class Joins:
 
     def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[JoinedSpan]:
         store = self._store
-        if any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
+        has_partners = store.has(facts.REQUESTS, facts.CALLS)
+        if has_partners and any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
             for batch, body in store.take_unindexed(facts.REQUESTS, facts.BLOCKS):
                 self._requests.add(batch.number, list(read_spans(body)), batch.kind == facts.REQUESTS)
             for batch, body in store.take_unindexed(facts.CALLS):

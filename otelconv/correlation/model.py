@@ -11,7 +11,7 @@ JOIN_SECONDS = 10.0
 KEEP_SECONDS = 600.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fact:
     """A finished record that a join needs. Its time is as printed: `--shift-time` is applied to the spans."""
 

@@ -1,11 +1,13 @@
 """Reads what each Event, log line or audit event says about a pod's start or a workload's change."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, auto
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from otelconv.correlation.model import Fact
 
@@ -54,7 +56,7 @@ class ObjectName(NamedTuple):
         return named | ({"k8s.object.uid": uid} if uid else {})
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(order=True, unsafe_hash=True, slots=True)
 class Observation:
     """One step of one object. Its `detail` is a message, an image, or the name of another object."""
 
@@ -74,11 +76,22 @@ class Observation:
         return self.time % SECOND != 0
 
 
+_VALUES = attrgetter(*Observation.__dataclass_fields__)
+
+
+def replace(original: Observation, **changes: Any) -> Observation:
+    """Return a changed copy. `dataclasses.replace` on a frozen class was the largest cost of reading observations."""
+    changed = Observation(*_VALUES(original))
+    for name, value in changes.items():
+        setattr(changed, name, value)
+    return changed
+
+
 def observations_of(facts: Iterable[Fact]) -> list[Observation]:
     """Return the observations in order of time, each once, whatever the order of the facts."""
     found = [each for fact in facts for each in _read(fact)]
     # The time comes first only because two numbers compare far more quickly than two observations.
-    found.sort(key=lambda each: (each.time, each, sorted(map(repr, each.fact.resource.items())), each.fact.span_id))
+    found.sort(key=lambda each: (each.time, each, repr(each.fact.resource), each.fact.span_id))
     return list(dict.fromkeys(found))
 
 
@@ -200,9 +213,8 @@ def _read_request(base: Observation) -> Iterator[Observation]:
     if base.subject.kind == "Pod":
         # The apiserver wrote the event, but the caller did the scheduling.
         caller = _text(fact, "user_agent.original").partition("/")[0] or "kube-scheduler"
-        binding = replace(
-            base, uid=_text(fact, "objectRef", "uid"), fact=replace(fact, resource={"service.name": caller})
-        )
+        by_caller = dataclasses.replace(fact, resource={"service.name": caller})
+        binding = replace(base, uid=_text(fact, "objectRef", "uid"), fact=by_caller)
         yield replace(binding, step=Step.SCHEDULING, time=received)
         yield replace(binding, step=Step.SCHEDULED)
     elif "deployment-controller" not in _text(fact, "user_agent.original") + _text(fact, "user.name"):
