@@ -78,9 +78,9 @@ class Joins:
 
     def _with_parent(self, reader: RequestReader) -> bytes:
         at, end, span = reader.start, reader.end, reader.content()
-        trace = _field(reader, at, end, tags.SPAN_TRACE_ID)
+        trace = reader.field(at, end, tags.SPAN_TRACE_ID)
         is_root = not reader.find(at, end, tags.SPAN_PARENT_ID)
-        if is_root and (parent := self._requests.parent_of_block(trace, _field(reader, at, end, tags.SPAN_ID))):
+        if is_root and (parent := self._requests.parent_of_block(trace, reader.field(at, end, tags.SPAN_ID))):
             # Only the outermost span is the server's, or metrics made from spans would count the request twice.
             span = reader.without(at, end, tags.SPAN_KIND) + INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
         lead = self._requests.lead_of_blocks(trace)
@@ -88,7 +88,7 @@ class Joins:
 
     def _with_links(self, reader: RequestReader) -> bytes:
         span = reader.content()
-        links = self._reconciles.links_of(_field(reader, reader.start, reader.end, tags.SPAN_ID))
+        links = self._reconciles.links_of(reader.field(reader.start, reader.end, tags.SPAN_ID))
         return span + encode_links(links)
 
 
@@ -98,10 +98,6 @@ def _delayed(span: bytes, nanos: int) -> bytes:
         time = reader.time(0, len(span), tag)
         moved[reader.start : reader.end] = (time + nanos).to_bytes(8, "little")
     return bytes(moved)
-
-
-def _field(reader: RequestReader, at: int, end: int, tag: int) -> bytes:
-    return reader.content() if reader.find(at, end, tag) else b""
 
 
 def read_facts(request: bytes) -> Iterator[Fact]:

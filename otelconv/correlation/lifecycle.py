@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from otelconv.core.time.timestamps import SECOND
 from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
-from otelconv.correlation.observations import SECOND, ObjectName, Observation, Step, observations_of
+from otelconv.correlation.observations import ObjectName, Observation, Step, observations_of
 from otelconv.correlation.pod_starts import UNFINISHED, PodStart
 from otelconv.correlation.pods import GENERATED_NAME, pods_of
 from otelconv.correlation.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes

@@ -9,9 +9,9 @@ from enum import IntEnum, auto
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from otelconv.core.time.timestamps import SECOND
 from otelconv.correlation.model import Fact
 
-SECOND = 1_000_000_000
 # Most Events have whole seconds, and components report the same step a little apart.
 TOLERANCE = 2 * SECOND
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from otelconv.core.time.timestamps import SECOND
 from otelconv.correlation.model import INFERRED, JoinedSpan, derived_id
-from otelconv.correlation.observations import SECOND, Observation, Step, earliest
+from otelconv.correlation.observations import Observation, Step, earliest
 from otelconv.correlation.pods import GENERATED_NAME, PodHistory
 
 # A span has this attribute if the input does not show its end, so that it ends at the last that is known.

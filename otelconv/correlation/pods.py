@@ -5,7 +5,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from otelconv.correlation.observations import SECOND, TOLERANCE, Observation, Step
+from otelconv.core.time.timestamps import SECOND
+from otelconv.correlation.observations import TOLERANCE, Observation, Step
 
 # The apiserver completes a `generateName` with five of these characters.
 GENERATED_NAME = re.compile(r"(.+-|.{58})[bcdfghjklmnpqrstvwxz2456789]{5}")

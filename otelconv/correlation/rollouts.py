@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from otelconv.correlation.observations import SECOND, TOLERANCE, Observation, Step
+from otelconv.core.time.timestamps import SECOND
+from otelconv.correlation.observations import TOLERANCE, Observation, Step
 from otelconv.correlation.pod_starts import PodStart
 
 # A controller acts on a write, or on its own last step, within this time.

@@ -59,8 +59,8 @@ def text_of(stored: Blob, name: str, opened: ByteStream | None = None) -> ByteSt
 
 
 @dataclass(slots=True)
-class WithLineFeeds(Blob):
-    """A log whose lines end in CR alone. Each becomes LF, so offsets stay as they are."""
+class _DerivedBlob(Blob):
+    """Text that is made from another blob's each time that it is opened."""
 
     original: Blob
     size: int | None
@@ -68,30 +68,23 @@ class WithLineFeeds(Blob):
     @property
     def portable(self) -> bool:
         return self.original.portable
+
+    def reserve(self) -> None:
+        self.original.reserve()
+
+
+class WithLineFeeds(_DerivedBlob):
+    """A log whose lines end in CR alone. Each becomes LF, so offsets stay as they are."""
 
     def open(self, name: str) -> ByteStream:
         return _LineFeeds(text_of(self.original, name))
 
-    def reserve(self) -> None:
-        self.original.reserve()
 
-
-@dataclass(slots=True)
-class SplitJson(Blob):
+class SplitJson(_DerivedBlob):
     """An export whose JSON is read as one document a line."""
-
-    original: Blob
-    size: int | None
-
-    @property
-    def portable(self) -> bool:
-        return self.original.portable
 
     def open(self, name: str) -> ByteStream:
         return JsonSplitter(text_of(self.original, name))
-
-    def reserve(self) -> None:
-        self.original.reserve()
 
 
 class _LineFeeds(Layer):
