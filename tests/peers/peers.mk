@@ -15,6 +15,7 @@ ETCD_VERSION := 3.4.16
 COLLECTOR_CHECKSUM := $(firstword $(shell cksum < $(COLLECTOR_MANIFEST)))
 COLLECTOR_DIR := $(CACHE)/builds/otelcol-$(COLLECTOR_VERSION)-$(COLLECTOR_CHECKSUM)
 VICTORIALOGS_DIR := $(CACHE)/builds/victoria-logs-$(VICTORIALOGS_VERSION)
+VLAGENT_DIR := $(CACHE)/builds/vlagent-$(VICTORIALOGS_VERSION)
 JAEGER_DIR := $(CACHE)/builds/jaeger-$(JAEGER_VERSION)
 CONTROL_PLANE_DIR := $(CACHE)/builds/kubernetes-$(KUBERNETES_VERSION)-etcd-$(ETCD_VERSION)
 OPERATOR_DIR := $(CACHE)/builds/operator-$(firstword $(shell cat tests/peers/operator/* | cksum))
@@ -33,7 +34,7 @@ cd $(@D) && go mod init peer && go get $(1)@$(2)
 cd $(@D) && $(PEER_GO) build -trimpath -ldflags='-s -w' $(3) -o $@ $(1)
 endef
 
-.PHONY: peers collector victorialogs jaeger control-plane operator writer-logs operator-logs
+.PHONY: peers collector victorialogs vlagent jaeger control-plane operator writer-logs operator-logs
 
 peers: collector victorialogs jaeger control-plane operator
 
@@ -41,6 +42,10 @@ collector: $(COLLECTOR_DIR)/otelcol
 	@$(call link_into_bin,$<)
 
 victorialogs: $(VICTORIALOGS_DIR)/victoria-logs
+	@$(call link_into_bin,$<)
+
+# Only the benchmarks run vlagent, so `peers` leaves it out.
+vlagent: $(VLAGENT_DIR)/vlagent
 	@$(call link_into_bin,$<)
 
 jaeger: $(JAEGER_DIR)/jaeger
@@ -65,6 +70,9 @@ $(COLLECTOR_DIR)/otelcol:
 
 $(VICTORIALOGS_DIR)/victoria-logs:
 	$(call build_go_program,github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs,$(VICTORIALOGS_VERSION))
+
+$(VLAGENT_DIR)/vlagent:
+	$(call build_go_program,github.com/VictoriaMetrics/VictoriaLogs/app/vlagent,$(VICTORIALOGS_VERSION))
 
 $(JAEGER_DIR)/jaeger:
 	$(call build_go_program,github.com/jaegertracing/jaeger/cmd/jaeger,$(JAEGER_VERSION),$(UNOPTIMISED))
