@@ -4,12 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from otelconv.batch import Signal
 from otelconv.core.counts import Counts
-from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.terminal import printable, quantity
+
+if TYPE_CHECKING:
+    from otelconv.export.stats import DeliveryStats
 
 # Some backends take nothing older than this, and others less, without saying so.
 OLD_SECONDS = 3600
@@ -117,7 +120,7 @@ def describe_progress(report: Report) -> str:
     return f"after {finished:,} of {quantity(len(report.sources), 'source')}{share}"
 
 
-def describe_delivery(stats: DeliveryStats, backend: str) -> str:
+def describe_delivery(stats: "DeliveryStats", backend: str) -> str:
     text = f"{backend} acknowledged {_records_and_spans(stats.delivered)}"
     if any(stats.refused.values()):
         text += f", and refused {_records_and_spans(stats.refused)}"

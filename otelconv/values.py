@@ -3,7 +3,6 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import DAY, LAST_TIME, read_duration
@@ -43,6 +42,8 @@ def time_bound(value: datetime | str, zone: tzinfo | None) -> int:
 
 
 def zone_named(name: str) -> tzinfo | None:
+    from zoneinfo import ZoneInfo
+
     try:
         return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
     except (KeyError, ValueError, OSError):

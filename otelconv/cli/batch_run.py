@@ -1,10 +1,8 @@
 """What `convert`, `send`, `show` and `inspect` share: run a job with progress and signals, and tell how it ended."""
 
 import os
-import shutil
 import signal
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import TYPE_CHECKING
@@ -81,6 +79,9 @@ def _shifted(job: Job) -> Job:
         return shifted_to_now(job)
     # The input is read twice, so standard input becomes a file.
     if not sys.stdin.seekable():
+        import shutil
+        import tempfile
+
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)
             copy.seek(0)

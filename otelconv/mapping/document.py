@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -60,6 +59,8 @@ class Node:
     def choice(self, allowed: Collection[str], what: str) -> str:
         text = self.text()
         if text not in allowed:
+            from difflib import get_close_matches
+
             close = get_close_matches(text, allowed, 1)
             hint = f"did you mean `{close[0]}`?" if close else f"expected one of {', '.join(allowed)}"
             self.fail(f"`{text}` is not a known {what}; {hint}")

@@ -5,7 +5,7 @@ The steps are: list the files, classify them, drop copies and repeated entries, 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +14,10 @@ from typing import BinaryIO, cast
 
 from otelconv.core.catalogue import Catalogue, catalogue_of
 from otelconv.core.pods import Pods
-from otelconv.sources import local, overlaps, remote
+from otelconv.sources import local, overlaps
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import FindDates, Log, WithLineFeeds, open_tail, text_of
+from otelconv.sources.found import FindDates, Found, Log, WithLineFeeds, open_tail, text_of
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.policy import LogPolicy
@@ -76,7 +76,7 @@ def discover(
         found_by_path = []
         # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
         listings = [
-            remote.find(path) if matches is None else list(finder.find(path, matches, member))
+            _find_remote(path) if matches is None else list(finder.find(path, matches, member))
             for path, matches, member in expanded
         ]
         for listing in listings:
@@ -114,6 +114,12 @@ def discover(
             None if None in sizes else sum(filter(None, sizes)),
             cleanup.pop_all(),
         )
+
+
+def _find_remote(url: str) -> Iterable[Found]:
+    from otelconv.sources import remote
+
+    return remote.find(url)
 
 
 def _catalogues(found_by_path: list[list[Log]]) -> dict[Log, Catalogue]:

@@ -89,6 +89,20 @@ _ATTRIBUTES = {
 }
 
 
+def _longest_word(layout: str) -> str:
+    """Return the longest text that every path of a layout has. Only the parts outside all brackets count."""
+    depth, outside = 0, ""
+    for character in layout:
+        depth += character in "([{<"
+        outside += "*" if depth else character
+        depth -= character in ")]}>"
+    return max(re.split(r"\\\w|(?<!\\)\.|.?[?*+]", outside), key=len).replace("\\", "")
+
+
+# Looking for a word first spares compiling and trying most of the patterns.
+_LAYOUTS_BY_WORD = [(_longest_word(layout), layout) for layout in _LAYOUTS]
+
+
 def writer_of(path: str, head: bytes = b"") -> ResourceHint:
     """Return who wrote the log at `path`. The file's first bytes decide where the path is ambiguous."""
     if not path.startswith("/") and "://" not in path:
@@ -96,10 +110,11 @@ def writer_of(path: str, head: bytes = b"") -> ResourceHint:
     folder, _, name = shown(path).rpartition("/")
     live_name = rotation_of(name).live_name
     names = [*folder.split("/"), live_name]
-    for layout in _LAYOUTS:
-        if fields := _match(layout, names):
+    tidy_path = "/".join(names)
+    for word, layout in _LAYOUTS_BY_WORD:
+        if word in tidy_path and (fields := _match(layout, names)):
             return _writer(fields, live_name)
-    if (fields := _match(_CLUSTER_DUMP, names)) and _is_dump(fields, names, head):
+    if live_name == "logs.txt" and (fields := _match(_CLUSTER_DUMP, names)) and _is_dump(fields, names, head):
         return _writer(fields, live_name)
     return ResourceHint(_stem(live_name))
 

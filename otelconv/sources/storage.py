@@ -6,7 +6,6 @@ often a ByteRange of a backend. Bytes that can be read only once are copied to t
 
 import io
 import os
-import tempfile
 from dataclasses import dataclass
 from typing import IO, ClassVar, Protocol
 
@@ -168,6 +167,8 @@ class Spool:
         self.size = 0
 
     def append(self, data: bytes) -> None:
+        import tempfile
+
         try:
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             left = memoryview(data)

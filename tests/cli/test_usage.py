@@ -104,8 +104,24 @@ def test_a_folder_without_logs(tmp_path):
     assert "--include" in done.stderr
 
 
-def test_a_small_conversion_imports_nothing_heavy():
-    command = [sys.executable, "-P", "-X", "importtime", "-m", "otelconv", "convert", LOG]
-    imported = set(re.findall(r"\| +(\w+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
+HEAVY_MODULES = set(
+    "grpc h2 urllib3 google rich opentelemetry fsspec distributed multiprocessing asyncio tarfile zipfile ryml "
+    "zoneinfo difflib tempfile otelconv.follow otelconv.relay otelconv.inspection otelconv.sources.remote".split()
+)
+
+
+def imported_by(*args):
+    command = [sys.executable, "-P", "-X", "importtime", "-m", "otelconv", *args]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.M))
     assert "click" in imported
-    assert not imported & {"grpc", "urllib3", "google", "rich", "opentelemetry", "multiprocessing", "tarfile", "ssl"}
+    return imported
+
+
+def test_a_small_conversion_imports_nothing_heavy():
+    assert not imported_by("convert", LOG) & (HEAVY_MODULES | {"ssl", "sqlite3", "otelconv.transport"})
+
+
+def test_a_small_send_imports_nothing_heavy():
+    with Receiver() as receiver:
+        assert not imported_by("send", LOG, "--endpoint", receiver.url) & HEAVY_MODULES
