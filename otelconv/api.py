@@ -24,6 +24,8 @@ from otelconv.values import seconds
 if TYPE_CHECKING:
     from opentelemetry.sdk.logs import LoggerProvider
 
+    from otelconv.state.resume import BatchPositions
+
 
 _logger = logging.getLogger("otelconv")
 _logger.addHandler(logging.NullHandler())
@@ -86,6 +88,8 @@ def send(
     traces: bool = True,
     retry_for: float | str = 30.0,
     rate: float | None = None,
+    state: StrPath | None = None,
+    resume_anyway: bool = False,
     **options: Unpack[Options],
 ) -> Summary:
     """Send to an OTLP backend, as `otelconv send` does, and return once it has acknowledged everything."""
@@ -93,6 +97,8 @@ def send(
         {name: value for name, value in locals().items() if name not in ("paths", "options")}, send.__annotations__
     )
     from otelconv.export.otlp import OtlpExporter
+    from otelconv.state.folder import StateFolder
+    from otelconv.state.resume import BatchPositions
     from otelconv.transport.destination import resolve
 
     if not logs and not traces:
@@ -105,6 +111,10 @@ def send(
         raise UsageError("retry_for cannot be negative")
     if rate is not None and not rate > 0:
         raise UsageError("rate must be more than 0")
+    if state and options.get("shift_time"):
+        raise UsageError("shift_time needs all of the input at once, so it does not go with state")
+    if resume_anyway and not state:
+        raise UsageError("resume_anyway goes with state")
     call = _ApiCall(paths, options)
     destination = resolve(
         endpoint, protocol, headers or {}, compression, ca_file=ca_file, cert_file=cert_file, key_file=key_file
@@ -112,7 +122,12 @@ def send(
     exporter = OtlpExporter(
         destination, logs=logs, traces=traces, retry_for=retry_for, rate=rate, notify=_logger.warning
     )
-    summary = call.complete(exporter)
+    if state:
+        run = destination.identity, call.job.parse_options, _logger.warning
+        with StateFolder.for_run(state, *run, logs=logs, traces=traces, resume_anyway=resume_anyway) as folder:
+            summary = call.complete(exporter, BatchPositions(folder))
+    else:
+        summary = call.complete(exporter)
     return replace(summary, records=exporter.stats.delivered["logs"], spans=exporter.stats.delivered["traces"])
 
 
@@ -144,7 +159,7 @@ class _ApiCall:
             raise UsageError("name at least one path to read")
         if options.get("workers", 1) < 1:
             raise UsageError("workers must be at least 1")
-        self._job = Job(
+        self.job = Job(
             [os.fspath(path) for path in paths],
             parse_options_from(options),
             include=options.get("include", ()),
@@ -155,8 +170,10 @@ class _ApiCall:
         self._shifts = options.get("shift_time", False)
         self._report = Report()
 
-    def complete(self, exporter: AbstractContextManager[Exporter]) -> Summary:
-        deque(self._steps(exporter), maxlen=0)
+    def complete(
+        self, exporter: AbstractContextManager[Exporter], positions: "BatchPositions | None" = None
+    ) -> Summary:
+        deque(self._steps(exporter, positions), maxlen=0)
         return self.summary()
 
     def requests(self, *signals: Signal) -> Generator[Batch, None, None]:
@@ -175,11 +192,13 @@ class _ApiCall:
         counts = {each.name: getattr(self._report.counts, each.name) for each in fields(Summary) if each.type is int}
         return Summary(**counts, skipped={item.path: item.reason for item in self._report.skipped})
 
-    def _steps(self, exporter: AbstractContextManager[Exporter]) -> Generator[None, None, None]:
+    def _steps(
+        self, exporter: AbstractContextManager[Exporter], positions: "BatchPositions | None" = None
+    ) -> Generator[None, None, None]:
         report = self._report
-        job = shifted_to_now(self._job) if self._shifts else self._job
+        job = shifted_to_now(self.job) if self._shifts else self.job
         with job.discover() as inventory, exporter as opened:
-            yield from BatchRun(job, inventory, opened, report).steps()
+            yield from BatchRun(job, inventory, opened, report, positions).steps()
         # This lets the caller take the last batches before a failure is raised.
         yield
         report.raise_if_incomplete()

@@ -1,7 +1,7 @@
 """`otelconv send`: exports to an OTLP backend, in one pass or by following files."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from otelconv.export.otlp import OtlpExporter
 from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
-from otelconv.state.folder import Filters, StateFolder
+from otelconv.state.folder import StateFolder
 from otelconv.state.resume import BatchPositions
 from otelconv.summary import describe, describe_age, describe_counts, describe_delivery
+from otelconv.telemetry import own_log
 from otelconv.terminal import printable
 from otelconv.transport.destination import Destination
 from otelconv.values import seconds
@@ -56,6 +57,11 @@ def _follows_files(follow: bool, paths: Sequence[str]) -> bool:
     metavar="DIR",
     help="Remember here what was acknowledged, and go on from there.",
 )
+@click.option(
+    "--resume-anyway",
+    is_flag=True,
+    help="Go on from --state although the endpoint, the signals or a filter changed. --follow always does.",
+)
 @click.option("--health", metavar="HOST:PORT", help="With --follow: serve /healthz and /readyz.")
 @shift_option
 @verbose_option
@@ -68,6 +74,7 @@ def send(
     retry_for: float | None,
     follow: bool,
     state: Path | None,
+    resume_anyway: bool,
     health: str | None,
     shift_time: bool,
     verbose: bool,
@@ -91,25 +98,42 @@ def send(
         raise click.UsageError(
             "--shift-time needs all of the input at once, so it goes with neither --follow nor --state"
         )
+    if resume_anyway and not state:
+        raise click.UsageError("--resume-anyway goes with --state")
     follows_files = _follows_files(follow, job.paths)
     if health and not follows_files:
         raise click.UsageError("--health goes with --follow, for files and folders")
     if follow and job.dask:
         raise click.UsageError("--dask converts whole sources, so it does not go with --follow")
-    exporter_options = {"logs": not no_logs, "traces": not no_traces, **limits}
-    if follows_files:
-        _follow(job, destination, state, health, retry_for=retry_for, **exporter_options)
-    else:
-        # A pipe is streamed in any case, so for one --follow only means retrying without end.
-        retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
-        _send_once(job, destination, state, shift_time, verbose, retry_for=retry_for, **exporter_options)
+    signals = {"logs": not no_logs, "traces": not no_traces}
+    exporter_options: dict[str, Any] = signals | limits
+    notify = own_log.notify if follows_files else Messages().tell
+    resume_anyway |= follows_files
+    with (
+        StateFolder.for_run(
+            state, destination.identity, job.parse_options, notify, resume_anyway=resume_anyway, **signals
+        )
+        if state
+        else nullcontext()
+    ) as folder:
+        if follows_files:
+            _follow(job, destination, folder, health, retry_for=retry_for, **exporter_options)
+        else:
+            # A pipe is streamed in any case, so for one --follow only means retrying without end.
+            retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
+            exporter = OtlpExporter(destination, notify=notify, retry_for=retry_for, **exporter_options)
+            _send_once(job, destination, exporter, folder, shift_time, verbose)
 
 
 def _send_once(
-    job: Job, destination: Destination, state: Path | None, shift_time: bool, verbose: bool, **options: Any
+    job: Job,
+    destination: Destination,
+    exporter: OtlpExporter,
+    folder: StateFolder | None,
+    shift_time: bool,
+    verbose: bool,
 ) -> None:
-    report, notify = Report(), Messages().tell
-    exporter = OtlpExporter(destination, notify=notify, **options)
+    report = Report()
 
     def summary() -> Iterator[str]:
         yield from describe(report, verbose)
@@ -117,21 +141,18 @@ def _send_once(
         if any(exporter.stats.delivered.values()):
             yield from describe_age(report)
 
-    with ExitStack() as stack:
-        folder = stack.enter_context(_state_folder(state, job, destination, options, notify)) if state else None
-        positions = BatchPositions(folder) if folder else None
-        run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
+    positions = BatchPositions(folder) if folder else None
+    run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
 
 
-def _follow(job: Job, destination: Destination, state: Path | None, health: str | None, **options: Any) -> None:
+def _follow(job: Job, destination: Destination, folder: StateFolder | None, health: str | None, **options: Any) -> None:
     from otelconv.follow.run import follow
-    from otelconv.telemetry.own_log import announce, notify
 
-    with ExitStack() as stack:
-        folder = stack.enter_context(_state_folder(state, job, destination, options, notify)) if state else None
-        keep_refused = folder.keep_refused if folder else None
-        exporter = stack.enter_context(OtlpExporter(destination, notify=notify, keep_refused=keep_refused, **options))
-        stop = stack.enter_context(stop_on_signal(give_up=exporter.abort))
+    keep_refused = folder.keep_refused if folder else None
+    with (
+        OtlpExporter(destination, notify=own_log.notify, keep_refused=keep_refused, **options) as exporter,
+        stop_on_signal(give_up=exporter.abort) as stop,
+    ):
         counts = follow(
             job.paths,
             job.parse_options,
@@ -141,12 +162,12 @@ def _follow(job: Job, destination: Destination, state: Path | None, health: str 
             exclude=job.exclude,
             health=health,
             stop=stop,
-            notify=notify,
+            notify=own_log.notify,
         )
     lines = [*describe_counts(counts), describe_delivery(exporter.stats, destination.identity)]
     if folder:
         lines += describe_kept(exporter.stats, folder.refused_path)
-    announce("\n".join(lines))
+    own_log.announce("\n".join(lines))
 
 
 def describe_kept(stats: DeliveryStats, path: Path) -> Iterator[str]:
@@ -154,12 +175,3 @@ def describe_kept(stats: DeliveryStats, path: Path) -> Iterator[str]:
     if sum(stats.refused.values()) > stats.lost_spans:
         kept = "Apart from the dropped spans, what" if stats.lost_spans else "What"
         yield f"{kept} was refused is kept. To try it again: otelconv send {printable(str(path))}"
-
-
-def _state_folder(
-    path: Path, job: Job, destination: Destination, options: dict[str, Any], notify: Callable[[str], None]
-) -> StateFolder:
-    # The signals are part of the destination, so that a run with both does not skip what was sent with one.
-    left_out = "".join(f" with --no-{signal}" for signal in ("logs", "traces") if not options[signal])
-    filters = Filters(*(getattr(job.parse_options, name) for name in Filters._fields))
-    return StateFolder(path, destination.identity + left_out, notify, filters=filters)

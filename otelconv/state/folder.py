@@ -3,70 +3,48 @@
 import fcntl
 import math
 import os
-import shlex
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, NamedTuple, Self
+from typing import Any, Final, Self
 
 from otelconv.errors import OtelconvError, UsageError
+from otelconv.options import ParseOptions
 from otelconv.state.checkpoint_log import CheckpointLog, open_private
 from otelconv.state.position import Position, Snapshot
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
+from otelconv.state.run_settings import NO_FILTERS, Filters, RunSettings
 
-_SEVERITIES: Final = ("trace", "debug", "info", "warn", "error", "fatal")  # OTLP gives each four numbers.
 RETRY_SECONDS: Final = 1.0
 _FILE: Final = "file "
 
 
-class Filters(NamedTuple):
-    """The options whose left-out records the positions have passed. They are stored as a list, so new ones go last."""
-
-    since: int | None = None
-    until: int | None = None
-    min_severity: int = 0
-    where: Sequence[str] = ()
-
-    def loosened_by(self, later: "Filters") -> list[str]:
-        """Return, as they would be typed, the options that left out something which `later` lets through."""
-        options = []
-        # Times are rounded inwards, so that a run with exactly these options is accepted.
-        if self.since is not None and (later.since is None or later.since < self.since):
-            options.append(f"--since {_moment(-(-self.since // 10**9))}")
-        if self.until is not None and (later.until is None or later.until > self.until):
-            options.append(f"--until {_moment(self.until // 10**9)}")
-        if self.min_severity > max(later.min_severity, 1):
-            options.append(f"--min-severity {_SEVERITIES[(self.min_severity - 1) // 4]}")
-        return options + [f"--where {shlex.quote(text)}" for text in self.where if text not in later.where]
-
-
-NO_FILTERS: Final = Filters()
-
-
-def _moment(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
 class StateFolder:
-    """A context manager that locks and loads the folder. `positions` and `reconciles` stay as they were loaded."""
+    """A context manager that locks and loads the folder. `positions` and `reconciles` stay as they were loaded.
+
+    It refuses settings under which resuming would leave a gap in what is delivered, unless `resume_anyway`.
+    """
 
     def __init__(
         self,
         path: str | os.PathLike[str],
-        destination_identity: str,
+        destination: str,
         notify: Callable[[str], None],
         *,
         filters: Filters = NO_FILTERS,
+        mappings: int | None = None,
+        resume_anyway: bool = False,
         refused_limit: int = MAX_REFUSED_BYTES,
     ) -> None:
         self.path = Path(path)
         self.positions: dict[int, Position] = {}
         self.reconciles: Snapshot | None = None
         self.created_ns = time.time_ns()
-        self._destination = destination_identity
-        self._filters = filters
+        self._settings = RunSettings(destination, filters, mappings)
+        self._resume_anyway = resume_anyway
         self._notify = notify
         self.facts_path = str(self.path / "facts.db")
         self.refused_path = self.path / "refused"
@@ -74,6 +52,28 @@ class StateFolder:
         self._lock: int | None = None
         self._saving = threading.Lock()
         self._failed_at = -math.inf
+
+    @classmethod
+    def for_run(
+        cls,
+        path: str | os.PathLike[str],
+        endpoint: str,
+        options: ParseOptions,
+        notify: Callable[[str], None],
+        *,
+        logs: bool,
+        traces: bool,
+        resume_anyway: bool,
+    ) -> Self:
+        return cls(
+            path,
+            # The signals are part of the destination, so that a run with both does not skip what was sent with one.
+            endpoint + " with --no-logs" * (not logs) + " with --no-traces" * (not traces),
+            notify,
+            filters=Filters(*(getattr(options, name) for name in Filters._fields)),
+            mappings=zlib.crc32(b"\0".join(file.content for file in options.own_mappings)),
+            resume_anyway=resume_anyway,
+        )
 
     def __enter__(self) -> Self:
         try:
@@ -99,7 +99,7 @@ class StateFolder:
         """
         changes: dict[str, object] = {f"{_FILE}{key}": each and each.to_json() for key, each in positions.items()}
         if positions:  # A run that gets nowhere has left nothing out.
-            changes["filters"] = self._filters
+            changes |= self._settings._asdict()
         with self._saving:
             self._log.update({**changes, "reconciles": reconciles})
             if self._lock is not None and time.monotonic() >= self._failed_at + RETRY_SECONDS:
@@ -127,16 +127,13 @@ class StateFolder:
     def _load(self) -> None:
         self._log = CheckpointLog(self.path)
         values = self._log.loaded
-        if values.get("destination", self._destination) != self._destination:
-            raise UsageError(
-                f"the state folder {self.path} records what was sent to {values['destination']}, not to "
-                f"{self._destination}; give --state a folder of its own for each destination"
-            )
-        if options := " ".join(Filters(*values.get("filters", ())).loosened_by(self._filters)):
-            raise UsageError(
-                f"the state folder {self.path} was used with {options}, and going on from it would skip what that "
-                "left out; filter at least as much, or give --state another folder to read the logs from their start"
-            )
+        self.positions = {
+            int(name.removeprefix(_FILE)): Position.from_json(value)
+            for name, value in values.items()
+            if name.startswith(_FILE)
+        }
+        if self.positions:
+            self._compare_settings(values)
         if self._log.damaged:
             self._notify(
                 f"the state in {self.path} is damaged or was cut short; going on from "
@@ -146,13 +143,23 @@ class StateFolder:
                 self.created_ns = 0  # The time is unknown, and with 0 no file counts as older than the state.
         self.created_ns = values.get("created_ns", self.created_ns)
         self.reconciles = values.get("reconciles")
-        self.positions = {
-            int(name.removeprefix(_FILE)): Position.from_json(value)
-            for name, value in values.items()
-            if name.startswith(_FILE)
-        }
-        self._log.update({"destination": self._destination, "created_ns": self.created_ns})
+        self._log.update({"created_ns": self.created_ns})
         self._write()
+
+    def _compare_settings(self, stored: Mapping[str, Any]) -> None:
+        changes = self._settings.changes_since(stored)
+        if not self._resume_anyway and (gaps := [change.text for change in changes if change.leaves_gap]):
+            raise UsageError(
+                f"the state folder {self.path} {' and '.join(gaps)}, and going on from it would skip what earlier runs "
+                "have read; add --resume-anyway to go on, or give --state another folder to read from the start"
+            )
+        if changes:
+            self._notify(
+                f"the state folder {self.path} {' and '.join(change.text for change in changes)}; "
+                "going on from its positions, so what earlier runs have read is not sent again"
+            )
+            if self._resume_anyway:  # Saving the settings now keeps a restart from repeating the notice.
+                self._log.update(self._settings._asdict())
 
     def _write(self) -> None:
         was_failing = self._failed_at > -math.inf

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import otelconv
+from otelconv.errors import UsageError
 from tests.cli.support import ending, line, numbered, numbers, started
 from tests.correlation.requests import block, reconciled, trace_id
 from tests.receiver import OK, Receiver
@@ -121,7 +123,7 @@ def test_a_state_of_one_signal_does_not_serve_both(rig):
     [
         ("--since 2001-03-09T07:00:00.5Z", "--since 2001-03-09T07:00Z", "--since 2001-03-09T07:00:01Z"),
         ("--until 2090-01-01 --since 2001-01-01", "--since 2001-01-01", "--until 2090-01-01T00:00:00Z"),
-        ("--min-severity error", "--min-severity warn --follow", "--min-severity error"),
+        ("--min-severity error", "--min-severity warn", "--min-severity error"),
         ("--where body~0 --where body!=x", "--where body!=x --where body~1", "--where 'body~0'"),
     ],
 )
@@ -132,12 +134,37 @@ def test_a_run_that_would_skip_what_a_filter_left_out_is_refused(rig, first, wid
     assert "Nothing new" in rig.send(*first.split(), *shlex.split(named))
 
 
+def test_a_batch_run_names_the_option_with_which_it_goes_on_to_another_endpoint(rig):
+    rig.append(numbered(0, 2))
+    rig.send("--min-severity", "info")
+    rig.append(numbered(2, 4))
+    with Receiver() as other:
+        assert "add --resume-anyway" in rig.send("--endpoint", other.url, status=2)
+        notice = rig.send("--endpoint", other.url, "--resume-anyway")
+        assert f"not to {other.url} and was used with --min-severity info; going on" in notice
+        assert "going on" not in rig.send("--endpoint", other.url)
+    assert numbers(other) == [2, 3]
+
+
+def test_the_api_resumes_as_the_command_does(rig):
+    def send(**options):
+        return otelconv.send(rig.log, endpoint=rig.url, state=rig.folder / "state", **options).records
+
+    rig.append(numbered(0, 2))
+    rig.send("--no-traces")
+    rig.append(numbered(2, 5))
+    with pytest.raises(UsageError, match="--no-traces"):
+        send()
+    assert (send(resume_anyway=True), send()) == (3, 0)
+    assert numbers(rig) == [0, 1, 2, 3, 4]
+
+
 def test_filters_may_tighten_as_an_age_does(rig):
     rig.append(numbered(0, 2))
     rig.send("--min-severity", "trace")
     for number in 2, 3:
         rig.append(numbered(number, number + 1))
-        rig.send("--since", "9000d")
+        assert ("going on" in rig.send("--since", "9000d")) == (number == 2)
         assert numbers(rig) == [number]
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.correlation.requests import reconciled, trace_id
 from tests.follow.rig import append, entries, entry, numbered
 from tests.receiver import Receiver
 
@@ -88,3 +89,25 @@ def test_what_was_not_acknowledged_at_a_kill_is_sent_by_the_next_run(logs, recei
         receiver.wait_until(lambda: len(receiver.bodies()) > 1)
         process.terminate()
     assert receiver.bodies() == ["acknowledged", "in flight"]
+
+
+def test_a_new_endpoint_gets_the_rest_and_the_spans_that_waited(logs, receiver, sending):
+    state = f"--state={logs}/state"
+    append(logs / "app.log", f"{reconciled(1, 1, 2)}\n".encode() + entry("before"))
+    with Receiver() as old, sending(state, "--follow", f"--endpoint={old.url}", "--where=body!=x") as process:
+        old.wait_until(lambda: "before" in old.bodies())
+        # A round is sent only once the one before it is saved.
+        old.default = 503
+        append(logs / "app.log", entry("unacknowledged"))
+        old.wait_until(lambda: any(b"unacknowledged" in request.body for request in old.requests))
+        process.kill()
+    notices = []
+    for message in "after", "after a restart":
+        append(logs / "app.log", entry(message))
+        with sending(state, "--follow") as process:
+            receiver.wait_until(lambda message=message: message in receiver.bodies())
+            process.terminate()
+        notices.append((logs / "own.log").read_text().count("going on from its positions"))
+    assert receiver.bodies() == ["unacknowledged", "after", "after a restart"]
+    assert [span.trace_id.hex() for span in receiver.spans()] == [trace_id(1)]
+    assert notices == [1, 0]
