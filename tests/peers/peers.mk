@@ -1,4 +1,4 @@
-# Builds the real programs that the integration tests and benchmarks run. Needs Go; the control plane needs micromamba.
+# Builds the real programs that the integration tests and benchmarks run. Needs Go and micromamba.
 #
 # Each build lives in a folder named after what it was made from, and $(CACHE)/bin links to it. So a fresh clone, with
 # its new modification times, rebuilds nothing, and a changed version or manifest does.
@@ -11,6 +11,8 @@ VICTORIALOGS_VERSION := v1.52.2
 JAEGER_VERSION := v1.75.0
 KUBERNETES_VERSION := 1.34.3
 ETCD_VERSION := 3.4.16
+HELM_VERSION := 4.2.0
+PROMETHEUS_VERSION := 2.34.0
 
 COLLECTOR_CHECKSUM := $(firstword $(shell cksum < $(COLLECTOR_MANIFEST)))
 COLLECTOR_DIR := $(CACHE)/builds/otelcol-$(COLLECTOR_VERSION)-$(COLLECTOR_CHECKSUM)
@@ -18,6 +20,8 @@ VICTORIALOGS_DIR := $(CACHE)/builds/victoria-logs-$(VICTORIALOGS_VERSION)
 VLAGENT_DIR := $(CACHE)/builds/vlagent-$(VICTORIALOGS_VERSION)
 JAEGER_DIR := $(CACHE)/builds/jaeger-$(JAEGER_VERSION)
 CONTROL_PLANE_DIR := $(CACHE)/builds/kubernetes-$(KUBERNETES_VERSION)-etcd-$(ETCD_VERSION)
+HELM_DIR := $(CACHE)/builds/helm-$(HELM_VERSION)
+PROMETHEUS_DIR := $(CACHE)/builds/prometheus-$(PROMETHEUS_VERSION)
 OPERATOR_DIR := $(CACHE)/builds/operator-$(firstword $(shell cat tests/peers/operator/* | cksum))
 CONTROL_PLANE_PROGRAMS := kube-apiserver kube-controller-manager kube-scheduler kubectl etcd
 
@@ -34,9 +38,16 @@ cd $(@D) && go mod init peer && go get $(1)@$(2)
 cd $(@D) && $(PEER_GO) build -trimpath -ldflags='-s -w' $(3) -o $@ $(1)
 endef
 
-.PHONY: peers collector victorialogs vlagent jaeger control-plane operator writer-logs operator-logs
+# $(call install_conda_packages,PACKAGES) installs them into the folder of $@, and creates $@ once they are complete.
+define install_conda_packages
+rm -rf $(@D)
+micromamba create --yes --quiet --prefix $(@D) --channel conda-forge $(1)
+touch $@
+endef
 
-peers: collector victorialogs jaeger control-plane operator
+.PHONY: peers collector victorialogs vlagent jaeger control-plane helm prometheus operator writer-logs operator-logs
+
+peers: collector victorialogs jaeger control-plane helm prometheus operator
 
 collector: $(COLLECTOR_DIR)/otelcol
 	@$(call link_into_bin,$<)
@@ -53,6 +64,12 @@ jaeger: $(JAEGER_DIR)/jaeger
 
 control-plane: $(CONTROL_PLANE_DIR)/installed
 	@$(call link_into_bin,$(addprefix $(CONTROL_PLANE_DIR)/bin/,$(CONTROL_PLANE_PROGRAMS)))
+
+helm: $(HELM_DIR)/installed
+	@$(call link_into_bin,$(HELM_DIR)/bin/helm)
+
+prometheus: $(PROMETHEUS_DIR)/installed
+	@$(call link_into_bin,$(PROMETHEUS_DIR)/bin/prometheus)
 
 operator: $(OPERATOR_DIR)/operator
 	@$(call link_into_bin,$<)
@@ -81,7 +98,11 @@ $(OPERATOR_DIR)/operator:
 	cd tests/peers/operator && $(PEER_GO) build -trimpath -ldflags='-s -w' $(UNOPTIMISED) -o $@ .
 
 $(CONTROL_PLANE_DIR)/installed:
-	rm -rf $(@D)
-	micromamba create --yes --quiet --prefix $(@D) --channel conda-forge \
-		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION)
-	touch $@
+	$(call install_conda_packages,kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) \
+		etcd=$(ETCD_VERSION))
+
+$(HELM_DIR)/installed:
+	$(call install_conda_packages,kubernetes-helm=$(HELM_VERSION))
+
+$(PROMETHEUS_DIR)/installed:
+	$(call install_conda_packages,prometheus=$(PROMETHEUS_VERSION))
