@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Unpack, cast, get_type_hints
 from otelconv.arguments import check_types
 from otelconv.batch import Batch, Exporter, Signal, SynchronousExporter
 from otelconv.errors import UsageError
-from otelconv.export.file import FileExporter
+from otelconv.export.file import FileExporter, folder_output
 from otelconv.formats.encodings import RequestEncoding
 from otelconv.formats.names import Format
 from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
@@ -69,6 +69,8 @@ def convert(
 ) -> Summary:
     """Write OTLP files or flat rows, as `otelconv convert` does."""
     check_types({"logs": logs, "traces": traces, "format": format}, convert.__annotations__)
+    if parts := folder_output(os.fspath(logs), os.fspath(traces or ""), format, list(map(str, paths))):
+        return _ApiCall(paths, options).complete(parts.exporter())
     outputs = [Path(path) for path in (logs, traces) if path]
     exporter = FileExporter(Path(logs), Path(traces) if traces else None, format)
     summary = _ApiCall(paths, options, outputs).complete(exporter)

@@ -9,18 +9,23 @@ import click
 
 from otelconv.cli.batch_run import quiet_on_closed_pipe, run_job
 from otelconv.cli.options import job_options, shift_option, verbose_option
-from otelconv.export.file import FileExporter
+from otelconv.export.file import FileExporter, folder_output
 from otelconv.formats.names import Format
 from otelconv.jobs.report import Report
 from otelconv.jobs.run import Job
 from otelconv.summary import describe
 
-_FILE = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
+_FILE = click.Path(readable=False, allow_dash=True)
 
 
 @click.command()
-@click.option("-o", "--output", type=_FILE, help="The file for the logs. [default: standard output]")
-@click.option("--traces", type=_FILE, help="The file for the spans. Without it, none are written.")
+@click.option(
+    "-o",
+    "--output",
+    type=_FILE,
+    help="The file for the logs, or a folder/ or URL for parts of logs and spans. [default: standard output]",
+)
+@click.option("--traces", type=_FILE, help="The file for the spans. Without it or a folder, none are written.")
 @click.option(
     "--format",
     type=click.Choice(["json", "proto", "flat"]),
@@ -30,7 +35,7 @@ _FILE = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Pa
 @verbose_option
 @job_options
 def convert(
-    job: Job, output: Path | None, traces: Path | None, format: Format | None, shift_time: bool, verbose: bool
+    job: Job, output: str | None, traces: str | None, format: Format | None, shift_time: bool, verbose: bool
 ) -> None:
     """Write logs and traces as OTLP files, or as flat rows for jq, DuckDB and pandas.
 
@@ -41,16 +46,21 @@ def convert(
     Examples:
       otelconv convert kube-apiserver.log | jq .
       otelconv convert logs/ -o logs.jsonl.gz --traces traces.jsonl.gz
+      otelconv convert s3://logs/march/ -o s3://otlp/march.binpb.zst/
       kubectl logs deploy/operator | otelconv convert - -o operator.binpb
       otelconv convert logs/ --format flat --where 'duration_ms>500' -o slow.jsonl
     """
-    output = None if output == Path("-") else output
-    traces = Path("/dev/stdout") if traces == Path("-") else traces
-    job = replace(job, outputs=[path for path in (output, traces) if path])
     report = Report()
-    summary = partial(describe, report, verbose, wrote_spans=traces is not None)
+    parts = folder_output(output, traces, format, job.paths)
+    summary = partial(describe, report, verbose, wrote_spans=bool(parts or traces))
+    if parts:
+        run_job(job, parts.exporter(), report, summary, shift_time=shift_time)
+        return
+    logs_file = None if output is None or output == "-" else Path(output)
+    traces_file = None if traces is None else Path("/dev/stdout" if traces == "-" else traces)
+    job = replace(job, outputs=[path for path in (logs_file, traces_file) if path])
     with quiet_on_closed_pipe():
         # A bar among the records on a terminal would garble both.
-        shows_progress = output is not None or not sys.stdout.isatty()
-        exporter = FileExporter(output, traces, format)
+        shows_progress = logs_file is not None or not sys.stdout.isatty()
+        exporter = FileExporter(logs_file, traces_file, format)
         run_job(job, exporter, report, summary, shift_time=shift_time, shows_progress=shows_progress)

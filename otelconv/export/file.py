@@ -4,17 +4,22 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import TYPE_CHECKING, BinaryIO, Self
 
 from otelconv.batch import Batch, Signal, SynchronousExporter
 from otelconv.errors import OtelconvError, UsageError
-from otelconv.formats.encodings import RequestEncoding, compress
+from otelconv.formats.encodings import Compression, RequestEncoding, compress
 from otelconv.formats.flat import FlatEncoding
 from otelconv.formats.names import Format, compression_of, format_of
+from otelconv.sources.remote import is_url
+from otelconv.sources.streams import cause_of
 from otelconv.terminal import printable
+
+if TYPE_CHECKING:
+    from otelconv.export.parts import PartsOutput
 
 # Once an output is large, its pages are dropped from the page cache at intervals, so that the kernel reuses them and
 # other programs keep theirs. Without this, converting 200 MB of klog to JSON takes about 20% more CPU time.
@@ -62,8 +67,7 @@ class FileExporter(SynchronousExporter):
 class _OutputFile:
     def __init__(self, path: Path | None, format: Format | None) -> None:
         format, compression = format_of(path, format), compression_of(path)
-        requests = RequestEncoding(json=format == "json", compression=compression, framed=True)
-        self.encoding = FlatEncoding(compression) if format == "flat" else requests
+        self.encoding = file_encoding(format, compression)
         self._is_binary = bool(compression) or format == "proto"
         self._path = path
         self._name = printable(str(path)) if path else "standard output"
@@ -134,9 +138,34 @@ class _OutputFile:
         except BrokenPipeError:
             raise  # A reader such as `head` has closed the pipe, which needs no message.
         except OSError as error:
-            reason = error.strerror or str(error)
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                reason += "; the disk is full, so free some space, write elsewhere, or compress with a .zst name"
-            elif error.errno == errno.ENOENT:
-                reason = "its folder does not exist"
-            raise OtelconvError(f"cannot write {self._name}: {reason}") from None
+            raise OtelconvError(f"cannot write {self._name}: {explained_error(error)}") from None
+
+
+def file_encoding(format: Format, compression: Compression | None) -> RequestEncoding | FlatEncoding:
+    if format == "flat":
+        return FlatEncoding(compression)
+    return RequestEncoding(json=format == "json", compression=compression, framed=True)
+
+
+def explained_error(error: Exception) -> str:
+    reason, number = cause_of(error), getattr(error, "errno", None)
+    if number in (errno.ENOSPC, errno.EDQUOT):
+        return f"{reason}; the disk is full, so free some space, write elsewhere, or compress with a .zst name"
+    return "its folder does not exist" if number == errno.ENOENT else reason
+
+
+def folder_output(
+    logs: str | None, traces: str | None, format: Format | None, inputs: Sequence[str]
+) -> "PartsOutput | None":
+    """Return the output of parts if `logs` names a folder or a URL, and None if the outputs are files."""
+    if traces and (_names_folder(traces) or (logs and _names_folder(logs))):
+        raise UsageError("a folder or URL takes both logs and spans; give it as the one output, without --traces")
+    if not (logs and _names_folder(logs)):
+        return None
+    from otelconv.export.parts import PartsOutput
+
+    return PartsOutput.at(logs, format, inputs)
+
+
+def _names_folder(place: str) -> bool:
+    return place.endswith("/") or is_url(place) or (place != "-" and os.path.isdir(place))

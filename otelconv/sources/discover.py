@@ -3,7 +3,6 @@
 The steps are: list the files, classify them, drop copies and repeated entries, and group rotated files into sources.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -19,6 +18,7 @@ from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
 from otelconv.sources.found import FindDates, Found, Log, WithLineFeeds, open_tail, text_of
 from otelconv.sources.listed import ListedFile
+from otelconv.sources.manifests import by_manifests
 from otelconv.sources.model import Part, Skipped, Source
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerLog, container_of, oldest_first
@@ -26,8 +26,6 @@ from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import UNLIMITED, Meter
 from otelconv.sources.triage import CONVERTED, CountEntries
 from otelconv.sources.webhook_calls import find_webhook_calls
-
-_URL = re.compile(r"[a-z][a-z0-9+]+://")
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def discover(
     """Find the logs in files, folders, archives, patterns, URLs and `-`. Waits for the first pipe's first line."""
     # A mistyped path is reported before any time goes into the others.
     expanded = [
-        (path, None if _URL.match(path) else local.expand(path), member)
+        (path, None if remote.is_url(path) else local.expand(path), member)
         for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
@@ -88,6 +86,7 @@ def discover(
         catalogues = _catalogues(found_by_path)
         skipped = classifier.skipped
         logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
+        logs = by_manifests(logs, skipped)
         records = [log for log in logs if log.from_objects]
         logs = without_copies([log for log in logs if not log.from_objects], skipped, before_reading=overlaps.reserve)
         logs = overlaps.without_overlaps(logs, skipped, classifier.spool) + records

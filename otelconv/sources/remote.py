@@ -18,12 +18,16 @@ _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _HEADS_AT_ONCE = 64
 
 
-def _without_secrets(text: str) -> str:
+def is_url(path: str) -> bool:
+    return re.match(r"[a-z][a-z0-9+]+://", path) is not None
+
+
+def without_secrets(text: str) -> str:
     """Take the user, the password and a signed query out of any URL in `text`."""
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
 
 
-def _connect(url: str) -> tuple[Any, str]:
+def connect(url: str) -> tuple[Any, str]:
     scheme = url.partition("://")[0]
     try:
         import fsspec  # type: ignore[import-untyped, import-not-found, unused-ignore]
@@ -37,12 +41,22 @@ def _connect(url: str) -> tuple[Any, str]:
     except ImportError as error:
         if scheme in _EXTRAS:
             raise UsageError(
-                f"reading {scheme}:// needs an extra; in otelconv's source, run pip install '.[{_EXTRAS[scheme]}]'"
+                f"{scheme}:// needs an extra; in otelconv's source, run pip install '.[{_EXTRAS[scheme]}]'"
             ) from error
-        raise UsageError(f"reading {scheme}:// needs fsspec and its package for {scheme}: {error}") from error
+        raise UsageError(f"{scheme}:// needs fsspec and its package for {scheme}: {error}") from error
     except ValueError as error:
-        raise UsageError(_without_secrets(f"cannot read {url}: {error}")) from error
+        raise UsageError(without_secrets(f"cannot use {url}: {error}")) from error
     return filesystem, path
+
+
+def read_whole(url: str) -> bytes:
+    filesystem, path = connect(url)
+    try:
+        return bytes(filesystem.cat_file(path))
+    except FileNotFoundError:
+        raise
+    except Exception as error:  # Each store's client has its own exception types.
+        raise OSError(without_secrets(cause_of(error))) from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +78,7 @@ class RemoteFile:
             filesystem = type(self.filesystem)(*self.filesystem.storage_args, **self.filesystem.storage_options)
             data = self._read_version(filesystem, offset, size)
         except Exception as error:  # Each store's client has its own exception types.
-            raise OSError(_without_secrets(cause_of(error))) from error
+            raise OSError(without_secrets(cause_of(error))) from error
         if data is None:
             raise OSError(f"it was replaced during the run, so nothing from byte {offset:,} on was read")
         # A server may ignore the range and send everything.
@@ -134,25 +148,25 @@ def _heads(filesystem: Any, files: list[dict[str, Any]]) -> list[object]:
 
 def find(url: str, member: str = "") -> Iterator[Found]:
     """Yield the files at or below a URL, each with its first bytes already fetched."""
-    filesystem, path = _connect(url)
+    filesystem, path = connect(url)
     try:
         listing = list(_list(filesystem, path))
     except FileNotFoundError as error:
         archive, is_member, member = url.partition("!/")
         if not is_member:
-            raise UsageError(f"nothing was found at {_without_secrets(url)}") from error
+            raise UsageError(f"nothing was found at {without_secrets(url)}") from error
         yield from find(archive, member)
         return
     except Exception as error:  # Each store's client has its own exception types.
-        raise OtelconvError(_without_secrets(f"could not list {url} ({cause_of(error)})")) from error
+        raise OtelconvError(without_secrets(f"could not list {url} ({cause_of(error)})")) from error
     if any(details.get("size") is None for details, _ in listing):
-        raise OtelconvError(f"{_without_secrets(url)} does not tell its size; download it, or pipe it in")
+        raise OtelconvError(f"{without_secrets(url)} does not tell its size; download it, or pipe it in")
     scheme = url.partition("://")[0]
     for first in range(0, len(listing), _HEADS_AT_ONCE):
         batch = listing[first : first + _HEADS_AT_ONCE]
         for (details, matched), head in zip(batch, _heads(filesystem, [file for file, _ in batch]), strict=True):
             name = details["name"]
-            location = _without_secrets(name if "://" in name else f"{scheme}://{name}")
+            location = without_secrets(name if "://" in name else f"{scheme}://{name}")
             stored = ByteRange(RemoteFile(filesystem, name, _version(filesystem, details)), 0, details["size"])
             opened = stored.open(location)
             if isinstance(head, bytes):

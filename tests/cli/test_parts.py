@@ -1,0 +1,110 @@
+"""`convert -o FOLDER`, and reading such a folder back."""
+
+import json
+import shutil
+
+import pytest
+
+import otelconv
+from otelconv.batch import Batch
+from otelconv.errors import OtelconvError
+from otelconv.export.parts import BATCHES_PER_PART, PartsOutput
+from otelconv.formats.manifest import MANIFEST_NAME
+from tests.jobs.support import converted
+from tests.support import EXAMPLE_LOGS, run_cli
+
+LOG = EXAMPLE_LOGS / "operator.log"
+
+
+@pytest.fixture
+def out(tmp_path):
+    otelconv.convert(LOG, logs=f"{tmp_path}/out/")
+    return tmp_path / "out"
+
+
+def manifest_of(folder):
+    return json.loads((folder / MANIFEST_NAME).read_text())
+
+
+def listed(folder):
+    return [part["name"] for part in manifest_of(folder)["parts"]]
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "suffix"), [("{}/", "out", ".jsonl"), ("local://{}", "a/out.binpb.zst", ".binpb.zst")]
+)
+def test_a_folder_reads_back_as_the_logs_do(tmp_path, place, name, suffix):
+    folder, expected = tmp_path / name, converted(LOG)
+    assert run_cli("convert", LOG, "-o", place.format(folder)).returncode == 0
+    manifest = manifest_of(folder)
+    assert manifest["version"] == 1
+    assert [(part["signal"], part["items"]) for part in manifest["parts"]] == [
+        ("logs", len(expected.logs)),
+        ("traces", len(expected.traces)),
+    ]
+    assert all(part.endswith(suffix) for part in listed(folder))
+    for paths in [place.format(folder)], sorted(folder.iterdir()):
+        again = converted(*paths)
+        assert (again.logs, again.traces, again.report.failures) == (expected.logs, expected.traces, [])
+
+
+def test_a_second_run_replaces_the_parts_and_no_other_file(out):
+    before = listed(out)
+    (out / "logs-notes.jsonl").write_text("mine")
+    (out / f".{before[0]}.0badf00d").write_text("left by a killed writer")
+    otelconv.convert(EXAMPLE_LOGS / "etcd.log", logs=out)
+    assert {path.name for path in out.iterdir()} == {MANIFEST_NAME, "logs-notes.jsonl", *listed(out)}
+    assert set(before).isdisjoint(listed(out))
+
+
+def test_a_run_that_fails_leaves_the_earlier_output(out):
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
+    with pytest.raises(KeyboardInterrupt), PartsOutput.at(str(out), None, []).exporter() as exporter:
+        for _ in range(BATCHES_PER_PART):
+            exporter.submit(Batch("logs", b"{}\n", 1))
+        assert len(list(out.iterdir())) == len(before) + 1
+        raise KeyboardInterrupt
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+
+
+def test_no_manifest_is_written_for_parts_that_have_gone(tmp_path):
+    with pytest.raises(OtelconvError, match="lacks 1 part"), PartsOutput.at(str(tmp_path), None, []).exporter() as one:
+        one.submit(Batch("logs", b"{}\n", 1))
+        one.flush()
+        next(tmp_path.iterdir()).unlink()
+    assert not list(tmp_path.iterdir())
+
+
+def test_leftovers_are_not_read(out):
+    name = listed(out)[0]
+    shutil.copy(out / name, out / name.replace("-00000-", "-00001-"))
+    shutil.copy(out / name, out / f".{name}.0badf00d")
+    again = converted(out)
+    assert (again.logs, again.report.failures) == (converted(LOG).logs, [])
+
+
+def test_a_missing_part_is_a_failure_unless_it_is_excluded(out):
+    assert converted(out, exclude=["traces-*"]).report.failures == []
+    (out / (name := listed(out)[1])).unlink()
+    done = run_cli("show", out)
+    assert (done.returncode, done.stdout) == (1, run_cli("show", LOG).stdout)
+    assert f"{name}: the manifest lists it, but it is missing" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("manifest", "problem"), [(None, "has not finished"), ("[1", "damaged"), ('{"version": 2}', "not version 1")]
+)
+def test_parts_without_a_usable_manifest_are_read_only_when_named(out, manifest, problem):
+    (out / MANIFEST_NAME).write_text(manifest) if manifest else (out / MANIFEST_NAME).unlink()
+    again = converted(out)
+    assert not again.logs
+    assert problem in again.report.failures[0]
+    assert converted(out / "logs-*.jsonl").logs == converted(LOG).logs
+
+
+def test_mistakes(out):
+    for paths, traces, problem in ([out], None, "is an input"), ([LOG], out / "spans.jsonl", "without --traces"):
+        with pytest.raises(otelconv.UsageError, match=problem):
+            otelconv.convert(*paths, logs=out, traces=traces)
+    with pytest.raises(OtelconvError, match=r"cannot write to .*Not a directory"):
+        otelconv.convert(LOG, logs=f"{out / MANIFEST_NAME}/below/")
