@@ -180,7 +180,7 @@ class ParseOptions:
             original=self.original,
             redact=self.redact,
             record_filter=RecordFilter(
-                self.since or 0, self.until or 0, self.min_severity, list(map(Condition, self.where))
+                self.since or 0, self.until or 0, self.min_severity, list(map(Condition, self.where)), self.rules.whens
             ),
             shift=self.shift_ns,
             shift_limit=self.shift_limit,

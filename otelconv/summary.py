@@ -60,6 +60,8 @@ def describe_counts(counts: Counts, origin: str = "", replayed: int = 0) -> Iter
     }
     if any(notes.values()):
         yield "  Records: " + _listed(notes) + "."
+    if counts.dropped:
+        yield f"  Dropped: {_dropped(counts)}."
     if counts.masked:
         yield f"  Masked: {quantity(counts.masked, 'secret')}."
 
@@ -70,6 +72,7 @@ def describe_relayed(counts: Counts) -> str:
     noted = f" ({_listed(notes)})" if any(notes.values()) else ""
     masked = f" Masked {quantity(counts.masked, 'secret')}." if counts.masked else ""
     masked += f" The filters left out {quantity(counts.filtered, 'record')}." if counts.filtered else ""
+    masked += f" Dropped {_dropped(counts)}." if counts.dropped else ""
     return f"Made {quantity(counts.records, 'record')}{noted} and {quantity(counts.spans, 'span')}.{masked}"
 
 
@@ -144,6 +147,11 @@ def _describe_skipped(report: Report, verbose: bool) -> Iterator[str]:
     yield f"  {quantity(len(skipped), 'file')} skipped: {reasons}{hint}."
     for item in listed:
         yield f"    {printable(item.path)}: {item.reason}"
+
+
+def _dropped(counts: Counts) -> str:
+    by_mapping = sorted(counts.dropped.items())
+    return printable(", ".join(f"{quantity(count, 'record')} by the mapping {name}" for name, count in by_mapping))
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -9,6 +9,7 @@ from otelconv.core.keys import KeyTable, KnownKeys
 from otelconv.core.matcher import RecordMatcher
 from otelconv.core.record import Field, Record
 from otelconv.core.redaction.redactor import Redactor
+from otelconv.core.selector import MappingSelector
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.semantics.subject import K8sObjectResolver
 from otelconv.core.settings import Settings
@@ -27,7 +28,8 @@ class ParserContext:
         self.keys: Final = KeyTable(settings.rules)
         self.record: Final = Record(self.keys, KnownKeys(self.keys))
         self.wrapper_record: Final = self.record.sibling()
-        self.matcher: Final = RecordMatcher(settings.filter.conditions, self.record)
+        self.matcher: Final = RecordMatcher(settings.filter.conditions, settings.rules.whens, self.record)
+        self.selector: Final = MappingSelector(settings.rules.whens, self.matcher)
         self.output: Final = Output(settings, self.record)
         self.redactor: Final = Redactor(settings.secrets)
         self.envelopes: Final = Envelopes(settings.rules.envelopes, Field(self.keys.unnamed), self.redactor.cleaned)

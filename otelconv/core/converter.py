@@ -167,7 +167,7 @@ class Converter:
         self._cut_by_file = state["cut_by_file"]
         self._sections.opening = snapshots.load_text(state.get("opening", ""))
         snapshots.load_streams(root, state["streams"])
-        snapshots.load_lines(root, self._context.dialects, self._preprocessor.aggregator, state["lines"])
+        snapshots.load_lines(root, self._context.dialects, self._preprocessor.aggregator, self._emitter, state["lines"])
 
     def _feed_slice(self, data: memoryview) -> None:
         carried = self._carry_bytes

@@ -10,7 +10,7 @@ _SUMS: Final = (
     "size lines unpacked blank not_log continuing glued entries "
     "records spans unparsed damaged split masked filtered year_assumed"
 ).split()
-_OTHERS: Final = "first_assumed_year oldest newest newest_printed unknown_zone by_dialect".split()
+_OTHERS: Final = "first_assumed_year oldest newest newest_printed unknown_zone by_dialect dropped".split()
 
 
 @final
@@ -33,6 +33,7 @@ class Counts:
         self.split: i64 = 0
         self.masked: i64 = 0
         self.filtered: i64 = 0
+        self.dropped: dict[str, int] = {}  # This has the number of records that each mapping has dropped.
         self.year_assumed: i64 = 0  # This counts the entries for which neither line nor wrapper prints a year.
         self.first_assumed_year: i64 = 0
         self.oldest: i64 = 0  # The oldest record's time is 0 while there is no record.
@@ -51,6 +52,13 @@ class Counts:
             self._dialect = dialect
         self.entries += 1
         self._in_dialect += 1
+
+    def note_left_out(self, mapping: str) -> None:
+        """Count a record that this mapping has dropped, or that the filters left out if the name is empty."""
+        if mapping:
+            self.dropped[mapping] = self.dropped.get(mapping, 0) + 1
+        else:
+            self.filtered += 1
 
     def note_time(self, time: i64) -> None:
         if time > self.newest:
@@ -74,6 +82,8 @@ class Counts:
         if other.newest:
             self.note_time(other.oldest)
             self.note_time(other.newest)
+        for name, records in other.dropped.items():
+            self.dropped[name] = self.dropped.get(name, 0) + records
         for name, entries in other.dialects().items():
             self.by_dialect[name] = self.by_dialect.get(name, 0) + entries
 

@@ -17,7 +17,7 @@ from otelconv.core.dialects.structured import JSON_DIALECT, LOGFMT
 from otelconv.core.dialects.table import parse
 from otelconv.core.dialects.values import read_members
 from otelconv.core.limits import MAX_DEPTH, MAX_NAME_BYTES, SPLIT_BYTES
-from otelconv.core.lines import Line, joined
+from otelconv.core.lines import REPORTER, Line, Selection, joined
 from otelconv.core.record import DAMAGED, NO_DIALECT, NULL, SPLIT, TEXT, UNPARSED, Dialect, Record
 from otelconv.core.resource import Resource
 from otelconv.core.scan import character_start, padded, starts_with, text_end
@@ -48,6 +48,7 @@ class Emitter:
         self._filter: Final = context.settings.filter
         self._knows_pods: Final = bool(context.settings.pods.names_by_uid)
         self._matcher: Final = context.matcher
+        self._selects: Final = context.selector.has_conditions
         self._names: Final = context.record.names
         self._record: Final = context.record
         self._resolver: Final = resolver
@@ -57,6 +58,38 @@ class Emitter:
 
     def put(self, first: Line, last: Line) -> None:
         """Put out the entry that the reader has just read."""
+        if self._selects:
+            self._use_selection(first)
+        self._put_entry(first, last)
+
+    def selection(self, line: Line) -> Selection:
+        """Return what the mappings' conditions say of the line's writer."""
+        stream = line.stream
+        if self._selects and stream.selection.file is not line.file:
+            self.set_origin(line)
+            is_log_text = not (stream.labels and stream.labels[-1].startswith(REPORTER))
+            stream.selection = self._context.selector.select(line.file, is_log_text)
+        return stream.selection
+
+    def _use_selection(self, line: Line) -> None:
+        selection = self.selection(line)
+        self._context.roles.selected = selection.applying
+        self._matcher.set_dropping(selection.dropping)
+
+    def _selects_more(self, record: Record, line: Line) -> bool:
+        """Select the mappings whose conditions the record meets without them, and tell whether there are any."""
+        roles = self._context.roles
+        undecided = line.stream.selection.undecided & ~roles.selected
+        if not undecided:
+            return False
+        self.set_origin(line)
+        if not record.severity and line.severity:
+            record.set_severity(line.severity)
+        met = self._matcher.mappings_met(undecided, record)
+        roles.selected |= met
+        return met != 0
+
+    def _put_entry(self, first: Line, last: Line) -> None:
         context = self._context
         record = self._record
         names = self._names
@@ -68,8 +101,13 @@ class Emitter:
             self.put_split(first, last)
             return
         first_field = record.count
-        block = self._assign_roles(record)
-        self._apply_mappings(record, first.stream.resource, block)
+        block: TraceBlock | None = None
+        if self._selects and first.stream.selection.is_unparsed:
+            roles.assign()
+            take_header(record, roles)
+        else:
+            block = self._assign_roles(record)
+            self._apply_mappings(record, first.stream.resource, block)
         if self._knows_pods:
             name_pod_by_uid(record, first, self._settings.pods)
         if not record.body.has_text():
@@ -77,6 +115,9 @@ class Emitter:
             if last is not first:
                 text = padded(self._text(first, last))
                 record.set_body(text, 0, text_end(text))
+        if self._selects and self._selects_more(record, first):
+            self._put_entry(first, context.reader.read(first))
+            return
 
         if record.dialect.is_loose and not (record.severity or record.count) and record.logger is record.keys.unnamed:
             record.dialect = _TIME_ONLY
@@ -101,7 +142,7 @@ class Emitter:
         if record.flag == DAMAGED or self._settings.original:
             record.add_bytes(names.original, self._text(first, last))
         if is_selective and not self._matcher.matches(record):
-            counts.filtered += 1
+            counts.note_left_out(self._matcher.dropped_by)
         elif record.overflowed or not self._write_wanted(record, first, first.offset):
             self._write_parts(record, first, self._text(first, last))
 
@@ -109,6 +150,8 @@ class Emitter:
         """Put out the text of an entry that is too large to be read as one, or a further part of that text."""
         record = self._record
         text = joined(first, last)
+        if self._selects:
+            self._use_selection(first)
         if first.kind is OVERFLOW or first.kind is LONG_LINE_REST:
             record.clear()
             record.time = first.stream.split_time or self._resolver.previous
@@ -121,8 +164,10 @@ class Emitter:
             first.stream.split_severity = record.severity
             first.stream.split_time = record.time
             self.counts.note_entry(record.dialect)
-        if not self._filter.keeps_period(record.time, record.time) or not self._matches_split(record, first, text):
+        if not self._filter.keeps_period(record.time, record.time):
             self.counts.filtered += 1
+        elif not self._matches_split(record, first, text):
+            self.counts.note_left_out(self._matcher.dropped_by)
         else:
             self._write_parts(record, first, text)
 
@@ -151,7 +196,8 @@ class Emitter:
             record.logger is self._names.etcd_logger or context.roles.has(rules.STORAGE_TIME)
         )
         if is_slow_call or context.roles.has(rules.ADMISSION_ID):
-            context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
+            if not self._matcher.is_selective or self._matcher.matches(record) or not self._matcher.dropped_by:
+                context.output.facts.put_record(facts.CALLS, record, self.resource_of(line))
         elif record.holds(self._names.object_name) and context.lifecycle.selects():
             count = record.count
             if self._matcher.is_selective and not self._matcher.matches(record):

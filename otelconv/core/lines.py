@@ -49,6 +49,21 @@ class SourceFile:
 
 
 @final
+class Selection:
+    """The mappings whose conditions on the writer hold for a stream in one file. Each is one bit of a number."""
+
+    def __init__(self, file: SourceFile | None) -> None:
+        self.file: Final = file
+        self.applying: i64 = 0
+        self.undecided: i64 = 0  # These apply if a record meets their other conditions.
+        self.dropping: i64 = 0  # These drop a record that meets their other conditions.
+        self.is_unparsed = False
+
+
+_NO_SELECTION: Final = Selection(None)
+
+
+@final
 class LogStream:
     """Lines that can continue each other: a whole source, or the share of it that its wrappers' labels set apart."""
 
@@ -60,6 +75,7 @@ class LogStream:
         self.attributes = b""  # These encoded attributes are added to each record.
         self.mask: Callable[[bytes], bytes] = bytes  # Labels are log text too, so their secrets are masked.
         self.pods = NO_PODS
+        self.selection = _NO_SELECTION
         self.is_separate_log = False  # The stream is one of several logs that its file holds.
         self.zone = StreamZone()
         # This is the zone of the stream in which this one's wrapper stands.

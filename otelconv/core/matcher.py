@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from otelconv.core.conditions import Condition, Values, severity_name
 from otelconv.core.keys import Key
 from otelconv.core.record import BOOLEAN, FLOAT, INTEGER, LIST, MAP, MILLISECONDS, TEXT, Field, Record
+from otelconv.core.rules import When
 from otelconv.core.wire.to_python import attributes_of, resource_attributes
 
 
@@ -23,12 +24,26 @@ class _Test:
 
 
 @final
+class _MappingTests:
+    """The conditions that one mapping has on a record."""
+
+    def __init__(self, when: When, record: Record) -> None:
+        self.name: Final = when.mapping
+        self.bit: Final[i64] = when.bit
+        self.tests: Final = [_Test(condition, record) for condition in when.of_record]
+
+
+@final
 class RecordMatcher:
     """Tests records against conditions, for one thread. Call `set_origin` for each entry, and then `matches`."""
 
-    def __init__(self, conditions: list[Condition], record: Record) -> None:
-        self.is_selective: Final = len(conditions) > 0
-        self._tests: Final = [_Test(condition, record) for condition in conditions]
+    def __init__(self, conditions: list[Condition], whens: tuple[When, ...], record: Record) -> None:
+        self.is_selective = len(conditions) > 0  # Some records of the current stream may be left out.
+        self.dropped_by = ""  # This names the mapping that dropped the record which was last tested, if one did.
+        self._wanted: Final = [_Test(condition, record) for condition in conditions]
+        self._mappings: Final = [_MappingTests(when, record) for when in whens]
+        self._tests: Final = self._wanted + [test for mapping in self._mappings for test in mapping.tests]
+        self._dropping: i64 = 0
         self._offset_key: Final = record.names.record_offset
         self._encoded_resource = b""
         self._encoded_file = b""
@@ -57,8 +72,35 @@ class RecordMatcher:
         """Take the scope and ids that a relayed record's sender has set, which replace the entry's."""
         self._given = own_fields
 
+    def set_dropping(self, mappings: i64) -> None:
+        """Take the mappings that may drop the current stream's records."""
+        self._dropping = mappings
+        self.dropped_by = ""
+        self.is_selective = mappings != 0 or len(self._wanted) > 0
+
+    def origin_meets(self, conditions: list[Condition]) -> bool:
+        return all(condition.holds_in(self._added, self._resource) for condition in conditions)
+
+    def mappings_met(self, mappings: i64, record: Record) -> i64:
+        """Return those of the mappings whose conditions on a record hold."""
+        met: i64 = 0
+        for mapping in self._mappings:
+            if mapping.bit & mappings and self._all_hold(mapping.tests, record):
+                met |= mapping.bit
+        return met
+
     def matches(self, record: Record) -> bool:
-        for test in self._tests:
+        """Tell whether no mapping drops the record, and it meets the run's conditions."""
+        if self._dropping:
+            for mapping in self._mappings:
+                if mapping.bit & self._dropping and self._all_hold(mapping.tests, record):
+                    self.dropped_by = mapping.name
+                    return False
+            self.dropped_by = ""
+        return self._all_hold(self._wanted, record)
+
+    def _all_hold(self, tests: list[_Test], record: Record) -> bool:
+        for test in tests:
             condition = test.condition
             if condition.is_own_field:
                 if not condition.holds_for(self._given.get(condition.key) or _own_field(record, condition.key)):

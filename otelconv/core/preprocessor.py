@@ -8,7 +8,8 @@ import re
 from typing import Final, final
 
 from otelconv.core.context import ParserContext
-from otelconv.core.dialects.kinds import LONG_LINE_REST, LONG_LINE_START, PLAIN
+from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START, PLAIN
+from otelconv.core.dialects.standalone import STANDALONE
 from otelconv.core.emitter import Emitter
 from otelconv.core.envelopes.table import LEAST_FIRST_BYTE
 from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES, MAX_NESTED_ENVELOPES
@@ -38,6 +39,7 @@ class LinePreprocessor:
         self._dialects: Final = context.dialects
         self._envelopes: Final = context.envelopes
         self._open_envelopes = 0
+        self._selects: Final = context.selector.has_conditions
 
     def take(self, line: Line) -> None:
         """Take an unwrapped line, or a piece of one."""
@@ -55,11 +57,22 @@ class LinePreprocessor:
         """Mask a whole line and classify it. Return whether masking, or repairing its UTF-8, has changed it."""
         changed = self._clean(line)
         checked = line.buf
-        self._dialects.classify(line)
+        if self._selects:
+            self._classify_by_writer(line)
+        else:
+            self._dialects.classify(line)
         # Classifying may have removed colours or odd spaces that were hiding a secret.
         if line.buf is not checked and line.stream.open_secret < 0:
             return self._clean(line) or changed
         return changed
+
+    def _classify_by_writer(self, line: Line) -> None:
+        selection = self._emitter.selection(line)
+        # A line that stays unparsed is classified too, because that removes the colours which can hide a secret.
+        self._dialects.classify_for(line, selection.applying)
+        if selection.is_unparsed and line.kind is not BLANK:
+            line.kind = STANDALONE
+            line.indent = 0
 
     def take_envelope(self, line: Line) -> bool:
         """If a whole line is an envelope, take the lines inside it and return True."""
@@ -92,7 +105,7 @@ class LinePreprocessor:
             self.take(line)
             return
         self.prepare(line)
-        if not line.kind.proves_prefix:
+        if not line.kind.proves_prefix and not line.stream.selection.is_unparsed:
             line.kind = given_kind
             line.indent = 0
         self.aggregator.add(line)

@@ -14,7 +14,7 @@ from otelconv.core.dialects.klog_header import read_klog_time
 from otelconv.core.dialects.standalone import STANDALONE
 from otelconv.core.dialects.table import parse
 from otelconv.core.lines import Line, LogStream, SourceFile, lone_stream
-from otelconv.core.resource import Attributes
+from otelconv.core.resource import Attributes, resource_of
 from otelconv.core.rules import Rules
 from otelconv.core.scan import NEWLINE, find, find_text, padded, skip, starts_with, text_end, trim_line_ends, word_start
 from otelconv.core.semantics.header import take_header
@@ -62,6 +62,7 @@ class SourceProbe:
         self._timestamp: Final = ParsedTimestamp()
         self._timestamp.expects_name = True  # The probe reads only fixed forms, such as the header of a journal.
         self._file: Final = SourceFile("")
+        self._selected: i64 = 0  # The sample is read with these of the mappings that are limited to some writers.
         # Only whether a wrapper has a time matters here, so any year will do for it.
         any_day = days_since_epoch(2000, 1, 1)
         resolver = TimestampResolver(None, DateSequence(any_day), any_day, 0)
@@ -88,6 +89,7 @@ class SourceProbe:
             if viewers
             else identity
         )
+        self._selected = self._mappings_of(path, {"service.name": stem, **identity})
         evidence = DateEvidence(root)
         sections = Sections(root, False)
         self._collect(evidence, sections, buf, 0)
@@ -126,6 +128,7 @@ class SourceProbe:
 
     def find_dates(self, head: bytes, tail: bytes) -> DateRange | None:
         """Return the times of a log that shows its year. `tail` is empty if the end of the log has not been seen."""
+        self._selected = 0
         first = self._edge_time(head.split(b"\n", _EDGE_LINES)[:_EDGE_LINES])
         if first:
             last = self._edge_time((tail or head[-TAIL_BYTES:]).rsplit(b"\n", _EDGE_LINES)[:0:-1])
@@ -139,6 +142,7 @@ class SourceProbe:
         """Return how many lines have a log's header or wrapper, and how many are not blank."""
         buf = padded(sample)
         root = self._new_stream()
+        self._selected = self._context.selector.every_mapping()  # The writer is not known yet.
         known = total = 0
         at: i64 = 0
         while at < text_end(buf):
@@ -156,6 +160,14 @@ class SourceProbe:
     def is_envelope(self, text: bytes) -> bool:
         line = Line(padded(text), 0, len(text), self._new_stream(), self._file, 0)
         return bool(text) and self._context.envelopes.open(self._wrappers, line) is not None
+
+    def _mappings_of(self, path: str, identity: Attributes) -> i64:
+        context = self._context
+        if not context.selector.has_conditions:
+            return 0
+        resource = resource_of({**identity, **context.settings.resource})
+        context.matcher.set_origin(resource.encoded, SourceFile(path).attributes, b"", -1)
+        return context.selector.select(None, True).applying
 
     def _first_zones(self, buf: bytes, offset: i64) -> list[list[Any]]:
         root = self._new_stream()
@@ -184,7 +196,7 @@ class SourceProbe:
         line.end = trim_line_ends(line.buf, line.start, line.end)
         if line.start < line.end and (inner := self._context.envelopes.open(self._wrappers, line)):
             line = inner[0]
-        self._context.dialects.classify(line)
+        self._context.dialects.classify_for(line, self._selected)
         return line
 
     def _parse(self, line: Line) -> bool:
@@ -192,6 +204,7 @@ class SourceProbe:
         record = context.record
         if parse(record, line.kind, line.buf, line.start + line.indent, line.end) == NO_MATCH:
             return False
+        context.roles.selected = self._selected
         context.roles.assign()
         take_header(record, context.roles)
         context.keys.evict_if_full()

@@ -10,6 +10,7 @@ from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64
 
+from otelconv.core.conditions import Condition
 from otelconv.core.envelopes.rules import EnvelopeRule
 from otelconv.core.redaction.rules import SecretRule
 
@@ -74,12 +75,27 @@ MAX_CONDITIONS: Final = 60
 # An entry meets this one by having a key whose text a subject form applies to.
 HAS_FORM_KEY: Final = 1 << 61
 
+# These are the values of a mapping's `action`.
+DROP: Final = "drop"
+UNPARSED_LINES: Final = "unparsed"
+
+
+class When(NamedTuple):
+    """The conditions of one mapping, all of which must hold."""
+
+    mapping: str
+    bit: int
+    action: str  # Without an action, the conditions limit the mapping's other rules.
+    of_writer: list[Condition]  # These have one outcome for all lines of a stream in one file.
+    of_record: list[Condition]
+
 
 @final
 class Derivation:
     """Makes the attribute `target` from a member of a map, or from what a pattern's group matches."""
 
-    def __init__(self, target: bytes, member: bytes, pattern: Pattern[str] | None) -> None:
+    def __init__(self, target: bytes, member: bytes, pattern: Pattern[str] | None, requires: i64) -> None:
+        self.requires: Final = requires  # It applies only to an entry that meets these conditions.
         self.target: Final = target
         self.member: Final = member
         self.pattern: Final = pattern
@@ -155,6 +171,7 @@ class LineFormat(NamedTuple):
     time_format: str
     continues: Pattern[str] | None
     stack: Pattern[str] | None
+    requires: int = 0  # It applies only to a stream that meets these conditions.
 
 
 class SubjectForm(NamedTuple):
@@ -178,3 +195,4 @@ class Rules(NamedTuple):
     secrets: tuple[SecretRule, ...]
     subjects: tuple[SubjectForm, ...]
     envelopes: tuple[EnvelopeRule, ...]
+    whens: tuple[When, ...]

@@ -9,6 +9,7 @@ from typing import Any, Final
 from mypy_extensions import i64
 
 from otelconv.core.dialects.table import Dialects
+from otelconv.core.emitter import Emitter
 from otelconv.core.lines import Line, LogStream, SourceFile
 from otelconv.core.multiline import MultilineAggregator
 from otelconv.core.scan import padded, text_end
@@ -90,13 +91,15 @@ def save_lines(aggregator: MultilineAggregator) -> list[dict[str, Any]]:
 
 
 def load_lines(
-    root: LogStream, dialects: Dialects, aggregator: MultilineAggregator, saved: list[dict[str, Any]]
+    root: LogStream, dialects: Dialects, aggregator: MultilineAggregator, emitter: Emitter, saved: list[dict[str, Any]]
 ) -> None:
     files: dict[str, SourceFile] = {}
     for state in saved:
         line = _load_line(root, state, files)
         name = state["shape"]
-        line.kind = dialects.kind_named(_NUMBERED_KINDS[name] if isinstance(name, int) else name, line)
+        line.kind = dialects.kind_named(
+            _NUMBERED_KINDS[name] if isinstance(name, int) else name, line, emitter.selection(line).applying
+        )
         line.opens = state.get("opens", line.kind.opens_entry)
         aggregator.hold(line)
         line.stream.split_time = state.get("split_time", 0)

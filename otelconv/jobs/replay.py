@@ -45,7 +45,7 @@ def replay(
                 body = redactor.masked(LOGS_REQUEST if stored.signal == "logs" else TRACES_REQUEST, stored.body)
                 batch = replace(stored, body=body)
                 batch = _adjusted(batch, parse_options, resource, item_filter) if adjusts else batch
-                batch = item_filter.selected(batch) if settings.filter.conditions else batch
+                batch = item_filter.selected(batch, counts) if settings.filter.has_conditions else batch
                 if number < place["requests"]:
                     continue
                 if batch.count and (encoding := exporter.encoding(batch.signal)):
@@ -66,7 +66,7 @@ def _count(counts: Counts, stored: Batch, batch: Batch, parse_options: ParseOpti
         times = [span.end_time_unix_nano for spans in record_lists(request, "traces") for span in spans]
     else:
         counts.records = batch.count
-        counts.filtered = stored.count - batch.count
+        counts.filtered = stored.count - batch.count - sum(counts.dropped.values())
         times = [time for ends in batch.streams.values() for time in ends]
     for time in filter(None, times):
         counts.note_time(min(time - parse_options.shift_ns, LAST_TIME))
@@ -80,12 +80,12 @@ class _ItemFilter:
         self._passed: dict[tuple[bytes, bytes], bool] = {}  # The key is a trace id and a span id.
         self._selected_traces: set[str] = set()
 
-    def selected(self, batch: Batch) -> Batch:
+    def selected(self, batch: Batch, counts: Counts) -> Batch:
         """Apply the conditions. A trace's records are in another file, so it is kept if one of its spans matches."""
         conditions = self._record_filter.conditions
         matches: Iterator[bool]
         if batch.signal == "logs":
-            matches = map(self._record_filter.matches_row, rows_of(batch.body, traces=False))
+            matches = (self._record_filter.keeps_row(row, counts) for row in rows_of(batch.body, traces=False))
         else:
             spans = list(read_spans(batch.body))
             self._selected_traces &= {span.trace_id for span in spans}
@@ -93,7 +93,8 @@ class _ItemFilter:
                 own = {"body": span.name, "trace_id": span.trace_id, "span_id": span.span_id}
                 if all_hold(conditions, own, span.attributes, dict(span.resource)):
                     self._selected_traces.add(span.trace_id)
-            matches = iter([span.trace_id in self._selected_traces for span in spans])
+            drops = self._record_filter.drops_writer
+            matches = (span.trace_id in self._selected_traces and not drops(dict(span.resource)) for span in spans)
         request = REQUEST_TYPES[batch.signal].FromString(batch.body)
         for items in record_lists(request, batch.signal):
             for index in reversed([index for index in range(len(items)) if not next(matches)]):

@@ -171,7 +171,8 @@ class BatchRun:
             source.service, source.year_basis = progress.opening
         self.report.counts.add(progress.counts)
         if converted:
-            self.report.replayed_records += progress.counts.records + progress.counts.filtered
+            counts = progress.counts
+            self.report.replayed_records += counts.records + counts.filtered + sum(counts.dropped.values())
         if progress.checkpoint:
             self._unsaved[number] = self.inventory.sources[number], progress.part, progress.checkpoint
 

@@ -50,6 +50,9 @@ class Node:
             self.fail("expected a list")
         return [Node(self.path, item) for item in self.node.value]
 
+    def one_or_more(self) -> list["Node"]:
+        return self.items() if isinstance(self.node, yaml.SequenceNode) else [self]
+
     def text(self, may_be_empty: bool = False) -> str:
         """Return the scalar as it is written, so that `no` and `404` are names, whatever YAML would make of them."""
         if not isinstance(self.node, yaml.ScalarNode) or not (self.node.value or may_be_empty):

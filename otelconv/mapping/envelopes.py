@@ -86,7 +86,7 @@ class EnvelopeLoader:
 
 
 def _one_or_more(node: Node | None) -> list[Node]:
-    return [] if node is None else node.items() if isinstance(node.node, yaml.SequenceNode) else [node]
+    return [] if node is None else node.one_or_more()
 
 
 def _entries(node: Node | None) -> list[tuple[Node, Node]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from otelconv.core.catalogue import Catalogue
 from otelconv.core.driver import Driver
+from otelconv.core.resource import Attributes
 from otelconv.core.scan import padded
 from otelconv.core.settings import Settings
 from otelconv.core.time.timestamps import DAY, EXACT, ParsedTimestamp, days_since_epoch
@@ -15,7 +16,7 @@ from otelconv.formats.plain import LogRecord, Span, read_records, read_spans
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.loader import SECTIONS
 
-_EXPECTATIONS = "body severity scope time trace_id attributes absent resource spans".split()
+_EXPECTATIONS = "body severity scope time trace_id attributes absent resource spans dropped".split()
 # Dates without a year fall in 2031, so that an example does not depend on the day on which it runs.
 _FILE_TIME = days_since_epoch(2031, 12, 29) * DAY
 
@@ -31,18 +32,29 @@ class ExampleResult:
 def run_examples(file: MappingFile, settings: Settings) -> Iterator[ExampleResult]:
     sections = file.root().fields(SECTIONS)
     for example in sections["examples"].items() if "examples" in sections else ():
-        fields = example.fields(["line", *_EXPECTATIONS], ["line"])
-        if len(fields) == 1:
+        fields = example.fields(["line", "file", "writer", *_EXPECTATIONS], ["line"])
+        text = fields.pop("line").text().encode()
+        path = fields.pop("file").text() if "file" in fields else "example.log"
+        pairs = fields.pop("writer").entries() if "writer" in fields else []
+        if not fields:
             example.fail(f"the example expects nothing; add one of {', '.join(_EXPECTATIONS)}")
-        records, spans = _convert(fields.pop("line").text().encode(), settings)
-        yield ExampleResult(
-            example.place, list(_faults(fields, records[0], spans)) if records else ["it gives no record"]
-        )
+        expects_drop = "dropped" in fields and fields.pop("dropped").flag()
+        if expects_drop and fields:
+            example.fail("a dropped example has no record, so it can expect nothing else")
+        driver = Driver(settings)
+        records, spans = _convert(driver, text, path, {key.text(): value.text() for key, value in pairs})
+        dropped_by = ", ".join(driver.counts.dropped)
+        if records:
+            faults = ["it is not dropped"] if expects_drop else list(_faults(fields, records[0], spans))
+        elif dropped_by:
+            faults = [] if expects_drop else [f"it is dropped by {dropped_by}"]
+        else:
+            faults = ["it gives no record"]
+        yield ExampleResult(example.place, faults)
 
 
-def _convert(text: bytes, settings: Settings) -> tuple[list[LogRecord], list[Span]]:
-    driver = Driver(settings)
-    start = driver.probe.examine("example.log", {}, "example", text, bytes, _FILE_TIME, False, Catalogue())
+def _convert(driver: Driver, text: bytes, path: str, writer: Attributes) -> tuple[list[LogRecord], list[Span]]:
+    start = driver.probe.examine(path, writer, "example", text, bytes, _FILE_TIME, False, Catalogue())
     converter = driver.open(start.state)
     converter.feed(text)
     converter.finish()

@@ -12,10 +12,12 @@ from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, ROLES, Derivation, Line
 from otelconv.core.scan import padded
 from otelconv.mapping.document import MappingFile, Node
 from otelconv.mapping.envelopes import EnvelopeLoader
+from otelconv.mapping.when import lists_keys, read_when
 
 VERSION = "1"
 SECTIONS = (
-    "version description when keys message logger levels kinds subjects writers formats envelopes secrets examples"
+    "version description when action keys message logger levels kinds subjects writers formats envelopes secrets "
+    "examples"
 ).split()
 _SUBJECT_GROUPS = "name namespace kind resource uid fieldpath reason type".split()
 _RANKS_PER_FILE = 100_000
@@ -29,9 +31,9 @@ def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
     """A later file's rule for a key replaces an earlier one's, wherever the later file's `when` holds."""
     loader = _Loader()
     for sections in sorted((file.root().fields(SECTIONS) for file in built_in), key=lambda each: "when" in each):
-        loader.add(sections, is_built_in=True)
+        loader.add("", sections, is_built_in=True)
     for file in own:
-        loader.add(file.root().fields(SECTIONS), is_built_in=False)
+        loader.add(file.name, file.root().fields(SECTIONS), is_built_in=False)
     return loader.rules()
 
 
@@ -46,6 +48,7 @@ class _Loader:
         self._envelopes = EnvelopeLoader(_compile)
         self._secrets: list[SecretRule] = []
         self._subjects: list[tuple[int, rules.SubjectForm]] = []  # Each has its rank.
+        self._whens: list[rules.When] = []
         self._trace_block_provides = 0
         self._files = count()
         self._conditions = count(1)
@@ -53,6 +56,7 @@ class _Loader:
         self._is_built_in = False
         self._ranks = count()
         self._requires = 0
+        self._selected_by = 0  # Only conditions limit formats and derivations; a `when` with keys does not.
 
     def rules(self) -> Rules:
         words = {name: WordMeaning(**meaning) for name, meaning in self._words.items()}
@@ -60,16 +64,22 @@ class _Loader:
         message, logger = self._derivations.values()
         subjects = tuple(form for _, form in sorted(self._subjects))
         formats, secrets = tuple(self._formats), tuple(self._secrets)
-        return Rules(
-            words, self._trace_block_provides, message, logger, formats, secrets, subjects, self._envelopes.rules()
-        )
+        envelopes, whens = self._envelopes.rules(), tuple(self._whens)
+        return Rules(words, self._trace_block_provides, message, logger, formats, secrets, subjects, envelopes, whens)
 
-    def add(self, sections: dict[str, Node], is_built_in: bool) -> None:
+    def add(self, mapping: str, sections: dict[str, Node], is_built_in: bool) -> None:
         if "version" in sections and sections["version"].text() != VERSION:
             sections["version"].fail(f"this otelconv reads mappings of version {VERSION}; upgrade it")
         self._is_built_in = is_built_in
         self._ranks = count(-next(self._files) * _RANKS_PER_FILE)
-        self._requires = self._condition(sections["when"]) if "when" in sections else 0
+        self._requires = self._selected_by = 0
+        if lists_keys(sections):
+            self._requires = self._condition(sections["when"])
+        elif "when" in sections:
+            self._requires = self._selected_by = self._next_bit(sections["when"])
+            self._whens.append(read_when(mapping, self._requires, sections))
+        elif "action" in sections:
+            sections["action"].fail("`when` is missing; give the conditions under which the action applies")
         readers: dict[str, Callable[[Node, Node], None]] = {
             "keys": self._key,
             "levels": self._level,
@@ -85,20 +95,24 @@ class _Loader:
                 read(name, value)
         for section in self._derivations.keys() & sections.keys():
             derive = sections[section].fields(["derive"], ["derive"])["derive"]
-            self._derivations[section] += _derivations(derive, ["pattern"])
+            self._derivations[section] += _derivations(derive, ["pattern"], self._selected_by)
 
     def _word(self, name: Node) -> dict[str, Any]:
         return self._words[name.text().encode()]
 
-    def _condition(self, node: Node) -> int:
-        fields = node.fields(["keys", "trace_block", "json"], ["keys"])
+    def _next_bit(self, node: Node) -> int:
         if (number := next(self._conditions)) > MAX_CONDITIONS:
             node.fail(f"more than {MAX_CONDITIONS} mappings have a `when`")
+        return 1 << number
+
+    def _condition(self, node: Node) -> int:
+        fields = node.fields(["keys", "trace_block", "json"], ["keys"])
+        bit = self._next_bit(node)
         if _is_set(fields, "trace_block"):
-            self._trace_block_provides |= 1 << number
+            self._trace_block_provides |= bit
         for word in map(self._word, fields["keys"].items()):
-            word["provides"] = word.get("provides", 0) | 1 << number
-        return 1 << number | (IN_JSON if _is_set(fields, "json") else 0)
+            word["provides"] = word.get("provides", 0) | bit
+        return bit | (IN_JSON if _is_set(fields, "json") else 0)
 
     def _key(self, name: Node, node: Node) -> None:
         fields = node.fields(["role", "rename", "drop", "derive", "kind", "bare", "ambiguous", "unit"])
@@ -172,7 +186,7 @@ class _Loader:
         continues, stack = (
             _compile(fields[key], fields[key].text()) if key in fields else None for key in ("continues", "stack")
         )
-        self._formats.append(LineFormat(name.text(), pattern, time_format, continues, stack))
+        self._formats.append(LineFormat(name.text(), pattern, time_format, continues, stack, self._selected_by))
 
     def _secret(self, _name: Node, node: Node) -> None:
         fields = node.fields(["clue", "pattern", "until", "name", "unless", "only", "after"], ["clue"])
@@ -185,7 +199,7 @@ class _Loader:
         if not self._is_built_in:
             for field in fields.values():
                 _compile(field, field.text().encode())
-        clues = [item.text().encode() for item in (clue.items() if isinstance(clue.node.value, list) else [clue])]
+        clues = [item.text().encode() for item in clue.one_or_more()]
         patterns = {setting: LazyPattern(field.text().encode()) for setting, field in fields.items()}
         self._secrets.append(SecretRule(clues, patterns))
 
@@ -201,7 +215,7 @@ def _settable_name(node: Node) -> bytes:
     return padded(node.text().encode())
 
 
-def _derivations(node: Node, sources: list[str]) -> tuple[Derivation, ...]:
+def _derivations(node: Node, sources: list[str], requires: int = 0) -> tuple[Derivation, ...]:
     derivations = []
     for target, source in node.entries():
         fields = source.fields(sources)
@@ -211,7 +225,7 @@ def _derivations(node: Node, sources: list[str]) -> tuple[Derivation, ...]:
         pattern = _compile(fields["pattern"], fields["pattern"].text()) if "pattern" in fields else None
         if pattern and pattern.groups != 1:
             source.fail("the pattern needs exactly one group, in parentheses, around the value")
-        derivations.append(Derivation(_settable_name(target), member, pattern))
+        derivations.append(Derivation(_settable_name(target), member, pattern, requires))
     return tuple(derivations)
 
 

@@ -23,6 +23,7 @@ COUNTERS = (
     ("delivered", "otelconv.records.delivered", "{record}", "Log records that the backend acknowledged"),
     ("refused", "otelconv.records.refused", "{record}", "Log records that the backend refused for good"),
     ("unparsed", "otelconv.records.unparsed", "{record}", "Log records in no known dialect"),
+    ("dropped", "otelconv.records.dropped", "{record}", "Log records that a mapping dropped"),
     ("refused_spans", "otelconv.spans.refused", "{span}", "Spans that the backend refused, or that were given up"),
     ("retries", "otelconv.requests.retried", "{request}", "Requests that were sent again"),
 )
@@ -76,6 +77,8 @@ def _provider() -> MeterProvider:
 @contextmanager
 def export_metrics(get_status: Callable[[], StatusSnapshot], notify: Callable[[str], None]) -> Iterator[None]:
     def observe(field: str, _: CallbackOptions) -> list[Observation]:
+        if field == "dropped":
+            return [Observation(count, {"otelconv.mapping": name}) for name, count in get_status().dropped.items()]
         return [Observation(getattr(get_status(), field))]
 
     sdk_logger, handler = logging.getLogger("opentelemetry"), _SdkLog(notify)

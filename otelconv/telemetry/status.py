@@ -1,6 +1,7 @@
 """The status that a follower and a relay both report, so that probes and metrics need not know which one runs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from otelconv.core.counts import Counts
@@ -15,6 +16,7 @@ class StatusSnapshot:
     delivered: int = 0
     refused: int = 0
     unparsed: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
     retries: int = 0
     refused_spans: int = 0
     lag_bytes: int = 0
@@ -29,6 +31,7 @@ class StatusSnapshot:
             delivered=stats.delivered["logs"],
             refused=stats.refused["logs"],
             unparsed=counts.unparsed,
+            dropped=counts.dropped.copy(),
             retries=stats.retries,
             refused_spans=stats.refused["traces"],
         )

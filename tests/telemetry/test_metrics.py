@@ -14,7 +14,15 @@ from otelconv.telemetry.status import StatusSnapshot
 from otelconv.transport.target import Address
 
 STATUS = StatusSnapshot(
-    read=9, delivered=7, refused=2, unparsed=3, retries=4, refused_spans=5, lag_bytes=500, lag_seconds=1.5
+    read=9,
+    delivered=7,
+    refused=2,
+    unparsed=3,
+    retries=4,
+    refused_spans=5,
+    lag_bytes=500,
+    lag_seconds=1.5,
+    dropped={"noise": 6},
 )
 METRICS = {
     "otelconv.records.read": 9,
@@ -22,6 +30,7 @@ METRICS = {
     "otelconv.records.refused": 2,
     "otelconv.spans.refused": 5,
     "otelconv.records.unparsed": 3,
+    "otelconv.records.dropped": 6,
     "otelconv.requests.retried": 4,
     "otelconv.lag.size": 500,
     "otelconv.lag.duration": 1.5,
@@ -59,6 +68,7 @@ def test_metrics_go_out_over_http_under_otelconvs_own_name(monkeypatch):
     monkeypatch.setenv("OTEL_SERVICE_NAME", "kube-apiserver")
     bodies, notices = export_over_http(monkeypatch, 200)
     assert decode(bodies[-1]) == ("otelconv", METRICS)
+    assert b"otelconv.mapping" in bodies[-1] and b"noise" in bodies[-1]
     assert notices == []
 
 

@@ -35,6 +35,7 @@ class DeclaredKind(LineKind):
     def __init__(self, line_format: LineFormat) -> None:
         super().__init__("declared")
         self.format: Final = line_format
+        self.requires: Final[i64] = line_format.requires
 
     def matches(self, scratch: Record, buf: bytes, at: i64, end: i64) -> bool:
         return _match(self.format.pattern, buf, at, end) is not None

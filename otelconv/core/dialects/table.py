@@ -86,6 +86,7 @@ class Dialects:
         self._declared: Final = [DeclaredKind(line_format) for line_format in formats]
         self._prefilter: Final = Prefilter([each.pattern for each in formats]) if formats else None
         self._scratch: Final = record.sibling()
+        self._selected: i64 = 0
 
     def classify(self, line: Line) -> None:
         """Set the line's kind and indent. Colours and no-break spaces in its header are taken out."""
@@ -94,21 +95,30 @@ class Dialects:
             kind = self._classify_repaired(line, kind)
         line.kind = kind
 
+    def classify_for(self, line: Line, mappings: i64) -> None:
+        """Classify a line, with the formats of these mappings too, which are limited to some writers."""
+        self._selected = mappings
+        self.classify(line)
+        self._selected = 0
+
     def kind_of(self, buf: bytes, at: i64, end: i64) -> LineKind:
         if at == end:
             return BLANK
         if self._prefilter is not None and self._prefilter.may_match(buf, at, end):
             for declared in self._declared:
-                if declared.matches(self._scratch, buf, at, end):
+                if not declared.requires & ~self._selected and declared.matches(self._scratch, buf, at, end):
                     return declared
         for kind in _CANDIDATES[buf[at]]:
             if kind.matches(self._scratch, buf, at, end):
                 return kind
         return BLANK if skip_blanks(buf, at, end) == end else PLAIN
 
-    def kind_named(self, name: str, line: Line) -> LineKind:
+    def kind_named(self, name: str, line: Line, mappings: i64) -> LineKind:
         """Find the kind of a stored line. One in a declared format is matched again, as the mappings may differ."""
-        return _BY_NAME.get(name) or self.kind_of(line.buf, line.start + line.indent, line.end)
+        self._selected = mappings
+        kind = _BY_NAME.get(name) or self.kind_of(line.buf, line.start + line.indent, line.end)
+        self._selected = 0
+        return kind
 
     def is_level(self, buf: bytes, start: i64, end: i64) -> bool:
         return self._scratch.is_level(buf, start, end)

@@ -140,8 +140,7 @@ class _RelayEmitter(Emitter):
         """Return False if the filter leaves the record out."""
         target = self._context.output
         fields = received.fields() if received.cleaned is None else received.with_body(received.cleaned)
-        if not _keeps_unparsed(self._filter, received, fields, line.stream, target.now):
-            self.counts.filtered += 1
+        if not _keeps_unparsed(self._filter, received, fields, line.stream, target.now, self.counts):
             return False
         while True:
             target.logs.begin(received.group.completed(line.stream), received.group.scope, self._record.keys.unnamed)
@@ -274,8 +273,7 @@ class Relay:
         counts.masked += self._driver.context.redactor.clean(line)
         fields = received.with_body(line.text()) if line.buf is not received.buf else received.fields()
         context = self._driver.context
-        if not _keeps_unparsed(context.settings.filter, received, fields, stream, context.output.now):
-            counts.filtered += 1
+        if not _keeps_unparsed(context.settings.filter, received, fields, stream, context.output.now, counts):
             return []
         counts.records += 1
         scope_group = sized(tags.SCOPE_GROUPS, group.scope.encoded_scope + sized(tags.ITEMS, fields))
@@ -284,15 +282,18 @@ class Relay:
         ]
 
 
-def _keeps_unparsed(wanted: RecordFilter, received: Received, fields: bytes, stream: LogStream, now: i64) -> bool:
+def _keeps_unparsed(
+    wanted: RecordFilter, received: Received, fields: bytes, stream: LogStream, now: i64, counts: Counts
+) -> bool:
     """`fields` is the record as it would go out, with its secrets masked."""
     if not wanted.keeps_record(received.time or received.observed or now, received.severity):
+        counts.filtered += 1
         return False
-    if not wanted.conditions:
+    if not wanted.has_conditions:
         return True
     group = received.group
     resource = resource_attributes(group.completed(stream).encoded)
-    return wanted.matches_row(record_row(fields, resource, scope_name(group.scope.encoded_scope)))
+    return wanted.keeps_row(record_row(fields, resource, scope_name(group.scope.encoded_scope)), counts)
 
 
 def _stands_alone(emitter: _RelayEmitter, received: Received, line: Line) -> bool:

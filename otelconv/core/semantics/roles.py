@@ -22,9 +22,11 @@ class Roles:
 
     def __init__(self, rules: Rules, record: Record) -> None:
         self.shows_kubernetes = False  # The entry has a key that only Kubernetes software uses.
+        self.selected: i64 = 0  # The entry meets the conditions that these mappings list.
         self._record: Final = record
         self._from_message: Final = rules.from_message
         self._from_logger: Final = rules.from_logger
+        self._limited_from_logger: Final[i64] = sum({each.requires for each in rules.from_logger})
         self._present: i64 = 0
         self._conditions: i64 = 0
         self._applied: i64 = 0  # The fields before this index have had their rules applied.
@@ -36,7 +38,7 @@ class Roles:
         record.make_top_level_unique(0)
         self._present = 0
         self.shows_kubernetes = False
-        self._conditions = record.conditions | (IN_JSON if record.dialect.is_json else 0)
+        self._conditions = record.conditions | self.selected | (IN_JSON if record.dialect.is_json else 0)
         self._applied = 0
         self._apply()
 
@@ -53,8 +55,10 @@ class Roles:
         logger = record.logger
         if logger is not record.keys.unnamed:
             derived = logger.derived_from_logger
-            if derived is None:
-                derived = logger.derived_from_logger = _matches(record.keys, self._from_logger, logger.name)
+            if self.selected & self._limited_from_logger:
+                derived = _matches(record.keys, self._from_logger, self.selected, logger.name)
+            elif derived is None:
+                derived = logger.derived_from_logger = _matches(record.keys, self._from_logger, 0, logger.name)
             for key, text in derived:
                 if not record.holds(key):
                     record.add_padded(key, text)
@@ -147,7 +151,7 @@ class Roles:
             self._add_matches(derivations, field)
 
     def _add_matches(self, derivations: tuple[Derivation, ...], field: Field) -> None:
-        for key, text in _matches(self._record.keys, derivations, field.text()):
+        for key, text in _matches(self._record.keys, derivations, self.selected, field.text()):
             add_bare(self._record, key, text, 0, text_end(text))
             self._note_derived(key)
 
@@ -157,11 +161,15 @@ class Roles:
             self.shows_kubernetes = True
 
 
-def _matches(keys: KeyTable, derivations: tuple[Derivation, ...], text: bytes) -> list[tuple[Key, bytes]]:
+def _matches(
+    keys: KeyTable, derivations: tuple[Derivation, ...], selected: i64, text: bytes
+) -> list[tuple[Key, bytes]]:
     decoded = text.decode("utf-8", "replace")
     found: list[tuple[Key, bytes]] = []
     for derivation in derivations:
-        match = derivation.pattern.search(decoded) if derivation.pattern else None
+        match = (
+            derivation.pattern.search(decoded) if derivation.pattern and not derivation.requires & ~selected else None
+        )
         if match and match[1]:
             found.append((keys.intern_padded(derivation.target), padded(match[1].encode())))
     return found

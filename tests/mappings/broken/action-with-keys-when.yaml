@@ -1,0 +1,2 @@
+action: drop
+when: {keys: [a]}  # error: an `action` needs conditions in `when`

@@ -1,0 +1,2 @@
+description: All.
+action: drop  # error: `when` is missing

@@ -1,0 +1,3 @@
+when:
+  - a=1
+  - stage  # error: 'stage' is not KEY=TEXT

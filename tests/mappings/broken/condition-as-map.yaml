@@ -1,0 +1,2 @@
+when:
+  - stage: Panic  # error: expected a condition such as

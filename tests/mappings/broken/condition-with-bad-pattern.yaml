@@ -1,0 +1,2 @@
+when:
+  - body~(  # error: '(' is not a regular expression

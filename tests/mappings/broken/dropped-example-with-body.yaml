@@ -1,0 +1,2 @@
+examples:
+  - {line: a, dropped: true, body: a}  # error: a dropped example has no record

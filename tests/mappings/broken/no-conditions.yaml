@@ -1,0 +1,2 @@
+action: drop
+when: []  # error: give at least one condition
