@@ -38,7 +38,8 @@ class HttpResponse:
 
 
 class _ServerConnection:
-    def __init__(self, stream: socket.socket) -> None:
+    def __init__(self, stream: socket.socket, peer: str) -> None:
+        self.peer = peer
         self._stream = stream
         self.protocol = h11.Connection(h11.SERVER)
 
@@ -82,6 +83,7 @@ class HttpRequest:
         self.method = head.method.decode("latin-1")
         self.path = head.target.decode("latin-1").partition("?")[0]
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in head.headers}
+        self.peer = connection.peer
         self.disconnect = connection.disconnect
         self._connection = connection
         # The length of a chunked body is unknown.
@@ -101,12 +103,16 @@ class HttpRequest:
 
 
 Handler = Callable[[HttpRequest], HttpResponse]
+Reporter = Callable[[str, str], None]  # This is told why a connection was refused, and the client's address.
 
 
 class _Server(socketserver.ThreadingTCPServer):
     """socketserver accepts with `get_request`, admits with `verify_request`, and runs `finish_request` in a thread."""
 
-    def __init__(self, listener: socket.socket, handle: Handler, tls: ssl.SSLContext | None, limit: int) -> None:
+    def __init__(
+        self, listener: socket.socket, handle: Handler, tls: ssl.SSLContext | None, limit: int, report: Reporter
+    ) -> None:
+        self._report = report
         socketserver.BaseServer.__init__(self, listener.getsockname(), socketserver.BaseRequestHandler)
         self.socket = listener
         self._handle = handle
@@ -131,7 +137,7 @@ class _Server(socketserver.ThreadingTCPServer):
                 longest = next(iter(self._idle))
                 del self._idle[longest]
                 self._open.pop(longest).disconnect()
-            self._open[request] = self._idle[request] = _ServerConnection(request)
+            self._open[request] = self._idle[request] = _ServerConnection(request, client_address[0])
             return True
 
     def finish_request(self, request: Any, client_address: Any) -> None:
@@ -157,7 +163,12 @@ class _Server(socketserver.ThreadingTCPServer):
             response = self._handle(HttpRequest(head, connection))
             if protocol.their_state is h11.SEND_BODY:
                 protocol.next_event()  # This consumes the end of a request that has no body.
+        except ssl.SSLError as error:
+            if not isinstance(error, ssl.SSLEOFError):  # A probe of the port leaves without a word.
+                self._report(f"TLS failed with {error.reason}", connection.peer)
+            return False
         except h11.RemoteProtocolError as error:
+            self._report("it broke off or does not speak HTTP/1.1; check its protocol, port and TLS", connection.peer)
             connection.respond(HttpResponse(error.error_status_hint, b"this is not valid HTTP/1.1\n"), last=True)
             return False
         unread = protocol.their_state is h11.SEND_BODY
@@ -181,11 +192,15 @@ class _Server(socketserver.ThreadingTCPServer):
 
 @contextmanager
 def serve_http(
-    address: Address, handle: Handler, tls: ssl.SSLContext | None = None, max_connections: int = MAX_CONNECTIONS
+    address: Address,
+    handle: Handler,
+    tls: ssl.SSLContext | None = None,
+    max_connections: int = MAX_CONNECTIONS,
+    report: Reporter = lambda reason, peer: None,
 ) -> Iterator[Address]:
     """Serve in the background and yield the address bound. Leaving waits for the requests that are being handled."""
     listener = listen(address)
-    server = _Server(listener, handle, tls, max_connections)
+    server = _Server(listener, handle, tls, max_connections, report)
     threading.Thread(target=server.serve_forever, args=(0.2,), name=f"http {address}", daemon=True).start()
     try:
         yield Address(*listener.getsockname()[:2])
