@@ -10,9 +10,10 @@ A request goes through these states:
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from google.rpc import code_pb2  # type: ignore[import-untyped]
 
@@ -26,8 +27,30 @@ class Rejection(Exception):
     """The request is at fault, and sending it again would not help."""
 
     http_status = 400
+    http_headers: Mapping[str, str] = MappingProxyType({})
     grpc_code: int = code_pb2.INVALID_ARGUMENT
     retry_after: float | None = None  # Without this many seconds to wait, a client uses its own backoff.
+
+
+class WrongPath(Rejection):
+    """The request is not for logs."""
+
+    http_status = 404
+    grpc_code = code_pb2.UNIMPLEMENTED
+
+
+class WrongMethod(Rejection):
+    """The request is no POST."""
+
+    http_status = 405
+    http_headers = MappingProxyType({"Allow": "POST"})
+
+
+class WrongType(Rejection):
+    """The headers name a format that the relay does not read."""
+
+    http_status = 415
+    grpc_code = code_pb2.UNIMPLEMENTED
 
 
 class TooLarge(Rejection):

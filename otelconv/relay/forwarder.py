@@ -44,7 +44,7 @@ class Forwarder:
         self._joined: deque[Batch] = deque()
 
     def forward(
-        self, reservation: Reservation, body: bytes, unpack: Callable[[bytes], bytes] = bytes
+        self, reservation: Reservation, peer: str, body: bytes, unpack: Callable[[bytes], bytes]
     ) -> ExportLogsServiceResponse:
         """Return once the backend has given its final answer, or raise Rejection. `unpack` must return protobuf."""
         self.admission.mark_received(reservation, len(body))
@@ -83,8 +83,12 @@ class Forwarder:
             lost = sum(batch.count for batch in self._joined)
             self._sender.notify(f"stopped with {lost} spans that the backend did not take", "spans left")
 
-    def report(self, rejection: Rejection) -> None:
-        self._sender.notify(f"turned a request away: {rejection}", type(rejection).__name__)
+    def report(self, rejection: Rejection, peer: str) -> None:
+        """Log why a request was refused. Each class of reason is logged at most once a minute."""
+        self._sender.notify(f"turned a request away from {peer}: {rejection}", type(rejection).__name__)
+
+    def report_connection(self, reason: str, peer: str) -> None:
+        self._sender.notify(f"turned a connection away from {peer}: {reason[:MAX_REASON_CHARACTERS]}", "connection")
 
     def drain(self) -> None:
         """Refuse new requests, give the pending ones some time to finish, and then end their retries."""

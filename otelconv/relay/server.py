@@ -15,6 +15,7 @@ from otelconv.export.retry import RetryingSender
 from otelconv.export.stats import DeliveryStats
 from otelconv.options import ParseOptions
 from otelconv.relay.forwarder import Forwarder, identity_from_path
+from otelconv.relay.grpc_listener import serve_grpc
 from otelconv.relay.http_listener import handle
 from otelconv.relay.settings import MIB, RelaySettings, refuse_loop
 from otelconv.telemetry.http_server import serve_http
@@ -51,11 +52,11 @@ def serve(
 
         listening = []
         if settings.grpc:
-            from otelconv.relay.grpc_listener import serve_grpc  # Only a gRPC listener should pay for importing grpcio.
-
-            listening.append(f"gRPC on {stack.enter_context(serve_grpc(settings.grpc, forwarder, settings))}")
+            # The listeners cannot share a TLS context, because only this one offers HTTP/2.
+            server = serve_grpc(settings.grpc, forwarder, settings.load_tls())
+            listening.append(f"gRPC on {stack.enter_context(server)}")
         if settings.http:
-            server = serve_http(settings.http, partial(handle, forwarder), tls)
+            server = serve_http(settings.http, partial(handle, forwarder), tls, report=forwarder.report_connection)
             listening.append(f"HTTP on {stack.enter_context(server)}")
         # The probes answer only once the listeners do, and go on answering through the drain.
         stack.enter_context(monitor(settings.health, forwarder.get_status, notify))

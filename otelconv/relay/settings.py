@@ -46,7 +46,7 @@ class RelaySettings:
             raise UsageError("--tls-client-ca needs TLS; give --tls-cert and --tls-key as well")
 
     def load_tls(self) -> ssl.SSLContext | None:
-        """Return the HTTP listener's TLS context. This checks the files for gRPC too, whose errors would name none."""
+        """Return a new TLS context for a listener."""
         cert, key, client_ca = self.tls_cert, self.tls_key, self.tls_client_ca
         if not cert:
             return None

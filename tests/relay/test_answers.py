@@ -122,7 +122,7 @@ def test_malformed_requests_are_refused_and_leave_no_trace(relay, backend):
     answers = [relay.send(protocol, body) for protocol, body in bodies]
     answers.append(relay.post(b"plain", {**PROTOBUF, "Content-Encoding": "gzip"}))
     assert {answer.meaning for answer in answers} == {"refused"}
-    assert sum("turned a request away" in notice for notice in relay.notices) == 1
+    assert sum("turned a request away" in notice for notice in relay.notices) == 2
     relay.send("http", request_of(LINE))
     assert (backend.bodies(), backend.spans()) == (["Synced"], [])
 
