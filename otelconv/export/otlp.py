@@ -78,7 +78,6 @@ class OtlpExporter(AbstractContextManager["OtlpExporter"]):
         self._timing = timing
         self._next_start = 0.0
         self._aborted = False
-        self._span_refusal = ""
         self._queue: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
         self._senders = 0
 
@@ -102,7 +101,7 @@ class OtlpExporter(AbstractContextManager["OtlpExporter"]):
                 self.flush()
                 self._check_spans()
         finally:
-            self._close()
+            self.close()
 
     def encoding(self, signal: Signal) -> RequestEncoding | None:
         return self._sender.encoding(signal)
@@ -240,7 +239,7 @@ class OtlpExporter(AbstractContextManager["OtlpExporter"]):
                 return
         with self._changed:
             self.stats.lost_spans += outcome.rejected
-            self._span_refusal = self._span_refusal or outcome.refusal
+            self.stats.span_refusal = self.stats.span_refusal or outcome.refusal
         self._sender.notify(f"{outcome.problem}. Logs go on, and {fate}", "spans lost")
 
     def _run_callbacks(self) -> None:
@@ -276,14 +275,15 @@ class OtlpExporter(AbstractContextManager["OtlpExporter"]):
         if self.stats.lost_spans:
             spans = quantity(self.stats.lost_spans, "span")
             raise OtelconvError(
-                f"{self._destination.traces.url} refused {spans}: {self._span_refusal}."
+                f"{self._destination.traces.url} refused {spans}: {self.stats.span_refusal}."
                 " All logs were delivered; --no-logs sends only the spans again, and --no-traces leaves them out"
             )
         if self.stats.skipped_spans and not self.stats.delivered["logs"]:
             spans = quantity(self.stats.skipped_spans, "span")
             raise OtelconvError(f"nothing was delivered: {self._destination.traces.url} did not take the {spans}")
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        """Stop sending, without flushing and without judging the run by its refused spans."""
         self._sender.close()
         with self._changed:
             self._closed = True

@@ -45,8 +45,18 @@ class DeliveryStats:
     refused: dict[Signal, int] = field(default_factory=lambda: {"logs": 0, "traces": 0})
     skipped_spans: int = 0  # These were not sent, because the backend takes no traces.
     lost_spans: int = 0  # These were refused, and not stored in a state folder.
+    span_refusal: str = ""  # This is why the first of those were refused.
     retries: int = 0
     failing_since: float | None = None  # This is a value of time.monotonic().
+
+    def add(self, other: "DeliveryStats") -> None:
+        for signal in self.delivered:
+            self.delivered[signal] += other.delivered[signal]
+            self.refused[signal] += other.refused[signal]
+        self.skipped_spans += other.skipped_spans
+        self.lost_spans += other.lost_spans
+        self.span_refusal = self.span_refusal or other.span_refusal
+        self.retries += other.retries
 
 
 @dataclass(slots=True)
