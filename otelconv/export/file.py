@@ -14,7 +14,7 @@ from otelconv.errors import OtelconvError, UsageError
 from otelconv.formats.encodings import Compression, RequestEncoding, compress
 from otelconv.formats.flat import FlatEncoding
 from otelconv.formats.names import Format, compression_of, format_of
-from otelconv.sources.remote import is_url
+from otelconv.sources.patterns import is_url
 from otelconv.sources.streams import cause_of
 from otelconv.terminal import printable
 

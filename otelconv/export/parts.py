@@ -19,7 +19,8 @@ from otelconv.formats.encodings import Compression, RequestEncoding
 from otelconv.formats.flat import FlatEncoding
 from otelconv.formats.manifest import MANIFEST_NAME, PART_NAME, OutputPart, encode_manifest, part_name
 from otelconv.formats.names import Format, compression_of, format_of
-from otelconv.sources.remote import is_url, without_secrets
+from otelconv.sources.patterns import is_url
+from otelconv.sources.remote import without_secrets
 from otelconv.terminal import printable, quantity
 
 # Parts are cut by count and not by size, since a compressed size varies with the time at which records were read.

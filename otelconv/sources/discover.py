@@ -20,6 +20,7 @@ from otelconv.sources.found import FindDates, Found, Log, WithLineFeeds, open_ta
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.manifests import by_manifests
 from otelconv.sources.model import Part, Skipped, Source
+from otelconv.sources.patterns import is_url
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerLog, container_of, oldest_first
 from otelconv.sources.storage import Blob, ByteRange
@@ -64,8 +65,7 @@ def discover(
     """Find the logs in files, folders, archives, patterns, URLs and `-`. Waits for the first pipe's first line."""
     # A mistyped path is reported before any time goes into the others.
     expanded = [
-        (path, None if remote.is_url(path) else local.expand(path), member)
-        for path, member in map(local.split_member, paths)
+        (path, None if is_url(path) else local.expand(path), member) for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
         policy = LogPolicy(count_entries, include, exclude, is_envelope)

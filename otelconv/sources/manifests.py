@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from otelconv.formats.manifest import MANIFEST_NAME, PART_NAME, listed_names
-from otelconv.sources import remote
 from otelconv.sources.found import Log
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import Skipped
+from otelconv.sources.patterns import is_url
 from otelconv.sources.streams import cause_of
 
 UNLISTED = "part that the manifest does not list"
@@ -50,7 +50,9 @@ def _name_of(log: Log) -> str:
 
 
 def _read(location: str) -> bytes:
-    if remote.is_url(location):
+    if is_url(location):
+        from otelconv.sources import remote
+
         return remote.read_whole(location)
     with open(location, "rb") as file:
         return file.read()

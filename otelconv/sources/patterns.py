@@ -13,6 +13,10 @@ from contextlib import suppress
 Names = tuple[str, ...]
 
 
+def is_url(path: str) -> bool:
+    return re.match(r"[a-z][a-z0-9+]+://", path) is not None
+
+
 def has_wildcard(path: str) -> bool:
     return "*" in path or "?" in path or "[" in path
 

@@ -18,10 +18,6 @@ _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _HEADS_AT_ONCE = 64
 
 
-def is_url(path: str) -> bool:
-    return re.match(r"[a-z][a-z0-9+]+://", path) is not None
-
-
 def without_secrets(text: str) -> str:
     """Take the user, the password and a signed query out of any URL in `text`."""
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*=[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
