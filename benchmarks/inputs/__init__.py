@@ -1,8 +1,8 @@
 """Logs of any size that do not repeat. The same name and size always give the same bytes.
 
-    python -m benchmarks.inputs NAME... [--mb N]
+    python -m benchmarks.inputs NAME... [--mb N] [--cache FOLDER]
 
-prints the paths of the inputs, which are kept in otelconv's cache folder.
+prints the paths of the inputs, which are kept for the next run.
 """
 
 import os
@@ -12,10 +12,12 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from benchmarks.inputs import control_plane, daemons, envelopes, languages, operators, wrappers
+from benchmarks.inputs import bundle, control_plane, daemons, envelopes, languages, objects, operators, wrappers
 from benchmarks.inputs.scene import Scene
 
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "otelconv", "inputs")
 SMALL_FILES = 5000
+TINY_FILE_BYTES = 1000
 
 
 def _klog_in(wrapper):
@@ -24,12 +26,14 @@ def _klog_in(wrapper):
 
 STYLES = {
     "klog": control_plane.klog,
+    "klog-text": control_plane.klog_text,
     "klogr": control_plane.klogr,
     "zap-json": operators.zap_json,
     "zap-console": operators.zap_console,
     "kubernetes-json": control_plane.kubernetes_json,
     "logfmt": control_plane.logfmt,
     "audit": control_plane.audit,
+    "audit-stages": control_plane.audit_stages,
     "etcd": control_plane.etcd,
     "go-log": control_plane.go_log,
     "istio": control_plane.istio,
@@ -52,7 +56,16 @@ STYLES = {
     "new-keys": control_plane.klog_with_new_keys,
     "new-reconciles": partial(operators.zap_json, lines_each=1),
 }
-NAMES = [*STYLES, "many-files", "tar-gz"]
+FILE_NAMES = {
+    "bundle": "bundle",
+    "bundle-tar-gz": "bundle.tar.gz",
+    "events": "events.yaml",
+    "events-json": "events.json",
+    "many-files": "pods",
+    "tiny-files": "tiny-pods",
+    "tar-gz": "pods.tar.gz",
+}
+NAMES = [*STYLES, *FILE_NAMES]
 
 
 def entries(style, size, scene):
@@ -69,37 +82,48 @@ def text(name, size, scene=None):
     return b"".join(entries(STYLES[name], size, scene or Scene()))
 
 
-def prepared(name, size):
-    """The path of an input that holds about `size` bytes of text."""
+def prepared(name, size, cache=CACHE):
+    """The path of an input that holds about `size` bytes of text. Of a bundle, only the logs count."""
     # A change to the generator makes a new folder.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "otelconv" / "inputs" / f"{zlib.crc32(sources):08x}" / str(size)
-    path = folder / {"many-files": "pods", "tar-gz": "pods.tar.gz"}.get(name, f"{name}.log")
+    folder = Path(cache).resolve() / f"{zlib.crc32(sources):08x}" / str(size)
+    path = folder / FILE_NAMES.get(name, f"{name}.log")
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         unfinished = folder / f"unfinished-{os.getpid()}"
-        _write(name, size, unfinished)
+        if name == "bundle-tar-gz":
+            _archive(prepared("bundle", size, cache), unfinished)
+        else:
+            write(name, size, unfinished, Scene())
         unfinished.rename(path)
     return path
 
 
-def _write(name, size, path):
-    if name == "many-files":
-        _write_pods(path, size, min(SMALL_FILES, size // 2000))
+def write(name, size, path, scene):
+    if name == "bundle":
+        bundle.write(path, size, scene)
+    elif name in ("events", "events-json"):
+        path.write_text(objects.event_list(scene, size, as_json=name == "events-json"))
+    elif name == "many-files":
+        _write_pods(path, size, min(SMALL_FILES, size // 2000), scene)
+    elif name == "tiny-files":
+        _write_pods(path, size, size // TINY_FILE_BYTES, scene)
     elif name == "tar-gz":
-        _write_pods(pods := path.with_suffix(".pods"), size, min(100, size // 2000))
-        with tarfile.open(path, "w:gz", compresslevel=6) as archive:
-            archive.add(pods, "pods")
+        _write_pods(pods := path.with_suffix(".pods"), size, min(100, size // 2000), scene)
+        _archive(pods, path, "pods")
         shutil.rmtree(pods)
     else:
         with path.open("wb") as file:
-            file.writelines(entries(STYLES[name], size, Scene()))
+            file.writelines(entries(STYLES[name], size, scene))
 
 
-def _write_pods(folder, size, files):
+def _archive(folder, path, name=None):
+    with tarfile.open(path, "w:gz", compresslevel=6) as archive:
+        archive.add(folder, name or folder.name)
+
+
+def _write_pods(folder, size, files, scene):
     """As under /var/log/pods."""
-    scene = Scene()
     for _ in range(files):
         style = STYLES[scene.pick(["klog", "klog", "zap-json", "zap-console", "logfmt"])]
         container = folder / "_".join([*scene.pod(), scene.uuid()]) / "manager"

@@ -81,6 +81,41 @@ def klog(scene, traces=0.01):
             yield f'{klog_header(scene, level, caller)}"{message}"{_pairs(fields)}'
 
 
+def _operator_text(scene):
+    """A level, a caller and a message that has no fields."""
+    draw = scene.chance()
+    _, resource, kind, namespace, name, url = scene.request()
+    if draw < 0.15:
+        reference = f'Kind:"{kind}", Namespace:"{namespace}", Name:"{name}", UID:"{scene.uuid()}", APIVersion:"v1"'
+        event = f'Event(v1.ObjectReference{{{reference}, ResourceVersion:"{scene.bits(20)}", FieldPath:""}})'
+        return "I", "event.go:377", f"{event}: type: 'Warning' reason: 'SyncFailed' {scene.error()}"
+    if draw < 0.3:
+        waited = f"Waited for {scene.duration()} due to client-side throttling, not priority and fairness"
+        return "I", "request.go:700", f"{waited}, request: GET:https://{scene.ip()}:443{url}"
+    if draw < 0.42:
+        return "W", "reflector.go:561", f"informers/factory.go:160: failed to list *v1.{kind}: {scene.error()}"
+    if draw < 0.45:
+        conditions = [{"type": f"{scene.word()}Degraded", "status": "True", "message": scene.error()} for _ in range(4)]
+        return "I", "status.go:218", f"status of {name} is now {compact({'status': {'conditions': conditions}})}"
+    if draw < 0.55:
+        value = f"{{Name:{name} Addresses:[{scene.ip()} {scene.ip()}] Labels:map[owner:{namespace}] Port:<nil>}}"
+        return "I", "transact.go:42", f"Configuring {resource}: [{{Op:update Row:{value} UUID:{scene.uuid()}}}]"
+    word = scene.word()
+    verb = scene.pick(["Syncing", "Finished syncing", "No change to", "Queueing"])
+    return "I", f"{word}_controller.go:{len(word) * 71}", f"{verb} {resource} {namespace}/{name} on {scene.node()}"
+
+
+def klog_text(scene):
+    """As in a must-gather's operators, where four fifths of klog's bytes are free text."""
+    while True:
+        if scene.chance() < 0.2:
+            fields = {"err": scene.error(), "logger": "UnhandledError", "key": "/".join(scene.workload())}
+            yield f'{klog_header(scene, "E", "controller.go:271")}"Unhandled Error"{_pairs(fields)}'
+        else:
+            level, caller, text = _operator_text(scene)
+            yield klog_header(scene, level, caller) + text
+
+
 def klog_with_new_keys(scene):
     while True:
         level, caller, message, fields = _event(scene)
@@ -122,6 +157,26 @@ def audit(scene):
         event["responseStatus"] = {"metadata": {}, "code": 200}
         event |= {"requestReceivedTimestamp": scene.iso(6, scene.below(9000)), "stageTimestamp": scene.iso()}
         yield compact(event | {"annotations": {"authorization.k8s.io/decision": "allow"}})
+
+
+def audit_stages(scene):
+    """As under a policy that omits no stage: each request is logged on arrival too, and some are watches or slow."""
+    for line in audit(scene):
+        event = json.loads(line)
+        answer = {key: event.pop(key) for key in ("responseStatus", "annotations")}
+        last_stage, draw = "ResponseComplete", scene.chance()
+        if draw < 0.15:
+            del event["objectRef"]["name"]
+            query = f"?allowWatchBookmarks=true&resourceVersion={scene.bits(24)}&watch=true"
+            event |= {"verb": "watch", "requestURI": event["requestURI"].rpartition("/")[0] + query}
+            last_stage = "ResponseStarted"
+        elif draw < 0.17:
+            took = 500 + scene.below(900)
+            event["requestReceivedTimestamp"] = scene.iso(6, took * 1000)
+            answer["annotations"]["apiserver.latency.k8s.io/total"] = f"{took}ms"
+            answer["annotations"]["apiserver.latency.k8s.io/etcd"] = f"{took - 9}ms"
+        yield compact(event | {"stage": "RequestReceived", "stageTimestamp": event["requestReceivedTimestamp"]})
+        yield compact(event | {"stage": last_stage} | answer)
 
 
 def etcd(scene):
