@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from google.protobuf import descriptor_pb2, message_factory
 
+from benchmarks import inputs
 from tests.peers import wait_until
 from tests.receiver import OK, Receiver
 from tests.support import clean_environment
@@ -25,6 +26,13 @@ class Cost(NamedTuple):
     cpu: float  # seconds, children included
     wall: float
     memory: float  # MiB, the peak of the largest process
+
+
+def add_run_options(parser):
+    parser.add_argument("--mb", type=float, default=200, help="of text in a generated input")
+    parser.add_argument("--rounds", type=int, default=3, help="the median is printed")
+    parser.add_argument("--cache", default=inputs.CACHE, metavar="FOLDER", help="keeps generated inputs between runs")
+    parser.add_argument("--prepare", action="store_true", help="generate the inputs, and measure nothing")
 
 
 def cost_of(command, environment=None, until=None):
@@ -78,14 +86,16 @@ class Backend(Receiver):
         self.arrived = 0
         self._counting = threading.Lock()
 
+    def records_in(self, request):
+        if "json" in request.headers.get("content-type", ""):
+            return request.body.count(b'"observedTimeUnixNano":')
+        return len(Outline.FromString(request.body).group.scope.records)
+
     def _count(self, request):
         self.requests.clear()
-        if "json" in request.headers.get("content-type", ""):
-            count = request.body.count(b'"observedTimeUnixNano":')
-        else:
-            count = len(Outline.FromString(request.body).group.scope.records)
+        count = self.records_in(request) if request.signal == "logs" else 0
         with self._counting:
-            self.arrived += count if request.signal == "logs" else 0
+            self.arrived += count
         return OK
 
 
@@ -94,4 +104,4 @@ def table(titles, rows):
     print(f"| {' | '.join(titles)} |\n|---|{'---:|' * (len(titles) - 1)}")
     for row in rows:
         print(f"| {' | '.join(row)} |", flush=True)
-    print()
+    print(flush=True)

@@ -1,8 +1,11 @@
 receivers:
   file_log:
     operators:
-      - type: regex_parser
-        regex: '^(?P<time>[^\t]+)\t(?P<level>[A-Z]+)\t(?P<msg>[^\t]*)\t(?P<fields>\{.*\})$'
+      # Splitting at tabs costs less than a regular expression. It needs every line to have the same columns.
+      - type: csv_parser
+        header: "time\tlevel\tmsg\tfields"
+        delimiter: "\t"
+        ignore_quotes: true
         on_error: send_quiet
         timestamp: { parse_from: attributes.time, layout_type: gotime, layout: "2006-01-02T15:04:05Z07:00" }
         severity: { parse_from: attributes.level }
