@@ -63,6 +63,11 @@ class Directory:
         self._version: FileVersion | None = None
         self._ticks_ns: list[int] = []  # These ticks had not passed at the last listing.
 
+    @property
+    def changed_ns(self) -> int:
+        """The time at which the folder last changed, as of the last listing."""
+        return self._version[2] if self._version else 0
+
     def refresh(self) -> bool:
         """Return whether the names have changed. A missing folder is empty; an unreadable one raises OSError."""
         try:

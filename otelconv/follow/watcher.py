@@ -1,14 +1,16 @@
 """Watches the PATH arguments, and creates a rotation group for each log that appears below them.
 
-It polls. While nothing changes, a scan costs one `stat` for each folder and each link.
+It polls. While nothing changes, a scan costs one `stat` for each folder and each link. Since a scan of thousands
+of folders must be rare, the few in which new logs are likely can be scanned on their own in between.
 """
 
+import heapq
 import os
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from otelconv.errors import UsageError
 from otelconv.follow.directory import Directory, FileVersion, Kind, version_of
@@ -21,6 +23,8 @@ from otelconv.sources.text import shown
 from otelconv.state.position import Position
 
 _NOT_LOCAL = "--follow reads local files and folders; run without it for "
+LIKELY_FOLDERS: Final = 64  # At most this many folders are likely to get new logs for each of the reasons.
+_MANY_ENTRIES: Final = 16
 
 
 class _Goal(NamedTuple):
@@ -76,11 +80,12 @@ class PathWatcher:
         self._notify = notify
         # This maps each argument, and each link below one, to the last seen version of its target.
         self._targets: dict[tuple[str, _Goal], FileVersion | None] = dict.fromkeys(map(_split, arguments))
-        self._arguments = set(self._targets)
+        self._arguments = list(self._targets)
         self._directories: dict[str, Directory] = {}
         self._walks: defaultdict[Directory, dict[_Goal, _Walk]] = defaultdict(dict)
         self._groups: defaultdict[Directory, dict[str, RotationGroup]] = defaultdict(dict)
         self._changed: dict[Directory, None] = {}
+        self._likely: dict[Directory, None] = {}
         self._unreadable: set[Directory] = set()
         self._woken: list[RotationGroup] = []
         for path, _ in self._targets:
@@ -114,13 +119,41 @@ class PathWatcher:
 
     def scan(self) -> list[RotationGroup]:
         """Return the groups that are new, or whose files have other names now."""
-        for directory in list(self._directories.values()):
+        woken = self._scan(list(self._directories.values()), list(self._targets))
+        self._choose_likely_folders()
+        return woken
+
+    def scan_likely_folders(self) -> list[RotationGroup]:
+        """Do as `scan` does, but only for the folders in which new logs are likely."""
+        return self._scan(list(self._likely), self._arguments[:LIKELY_FOLDERS])
+
+    def _choose_likely_folders(self) -> None:
+        """Choose the arguments, the largest folders, and those that changed last. A folder that changes is added.
+
+        Empty folders are ranked apart, because a pod's stays empty for as long as its image is pulled.
+        """
+        existing = [each for each in self._directories.values() if each.exists]
+        named = (self._directories.get(os.path.realpath(path)) for path, _ in self._arguments[:LIKELY_FOLDERS])
+        large = [each for each in existing if len(each.entries) >= _MANY_ENTRIES]
+        empty = [each for each in existing if not each.entries]
+        self._likely = dict.fromkeys(
+            [
+                *filter(None, named),
+                *heapq.nlargest(LIKELY_FOLDERS, large, key=lambda each: len(each.entries)),
+                *heapq.nlargest(LIKELY_FOLDERS, existing, key=lambda each: each.changed_ns),
+                *heapq.nlargest(LIKELY_FOLDERS, empty, key=lambda each: each.changed_ns),
+            ]
+        )
+
+    def _scan(self, directories: list[Directory], targets: list[tuple[str, _Goal]]) -> list[RotationGroup]:
+        for directory in directories:
             self._refresh(directory)
-        for path, goal in list(self._targets):
+        for path, goal in targets:
             self._check_target(path, goal)
         while self._changed:
             directory = next(iter(self._changed))
             del self._changed[directory]
+            self._likely[directory] = None
             for goal, walk in list(self._walks.get(directory, {}).items()):
                 self._walk(directory, goal, walk)
             for live_name, group in self._groups.get(directory, {}).items():
@@ -139,10 +172,12 @@ class PathWatcher:
                     ended.append(groups.pop(live_name))
             if not (groups or directory.exists or directory in self._unreadable or self._is_listed(path)):
                 del self._directories[path]
+                self._likely.pop(directory, None)
                 self._groups.pop(directory, None)
                 self._walks.pop(directory, None)
+        arguments = set(self._arguments)
         for key, target in list(self._targets.items()):
-            if target is None and key not in self._arguments and not self._is_listed(key[0]):
+            if target is None and key not in arguments and not self._is_listed(key[0]):
                 del self._targets[key]
         return ended
 
