@@ -13,7 +13,7 @@ from otelconv.core.probe import SAMPLE_BYTES, ProbeResult
 from otelconv.core.redaction.checkpoints import REREAD_FROM, restore_text
 from otelconv.core.wire.requests import EncodedRequest
 from otelconv.correlation.correlator import Correlator
-from otelconv.correlation.store import TEMPORARY
+from otelconv.correlation.store import TEMPORARY, FactStore
 from otelconv.options import ParseOptions
 from otelconv.sources.model import Part, ResourceHint, Source
 
@@ -70,7 +70,7 @@ class Pipeline:
         parse_options: ParseOptions,
         exporter: Exporter,
         reconciles: dict[str, Any] | None = None,
-        store: str = TEMPORARY,
+        store: FactStore | str = TEMPORARY,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         """`reconciles` were open at a checkpoint, and `store` names the database in which facts wait."""

@@ -2,8 +2,10 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from otelconv.formats.from_json import from_json
@@ -47,3 +49,14 @@ def _requests(json_lines, signal):
     for line in json_lines.splitlines():
         json.loads(line)
         yield from_json(line, signal).SerializeToString()
+
+
+@contextmanager
+def file_size_limit(size):
+    """Writes beyond this offset fail in the whole process, as they do on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)

@@ -1,5 +1,6 @@
 """`otelconv send`: exports to an OTLP backend, in one pass or by following files."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -146,6 +147,9 @@ def _send_once(
 
 
 def _follow(job: Job, destination: Destination, folder: StateFolder | None, health: str | None, **options: Any) -> None:
+    if folder:
+        # A container may have no other writable folder. SQLite reads the variable when it is first imported.
+        os.environ.setdefault("SQLITE_TMPDIR", str(folder.path))
     from otelconv.follow.run import follow
 
     keep_refused = folder.keep_refused if folder else None

@@ -31,13 +31,17 @@ _TICK_SECONDS = 1.0
 _WAITING = (facts.BLOCKS, facts.RECONCILES)
 
 
+class FactStoreError(OtelconvError):
+    """The database of facts, or the file of the joins' tables, has failed."""
+
+
 class Correlator:
-    """Joins facts for one thread at a time, and writes its spans through `driver`. `path` names its database."""
+    """Joins facts for one thread at a time, and writes its spans through `driver`. `store` may be a database's name."""
 
     def __init__(
         self,
         driver: Driver,
-        path: str = TEMPORARY,
+        store: FactStore | str = TEMPORARY,
         reconciles: dict[str, Any] | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -47,8 +51,10 @@ class Correlator:
         self._joins: Joins | None = None
         self._next_tick = 0.0
         self.saved_reconciles = 0  # This many were open at the last checkpoint.
-        with _explained(path):
-            self._store = FactStore(path, clock())
+        if isinstance(store, str):
+            with _explained(store):
+                store = FactStore(store, clock())
+        self._store = store
         if reconciles:
             self._reconciles.restore(reconciles, self._nanos())
 
@@ -105,6 +111,10 @@ class Correlator:
             acknowledge()
 
         return commit
+
+    def restart_joins(self) -> None:
+        """Join afresh, after the store has dropped the joins' tables. Spans may then be sent again."""
+        self._joins = None
 
     def close(self) -> None:
         with _explained(self._store.path):
@@ -165,6 +175,6 @@ def _explained(path: str) -> Iterator[None]:
         if type(error).__module__ != "sqlite3":
             raise
         place = path or "the folder for temporary files, which TMPDIR names"
-        raise OtelconvError(
+        raise FactStoreError(
             f"cannot keep the spans that wait to be joined in {place}: {error}; make room there, or use --no-traces"
         ) from error

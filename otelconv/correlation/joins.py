@@ -26,9 +26,9 @@ class Joins:
         self._driver = driver
         settings = driver.context.settings
         period = settings.filter.since, settings.filter.until
-        self._requests = RequestIndex(store.db, settings.shift, *period)
-        self._reconciles = ReconcileIndex(store.db, settings.shift, *period)
-        self._groups = LifecycleGroups(store.db)
+        self._requests = RequestIndex(store.index, settings.shift, *period)
+        self._reconciles = ReconcileIndex(store.index, settings.shift, *period)
+        self._groups = LifecycleGroups(store.index)
         # Conditions can leave out a rival, after which a match of key and time would only seem to be the single one.
         self._infers = not settings.filter.conditions
 

@@ -37,6 +37,8 @@ class StoredBatch:
 class FactStore:
     """`batches` holds the stored batches, oldest first. The database is opened by the first of them."""
 
+    cache_kib = 16384
+
     def __init__(self, path: str, now: float) -> None:
         self.path = path
         self.batches: deque[StoredBatch] = deque()
@@ -44,12 +46,20 @@ class FactStore:
         self.joined = 0  # The batches up to this number have been joined.
         self._removed = 0  # Those up to this number are of no more use.
         self._acknowledged = self._saved = (0, 0)  # These pairs hold both numbers, as they were earlier.
-        self._is_file = path not in (IN_MEMORY, TEMPORARY)
         self._kinds: Counter[int] = Counter()
         if self._is_file and os.path.exists(path):
             [(self.joined,)] = self.db.execute("PRAGMA user_version")
             for number, kind, items, size in self.db.execute("SELECT number, kind, items, length(body) FROM batches"):
                 self._note(StoredBatch(number, kind, items, size, now))
+
+    @property
+    def _is_file(self) -> bool:
+        return self.path not in (IN_MEMORY, TEMPORARY)
+
+    @cached_property
+    def index(self) -> "Connection":
+        """The connection in which the joins keep their tables."""
+        return self.db
 
     @cached_property
     def db(self) -> "Connection":
@@ -61,7 +71,7 @@ class FactStore:
         db.executescript(
             f"""
             PRAGMA page_size = 32768;
-            PRAGMA cache_size = -16384;
+            PRAGMA cache_size = -{self.cache_kib};
             PRAGMA secure_delete = OFF;
             PRAGMA temp_store = {"MEMORY" if self.path == IN_MEMORY else "FILE"};
             PRAGMA temp.cache_size = -16384;
@@ -98,12 +108,7 @@ class FactStore:
 
     def commit(self) -> Callable[[], None]:
         """Make the facts so far durable. Any thread may call the result, once the spans so far are acknowledged."""
-        if self._saved != self._acknowledged:
-            joined, removed = self._saved = self._acknowledged
-            self.db.execute("DELETE FROM batches WHERE number <= ?", (removed,))
-            self.db.execute(f"PRAGMA user_version = {joined}")
-        if "db" in vars(self):
-            self.db.commit()
+        self._write()
         return partial(setattr, self, "_acknowledged", (self.joined, self._removed))
 
     def close(self) -> None:
@@ -116,6 +121,15 @@ class FactStore:
         self.db.close()
         if self._is_file and is_done:
             os.remove(self.path)
+
+    def _write(self) -> None:
+        joined, removed = acknowledged = self._acknowledged
+        if self._saved != acknowledged:
+            self.db.execute("DELETE FROM batches WHERE number <= ?", (removed,))
+            self.db.execute(f"PRAGMA user_version = {joined}")
+        if "db" in vars(self):
+            self.db.commit()
+        self._saved = acknowledged
 
     def _note(self, batch: StoredBatch) -> None:
         self.batches.append(batch)

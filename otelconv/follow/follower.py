@@ -11,10 +11,12 @@ from functools import partial
 from typing import Final
 
 from otelconv.core.probe import count_entries, is_envelope
-from otelconv.correlation.store import IN_MEMORY
+from otelconv.correlation.correlator import FactStoreError
+from otelconv.correlation.store import TEMPORARY
 from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.deduplicator import KlogDeduplicator
 from otelconv.follow.directory import Directory
+from otelconv.follow.fact_store import FollowerFactStore
 from otelconv.follow.file_filter import FileFilter, MatchedPath
 from otelconv.follow.rotation_group import RotationGroup
 from otelconv.follow.rotation_matcher import RotationMatcher
@@ -25,6 +27,7 @@ from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import oldest_first
 from otelconv.state.folder import StateFolder
+from otelconv.state.position import Position
 
 TICK_SECONDS: Final = 0.19  # A log that is being written is visited this often.
 POLL_SECONDS: Final = 2 * TICK_SECONDS  # A quiet log is checked for changes this often.
@@ -54,8 +57,9 @@ class Follower:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         positions = state.positions if state else {}
-        reconciles, store = (state.reconciles, state.facts_path) if state else (None, IN_MEMORY)
-        self.pipeline = Pipeline(parse_options, rounds, reconciles, store, clock)
+        self._facts = FollowerFactStore(state.facts_path if state else TEMPORARY, notify, clock)
+        self.pipeline = Pipeline(parse_options, rounds, state.reconciles if state else None, self._facts, clock)
+        self._unsaved: dict[int, Position | None] = {}  # These positions wait until their facts are written.
         self.next_tick = self._next_poll = self._next_scan = self._next_prune = -math.inf
         self._rounds = rounds
         self._state = state
@@ -87,6 +91,14 @@ class Follower:
     @property
     def behind_since(self) -> float | None:
         return min((group.behind_since for group in self._active if group.behind_since is not None), default=None)
+
+    @property
+    def cannot_save(self) -> bool:
+        return bool(self._unsaved) or (self._state is not None and self._state.is_failing)
+
+    @property
+    def cannot_read(self) -> bool:
+        return bool(self._failing)
 
     def force_scan(self) -> None:
         """Have the next step miss nothing that has been written."""
@@ -153,6 +165,9 @@ class Follower:
                     self._failing.discard(group)
                     group.awaited = False
                 self._next_prune = now + PRUNE_SECONDS
+        elif self._watcher.scan_cost * SCAN_SECONDS_PER_FOLDER > POLL_SECONDS:
+            self._watch(self._watcher.scan_likely_folders())
+            self._order_runs()
         if now >= self._next_poll:
             active = self._active
             self._watch([each for each in self._watcher.groups if each not in active and each.needs_visit(now)])
@@ -189,15 +204,29 @@ class Follower:
         return taken
 
     def _close_round(self, text_bytes: int, reconcile_idle: float) -> None:
-        self.pipeline.ship(reconcile_idle)
+        self._ship(reconcile_idle)
         changed = self._registry.take_changes()
-        if not changed and not self._rounds.batches:
+        # An empty round tries again to save, so that a quiet follower notices when the disk has room.
+        retries = self.cannot_save and (self._rounds.pending_since is None or not reconcile_idle)
+        if not changed and not self._rounds.batches and not retries:
             return
         if self._state is None:
-            self._rounds.on_acknowledged(lambda: None, text_bytes)
-        else:
-            positions = {key: None if tracked is None else tracked.checkpoint() for key, tracked in changed.items()}
-            commit = self.pipeline.correlator.checkpoint(partial(self._state.save, positions))
-            self._rounds.on_acknowledged(commit, text_bytes)
-            factor = 0.5 if self.pipeline.correlator.saved_reconciles > SAVED_RECONCILES else 1.1
-            self._reconcile_idle = min(max(self._reconcile_idle * factor, 1.0), RECONCILE_IDLE_SECONDS)
+            self._rounds.on_acknowledged(self._facts.commit(), text_bytes)
+            return
+        positions = self._unsaved | {key: each.checkpoint() if each else None for key, each in changed.items()}
+        commit = self.pipeline.correlator.checkpoint(partial(self._state.save, positions))
+        if self._facts.is_written:
+            self._unsaved = {}
+        else:  # After a kill, only reading the text again can bring back the facts that are not on disk.
+            self._unsaved, commit = positions, self._facts.commit()
+        self._rounds.on_acknowledged(commit, text_bytes)
+        factor = 0.5 if self.pipeline.correlator.saved_reconciles > SAVED_RECONCILES else 1.1
+        self._reconcile_idle = min(max(self._reconcile_idle * factor, 1.0), RECONCILE_IDLE_SECONDS)
+
+    def _ship(self, reconcile_idle: float) -> None:
+        try:
+            self.pipeline.ship(reconcile_idle)
+        except FactStoreError as error:
+            self._facts.move_index_to_memory(error.__cause__)
+            self.pipeline.correlator.restart_joins()
+            self.pipeline.ship(reconcile_idle)

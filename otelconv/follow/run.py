@@ -1,5 +1,6 @@
 """Runs a Follower in real time until it is told to stop, and then sends what has been written so far."""
 
+import math
 import resource
 import threading
 import time
@@ -22,6 +23,8 @@ from otelconv.telemetry.status import StatusSnapshot
 
 DRAIN_SECONDS: Final = 25.0  # Kubernetes allows a pod 30 seconds to stop by default.
 STALL_SECONDS: Final = 120.0  # The liveness probe fails after this long without a step.
+UNANSWERED_SECONDS: Final = 5.0  # The readiness probe fails once a round has made no progress for this long.
+REFUSED_SECONDS: Final = 60.0  # It fails for at most this long after a refusal, if no record is accepted.
 _MAX_DESCRIPTORS: Final = 1 << 16
 _SPARE_DESCRIPTORS: Final = 128
 
@@ -87,6 +90,9 @@ class _Driver:
         self._ticked_at = time.monotonic()
         # Other threads read this pair of unsent bytes and their start time.
         self._lag: tuple[int, float | None] = 0, None
+        self._delivered = self._refused = self._answered = 0
+        self._progressed_at = self._ticked_at
+        self._refused_at = -math.inf
 
     def advance(self) -> None:
         """Wait until there is something to do, and do it."""
@@ -101,6 +107,33 @@ class _Driver:
             since = [each for each in (follower.behind_since, rounds.pending_since) if each is not None]
             self._ticked_at = now
             self._lag = follower.unread_bytes + rounds.pending_bytes, min(since, default=None)
+            self._note_progress(now)
+
+    def _note_progress(self, now: float) -> None:
+        stats = self._exporter.stats
+        delivered, refused = stats.delivered["logs"], stats.refused["logs"]
+        answered = delivered + refused + stats.delivered["traces"] + stats.refused["traces"]
+        since = self._rounds.pending_since
+        self._progressed_at = now if answered > self._answered or since is None else max(self._progressed_at, since)
+        if delivered > self._delivered:
+            self._refused_at = -math.inf
+        elif refused > self._refused:
+            self._refused_at = now
+        self._delivered, self._refused, self._answered = delivered, refused, answered
+
+    def _why_not_ready(self, now: float) -> str:
+        follower, exporter = self._follower, self._exporter
+        causes = {
+            "stopping": self._stop.is_set(),
+            "requests to the backend are failing": exporter.stats.failing_since is not None,
+            "refused batches cannot be kept": exporter.is_waiting_for_disk,
+            "the backend refuses all records": now - self._refused_at < REFUSED_SECONDS,
+            "the state cannot be saved": follower.cannot_save,
+            "a log cannot be read": follower.cannot_read,
+            # This also covers a disk or a log that hangs, since the time is noted between steps.
+            "delivery makes no progress": now - self._progressed_at >= UNANSWERED_SECONDS,
+        }
+        return next((cause for cause, applies in causes.items() if applies), "")
 
     def flush(self, seconds: float, *, for_good: bool) -> int:
         """Read and send for at most `seconds`. Return the number of bytes that there was no time to read."""
@@ -129,9 +162,11 @@ class _Driver:
         now = time.monotonic()
         counts, stats = self._follower.pipeline.counts, self._exporter.stats
         lag_bytes, since = self._lag
+        why_not_ready = self._why_not_ready(now)
         return StatusSnapshot(
             lag_bytes=lag_bytes,
             lag_seconds=0.0 if since is None else now - since,
             alive=now - self._ticked_at < STALL_SECONDS,
-            ready=stats.failing_since is None and not self._exporter.is_waiting_for_disk and not self._stop.is_set(),
+            ready=not why_not_ready,
+            why_not_ready=why_not_ready,
         ).with_totals(counts, stats)

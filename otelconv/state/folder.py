@@ -92,6 +92,11 @@ class StateFolder:
             self._log.close()
             self._release_lock()
 
+    @property
+    def is_failing(self) -> bool:
+        """Whether the last attempt to save has failed."""
+        return self._failed_at > -math.inf
+
     def save(self, positions: Mapping[int, Position | None], reconciles: Snapshot | None) -> None:
         """Store the positions that changed (None forgets one) with the open reconciles, all or nothing.
 
@@ -162,7 +167,7 @@ class StateFolder:
                 self._log.update(self._settings._asdict())
 
     def _write(self) -> None:
-        was_failing = self._failed_at > -math.inf
+        was_failing = self.is_failing
         try:
             self._log.save()
         except OSError as error:

@@ -45,7 +45,7 @@ def serve_health(address: Address, get_status: Callable[[], StatusSnapshot]) -> 
         if not now.alive:
             return HttpResponse(503, b"stalled\n")
         if request.path == "/readyz" and not now.ready:
-            return HttpResponse(503, b"not ready\n")
+            return HttpResponse(503, f"{now.why_not_ready or 'not ready'}\n".encode())
         return HttpResponse(200, b"ok\n")
 
     return serve_http(address, probe, max_connections=16)

@@ -23,6 +23,7 @@ class StatusSnapshot:
     lag_seconds: float = 0.0
     alive: bool = True
     ready: bool = True
+    why_not_ready: str = ""
 
     def with_totals(self, counts: Counts, stats: DeliveryStats) -> Self:
         return replace(

@@ -8,7 +8,7 @@ from otelconv.follow.batches import CheckpointedBatches
 from otelconv.follow.follower import TICK_SECONDS, Follower
 from otelconv.options import ParseOptions
 from otelconv.state.folder import StateFolder
-from tests.receiver import REQUESTS
+from tests.receiver import REQUESTS, items_of
 
 OPTIONS = ParseOptions()
 
@@ -42,16 +42,22 @@ class Backend:
     def __init__(self):
         self.up = True
         self.requests = []
+        self.signals = ["logs"]
+        self.spans = []
         self.kills_before_answering = False
 
     def encoding(self, signal):
-        return self if signal == "logs" else None
+        return self if signal in self.signals else None
 
     def encode(self, request):
         return [request]
 
     def submit(self, batch):
-        self.requests.append(REQUESTS["logs"].FromString(batch.body))
+        request = REQUESTS[batch.signal].FromString(batch.body)
+        if batch.signal == "logs":
+            self.requests.append(request)
+        else:
+            self.spans += items_of(request)
 
     def flush(self):
         if self.kills_before_answering:

@@ -9,6 +9,7 @@ import urllib3
 
 from otelconv.errors import OtelconvError
 from otelconv.export.otlp import OtlpExporter
+from otelconv.export.retry import Timing
 from otelconv.follow.run import follow
 from otelconv.formats.files import read_requests
 from otelconv.state.folder import StateFolder
@@ -16,6 +17,7 @@ from otelconv.transport.destination import resolve
 from tests.follow.rig import OPTIONS, append, entries, entry, numbered
 from tests.peers import free_addresses, wait_until
 from tests.receiver import Receiver
+from tests.support import file_size_limit
 
 
 @contextmanager
@@ -23,9 +25,9 @@ def following(log, receiver, state=None, **options):
     """Leaving it stops the follower, as SIGTERM does."""
     stop, notices = threading.Event(), []
     destination = resolve(receiver.url, environ={})
-    keep = state and state.keep_refused
+    retrying = {"retry_for": None, "timing": Timing(longest_pause=0.25), "keep_refused": state and state.keep_refused}
     with (
-        OtlpExporter(destination, retry_for=None, in_flight=1, notify=notices.append, keep_refused=keep) as exporter,
+        OtlpExporter(destination, in_flight=1, notify=notices.append, **retrying) as exporter,
         ThreadPoolExecutor() as threads,
     ):
         run = threads.submit(
@@ -91,15 +93,69 @@ def test_an_unauthorised_follower_holds_its_position_and_says_so_when_stopped(lo
         assert not state.refused_path.exists()
 
 
-def test_an_outage_makes_it_unready_but_leaves_it_alive(log):
-    [address] = free_addresses(1)
+class Probes:
+    def __init__(self):
+        [self.address] = free_addresses(1)
 
-    def status(path):
-        return urllib3.request("GET", f"http://{address}/{path}", retries=False).status
+    def get(self, path):
+        response = urllib3.request("GET", f"http://{self.address}/{path}", retries=False)
+        return response.status, response.data.decode().strip()
 
-    with Receiver(default=503) as receiver, following(log, receiver, health=address):
-        receiver.wait_until(lambda: len(receiver.requests) > 1)
-        during = status("healthz"), status("readyz")
-        receiver.default = 200
-        wait_until(lambda: status("readyz") == 200, "readiness")
-    assert during == (200, 503)
+    def await_unready(self, cause):
+        wait_until(lambda: self.get("readyz") == (503, cause), cause)
+        assert self.get("healthz") == (200, "ok")
+
+    def await_ready(self):
+        wait_until(lambda: self.get("readyz") == (200, "ok"), "readiness")
+
+
+@pytest.mark.parametrize(
+    ("reply", "refused_limit", "cause"),
+    [
+        (503, 1 << 20, "requests to the backend are failing"),
+        (401, 1 << 20, "requests to the backend are failing"),
+        (404, 1 << 20, "the backend refuses all records"),
+        (400, 0, "refused batches cannot be kept"),
+    ],
+)
+def test_a_failing_backend_makes_it_unready_but_leaves_it_alive(log, tmp_path, reply, refused_limit, cause):
+    probes = Probes()
+    with (
+        Receiver(default=reply) as receiver,
+        StateFolder(tmp_path / "state", "backend", pytest.fail, refused_limit=refused_limit) as state,
+    ):
+        keep = state.keep_refused
+        state.keep_refused = lambda batch: receiver.default == 200 or keep(batch)
+        with following(log, receiver, state, health=probes.address):
+            receiver.wait_until(lambda: receiver.requests)
+            probes.await_unready(cause)
+            receiver.default = 200
+            append(log, entry("second"))
+            probes.await_ready()
+
+
+def test_a_backend_that_does_not_answer_makes_it_unready(log, monkeypatch):
+    monkeypatch.setattr("otelconv.follow.run.UNANSWERED_SECONDS", 0.5)
+    probes, answers = Probes(), threading.Event()
+    with (
+        Receiver(default=lambda _: answers.wait(60) and 200) as receiver,
+        following(log, receiver, health=probes.address),
+    ):
+        receiver.wait_until(lambda: receiver.most_in_flight)
+        probes.await_unready("delivery makes no progress")
+        answers.set()
+        probes.await_ready()
+
+
+def test_a_full_disk_makes_it_unready_until_there_is_room_even_if_no_log_grows(log, tmp_path):
+    probes = Probes()
+    with (
+        Receiver() as receiver,
+        StateFolder(tmp_path / "state", "backend", lambda _: None) as state,
+        following(log, receiver, state, health=probes.address),
+    ):
+        receiver.wait_until(receiver.bodies)
+        with file_size_limit(0):
+            log.unlink()  # This changes the checkpoint without writing to a file.
+            probes.await_unready("the state cannot be saved")
+        probes.await_ready()

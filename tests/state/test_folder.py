@@ -1,8 +1,6 @@
 import os
 import random
-import resource
 import stat
-from contextlib import contextmanager
 
 import pytest
 
@@ -11,6 +9,7 @@ from otelconv.errors import OtelconvError, UsageError
 from otelconv.state.checkpoint_log import FILE_NAMES, SPARE_BYTES
 from otelconv.state.folder import StateFolder
 from otelconv.state.position import Fingerprint, Position
+from tests.support import file_size_limit
 
 ENDPOINT = "http://127.0.0.1:4318"
 
@@ -24,16 +23,6 @@ def reopen(path):
     notices = []
     with StateFolder(path, ENDPOINT, notices.append) as folder:
         return folder, notices
-
-
-@contextmanager
-def file_size_limit(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_what_was_saved_last_is_loaded(tmp_path):
