@@ -42,6 +42,7 @@ class Summary:
     damaged: int
     masked: int
     filtered: int
+    dropped: Mapping[str, int]  # This gives the number of records that each mapping dropped.
     skipped: Mapping[str, str]  # This gives the reason for each skipped path.
 
 
@@ -192,7 +193,8 @@ class _ApiCall:
 
     def summary(self) -> Summary:
         counts = {each.name: getattr(self._report.counts, each.name) for each in fields(Summary) if each.type is int}
-        return Summary(**counts, skipped={item.path: item.reason for item in self._report.skipped})
+        skipped = {item.path: item.reason for item in self._report.skipped}
+        return Summary(**counts, dropped=self._report.counts.dropped, skipped=skipped)
 
     def _steps(
         self, exporter: AbstractContextManager[Exporter], positions: "BatchPositions | None" = None

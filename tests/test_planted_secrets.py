@@ -54,6 +54,15 @@ def test_convert(wrapper):
     assert leaked(ENTRIES, output_of(convert(LOGS[wrapper], original=True))) == []
 
 
+def test_lines_that_a_mapping_leaves_unparsed(tmp_path):
+    (path := tmp_path / "as-is.yaml").write_text("{when: resource.service.name!=, action: unparsed}")
+    request = request_of(*map(sent, LOG.split("\n")))
+    results = [convert(LOGS[name], mappings=[str(path)]) for name in ("bare", "cri pieces", "docker")]
+    assert {flag(record) for result in results for record in result.records} == {"unparsed"}
+    for result in *results, relayed(request, mappings=[str(path)]):
+        assert leaked(ENTRIES, output_of(result)) == []
+
+
 @pytest.mark.parametrize("wrapper", LOGS)
 def test_relay(wrapper):
     assert leaked(ENTRIES, output_of(relayed(request_of(*map(sent, LOGS[wrapper].split("\n")))))) == []

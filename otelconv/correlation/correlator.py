@@ -47,7 +47,10 @@ class Correlator:
     ) -> None:
         self._driver = driver
         self._clock = clock
-        self._reconciles = Reconciles(driver.context.output.facts.reconciles)
+        writer = driver.context.output.facts
+        # Under --where no link is inferred, so nothing needs the reconciles that it leaves out.
+        dropped = None if driver.context.settings.filter.conditions else writer.dropped_reconciles
+        self._reconciles = Reconciles(writer.reconciles, dropped)
         self._joins: Joins | None = None
         self._next_tick = 0.0
         self.saved_reconciles = 0  # This many were open at the last checkpoint.
@@ -154,6 +157,7 @@ class Correlator:
             yield EncodedRequest(True, b"".join(bodies), items, {})
 
     def _keep_reconciles(self, written: int) -> None:
+        self._keep(self._driver.context.output.facts.take_kind(facts.DROPPED_RECONCILES))
         if self._reconciles.written > written:
             self._driver.counts.spans += self._reconciles.written - written
             self._keep(self._driver.context.output.facts.take_kind(facts.RECONCILES))

@@ -62,7 +62,7 @@ class Joins:
                         self._requests.add_webhook_record(batch.number, str(uid), record)
         reconciles = [batch.number for batch in due if batch.kind == facts.RECONCILES]
         if reconciles and self._infers and store.has(facts.REQUESTS):
-            for batch, body in store.take_unindexed(facts.RECONCILES):
+            for batch, body in store.take_unindexed(facts.RECONCILES, facts.DROPPED_RECONCILES):
                 self._reconciles.add(batch.number, list(read_spans(body)))
             self._reconciles.match(reconciles[0], reconciles[-1])
         for batch in due:

@@ -122,7 +122,11 @@ class ReconcileIndex:
         }
 
     def links_of(self, reconcile: bytes) -> list[tuple[bytes, bytes]]:
-        query = "SELECT trace, span, service, kind, caller, place, is_own FROM fits WHERE reconcile = ? ORDER BY start"
+        query = (
+            "SELECT trace, span, service, kind, caller, place, is_own FROM fits "
+            "JOIN requests USING (trace, span, start) WHERE reconcile = ? AND NOT is_dropped "
+            "ORDER BY start, trace, span"
+        )
         return [
             (trace, span)
             for trace, span, service, kind, caller, place, is_own in self._db.execute(query, (reconcile,))

@@ -12,6 +12,7 @@ from otelconv.core.dialects.levels import ERROR
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
 from otelconv.core.traces.audit import CALLER_POD
+from otelconv.core.traces.facts import LEFT_OUT
 from otelconv.core.traces.ids import span_from_hash
 from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.formats import plain
@@ -38,6 +39,7 @@ class _Candidate(NamedTuple):
     start: int
     finish: int
     is_audited: bool
+    is_dropped: bool = False
 
 
 class RequestIndex:
@@ -50,7 +52,7 @@ class RequestIndex:
         self._earliest_call, self._latest_call = since + _TOLERANCE, until - _LONGEST_REQUEST
         for statement in (
             "TABLE requests (trace, span, batch, start, finish, is_audited, method, resource, namespace, name, "
-            "is_status, user, agent, pod, PRIMARY KEY (trace, span))",
+            "is_status, user, agent, pod, is_dropped, PRIMARY KEY (trace, span))",
             "TABLE webhook_calls (uid PRIMARY KEY, trace, span, batch)",
             "TABLE webhook_records (uid, time, batch, severity, body, PRIMARY KEY (uid, time, body))",
         ):
@@ -70,8 +72,10 @@ class RequestIndex:
             times = span.start_ns - self._shift, span.end_ns - self._shift
             operation = get("http.request.method"), span.name.rpartition(" ")[2]
             is_status = str(get("url.path")).endswith("/status")
-            rows.append((*ids, batch, *times, is_audited, *operation, namespace, name, is_status, *caller))
-        self._db.executemany(f"REPLACE INTO requests VALUES ({', '.join('?' * 14)})", rows)
+            rows.append(
+                (*ids, batch, *times, is_audited, *operation, namespace, name, is_status, *caller, get(LEFT_OUT, False))
+            )
+        self._db.executemany(f"REPLACE INTO requests VALUES ({', '.join('?' * 15)})", rows)
 
     def forget(self, last_batch: int) -> None:
         for table in ("requests", "webhook_calls", "webhook_records"):
@@ -79,7 +83,8 @@ class RequestIndex:
 
     def parent_of_block(self, trace: bytes, span: bytes) -> bytes:
         """Return the span id of the block's audited request, or else of the block of that request that surrounds it."""
-        rows = self._db.execute("SELECT trace, span, start, finish, is_audited FROM requests WHERE trace = ?", (trace,))
+        query = "SELECT trace, span, start, finish, is_audited FROM requests WHERE trace = ? AND NOT is_dropped"
+        rows = self._db.execute(query, (trace,))
         others = {row[1]: _Candidate(*row) for row in rows}
         block = others.pop(span, None)
         if block is None:
@@ -114,9 +119,9 @@ class RequestIndex:
         is_write = any(word in request for word in ("txn:<", "put:<", "delete_range:<"))
         start = call.time - length
         fitting = [each for each in self._users_of(key[1], is_write, start) if _contains(each, start, call.time)]
-        if len({each.trace for each in fitting}) != 1:
+        parent = min((each for each in fitting if not each.is_dropped), key=_length, default=None)
+        if parent is None or len({each.trace for each in fitting}) != 1:
             return None
-        parent = min(fitting, key=_length)
         operation = "Txn" if is_write else "Range"
         attributes = {
             "db.system.name": "etcd",
@@ -142,8 +147,8 @@ class RequestIndex:
         *folders, name = key.split("/")
         # A request that has the apiserver generate a name is audited without one.
         rows = self._db.execute(
-            "SELECT trace, span, start, finish, is_audited, method, resource, namespace, name FROM requests "
-            "WHERE name IN (?, '') AND namespace IN (?, '') AND start BETWEEN ? AND ?",
+            "SELECT trace, span, start, finish, is_audited, is_dropped, method, resource, namespace, name "
+            "FROM requests WHERE name IN (?, '') AND namespace IN (?, '') AND start BETWEEN ? AND ?",
             (name, folders[-1] if folders else "", start - _LONGEST_REQUEST, start + _TOLERANCE),
         )
         found = []

@@ -96,8 +96,8 @@ class Run:
         return self.sent.spans
 
 
-def spans_of(**logs):
-    run = Run()
+def spans_of(mappings=(), **logs):
+    run = Run(mappings=mappings) if mappings else Run()
     for service, entries in logs.items():
         run.read(service, *entries)
     return run.finish()

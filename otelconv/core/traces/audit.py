@@ -13,6 +13,7 @@ from otelconv.core.scan import equals, padded, starts_with, text_end
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.time.timestamps import MILLISECOND
 from otelconv.core.traces import spans
+from otelconv.core.traces.facts import LEFT_OUT
 from otelconv.core.wire import tags
 from otelconv.core.wire.output import Output
 
@@ -37,6 +38,7 @@ _COPIED: Final = (
 ).split()
 CALLER_POD: Final = "authentication.kubernetes.io/pod-name"
 _MAX_CACHED: Final = 4096
+_DROPPED: Final = encode_pair(tags.SPAN_ATTRIBUTES, LEFT_OUT, True)
 
 
 def method_attributes(verb: bytes) -> bytes:
@@ -92,12 +94,16 @@ class AuditTracer:
         duration = record.field_of(record.names.duration)
         return record.time - (duration.integer if duration is not None and duration.kind == MILLISECONDS else i64(0))
 
-    def write(self, resource: Resource, api_resource: bytes, start: i64) -> None:
+    def write(self, resource: Resource, api_resource: bytes, start: i64, is_dropped: bool) -> None:
+        """A dropped request gets no span. It is still a fact, so that what belongs to it is not joined to another."""
         record = self._record
         writer = self._output.spans
         out = writer.details
         operation = self._operation(self._roles.field(rules.VERB), api_resource)
-        out.write(operation.details)
+        is_fact = operation.may_be_linked or record.time - start >= _SLOW
+        if is_dropped and not is_fact:
+            return
+        out.write(operation.details + _DROPPED if is_dropped else operation.details)
         for key in self._copied:
             if record.holds(key):
                 spans.put_span_attribute(out, record, key.usage.field_index)
@@ -109,8 +115,9 @@ class AuditTracer:
         details = out.getvalue()
         out.truncate(0)
         high, low = record.trace_high, record.trace_low
-        writer.put_with(details, resource, high, low, record.span, 0, start, record.time)
-        if operation.may_be_linked or record.time - start >= _SLOW:
+        if not is_dropped:
+            writer.put_with(details, resource, high, low, record.span, 0, start, record.time)
+        if is_fact:
             self._output.facts.requests.put_with(details, resource, high, low, record.span, 0, start, record.time)
 
     def _operation(self, verb: Field, api_resource: bytes) -> _Operation:

@@ -27,8 +27,9 @@ RECONCILES: Final = 2  # Spans that wait for their links.
 REQUESTS: Final = 3  # Copies of the spans of audited requests, if they are writes or slow.
 CALLS: Final = 4  # Records of etcd's slow calls, and of webhooks.
 LIFECYCLE: Final = 5  # Records about pods and their workloads.
+DROPPED_RECONCILES: Final = 6  # Spans that are never sent, but that a write may belong to.
 
-# A lifecycle fact has this attribute if its record does not meet the run's conditions.
+# A fact has this attribute if a mapping drops its record, or the record does not meet the run's conditions.
 LEFT_OUT: Final = "otelconv.left_out"
 
 
@@ -45,14 +46,16 @@ class FactWriter:
     """Holds the facts of one driver until they are taken."""
 
     def __init__(self, settings: Settings, record: Record) -> None:
-        self._ready: Final[list[list[EncodedRequest]]] = [[] for _ in range(LIFECYCLE + 1)]
+        self._ready: Final[list[list[EncodedRequest]]] = [[] for _ in range(DROPPED_RECONCILES + 1)]
         self._builders: Final = [
-            RequestBuilder(kind < CALLS, settings.request_bytes, ready) for kind, ready in enumerate(self._ready)
+            RequestBuilder(kind not in (CALLS, LIFECYCLE), settings.request_bytes, ready)
+            for kind, ready in enumerate(self._ready)
         ]
         self._unnamed: Final = record.keys.unnamed
         self.fragments: Final = SpanFragments()
         self.blocks: Final = SpanWriter(self._builders[BLOCKS], settings, record.keys)
         self.reconciles: Final = SpanWriter(self._builders[RECONCILES], settings, record.keys)
+        self.dropped_reconciles: Final = SpanWriter(self._builders[DROPPED_RECONCILES], settings, record.keys)
         self.requests: Final = SpanWriter(self._builders[REQUESTS], settings, record.keys)
 
     def put_record(self, kind: i64, record: Record, resource: Resource) -> None:

@@ -47,9 +47,11 @@ class _OpenReconcile:
 class Reconciles:
     """Holds the open reconciles of a run. Fragments must be merged in input order."""
 
-    def __init__(self, spans: SpanWriter) -> None:
+    def __init__(self, spans: SpanWriter, unselected: SpanWriter | None) -> None:
+        """`unselected` takes the spans of reconciles that have lost all their records, if they are wanted."""
         self.written: i64 = 0
         self._spans: Final = spans
+        self._unselected: Final = unselected
         self._count: i64 = 0
         self._open: Final[dict[bytes, _OpenReconcile]] = {}
         # This is a ring, indexed by number: a new reconcile closes the one whose place it takes.
@@ -131,7 +133,8 @@ class Reconciles:
         del self._open[trace]
         self._ring[reconcile.number % MAX_OPEN_RECONCILES] = None
         self._last_closed.append(trace)
-        if not reconcile.is_selected:
+        spans = self._spans if reconcile.is_selected else self._unselected
+        if spans is None:
             return
         high = read_u64_be(trace, 0)
         low = read_u64_be(trace, 8)
@@ -139,5 +142,5 @@ class Reconciles:
         if reconcile.returned:
             span = span_from_hash(b"%s %d %d %d" % (trace, reconcile.first, reconcile.last, reconcile.number))
         details = reconcile.details + reconcile.status if reconcile.status else reconcile.details
-        self._spans.put_with(details, reconcile.resource, high, low, span, 0, reconcile.first, reconcile.last)
-        self.written += 1
+        spans.put_with(details, reconcile.resource, high, low, span, 0, reconcile.first, reconcile.last)
+        self.written += 1 if reconcile.is_selected else 0

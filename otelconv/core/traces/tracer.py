@@ -100,10 +100,12 @@ class Tracer:
         if not start:
             return 0
         record.span = ids.request_span(record.trace_high, record.trace_low, start)
-        if not self._wants_spans or not self._is_selected(record):
+        if not self._wants_spans:
             return 0
-        self._audit.write(resource, self._subject.api_resource, start)
-        return 1
+        is_selected = self._is_selected(record)
+        if is_selected or self._matcher.dropped_by:
+            self._audit.write(resource, self._subject.api_resource, start, not is_selected)
+        return 1 if is_selected else 0
 
     def _is_selected(self, record: Record) -> bool:
         """Tell whether the record meets the run's conditions. They may name its ids, so those must be set."""
