@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 
+from otelconv.core.objects.documents import may_be_read
 from otelconv.core.wrappers.sections import is_dump
 from otelconv.errors import UsageError
 from otelconv.sources import triage
@@ -16,7 +17,6 @@ from otelconv.sources.json_splitter import MAX_DOCUMENT_BYTES, JsonSplitter
 from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.local import EXCLUDED
 from otelconv.sources.model import ResourceHint, Skipped
-from otelconv.sources.objects.fields import may_be_read
 from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.pipes import LatePipe, Piped, is_piped_objects, live_head
 from otelconv.sources.policy import LogPolicy, regular_files
@@ -49,8 +49,8 @@ def _holds_only_objects(found: Found, verdict: str | None, head: bytes) -> bool:
     """A list with a Secret, or with an Event about one, counts as a credential. Its other objects are safe to read."""
     if verdict not in (MANIFEST, OTHER, CREDENTIAL) or not opens_with_objects(head):
         return False
-    is_credential = any(map(triage.is_named_as_credential, filter(None, (found.location, found.link_target))))
-    return not (verdict == CREDENTIAL and is_credential)
+    paths = filter(None, (found.location, found.link_target))
+    return not (verdict == CREDENTIAL and any(map(triage.is_named_as_credential, paths)))
 
 
 def _is_dump_with_objects(head: bytes) -> bool:
@@ -205,15 +205,16 @@ class FileClassifier:
                 has_entries = has_entries or self._policy.count_entries(other)[0] > 0
         if has_entries:
             self._keep(replace(found, stored=self.spool.since(start)), b"", plain=True)
-        self.objects.pods.add(found.location, reader.pods)
-        has_objects = bool(reader.records or reader.pods or reader.repeats)
+        records = reader.records
+        self.objects.pods.add(found.location, records.pods)
+        has_objects = bool(records.waiting or records.pods or records.repeats)
         # Templates look like damaged objects, and so does some of the text of a log that has printed a dump.
         if (failure := reader.failure()) and (wanted or has_objects) and opens_with_objects(head):
             self.skipped.append(found.skipped(failure, failed=True))
-        if reader.records:
+        if records.waiting:
             self._keep_records(found, reader, beside_log=has_entries or verdict is None)
         elif verdict and not has_entries:
-            self.skipped.append(found.skipped(REPEATED if reader.repeats else verdict))
+            self.skipped.append(found.skipped(REPEATED if records.repeats else verdict))
         if has_objects:
             self._object_files.add(found.identity)
 
@@ -221,7 +222,7 @@ class FileClassifier:
         if found.identity in self._outputs:
             raise _overwrites_input(found)
         start = self.spool.size
-        self.spool.append(reader.take_records())
+        self.spool.append(reader.records.take())
         # A state folder tells sources apart by their paths.
         path = f"{found.path}!/objects" if beside_log else found.path
         log = self._log(replace(found, path=path, stored=self.spool.since(start)), b"", plain=True)

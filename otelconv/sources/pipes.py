@@ -5,8 +5,8 @@ import select
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from otelconv.core.objects.documents import may_be_read
 from otelconv.sources.archives import is_archive
-from otelconv.sources.objects.fields import may_be_read
 from otelconv.sources.objects.reader import LiveRecords, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.storage import Blob
 from otelconv.sources.streams import ByteStream, ReadError

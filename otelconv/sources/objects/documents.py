@@ -1,7 +1,8 @@
 """Rewrites a text of API objects as JSON alone, and tells the objects from the other text between them.
 
 A YAML document, or an item of a YAML list, becomes one line of JSON. JSON stays as it is. Other text, such as kubectl's
-warnings, becomes an object with the one key TEXT_KEY.
+warnings, becomes an object with the one key TEXT_KEY. YAML that the core can read is not rewritten: its objects wait
+in a queue, and a line with the one key PARSED_KEY marks their place.
 
 The input is cut before each line that starts at the margin. So only one object is held at a time, however long its
 list is, and damage to one object does not affect the others.
@@ -13,17 +14,20 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
+from typing import Any
 
+from otelconv.core.objects.documents import may_be_read, read_items, read_object
+from otelconv.core.scan import padded
+from otelconv.core.skim import next_margin
 from otelconv.sources.layouts import DUMP_MARKER
-from otelconv.sources.objects.fields import may_be_read
 from otelconv.sources.streams import ByteStream, Layer
 from otelconv.sources.triage import CountEntries
 
 MAX_OBJECT_BYTES = 32 << 20
 TEXT_KEY = "otelconv.text"
+PARSED_KEY = "otelconv.parsed"  # Its value is the number of objects that have been queued so far.
 
 _DUMP_END_MARKER = b"==== END logs for container "
-_MARGIN = re.compile(rb"\n(?=\S)")
 _KEY = re.compile(rb"(?!error:|panic:)([a-z]\w*):\s")
 _ITEM = re.compile(rb"- +\w+:\s|-\r?\n")
 _SEPARATOR = re.compile(rb"(?:---|\.\.\.)(?:[ \t]*#.*)?\s*$", re.MULTILINE)
@@ -59,6 +63,15 @@ class AsJson(Layer):
         self._carry = b""
         self._at_margin = True
         self._may_be_whole = False
+        self._parsed: list[dict[str, Any]] = []
+        self._taken = 0
+
+    def take_parsed(self, count: int) -> list[dict[str, Any]]:
+        """Return the objects that a line with PARSED_KEY stands for."""
+        objects = self._parsed[: max(count - self._taken, 0)]
+        del self._parsed[: len(objects)]
+        self._taken += len(objects)
+        return objects
 
     def _ready(self, timeout: float) -> bool:
         return self._may_be_whole or self._source.wait(timeout)
@@ -68,7 +81,7 @@ class AsJson(Layer):
             # A watch marks the end of a document only when it prints the next. The document stays held in case more
             # of it comes, and the reader drops the records that are then repeated.
             self._may_be_whole = False
-            return _json_line(self._held) or b""
+            return self._held_line() or b""
         at_end = not self._source.peek()
         text = self._carry + (b"" if at_end else self._source.read1())
         end = text.rfind(b"\n") + 1
@@ -85,8 +98,13 @@ class AsJson(Layer):
         return output if output or not at_end else self._source.read1() or None
 
     def _route(self, text: bytes) -> None:
-        starts = [0, *(match.end() for match in _MARGIN.finditer(text))]
-        for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        buf, end = padded(text), 0
+        while (start := end) < len(text):
+            if start and self._target is _Target.ITEM and text.startswith(b"- ", start):
+                self._release()
+                start = read_items(buf, start, len(text), self._parsed)
+                self._output += self._parsed_line()
+            end = next_margin(buf, start, len(text))
             block = text[start:end]
             if (start or self._at_margin) and not block[:1].isspace() and self._target is not _Target.DUMPED_LOG:
                 block = self._open(block)
@@ -135,24 +153,30 @@ class AsJson(Layer):
 
     def _release(self) -> None:
         if self._held:
-            line = _json_line(self._held)
+            line = self._held_line()
             self.unreadable += line is None
             self._output += line or b""
             self._held = bytearray()
         self._keys.clear()
 
+    def _held_line(self) -> bytes | None:
+        """Return None if the held document cannot be read."""
+        document = bytes(self._held)
+        if len(document) > MAX_OBJECT_BYTES:
+            return None if may_be_read(document) else b""
+        is_read = read_object(padded(document), 0, len(document), self._parsed)
+        return self._parsed_line() if is_read else _json_line(document)
 
-def _json_line(document: bytearray) -> bytes | None:
-    """Return None if the document cannot be read, and nothing if it is of no interest."""
-    if not may_be_read(document):
-        return b""
-    if len(document) > MAX_OBJECT_BYTES:
-        return None
+    def _parsed_line(self) -> bytes:
+        return b'{"%b":%d}\n' % (PARSED_KEY.encode(), self._taken + len(self._parsed)) if self._parsed else b""
+
+
+def _json_line(document: bytes) -> bytes | None:
     import ryml
 
     try:
         with _without_stderr():
-            tree = ryml.parse_in_arena(bytes(document))
+            tree = ryml.parse_in_arena(document)
             # The variant that returns a string would end it at the first NUL character.
             line = bytearray(ryml.compute_json_length(tree))
             ryml.emit_json_in_place(tree, line)

@@ -4,55 +4,61 @@ Objects come from files, so any field may be missing or of the wrong type. Such 
 """
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, Final, final
 
 from otelconv.core.pods import ContainerRun, Pod
 
-_KINDS = {
-    ("v1", "Event"),
-    ("events.k8s.io/v1", "Event"),
-    ("events.k8s.io/v1beta1", "Event"),
-    ("v1", "Pod"),
-    ("v1", "Node"),
-    ("config.openshift.io/v1", "ClusterOperator"),
+# Every key that the functions below look up has to be listed here, because the others are skipped in YAML.
+KEYS: Final = """
+    annotations apiVersion component conditions containers containerStatuses controller count creationTimestamp
+    deprecatedCount deprecatedFirstTimestamp deprecatedLastTimestamp deprecatedSource ephemeralContainerStatuses
+    eventTime exitCode fieldPath finishedAt firstTimestamp host initContainerStatuses involvedObject kind
+    kubernetes.io/config.mirror labels lastObservedTime lastState lastTimestamp lastTransitionTime message metadata name
+    namespace nodeInfo nodeName note ownerReferences pod-template-hash reason regarding relatedObjects
+    reportingComponent reportingController reportingInstance restartCount running series source spec startedAt state
+    status terminated type uid versions
+""".split()
+_API_VERSIONS: Final = {
+    "Event": ["v1", "events.k8s.io/v1", "events.k8s.io/v1beta1"],
+    "Pod": ["v1"],
+    "Node": ["v1"],
+    "ClusterOperator": ["config.openshift.io/v1"],
 }
-# Each object that gives a record or a pod has one of these words.
-_WORDS = (
-    b'involvedObject regarding: regarding" nodeName ontainerStatuses nodeInfo ClusterOperator relatedObjects'.split()
-)
-_WORDS += b"kind: Node", b'"Node"'
-_UNKNOWN_WRITER = "kubernetes"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LAST_YEAR = 2200
+_UNKNOWN_WRITER: Final = "kubernetes"
+_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND: Final = timedelta(microseconds=1)
+_LAST_YEAR: Final = 2200
 # A node's other conditions all name a problem. An operator's others, such as Progressing, are no sign of health.
-_HEALTHY_WHEN_TRUE = re.compile(r"Ready|Available|EtcdIsVoter|.*(?<!Not)(?:Ready|Healthy)")
-_OPERATOR_PROBLEMS = ("Degraded", "Failing")
+_HEALTHY_WHEN_TRUE: Final = re.compile(r"Ready|Available|EtcdIsVoter|.*(?<!Not)(?:Ready|Healthy)")
+_OPERATOR_PROBLEMS: Final = ("Degraded", "Failing")
+
+_Attributes = dict[str, str | int | None]
 
 
-class ObjectRecord(NamedTuple):
-    """A record, before it is written as a line for the core."""
+@final
+class ObjectRecord:
+    """A record, before it is written as a line for the converter."""
 
-    key: Hashable  # Two copies of an object give records with equal keys.
-    time: int  # This is in nanoseconds since the epoch, or 0 if the object states none.
-    level: str
-    body: str
-    service: str
-    node: str
-    attributes: dict[str, str | int | None]  # Those that are None or empty are left out.
-
-
-def may_be_read(text: bytes | bytearray) -> bool:
-    """A quick test that spares parsing most objects of other kinds."""
-    return any(word in text for word in _WORDS)
+    def __init__(
+        self, key: object, time: int, level: str, body: str, service: str, node: str, attributes: _Attributes
+    ) -> None:
+        self.key: Final = key  # Two copies of an object give records with equal keys.
+        self.time: Final = time  # This is in nanoseconds since the epoch, or 0 if the object states none.
+        self.level: Final = level
+        self.body: Final = body
+        self.service: Final = service
+        self.node: Final = node
+        self.attributes: Final = attributes  # Those that are None or empty are left out.
 
 
 def kind_of(item: Any) -> str:
     """Return the kind if it is one that is read. The items of a typed list state none, so their fields tell it."""
     if kind := _text(item, "kind"):
         version = _text(item, "apiVersion")
-        return kind if any(kind == known and version in ("", group) for group, known in _KINDS) else ""
+        return kind if kind in _API_VERSIONS and (not version or version in _API_VERSIONS[kind]) else ""
     if _get(item, "involvedObject") or _get(item, "regarding"):
         return "Event"
     if _items(item, "spec", "containers") or _items(item, "status", "containerStatuses"):
@@ -62,10 +68,10 @@ def kind_of(item: Any) -> str:
     return "ClusterOperator" if _items(item, "status", "relatedObjects") and _items(item, "status", "versions") else ""
 
 
-def records_of(item: Any, kind: str) -> Iterator[ObjectRecord]:
+def records_of(item: Any, kind: str) -> list[ObjectRecord]:
     if kind == "Event":
         return _event(item)
-    return _terminations(item) if kind == "Pod" else _conditions(item, kind)
+    return list(_terminations(item) if kind == "Pod" else _conditions(item, kind))
 
 
 def pod_of(item: Any) -> Pod:
@@ -95,16 +101,16 @@ def pod_of(item: Any) -> Pod:
     )
 
 
-def rfc3339(time: int) -> str:
+def _format_time(time: int) -> str:
     return (_EPOCH + timedelta(microseconds=time // 1000)).isoformat().replace("+00:00", "Z") if time else ""
 
 
-def _event(event: Any) -> Iterator[ObjectRecord]:
+def _event(event: Any) -> list[ObjectRecord]:
     about = _get(event, "involvedObject") or _get(event, "regarding")
     reason = _text(event, "reason")
     body = _text(event, "message") or _text(event, "note") or reason
     if not body:
-        return
+        return []
     first = _time(event, "firstTimestamp") or _time(event, "deprecatedFirstTimestamp") or _time(event, "eventTime")
     last = max(
         _time(event, "series", "lastObservedTime"),
@@ -117,16 +123,14 @@ def _event(event: Any) -> Iterator[ObjectRecord]:
     source = _get(event, "source") or _get(event, "deprecatedSource")
     service = _text(event, "reportingComponent") or _text(event, "reportingController") or _text(source, "component")
     node = _text(source, "host") or (_text(event, "reportingInstance") if service == "kubelet" else "")
-    attributes: dict[str, str | int | None] = {
-        **_reference(_text(about, "kind"), about),
-        "k8s.object.fieldpath": _text(about, "fieldPath"),
-        "k8s.event.reason": reason,
-        "k8s.event.count": count,
-        "k8s.event.start_time": rfc3339(first),
-    }
+    attributes = _reference(_text(about, "kind"), about)
+    attributes["k8s.object.fieldpath"] = _text(about, "fieldPath")
+    attributes["k8s.event.reason"] = reason
+    attributes["k8s.event.count"] = count
+    attributes["k8s.event.start_time"] = rfc3339(first)
     key = _text(event, "metadata", "namespace"), _text(event, "metadata", "name"), _text(about, "name"), count, body
     level = "WARN" if _text(event, "type") == "Warning" else "INFO"
-    yield ObjectRecord((key, time), time, level, body, service or _UNKNOWN_WRITER, node, attributes)
+    return [ObjectRecord((key, time), time, level, body, service or _UNKNOWN_WRITER, node, attributes)]
 
 
 def _terminations(pod: Any) -> Iterator[ObjectRecord]:
@@ -182,7 +186,7 @@ def _conditions(item: Any, kind: str) -> Iterator[ObjectRecord]:
         )
 
 
-def _reference(kind: str, names: Any) -> dict[str, str | int | None]:
+def _reference(kind: str, names: Any) -> _Attributes:
     return {
         "k8s.namespace.name": _text(names, "namespace"),
         "k8s.object.kind": kind,
@@ -200,33 +204,43 @@ def _run(restarts: int, state: Any) -> ContainerRun:
     return ContainerRun(restarts, _time(state, "startedAt"), _time(state, "finishedAt"))
 
 
-def _get(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+# These take a path of up to three keys as parameters of their own, because the compiler is slow at variable arguments.
+def _get(value: Any, key: str, second: str = "", third: str = "") -> Any:
+    value = value.get(key) if isinstance(value, dict) else None
+    return _get(value, second, third) if second else value
 
 
-def _text(value: Any, *path: str) -> str:
-    value = _get(value, *path)
+def _text(value: Any, key: str, second: str = "", third: str = "") -> str:
+    value = _get(value, key, second, third)
     return value if isinstance(value, str) else ""
 
 
-def _number(value: Any, *path: str) -> int | None:
-    value = _get(value, *path)
+def _number(value: Any, key: str, second: str = "") -> int | None:
+    value = _get(value, key, second)
     return value if type(value) is int and value.bit_length() < 64 else None
 
 
-def _items(value: Any, *path: str) -> list[Any]:
-    value = _get(value, *path)
+def _items(value: Any, key: str, second: str = "") -> list[Any]:
+    value = _get(value, key, second)
     return value if isinstance(value, list) else []
 
 
-def _time(value: Any, *path: str) -> int:
+def _time(value: Any, key: str, second: str = "") -> int:
+    text = _text(value, key, second)
+    return _parsed_time(text) if text else 0
+
+
+def _parse_time(text: str) -> int:
     """Return 0 also for Go's zero time and for the epoch, which both stand for an unknown time."""
     try:
-        time = datetime.fromisoformat(_text(value, *path))
+        time = datetime.fromisoformat(text)
     except ValueError:
         return 0
     if time.tzinfo is None or not _EPOCH.year < time.year < _LAST_YEAR:
         return 0
-    return (time - _EPOCH) // timedelta(microseconds=1) * 1000
+    return (time - _EPOCH) // _MICROSECOND * 1000
+
+
+# Most times are whole seconds, which the objects of a file share.
+_parsed_time: Final = lru_cache(1024)(_parse_time)
+rfc3339: Final = lru_cache(1024)(_format_time)

@@ -1,0 +1,1 @@
+"""Turns Kubernetes API objects into records. sources/objects finds the objects in a text."""
