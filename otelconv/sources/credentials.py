@@ -2,6 +2,8 @@
 
 import re
 
+from otelconv.core.skim import WordSearch
+
 # The patterns are compiled on first use, since a plain log needs none of them.
 _NAME = r"""(?ix)
     (?:.*[-._])?(?:kubeconfig|tokens?|passwords?|passwd|htpasswd|credentials?|creds|secrets?|api[-_]?key)
@@ -15,7 +17,7 @@ _FOLDER = r"/(?:\.ssh|\.gnupg|kubernetes\.io~(?:secret|projected)|image-pull-sec
 
 # This finds a Kubernetes Secret in a YAML or JSON document, whatever the file's name.
 SECRET_OBJECT = rb"""kind(?<!\wkind)["']?: ?["']?Secret(?:List)?\b"""
-# A pattern is tried only where its word occurs, which saves about 7% of the time to list a must-gather.
+# A pattern is tried only if its word occurs.
 _CERTAIN = {
     b"Secret": SECRET_OBJECT,
     b"EncryptionConfiguration": rb'kind"?: ?"?EncryptionConfiguration\b',
@@ -26,6 +28,7 @@ _CERTAIN = {
     },
     b".dockerconfigjson": rb'\.dockerconfigjson"?\s*[:=]',
 }
+_CERTAIN_WORDS = WordSearch(list(_CERTAIN))
 # Operators have objects of the kind Config too, but unlike a kubeconfig those have metadata.
 _KUBECONFIG = rb'kind"?: ?"?Config\b'
 # The three patterns for passwords are matched against lower-case text.
@@ -76,7 +79,7 @@ def is_bare_credential(text: bytes) -> bool:
 
 def holds_credential(document: bytes, *, certainly: bool) -> bool:
     """Whether a document is a Secret, a kubeconfig or the like; unless `certainly`, any password in it counts."""
-    if any(word in document and re.search(pattern, document) for word, pattern in _CERTAIN.items()):
+    if any(re.search(_CERTAIN[word], document) for word in _CERTAIN_WORDS.found_in(document)):
         return True
     if b"metadata" not in document and re.search(_KUBECONFIG, document):
         return True

@@ -17,6 +17,7 @@ _HEAD_BYTES = 1 << 20
 _MAX_TRIED_LINES = 8
 # A pasted export may start with its command, a comment or Markdown's fence.
 _TITLE = re.compile(rb"\A(?:(?:[#$>]|//|```).*\n){1,3}")
+_MAY_BE_JSON = re.compile(rb"\s*[\[{]|[#$>/`]")
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*(?:\{|\Z)")
 _OPENS_OBJECT = re.compile(rb'\s*\{\s*(?:"|\Z)')
 _RUN_TOGETHER = re.compile(rb'\} ?\{ ?"')
@@ -62,6 +63,8 @@ class ExportTest:
 
 def _may_need_splitting(head: bytes) -> bool:
     """Return False for text that is no JSON, or that has a whole object on its first line."""
+    if not _MAY_BE_JSON.match(head):
+        return False
     head = _TITLE.sub(b"", head)
     if not _OPENS_OBJECT.match(head):
         return _OPENS_ARRAY.match(head) is not None

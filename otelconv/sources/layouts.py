@@ -29,6 +29,7 @@ _FIELDS = {
 
 
 # Each layout is a pattern for the last few names of a path, in which `<field>` stands for one of _FIELDS.
+# The last name has to hold one of the words of _PART_OF_LOG_NAME in triage.py.
 _MUST_GATHER_POD = "<namespace>/pods/<pod>/<container>/(?P=container)/logs"
 _LAYOUTS = (
     # These are the kubelet's folders, also in kind's export. A name in containers/ is cut at 255 bytes.

@@ -6,11 +6,12 @@ reading goes on in the copy that the rotation made, or fails with the number of 
 
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
+
+from isal.isal_zlib import crc32
 
 from otelconv.sources.compression import SUFFIXES
 from otelconv.sources.rotation import rotation_of
@@ -31,10 +32,10 @@ class _Sample(NamedTuple):
     def take(cls, descriptor: int, offset: int, size: int) -> "_Sample":
         # Some writers fill a file with zeros ahead of their text, and overwrite those later.
         data = os.pread(descriptor, min(size, _SAMPLE_BYTES), offset).rstrip(b"\0")
-        return cls(offset, len(data), zlib.crc32(data))
+        return cls(offset, len(data), crc32(data))
 
     def is_in(self, descriptor: int) -> bool:
-        return zlib.crc32(os.pread(descriptor, self.length, self.offset)) == self.checksum
+        return crc32(os.pread(descriptor, self.length, self.offset)) == self.checksum
 
 
 @dataclass(slots=True)
@@ -127,7 +128,7 @@ class ListedFile:
         if not (self.samples and path.endswith(SUFFIXES)):
             return None
         with open_text(path) as text, closing(Spool()) as spool:
-            if zlib.crc32(text.peek(self.samples[0].length)) != self.samples[0].checksum:
+            if crc32(text.peek(self.samples[0].length)) != self.samples[0].checksum:
                 return None
             spool.keep(text)
             if self.is_in(spool.descriptor, os.fstat(spool.descriptor)):

@@ -6,6 +6,7 @@ tiers. Each log keeps only the entries that earlier tiers lack, and is skipped i
 """
 
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -22,6 +23,7 @@ from otelconv.sources.streams import STEP_BYTES, ReadError
 
 _JOURNAL_AND_UNITS = ("journal.log", "kubelet.log", "containerd.log", "crio.log", "docker.log")
 _MAX_ENTRY_BYTES = 4 * STEP_BYTES  # A longer entry is compared in pieces.
+_pack = struct.Struct("q").pack
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,9 @@ class _Format:
     never_repeated: bytes | None = None
     varying: re.Pattern[bytes] | None = None  # Copies of an entry may differ in the first match of this pattern.
 
-    def comparable(self, entry: bytes) -> bytes:
-        return self.varying.sub(b" ", entry, 1) if self.varying else entry
+    def digests(self, entries: list[bytes]) -> list[int]:
+        varying = self.varying
+        return [hash(varying.sub(b" ", entry, 1)) for entry in entries] if varying else list(map(hash, entries))
 
 
 _JOURNAL = _Format(rb"\n(?=[^ \t])", rb"-- .*")
@@ -47,14 +50,14 @@ class _EntrySet:
     def __init__(self) -> None:
         self._buckets: dict[int, bytearray] = defaultdict(bytearray)
 
-    def add(self, entry: bytes) -> None:
-        digest = hash(entry)
-        self._buckets[digest & 0xFFFF] += digest.to_bytes(8, signed=True)
+    def add(self, digests: list[int]) -> None:
+        buckets = self._buckets
+        for digest in digests:
+            buckets[digest & 0xFFFF] += _pack(digest)
 
-    def take(self, entry: bytes) -> bool:
-        digest = hash(entry)
+    def take(self, digest: int) -> bool:
         bucket = self._buckets[digest & 0xFFFF]
-        at = bucket.find(digest.to_bytes(8, signed=True))
+        at = bucket.find(_pack(digest))
         if at >= 0:
             del bucket[at : at + 8]
         return at >= 0
@@ -105,20 +108,20 @@ def reserve(logs: list[Log]) -> None:
             log.found.stored.reserve()
 
 
-def _entries(log: Log, format: _Format) -> Iterator[bytes]:
-    """Yield entries without their final newline. A ReadError comes after all that could be read."""
+def _entries(log: Log, format: _Format) -> Iterator[list[bytes]]:
+    """Yield lists of entries without their final newline. A ReadError comes after all that could be read."""
     rest = b""
     with log.open() as text:
         while text.peek():
             *entries, rest = re.split(format.boundary, rest + text.read(STEP_BYTES))
-            yield from entries
+            yield entries
             if len(rest) > _MAX_ENTRY_BYTES and (end := rest.rfind(b"\n", 0, -1)) > 0:
-                yield rest[:end]
+                yield [rest[:end]]
                 rest = rest[end + 1 :]
             elif len(rest) > _MAX_ENTRY_BYTES:
                 raise _TooLong
         if rest:
-            yield rest.removesuffix(b"\n")
+            yield [rest.removesuffix(b"\n")]
         text.read1()
 
 
@@ -133,15 +136,15 @@ def _subtract(log: Log, format: _Format, earlier: _EntrySet, this_tier: _EntrySe
     pending = bytearray()
     is_framing = re.compile(format.framing).fullmatch
     try:
-        for entry in _entries(log, format):
-            comparable = format.comparable(entry)
-            this_tier.add(comparable)
-            is_entry = not is_framing(entry)
-            if is_entry and earlier.take(comparable):
-                repeats += 1
-                continue
-            new_entries += is_entry
-            pending += entry + b"\n"
+        for entries in _entries(log, format):
+            this_tier.add(digests := format.digests(entries))
+            for entry, digest in zip(entries, digests, strict=True):
+                is_entry = not is_framing(entry)
+                if is_entry and earlier.take(digest):
+                    repeats += 1
+                    continue
+                new_entries += is_entry
+                pending += entry + b"\n"
             if len(pending) > STEP_BYTES:
                 spool.append(bytes(pending))
                 pending.clear()
@@ -164,9 +167,10 @@ def without_overlaps(logs: list[Log], skipped: list[Skipped], spool: Spool) -> l
         for log in tiers[0]:
             # The unread rest removes nothing, and a failure is reported when the log is converted.
             with suppress(ReadError, _TooLong):
-                for entry in _entries(log, format):
-                    if entry[:1] != format.never_repeated:
-                        earlier.add(format.comparable(entry))
+                for entries in _entries(log, format):
+                    if format.never_repeated:
+                        entries = [entry for entry in entries if entry[:1] != format.never_repeated]
+                    earlier.add(format.digests(entries))
         for tier in tiers[1:]:
             this_tier = _EntrySet()
             for log in tier:

@@ -33,7 +33,7 @@ class LogPolicy:
         """Return None for a log, else what the file is instead. A link cannot hide its target's credential name."""
         if link_target and triage.is_credential_by_name(link_target, head, self.count_entries):
             return triage.CREDENTIAL
-        if is_export or self.exports.is_envelope(head.lstrip().partition(b"\n")[0].rstrip()):
+        if is_export or self.exports.is_envelope(_first_line(head)):
             return triage.CREDENTIAL if triage.is_credential_by_name(location, head, self.count_entries) else None
         return triage.why_not_log(location, head, self.count_entries)
 
@@ -43,6 +43,11 @@ class LogPolicy:
             # A manifest may get a Secret later, and only a batch run can open archives and converted files.
             return verdict is None or (wanted and verdict in (triage.OTHER, triage.BINARY))
         return verdict in (None, triage.CONVERTED) or (wanted and verdict != triage.CREDENTIAL)
+
+
+def _first_line(head: bytes) -> bytes:
+    head = head.lstrip()
+    return head[: head.find(b"\n") + 1 or None].rstrip()
 
 
 def regular_files(paths: Collection[os.PathLike[str] | int]) -> set[Hashable]:

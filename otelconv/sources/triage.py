@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from otelconv.core.skim import unindented_lines
 from otelconv.formats.files import is_converted
 from otelconv.sources import credentials
 from otelconv.sources.klog_files import KLOG_LEVELS
@@ -27,6 +28,8 @@ MANIFEST = "manifest or API objects"
 OTHER = "not a log"
 
 _LOG_NAME = re.compile(r"(?i)(?:\.logs?|[-_.]logs?\.txt|\.log\.jsonl?)$|^(?:logs?(?:\.txt)?|syslog|messages|dmesg)$")
+# Every name that _LOG_NAME, klog or a layout accepts has one of these, and most files of a bundle have none.
+_PART_OF_LOG_NAME = re.compile(r"log|\.txt|messages|dmesg|journal|k8s_|info|warning|error|fatal")
 # Prose, tables and code can quote any number of log lines.
 _NEVER_LOGS = (".md", ".rst", ".html", ".xml", ".csv", ".tsv", ".go", ".py", ".sh", ".js", ".patch", "/timestamp")
 # Most logs, and no documents, start with klog's header or with a date and a time.
@@ -42,6 +45,7 @@ _DOCUMENT = (
     rb"""(?m)(?:^(?:[ \t#].*|-(?: .*)?|---.*|\.\.\.|[\[\]{},]*|\[[\w ."-]+\]"""
     rb"""|["']?[A-Za-z_][-\w./]*["']?(?::(?: .*)?| = .*|=\S*))\r?(?:\n|\Z))++"""
 )
+_DOCUMENT_START = rb"""(?m)^(?:[\[{]\r?$|(?:- )?["']?[-\w./]+["']? ?[:=])"""
 _MESSAGE_OR_SEVERITY = (
     rb"""(?i)\b[IWEF]\d{4} \d\d:|\b(?:msg|message|auditID|debug|info|warn|warning|error|stdout|stderr)\b"""
 )
@@ -59,7 +63,10 @@ class DeepScanRule(NamedTuple):
 def has_log_name(path: str) -> bool:
     if path.endswith(".log"):
         return True
-    live_name = rotation_of(path.rpartition("/")[2]).live_name
+    name = path.rpartition("/")[2]
+    if not _PART_OF_LOG_NAME.search(name.lower()):
+        return False
+    live_name = rotation_of(name).live_name
     return bool(_LOG_NAME.search(live_name) or live_name.endswith(KLOG_LEVELS) or writer_of(path).resource)
 
 
@@ -76,7 +83,7 @@ def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | No
     log_name = has_log_name(path)
     if (log_name and _PLAINLY_LOG.match(head)) or _KERNEL_LOG.match(head):
         return None
-    if is_credential_by_name(path, head, count_entries):
+    if not log_name and is_credential_by_name(path, head, count_entries):
         return CREDENTIAL
     if not head:
         return EMPTY
@@ -168,11 +175,11 @@ def _judge_json_line(line: bytes, log_name: bool) -> str | None:
 def _judge_document(text: bytes, log_name: bool, count_entries: CountEntries) -> str | None:
     """Judge text that does not open with an entry: a document, perhaps under a title, or a log under either."""
     # Documents indent the text that they embed, so only unindented entries count.
-    margin = b"\n".join(re.findall(rb"\n([^ \t\n].*)", b"\n" + text))
+    margin = unindented_lines(text)
     known, lines = count_entries(margin)
     if not known and credentials.is_bare_credential(text):
         return CREDENTIAL
-    document = _opening_document(text, count_entries)
+    document = _opening_document(text, margin, count_entries)
     if document is None:
         return None
     # A log may open by printing a kubeconfig or a Secret. The core masks those as it does further down in a log.
@@ -181,7 +188,7 @@ def _judge_document(text: bytes, log_name: bool, count_entries: CountEntries) ->
     is_object = b"ersion" in document and re.search(_API_OBJECT, document) is not None
     if credentials.holds_credential(document, certainly=log_name or is_object or known > 0):
         return CREDENTIAL
-    is_all = not known and text.count(b"\n") - document.count(b"\n") <= 2 * _MAX_TITLE_LINES
+    is_all = not known and (document is text or text.count(b"\n") - document.count(b"\n") <= 2 * _MAX_TITLE_LINES)
     if is_all and is_object:
         return MANIFEST
     if log_name:
@@ -194,12 +201,15 @@ def _other_lines(text: bytes) -> int:
     return sum(b" " in line and not line.startswith(b"-----") for line in re.sub(_DOCUMENT, b"", text).splitlines())
 
 
-def _opening_document(text: bytes, count_entries: CountEntries) -> bytes | None:
+def _opening_document(text: bytes, margin: bytes, count_entries: CountEntries) -> bytes | None:
     """Return the YAML, JSON or INI document that the text starts with, perhaps after a short title."""
+    # Any indented line fits a document, so the others are enough to tell that the text is nothing else.
+    if re.fullmatch(_DOCUMENT, margin):
+        return text if re.search(_DOCUMENT_START, margin) else None
     for match in re.finditer(_DOCUMENT, text):
         title = text[: match.start()]
         if title.count(b"\n") > _MAX_TITLE_LINES or (title and count_entries(title)[0]):
             break
-        if re.search(rb"""(?m)^(?:[\[{]\r?$|(?:- )?["']?[-\w./]+["']? ?[:=])""", match[0]):
+        if re.search(_DOCUMENT_START, match[0]):
             return match[0]
     return None

@@ -226,3 +226,13 @@ def test_a_member_that_is_not_there_is_a_usage_error(tmp_path, path):
     lay_out(tmp_path, {"x.tgz": tar_of({"a.log": klog("a")}, "gz"), "a.log": klog("a")})
     with pytest.raises(UsageError, match=r"holds no a$"):
         read(tmp_path / "a.log", f"{tmp_path}/{path}")
+
+
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_names_of_any_length_are_read_as_tarfile_wrote_them(tmp_path, format):
+    depths = [0, 1, 2, 3] if format == tarfile.USTAR_FORMAT else [0, 1, 2, 3, 12, 1]
+    files = {f"{'é' * 25}/" * depth + f"{number}.log": numbered(number + 1) for number, depth in enumerate(depths)}
+    archive = lay_out(tmp_path, {"logs.tar": tar_of(files, format=format)}) / "logs.tar"
+    reading = read(archive)
+    assert reading.texts == {f"{archive}!/{name}": text for name, text in files.items()}
+    assert {source.parts[0].modified_ns for source in reading.sources} == {1_700_000_000 * 10**9}

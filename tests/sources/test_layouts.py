@@ -2,6 +2,7 @@ import pytest
 
 from otelconv.sources.layouts import writer_of
 from otelconv.sources.rotation import rotation_of
+from otelconv.sources.triage import has_log_name
 from tests.sources.support import CONTAINER_ID, CONTAINER_LOG, POD_LOG, UID
 
 TILL = {
@@ -97,6 +98,7 @@ GATHERED = "/mg/namespaces/store/pods/till-0/cashier/cashier/logs"
 def test_the_path_tells_the_writer(path, stem, resource):
     writer = writer_of(path)
     assert (writer.stem, writer.resource) == (stem, resource)
+    assert has_log_name(path) or not resource
 
 
 @pytest.mark.parametrize("pod", ["fleet-operator-6d4b75cb6d-gr6m2", "fleet-operator-x7k2p", "fleet-operator-2"])

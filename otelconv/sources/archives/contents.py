@@ -49,7 +49,7 @@ def members(
 def describe(archive: Found, member: ArchiveMember) -> Found | Skipped | None:
     """Give a member its path. Return None if it is outside the part of the archive that was asked for."""
     name = _tidied(member.name[-_MAX_NAME_CHARACTERS:])
-    wanted = _tidied(archive.member).rstrip("/")
+    wanted = archive.member and _tidied(archive.member).rstrip("/")
     deeper = wanted[len(name) + 2 :] if wanted.startswith(f"{name}!/") else ""
     named = wanted in (name, f"{name}!")
     if not (named or deeper or name.startswith(f"{wanted}/")):

@@ -1,7 +1,9 @@
 """List a tar archive in one pass, and come back for its members without unpacking it."""
 
+import re
 import tarfile
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, cast
 
@@ -12,6 +14,11 @@ from otelconv.sources.streams import CUT_SHORT, ByteStream, ReadError, Section
 _BLOCK = tarfile.BLOCKSIZE
 _MAX_HEADER_BYTES = 1 << 20  # tarfile reads long names and extended attributes whole.
 _DAMAGED = "a tar header in it is damaged"
+# This matches the header of a file or folder whose numbers are octal, and gives the fields that are used.
+_PLAIN_HEADER = re.compile(
+    rb"(?s)(?P<name>.{100}).{24}(?P<size>[0-7]{11})[\0 ](?P<time>[0-7]{11})[\0 ](?P<checksum>[0-7]{6}\0 )"
+    rb"(?P<type>[05L]).{100}ustar.{83}(?P<prefix>.{155}).{12}"
+)
 
 
 class SequentialTar:
@@ -88,16 +95,49 @@ class _HeaderReader:
         return self.last
 
 
+def _plain_header(archive: ByteStream, long_name: bytes = b"") -> tarfile.TarInfo | None:
+    """Read a common header five times as fast as tarfile. Leave any other kind, or a damaged one, unread."""
+    start = 2 * _BLOCK if long_name else 0
+    block = archive.peek(start + _BLOCK)[start:]
+    if not (fields := _PLAIN_HEADER.match(block)):
+        return None
+    name, size, time, checksum, kind, prefix = fields.groups()
+    if _sum_of(block) - sum(checksum) + len(checksum) * ord(" ") != int(checksum[:6], 8):
+        return None
+    if kind == tarfile.GNUTYPE_LONGNAME:
+        is_short = not long_name and 0 < int(size, 8) <= _BLOCK
+        return _plain_header(archive, archive.peek(2 * _BLOCK)[_BLOCK:]) if is_short else None
+    name, prefix = name.partition(b"\0")[0], prefix.partition(b"\0")[0]
+    name = long_name.partition(b"\0")[0] or (prefix + b"/" + name if prefix else name)
+    header = tarfile.TarInfo(name.decode(errors="surrogateescape"))
+    header.type, header.mtime = kind, int(time, 8)
+    header.size = int(size, 8) if kind == tarfile.REGTYPE else 0
+    header.offset_data = archive.seek(archive.tell() + start + _BLOCK)
+    return header
+
+
+def _sum_of(block: bytes) -> int:
+    # The low half of an Adler-32 checksum is the sum of the bytes plus one, as long as that is below 65521.
+    return (zlib.adler32(block[: _BLOCK // 2]) & 0xFFFF) + (zlib.adler32(block[_BLOCK // 2 :]) & 0xFFFF) - 2
+
+
 def _headers(archive: ByteStream) -> Iterator[tarfile.TarInfo]:
     """Go on past damage and past an end mark, since archives can be joined. Raise ReadError last, if at all."""
     reader = _HeaderReader(archive)
     damaged = False
+    shared: Mapping[str, str] = {}  # A global pax header holds for all that follows it.
     while True:
         try:
-            tar = tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8")
-            while (header := tar.next()) and header.size >= 0:
-                tar.members.clear()  # type: ignore[attr-defined]
+            while True:
+                if header := None if shared else _plain_header(archive):
+                    end = header.offset_data + header.size + -header.size % _BLOCK
+                else:
+                    tar = tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8", pax_headers=shared)
+                    header, end, shared = tar.next(), tar.offset, tar.pax_headers
+                if header is None or header.size < 0:
+                    break
                 yield header
+                archive.seek(end)
         except (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError):
             pass
         if len(reader.last) < _BLOCK and not archive.peek():
