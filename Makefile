@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORE := $(shell find otelconv/core -name '*.py')
 
-.PHONY: install demo test test-uncompiled test-integration lint format dist clean
+.PHONY: install demo test test-uncompiled test-integration lint format manifests dist clean
 
 install: .venv/.installed
 
@@ -37,6 +37,9 @@ lint: .venv/.tools
 format: .venv/.tools
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+manifests: .venv/.tools helm
+	$(BIN)/python -m tests.chart
 
 dist: .venv/.tools
 	$(BIN)/python -m build

@@ -1,4 +1,6 @@
-# otelconv on every control-plane node, following the pods of kube-system. Set the image and the endpoint.
+# `make manifests` renders this file from charts/otelconv. Set the image and the endpoint in your copy.
+---
+# Source: otelconv/templates/daemonset.yaml
 # Host paths need a namespace at the Pod Security level "privileged".
 apiVersion: apps/v1
 kind: DaemonSet
@@ -16,13 +18,19 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector:
-        node-role.kubernetes.io/control-plane: ""
+        kubernetes.io/os: linux
       tolerations:
-        - key: node-role.kubernetes.io/control-plane
-          operator: Exists
-          effect: NoSchedule
+        - operator: Exists
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  # Distributions give this label different values, so a nodeSelector would miss some.
+                  - key: node-role.kubernetes.io/control-plane
+                    operator: Exists
       securityContext:
-        runAsUser: 0 # The logs belong to root. As their owner it needs no capability.
+        runAsUser: 0 # The logs belong to root. As their owner, otelconv needs no capability.
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -31,11 +39,12 @@ spec:
           args:
             - send
             - /var/log/pods/kube-system_*
+            - /var/log/kubernetes/audit/audit.log
             - --follow
             - --state=/var/lib/otelconv
+            - --resource=k8s.node.name=$(NODE_NAME)
             - --health=0.0.0.0:13133
             - --endpoint=http://otel-collector.observability:4318
-            - --resource=k8s.node.name=$(NODE_NAME)
           env:
             - name: NODE_NAME
               valueFrom:
@@ -56,12 +65,12 @@ spec:
               port: health
             timeoutSeconds: 5
           resources:
-            requests:
-              cpu: 50m
-              memory: 64Mi
             limits:
               cpu: "1"
               memory: 192Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -71,14 +80,25 @@ spec:
             - name: logs
               mountPath: /var/log/pods
               readOnly: true
+            - name: host-logs-0
+              mountPath: /var/log/kubernetes/audit
+              readOnly: true
             - name: state
               mountPath: /var/lib/otelconv
+            - name: temporary
+              mountPath: /tmp
       volumes:
         - name: logs
           hostPath:
             path: /var/log/pods
             type: Directory
-        - name: state # On the node, so that the next pod goes on where this one stopped.
+        - name: host-logs-0
+          hostPath:
+            path: /var/log/kubernetes/audit
+            type: DirectoryOrCreate # The pod has to start on a node without this log, too.
+        - name: state # The checkpoints stay on the node, so that the next pod resumes from them.
           hostPath:
             path: /var/lib/otelconv
             type: DirectoryOrCreate
+        - name: temporary # SQLite needs a folder for temporary files when it joins many spans.
+          emptyDir: {}

@@ -1,5 +1,68 @@
-# Two relays behind a Service. They keep no state, so any number will do. Set the image and the endpoint.
-# Senders use http://otelconv-relay:4318, or dns:///otelconv-relay:4317 to spread gRPC over the replicas.
+# `make manifests` renders this file from charts/otelconv. Set the image and the endpoint in your copy.
+---
+# Source: otelconv/templates/relay.yaml
+# Whoever reaches the relay writes to the backend with the relay's credentials, so only the senders may.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: otelconv-relay
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: otelconv-relay
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchExpressions:
+            - key: app.kubernetes.io/name
+              operator: In
+              values:
+              - opentelemetry-collector
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: observability
+          podSelector:
+            matchExpressions:
+            - key: app.kubernetes.io/name
+              operator: In
+              values:
+              - opentelemetry-collector
+      ports:
+        - port: otlp-grpc
+        - port: otlp-http
+
+---
+# Source: otelconv/templates/relay.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: otelconv-relay
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: otelconv-relay
+---
+# Source: otelconv/templates/relay.yaml
+# Senders use http://otelconv-relay:4318, or dns:///otelconv-relay:4317 for gRPC.
+apiVersion: v1
+kind: Service
+metadata:
+  name: otelconv-relay
+spec:
+  clusterIP: None # A gRPC sender keeps its connection, so it has to see every replica's address.
+  selector:
+    app.kubernetes.io/name: otelconv-relay
+  ports:
+    - name: otlp-grpc
+      port: 4317
+      appProtocol: kubernetes.io/h2c
+    - name: otlp-http
+      port: 4318
+      appProtocol: http
+---
+# Source: otelconv/templates/relay.yaml
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,6 +79,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -56,59 +121,14 @@ spec:
               port: health
             timeoutSeconds: 5
           resources:
+            limits:
+              cpu: "1"
+              memory: 1Gi
             requests:
               cpu: 100m
               memory: 256Mi
-            limits:
-              cpu: "1" # One relay converts on one core.
-              memory: 1Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: otelconv-relay
-spec:
-  clusterIP: None # A gRPC sender keeps its connection, so it has to see every replica's address.
-  selector:
-    app.kubernetes.io/name: otelconv-relay
-  ports:
-    - name: otlp-grpc
-      port: 4317
-      appProtocol: kubernetes.io/h2c
-    - name: otlp-http
-      port: 4318
-      appProtocol: http
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: otelconv-relay
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels:
-      app.kubernetes.io/name: otelconv-relay
----
-# Whoever reaches the relay writes to the backend with the relay's credentials, so only the Collectors may.
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  name: otelconv-relay
-spec:
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/name: otelconv-relay
-  policyTypes: [Ingress]
-  ingress:
-    - from:
-        - podSelector:
-            matchLabels:
-              app.kubernetes.io/name: opentelemetry-collector
-      ports:
-        - port: otlp-grpc
-        - port: otlp-http

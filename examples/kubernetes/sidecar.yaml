@@ -12,7 +12,8 @@ spec:
       labels:
         app.kubernetes.io/name: my-operator
     spec:
-      # otelconv never calls the API. Give the operator its token through a projected volume that only it mounts.
+      serviceAccountName: my-operator
+      # The usual token would be mounted in every container. otelconv never calls the API, so only the operator gets one.
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
@@ -71,6 +72,8 @@ spec:
               readOnly: true
             - name: state
               mountPath: /var/lib/otelconv
+            - name: temporary
+              mountPath: /tmp
       containers:
         - name: operator
           image: example.com/my-operator:dev
@@ -90,8 +93,35 @@ spec:
           volumeMounts:
             - name: logs
               mountPath: /var/log/operator
+            - name: api-access
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
       volumes:
+        - name: api-access
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+                  expirationSeconds: 3607 # The apiserver treats this value as it does an automatic token's.
+              - configMap:
+                  name: kube-root-ca.crt
+                  items:
+                    - key: ca.crt
+                      path: ca.crt
+              - downwardAPI:
+                  items:
+                    - path: namespace
+                      fieldRef:
+                        fieldPath: metadata.namespace
         - name: logs
           emptyDir: {}
         - name: state # Outlives a restart of the container, and goes with the logs that it describes.
           emptyDir: {}
+        - name: temporary # SQLite needs a folder for temporary files when it joins many spans.
+          emptyDir: {}
+---
+# Bind the operator's roles to this account.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: my-operator
