@@ -17,6 +17,25 @@ receivers:
       http:
         endpoint: ${env:OTLP_HTTP_ADDRESS:-127.0.0.1:4318}
 
+processors:
+  # VictoriaLogs merges a record's attributes with its resource's, so the writer's namespace would hide the namespace
+  # that the record is about. This gives it the same two fields as otelconv does when it sends there directly.
+  transform/victorialogs:
+    error_mode: ignore
+    log_statements:
+      - conditions:
+          - &is_needed >-
+            resource.attributes["k8s.namespace.name"] != nil
+            and IsMatch("${env:BACKEND_URL:-none}", "/insert/opentelemetry/?$$")
+        statements:
+          - set(log.attributes["k8s.namespace.name"], resource.attributes["k8s.namespace.name"])
+            where log.attributes["k8s.namespace.name"] == nil
+          - set(log.attributes["resource.k8s.namespace.name"], resource.attributes["k8s.namespace.name"])
+            where log.attributes["k8s.namespace.name"] != resource.attributes["k8s.namespace.name"]
+      - conditions: [*is_needed]
+        statements:
+          - delete_key(resource.attributes, "k8s.namespace.name")
+
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://127.0.0.1:3100/otlp}
@@ -30,6 +49,7 @@ service:
   pipelines:
     logs:
       receivers: [otlp]
+      processors: [transform/victorialogs]
       exporters: [otlp_http]
     traces:
       receivers: [otlp]

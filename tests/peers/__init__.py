@@ -7,6 +7,7 @@ from .collector import Collector, RecordingCollector, collector, recording_colle
 from .control_plane import ControlPlane, control_plane
 from .jaeger import Jaeger, jaeger
 from .process import PeerError, find_binary, free_addresses, wait_until
+from .prometheus import Prometheus, prometheus
 from .victorialogs import VictoriaLogs, victorialogs
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "ControlPlane",
     "Jaeger",
     "PeerError",
+    "Prometheus",
     "RecordingCollector",
     "VictoriaLogs",
     "collector",
@@ -21,6 +23,7 @@ __all__ = [
     "find_binary",
     "free_addresses",
     "jaeger",
+    "prometheus",
     "recording_collector",
     "victorialogs",
     "wait_until",

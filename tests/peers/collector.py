@@ -1,7 +1,7 @@
 """The OpenTelemetry Collector that collector-config/builder.yaml describes."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,11 +47,13 @@ def collector(
     directory: Path | None = None,
     *,
     program: str = "otelcol",
+    overlays: Sequence[Path] = (),
 ) -> Iterator[Collector]:
     """Run a Collector from YAML text or a file. Relative paths in it resolve in `directory`.
 
     Receivers should listen on ${env:OTLP_GRPC_ADDRESS} and ${env:OTLP_HTTP_ADDRESS}, which are free loopback
-    addresses unless `env` sets them. `program` names another Collector distribution.
+    addresses unless `env` sets them. `program` names another Collector distribution, and `overlays` are merged
+    into the configuration.
     """
     grpc_address, http_address = free_addresses(2)
     env = {"OTLP_GRPC_ADDRESS": grpc_address, "OTLP_HTTP_ADDRESS": http_address, **(env or {})}
@@ -60,7 +62,7 @@ def collector(
             text, config = config, directory / f"{program}.yaml"
             config.write_text(text, encoding="utf-8")
         args = [
-            f"--config=file:{config.resolve()}",
+            *(f"--config=file:{path.resolve()}" for path in (config, *overlays)),
             "--set=service.telemetry.metrics.level=none",  # Its own metrics would take port 8888.
             "--set=service.telemetry.logs.level=info",  # Readiness is announced at this level.
         ]

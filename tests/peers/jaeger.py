@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import urlencode
 
 from .collector import Collector, collector
 from .fetch import fetch, responds
@@ -32,6 +33,10 @@ class Jaeger(Collector):
                     return None
                 raise
         return trace
+
+    def search(self, service: str, operation: str) -> list[dict[str, Any]]:
+        """Return the traces, from the last two days, that have this span."""
+        return self._query(f"traces?{urlencode({'service': service, 'operation': operation})}") or []
 
     def _query(self, path: str) -> Any:
         return json.loads(fetch(f"{self.query_url}/api/{path}"))["data"]
