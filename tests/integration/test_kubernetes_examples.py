@@ -1,6 +1,7 @@
 """The chart and examples/kubernetes/, against real Helm, a real API server and the real command line."""
 
 import json
+import re
 from importlib import import_module
 from urllib.request import Request
 
@@ -13,6 +14,7 @@ from tests.peers import control_plane
 from tests.peers.fetch import fetch
 from tests.receiver import Receiver
 from tests.relay.harness import attributes
+from tests.support import EXAMPLE_LOGS, ROOT
 
 POD_SECURITY = {"sidecar": "restricted", "relay": "restricted", "daemonset": "privileged"}
 LINE = 'I0304 10:00:03.000000       1 till.go:1] "Sold" who="ann"'
@@ -204,6 +206,17 @@ def test_the_daemonset_runs_with_every_value(tmp_path):
         ):
             pass
         assert len(backend.records()) == len(logs)
+
+
+def test_the_documented_values_drop_only_the_events_that_start_a_request(tmp_path):
+    (values,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/kubernetes.md").read_text(), re.DOTALL)
+    event = json.loads((EXAMPLE_LOGS / "audit.log").read_text().partition("\n")[0])
+    lines = [json.dumps(event | {"stage": stage}) + "\n" for stage in ("RequestReceived", "ResponseComplete")]
+    with Receiver() as backend:
+        with running_pod(render("daemonset", yaml.safe_load(values) | {"endpoint": backend.url}), tmp_path):
+            (tmp_path / "var/log/kubernetes/audit/audit.log").write_text("".join(lines))
+            backend.wait_until(backend.spans, timeout=60)
+        assert [attributes(record)["stage"] for record in backend.records()] == ["ResponseComplete"]
 
 
 def test_the_relay_runs_with_every_value(tmp_path):
