@@ -51,7 +51,8 @@ daemonset:
       memory: 192Mi
 
 relay:
-  replicas: 2
+  # A relay joins only the lines that it receives, so several can cut a reconcile or a rollout into pieces.
+  replicas: 1
   # Whoever reaches the relay writes to the backend with the relay's credentials, so only the senders may.
   networkPolicy:
     enabled: true

@@ -68,7 +68,7 @@ kind: Deployment
 metadata:
   name: otelconv-relay
 spec:
-  replicas: 2
+  replicas: 1
   selector:
     matchLabels:
       app.kubernetes.io/name: otelconv-relay
