@@ -1,16 +1,25 @@
-"""Compile the core with mypyc, or install the same source uncompiled where no C compiler works."""
+"""Compile the core with mypyc, or install the same source uncompiled where no C compiler works.
+
+With OTELCONV_PGO=1 the core is compiled twice, the second time guided by a profile of the first. That needs gcc.
+"""
 
 import os
+import subprocess
 import sys
 import sysconfig
 import tempfile
+import tomllib
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 # mypyc's error paths make even the smallest scanner look too large to inline.
 INLINING = ["-fno-semantic-interposition", "--param=max-inline-insns-auto=150", "--param=inline-unit-growth=100"]
+# gcc optimises for size what the training ran rarely or never. These keep such code, as of a rare dialect, fast.
+USE_PROFILE = ["-fprofile-use", "-fprofile-correction", "-fprofile-partial-training"]
+USE_PROFILE += ["--param=hot-bb-count-fraction=100000"]
 
 
 def can_compile() -> bool:
@@ -46,9 +55,35 @@ def compiled_core() -> list:
     return extensions
 
 
+class ProfileGuidedBuild(build_ext):
+    def build_extensions(self) -> None:
+        if self.editable_mode:
+            raise SystemExit("otelconv: OTELCONV_PGO=1 does not work with an editable install")
+        # mypyc puts all code into its first extension, and the others only import that.
+        core = self.extensions[0]
+        flags, self.force = core.extra_compile_args, True
+        for stale in Path(self.build_temp).rglob("*.gcda"):
+            stale.unlink()
+        core.extra_compile_args, core.extra_link_args = [*flags, "-fprofile-generate"], ["-fprofile-generate"]
+        super().build_extensions()
+        self.run_command("build_py")
+        subprocess.run([sys.executable, "-B", "-m", "benchmarks.training", self.build_lib], check=True)
+        if not any(Path(self.build_temp).rglob("*.gcda")):
+            raise SystemExit("otelconv: the training wrote no profile; OTELCONV_PGO=1 needs gcc")
+        core.extra_compile_args, core.extra_link_args = [*flags, *USE_PROFILE], []
+        self.build_extension(core)
+
+
+def profile_guided() -> dict:
+    # The training runs otelconv, so the build needs its dependencies too.
+    project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return {"cmdclass": {"build_ext": ProfileGuidedBuild}, "setup_requires": project["dependencies"]}
+
+
 setup(
     packages=[*find_packages(include=["otelconv*"]), "otelconv.mappings"],
     package_dir={"otelconv": "otelconv", "otelconv.mappings": "mappings"},
     package_data={"otelconv": ["py.typed"], "otelconv.mappings": ["*.yaml"]},
     ext_modules=compiled_core() if can_compile() else [],
+    **(profile_guided() if os.environ.get("OTELCONV_PGO") == "1" else {}),
 )
