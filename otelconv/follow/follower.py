@@ -56,7 +56,7 @@ class Follower:
         round_bytes: int = ROUND_BYTES,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        positions = dict(state.positions) if state else {}
+        positions = state.positions if state else {}
         self._facts = FollowerFactStore(state.facts_path if state else TEMPORARY, notify, clock)
         self.pipeline = Pipeline(parse_options, rounds, state.reconciles if state else None, self._facts, clock)
         self._unsaved: dict[int, Position | None] = {}  # These positions wait until their facts are written.

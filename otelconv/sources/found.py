@@ -1,23 +1,18 @@
 """Holds and samples what is known about a file during discovery: it is a Found, and then a Log if it is to be read."""
 
-import marshal
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TypeVar
 
-from otelconv.core.catalogue import TAIL_BYTES, Catalogue, DateRange
+from otelconv.core.catalogue import TAIL_BYTES, DateRange
 from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.model import ResourceHint, Skipped
-from otelconv.sources.rotation import Rotation, rotation_of
+from otelconv.sources.rotation import Rotation
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import ByteStream, Layer, ReadError
 from otelconv.sources.text import as_text
 
-NO_CATALOGUE = Catalogue()
 COPY = "copy of another log"
 FindDates = Callable[[bytes, bytes], DateRange | None]
-_Item = TypeVar("_Item")
 
 
 @dataclass(slots=True)
@@ -46,45 +41,16 @@ class Log:
     found: Found
     order: int  # An archive's members are cheapest to read in this order.
     writer: ResourceHint
-    place: str  # This location tells which files are rotated files of one log.
+    folder: str
+    rotation: Rotation
     plain: bool
     converted: bool = False
     from_objects: bool = False  # The text is the records that were made from the file's API objects.
-    catalogue: Catalogue = NO_CATALOGUE
+    dates: DateRange | None = None
     tail: bytes = b""  # The text's end is kept only if the file cannot be opened again.
-    _dates: bytes = b""  # Packed, the dates take less than half of the memory.
-
-    @property
-    def folder(self) -> str:
-        return self.place.rpartition("/")[0]
-
-    @property
-    def rotation(self) -> Rotation:
-        return rotation_of(self.place.rpartition("/")[2])
-
-    @property
-    def dates(self) -> DateRange | None:
-        return DateRange(*marshal.loads(self._dates)) if self._dates else None
-
-    @dates.setter
-    def dates(self, dates: DateRange | None) -> None:
-        self._dates = marshal.dumps(tuple(dates)) if dates else b""
 
     def open(self) -> ByteStream:
         return text_of(self.found.stored, self.found.path)
-
-
-def grouped(items: Sequence[_Item], key: Callable[[_Item], Hashable]) -> Iterator[list[_Item]]:
-    """Yield the items that have equal keys, each group once its last item is reached. Only open groups take memory."""
-    left = Counter(map(hash, map(key, items)))
-    waiting: dict[int, dict[Hashable, list[_Item]]] = {}
-    for item in items:
-        digest = hash(item_key := key(item))
-        waiting.setdefault(digest, {}).setdefault(item_key, []).append(item)
-        left[digest] -= 1
-        if not left[digest]:
-            del left[digest]
-            yield from waiting.pop(digest).values()
 
 
 def text_of(stored: Blob, name: str, opened: ByteStream | None = None) -> ByteStream:

@@ -24,8 +24,8 @@ STANDARD_INPUT = "stdin"
 _MAX_LISTINGS = 3
 
 
-def identity_of(status: os.stat_result) -> int:
-    return status.st_ino << 64 | status.st_dev
+def identity_of(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
 
 
 class FileFinder:
@@ -33,7 +33,7 @@ class FileFinder:
 
     def __init__(self, is_excluded: Callable[[str], bool]) -> None:
         self._is_excluded = is_excluded
-        self._walked: set[int] = set()
+        self._walked: set[tuple[int, int]] = set()
 
     def find(self, argument: str, matches: list[str], member: str) -> Iterator[Found | Skipped]:
         """Yield the files in `matches`, which `expand` made of `argument`. `member` is a path inside an archive."""
@@ -135,8 +135,7 @@ def _describe(
         if target and not os.path.exists(target):  # /dev/fd/N may lead to a file that has been deleted.
             target = None
         stored = ByteRange(ListedFile.of(target or location, status), 0, status.st_size, open_ended=True)
-        path = location if shown(path) == location else shown(path)  # Equal strings need not take memory twice.
-        return Found(path, location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
+        return Found(shown(path), location, stored, status.st_mtime_ns, identity_of(status), named, matched, target)
     if not named:
         return Skipped(shown(path), "pipe, socket or device")
     if path == "/dev/stdin":

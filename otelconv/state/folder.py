@@ -14,11 +14,12 @@ from typing import Any, Final, Self
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.options import ParseOptions
 from otelconv.state.checkpoint_log import CheckpointLog, open_private
-from otelconv.state.position import Position, Snapshot, StoredPositions
+from otelconv.state.position import Position, Snapshot
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
 from otelconv.state.run_settings import NO_FILTERS, Filters, RunSettings
 
 RETRY_SECONDS: Final = 1.0
+_FILE: Final = "file "
 
 
 class StateFolder:
@@ -39,7 +40,7 @@ class StateFolder:
         refused_limit: int = MAX_REFUSED_BYTES,
     ) -> None:
         self.path = Path(path)
-        self.positions: Mapping[int, Position] = {}
+        self.positions: dict[int, Position] = {}
         self.reconciles: Snapshot | None = None
         self.created_ns = time.time_ns()
         self._settings = RunSettings(destination, filters, mappings)
@@ -101,7 +102,7 @@ class StateFolder:
 
         If the disk takes nothing, that is reported and a later call catches up. Thread-safe.
         """
-        changes: dict[str, object] = {StoredPositions.name_of(key): each and each.to_json() for key, each in positions.items()}
+        changes: dict[str, object] = {f"{_FILE}{key}": each and each.to_json() for key, each in positions.items()}
         if positions:  # A run that gets nowhere has left nothing out.
             changes |= self._settings._asdict()
         with self._saving:
@@ -131,7 +132,11 @@ class StateFolder:
     def _load(self) -> None:
         self._log = CheckpointLog(self.path)
         values = self._log.loaded
-        self.positions = StoredPositions(values)
+        self.positions = {
+            int(name.removeprefix(_FILE)): Position.from_json(value)
+            for name, value in values.items()
+            if name.startswith(_FILE)
+        }
         if self.positions:
             self._compare_settings(values)
         if self._log.damaged:
