@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from otelconv.cli.batch_run import quiet_on_closed_pipe, run_job
-from otelconv.cli.options import job_options, shift_option, verbose_option
+from otelconv.cli.batch_run import delivery_by_workers, quiet_on_closed_pipe, run_job
+from otelconv.cli.options import job_options, shift_option, verbose_option, via_client_option
 from otelconv.export.file import FileExporter, folder_output
 from otelconv.formats.names import Format
 from otelconv.jobs.report import Report
@@ -34,8 +34,15 @@ _FILE = click.Path(readable=False, allow_dash=True)
 @shift_option
 @verbose_option
 @job_options
+@via_client_option
 def convert(
-    job: Job, output: str | None, traces: str | None, format: Format | None, shift_time: bool, verbose: bool
+    job: Job,
+    output: str | None,
+    traces: str | None,
+    format: Format | None,
+    shift_time: bool,
+    verbose: bool,
+    via_client: bool,
 ) -> None:
     """Write logs and traces as OTLP files, or as flat rows for jq, DuckDB and pandas.
 
@@ -54,7 +61,9 @@ def convert(
     parts = folder_output(output, traces, format, job.paths)
     summary = partial(describe, report, verbose, wrote_spans=bool(parts or traces))
     if parts:
-        run_job(job, parts.exporter(), report, summary, shift_time=shift_time)
+        writer = parts.exporter()
+        with delivery_by_workers(job, None if via_client else parts, writer.stats) as direct:
+            run_job(job, writer, report, summary, shift_time=shift_time, direct=direct)
         return
     logs_file = None if output is None or output == "-" else Path(output)
     traces_file = None if traces is None else Path("/dev/stdout" if traces == "-" else traces)

@@ -80,6 +80,9 @@ job_options = _group(
 )
 mapping_option = declared_option("mappings")
 shift_option = declared_option("shift_time")
+via_client_option = click.option(
+    "--via-client", is_flag=True, help="With --dask: deliver from this process, in order, and not from the workers."
+)
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List every skipped file.")
 destination_options = _group(
     "destination",

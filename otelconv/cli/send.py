@@ -8,10 +8,18 @@ from typing import Any
 
 import click
 
-from otelconv.cli.batch_run import run_job
+from otelconv.cli.batch_run import delivery_by_workers, run_job
 from otelconv.cli.messages import Messages, keeps_running
-from otelconv.cli.options import destination_options, job_options, no_traces_option, shift_option, verbose_option
+from otelconv.cli.options import (
+    destination_options,
+    job_options,
+    no_traces_option,
+    shift_option,
+    verbose_option,
+    via_client_option,
+)
 from otelconv.cli.signals import stop_on_signal
+from otelconv.export.backend import BackendOutput
 from otelconv.export.otlp import OtlpExporter
 from otelconv.export.stats import DeliveryStats
 from otelconv.jobs.report import Report
@@ -67,6 +75,7 @@ def _follows_files(follow: bool, paths: Sequence[str]) -> bool:
 @shift_option
 @verbose_option
 @job_options
+@via_client_option
 def send(
     job: Job,
     destination: Destination,
@@ -79,6 +88,7 @@ def send(
     health: str | None,
     shift_time: bool,
     verbose: bool,
+    via_client: bool,
     **limits: Any,
 ) -> None:
     """Send logs and traces to an OTLP backend.
@@ -123,13 +133,17 @@ def send(
             # A pipe is streamed in any case, so for one --follow only means retrying without end.
             retry_for = DEFAULT_RETRY_SECONDS if retry_for is None and not follow else retry_for
             exporter = OtlpExporter(destination, notify=notify, retry_for=retry_for, **exporter_options)
-            _send_once(job, destination, exporter, folder, shift_time, verbose)
+            # A state folder, a rate and strict order each need one exporter that sees every request.
+            via_client = via_client or bool(state or limits["rate"]) or limits["in_flight"] == 1
+            output = None if via_client else BackendOutput(destination, {"retry_for": retry_for, **exporter_options})
+            _send_once(job, destination, exporter, output, folder, shift_time, verbose)
 
 
 def _send_once(
     job: Job,
     destination: Destination,
     exporter: OtlpExporter,
+    output: BackendOutput | None,
     folder: StateFolder | None,
     shift_time: bool,
     verbose: bool,
@@ -143,7 +157,8 @@ def _send_once(
             yield from describe_age(report)
 
     positions = BatchPositions(folder) if folder else None
-    run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True)
+    with delivery_by_workers(job, output, exporter.stats) as direct:
+        run_job(job, exporter, report, summary, shift_time=shift_time, positions=positions, drains=True, direct=direct)
 
 
 def _follow(job: Job, destination: Destination, folder: StateFolder | None, health: str | None, **options: Any) -> None:

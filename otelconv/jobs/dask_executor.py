@@ -1,25 +1,21 @@
-"""`--dask`: a Dask cluster converts, and this process delivers. Dask itself repeats the tasks of a worker that dies.
+"""A Dask cluster converts, and this process delivers. Dask itself repeats the tasks of a worker that dies.
 
 The workers run `convert_text` and `convert_sources`. The WorkerConfig arrives pickled, so each thread loads its own.
 """
 
-import logging
 import os
 import pickle
 import threading
-import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any
 
-from otelconv import __version__
 from otelconv.batch import Batch, SynchronousExporter
 from otelconv.core.traces.facts import Facts
-from otelconv.errors import OtelconvError, UsageError
+from otelconv.errors import OtelconvError
+from otelconv.jobs.cluster import Cluster, check_own_version
 from otelconv.jobs.plan import BUFFER_BYTES, TASK_BYTES, SourceCursor, TaskWithData
 from otelconv.jobs.report import Report
 from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
@@ -32,7 +28,6 @@ WHOLE_SOURCE_BYTES = 32 << 20
 RESULT_BYTES = 96 << 20
 # One process exports everything, and cannot keep up with more tasks than this.
 MAX_TASKS = 32
-_POLL_SECONDS = 1.0
 _SIGNATURE_BYTES = 4096
 _this_thread = threading.local()
 
@@ -40,57 +35,38 @@ _this_thread = threading.local()
 class DaskExecutor(Executor):
     """An executor that has the cluster open small sources itself, and sends it the text of the others."""
 
-    def __init__(self, address: str, config: WorkerConfig, scheduler: OrderedScheduler, failures: list[str]) -> None:
-        try:
-            import dask
-            import distributed
-        except ImportError:
-            raise UsageError("--dask needs an extra; in otelconv's source, run pip install '.[dask]'") from None
-        self._name = f"the Dask scheduler at {address}"
-        self._local = LocalExecutor(config)
+    def __init__(
+        self, cluster: Cluster, local: LocalExecutor, scheduler: OrderedScheduler, failures: list[str]
+    ) -> None:
+        self._cluster = cluster
+        self._local = local
         self._scheduler = scheduler
         self._failures = failures
-        self._common = __version__, pickle.dumps(config), RESULT_BYTES
-        self._connect_seconds: float = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+        self._common = pickle.dumps(local.config), RESULT_BYTES
         self._reads_whole = True
-        with ExitStack() as cleanup, self._explained():
-            # Dask's log is silenced, because every failure that matters also arrives as an exception.
-            logger = logging.getLogger("distributed")
-            cleanup.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL + 1)
-            self._client: Any = distributed.Client(address, set_as_default=False, name="otelconv")  # type: ignore[no-untyped-call]
-            cleanup.callback(self._disconnect)
-            self._await_workers()
-            self._check_versions()
-            self._cleanup = cleanup.pop_all()
+        self._set_capacity()
 
     def new_buffer(self) -> memoryview:
         return memoryview(bytearray(BUFFER_BYTES))
 
     def start(self, planned: TaskWithData) -> Iterator[Result]:
         text = bytes(planned.data[: planned.task.segments[-1].end])
-        return self._text_results(self._submit(convert_text, planned.task, text), planned)
+        return self._text_results(self._cluster.submit(convert_text, *self._common, planned.task, text), planned)
 
     def takes_whole(self, cursor: SourceCursor) -> bool:
-        portable = all(part.portable for part in cursor.source.parts)
-        return self._reads_whole and portable and cursor.likely_text_bytes() <= WHOLE_SOURCE_BYTES
+        return self._reads_whole and is_portable(cursor) and cursor.likely_text_bytes() <= WHOLE_SOURCE_BYTES
 
     def start_whole(self, cursors: Sequence[SourceCursor]) -> Iterator[Result]:
-        signatures = {}
-        for path in {part.path.partition("!/")[0] for cursor in cursors for part in cursor.source.parts}:
-            with suppress(OSError):  # This is a URL, or a file whose reading will fail and say why.
-                signatures[os.path.abspath(path)] = signature_of(path)
-        return self._whole_results(self._submit(convert_sources, pickle.dumps(cursors), signatures), cursors)
-
-    def close(self) -> None:
-        self._cleanup.close()
+        return self._whole_results(self._cluster.submit(convert_sources, *self._common, packed(cursors)), cursors)
 
     def _text_results(self, future: Any, planned: TaskWithData) -> Iterator[Result]:
-        results = self._result_of(future)
+        results = self._cluster.result_of(future)
+        self._set_capacity()
         yield from self._local.start(planned) if results is None else results
 
     def _whole_results(self, future: Any, cursors: Sequence[SourceCursor]) -> Iterator[Result]:
-        results, failures = self._result_of(future)
+        results, failures = self._cluster.result_of(future)
+        self._set_capacity()
         if results is None:
             self._reads_whole = False
             # The copy starts without state, and can work while the run's scheduler has tasks under way.
@@ -98,59 +74,29 @@ class DaskExecutor(Executor):
             self._reads_whole = True
             return
         yield from results
-        self._failures += (f"{failure} (on a Dask worker)" for failure in failures)
-        sizes = (part.size or 0 for cursor in cursors for part in cursor.source.parts[cursor.part :])
-        yield TaskDone([], bytes_read=sum(sizes))
+        self._failures += failures
+        yield read_by_worker(cursors)
 
-    def _submit(self, function: Callable[..., object], *arguments: object) -> Any:
-        with self._explained():
-            return self._client.submit(function, *self._common, *arguments, pure=False)
+    def _set_capacity(self) -> None:
+        self.capacity = min(2 * self._cluster.threads, MAX_TASKS)
 
-    def _result_of(self, future: Any) -> Any:
-        with self._explained():
-            while not future.done():
-                with suppress(TimeoutError):
-                    future.exception(_POLL_SECONDS)
-                    break
-                self._await_workers()
-            result = future.result()
-            future.release()
-            return result
 
-    def _await_workers(self) -> None:
-        """Wait until the cluster has workers, and set the capacity by their threads."""
-        deadline = time.monotonic() + self._connect_seconds
-        while not (threads := sum(self._client.nthreads().values())):
-            if time.monotonic() > deadline:
-                raise OtelconvError(f"{self._name} has had no workers for {self._connect_seconds:g} s; start some")
-            time.sleep(_POLL_SECONDS / 4)
-        self.capacity = min(2 * threads, MAX_TASKS)
+def is_portable(cursor: SourceCursor) -> bool:
+    return all(part.portable for part in cursor.source.parts)
 
-    def _check_versions(self) -> None:
-        # The question is a function of the standard library, since the other side may lack otelconv.
-        question = resolve_name, "otelconv:__version__"
-        for address, version in self._client.run(*question, on_error="return").items():
-            check_version(version, __version__, f"the Dask worker at {address}")
-        try:
-            version = self._client.run_on_scheduler(*question)
-        except ImportError as error:
-            version = error
-        check_version(version, __version__, self._name)
 
-    def _disconnect(self) -> None:
-        with suppress(OSError):
-            self._client.close(timeout=2)
+def read_by_worker(cursors: Sequence[SourceCursor]) -> TaskDone:
+    sizes = (part.size or 0 for cursor in cursors for part in cursor.source.parts[cursor.part :])
+    return TaskDone([], bytes_read=sum(sizes))
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OtelconvError:
-            raise
-        except (OSError, CancelledError) as error:
-            raise OtelconvError(f"cannot reach {self._name}; is it running? ({error})") from None
-        except Exception as error:  # Dask raises many types, and passes on whatever a worker raised.
-            raise OtelconvError(f"{self._name} could not do the work: {type(error).__name__}: {error}") from None
+
+def packed(cursors: Sequence[SourceCursor]) -> bytes:
+    """Pickle sources for `results_on_worker`, with what lets the worker check that it sees the same local files."""
+    signatures = {}
+    for path in {part.path.partition("!/")[0] for cursor in cursors for part in cursor.source.parts}:
+        with suppress(OSError):  # This is a URL, or a file whose reading will fail and say why.
+            signatures[os.path.abspath(path)] = signature_of(path)
+    return pickle.dumps((cursors, signatures))
 
 
 def signature_of(path: str) -> int:
@@ -159,28 +105,45 @@ def signature_of(path: str) -> int:
         return zlib.crc32(file.read(_SIGNATURE_BYTES))
 
 
-def check_version(theirs: object, ours: str, who: str) -> None:
-    if theirs != ours:
-        has = "lacks otelconv" if isinstance(theirs, Exception) else f"has otelconv {theirs}"
-        raise OtelconvError(f"{who} {has}; install otelconv {ours} on the scheduler and every worker")
-
-
 def convert_text(version: str, config: bytes, limit: int, task: Task, text: bytes) -> list[Result] | None:
-    with _executor(version, config) as local:
+    with thread_executor(version, config) as local:
         return _collect(local.start(TaskWithData(task, memoryview(text))), limit)
 
 
-def convert_sources(
-    version: str, config: bytes, limit: int, cursors: bytes, signatures: Mapping[str, int]
-) -> tuple[list[Result] | None, list[str]]:
+def convert_sources(version: str, config: bytes, limit: int, sources: bytes) -> tuple[list[Result] | None, list[str]]:
     """Open and convert whole sources. Return the results, and the files that could not be read."""
+    failures: list[str] = []
+    with thread_executor(version, config) as local:
+        return _collect(results_on_worker(local, sources, failures, TASK_BYTES), limit), failures
+
+
+def results_on_worker(local: LocalExecutor, sources: bytes, failures: list[str], task_bytes: int) -> Iterator[Result]:
+    """Convert what `packed` has made. The sources are all logs, or all converted files."""
+    cursors, signatures = pickle.loads(sources)
     for path, signature in signatures.items():
         _check_shared(path, signature)
-    report = Report()
-    with _executor(version, config) as local:
-        pipeline = Pipeline(local.config.parse_options, SynchronousExporter())
-        scheduler = OrderedScheduler(local, pipeline, report, threading.Event(), TASK_BYTES)
-        return _collect(scheduler.results(pickle.loads(cursors), local), limit), report.failures
+    config: WorkerConfig = local.config
+    report, never = Report(), threading.Event()
+    if cursors[0].source.converted:
+        from otelconv.jobs.replay import replay
+
+        for cursor in cursors:
+            yield from replay(cursor, config.parse_options, config, never, report.failures)
+    else:
+        pipeline = Pipeline(config.parse_options, SynchronousExporter())
+        yield from OrderedScheduler(local, pipeline, report, never, task_bytes).results(cursors, local)
+    failures += (f"{failure} (on a Dask worker)" for failure in report.failures)
+
+
+@contextmanager
+def thread_executor(version: str, config: bytes) -> Iterator[LocalExecutor]:
+    """Loading the rules costs as much as converting a MiB, so a thread keeps those of its last call that succeeded."""
+    check_own_version(version)
+    kept, local = vars(_this_thread).pop("kept", (None, None))
+    local = local if kept == config else LocalExecutor(pickle.loads(config))
+    yield local
+    local.driver.discard_output()  # A task whose results were too large has left some behind.
+    _this_thread.kept = config, local
 
 
 def _check_shared(path: str, signature: int) -> None:
@@ -193,17 +156,6 @@ def _check_shared(path: str, signature: int) -> None:
             f"a Dask worker on {os.uname().nodename} cannot see {path}: {problem}. "
             "Mount the logs at the same path on every worker, or put them in a bucket"
         )
-
-
-@contextmanager
-def _executor(version: str, config: bytes) -> Iterator[LocalExecutor]:
-    """Loading the rules costs as much as converting a MiB, so a thread keeps those of its last call that succeeded."""
-    check_version(__version__, version, f"a Dask worker on {os.uname().nodename}")
-    kept, local = vars(_this_thread).pop("kept", (None, None))
-    local = local if kept == config else LocalExecutor(pickle.loads(config))
-    yield local
-    local.driver.discard_output()  # A task whose results were too large has left some behind.
-    _this_thread.kept = config, local
 
 
 def _collect(results: Iterator[Result], limit: int) -> list[Result] | None:

@@ -2,8 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -24,8 +24,10 @@ from otelconv.options import ParseOptions
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.discover import Inventory, discover
 from otelconv.sources.model import Source
+from otelconv.sources.patterns import is_url
 
 if TYPE_CHECKING:
+    from otelconv.jobs.direct import DirectDelivery
     from otelconv.state.resume import BatchPositions
 
 CHECKPOINT_SECONDS = 0.25
@@ -44,6 +46,10 @@ class Job:
     dask: str | None = None  # This is the address of a Dask scheduler.
     outputs: Collection[PathLike[str]] = ()
     task_bytes: int = TASK_BYTES  # The buffers allow no more than the default.
+
+    @property
+    def reads_only_urls(self) -> bool:
+        return all(map(is_url, self.paths))
 
     def discover(self) -> Inventory:
         return discover(
@@ -67,6 +73,7 @@ class BatchRun:
     report: Report
     positions: "BatchPositions | None" = None
     stop: Event = field(default_factory=Event)
+    direct: "DirectDelivery | None" = None  # With it, Dask workers deliver, and `exporter` gets the joined spans.
 
     def __post_init__(self) -> None:
         job, inventory, exporter, report = self.job, self.inventory, self.exporter, self.report
@@ -98,10 +105,13 @@ class BatchRun:
 
     def _steps(self) -> Generator[None, None, None]:
         cursors = list(self._cursors())
-        with closing(self._executor(cursors)) as executor:
+        # A pipe's records have to go out as they arrive.
+        direct = None if self.direct and any(cursor.is_pipe for cursor in cursors) else self.direct
+        with self._executor(cursors) as executor:
             for converted, consecutive in groupby(cursors, lambda cursor: cursor.source.converted):
                 convert = self._replayed if converted else partial(self._scheduler.results, executor=executor)
-                for result in convert(consecutive):
+                common = self._local.config, self.job.task_bytes, self.report, self.stop
+                for result in direct.results(consecutive, convert, *common) if direct else convert(consecutive):
                     self._take(result, converted)
                     yield
         self.report.interrupted = self.stop.is_set() and not all(source.finished for source in self.report.sources)
@@ -131,15 +141,20 @@ class BatchRun:
             self._bytes_elsewhere += state["offset"] if state and source.parts[part].plain else 0
             yield SourceCursor(number, source, part, state)
 
-    def _executor(self, cursors: Sequence[SourceCursor]) -> Executor:
+    @contextmanager
+    def _executor(self, cursors: Sequence[SourceCursor]) -> Iterator[Executor]:
         if self.job.dask:
+            from otelconv.jobs.cluster import connect
             from otelconv.jobs.dask_executor import DaskExecutor
 
-            return DaskExecutor(self.job.dask, self._local.config, self._scheduler, self.report.failures)
+            with nullcontext(self.direct.cluster) if self.direct else connect(self.job.dask) as cluster:
+                yield DaskExecutor(cluster, self._local, self._scheduler, self.report.failures)
+            return
         text_bytes = sum(cursor.likely_text_bytes() for cursor in cursors if not cursor.source.converted)
-        return choose_executor(self._local, self.job.workers, text_bytes)
+        with closing(choose_executor(self._local, self.job.workers, text_bytes)) as executor:
+            yield executor
 
-    def _replayed(self, cursors: Iterator[SourceCursor]) -> Iterator[Result]:
+    def _replayed(self, cursors: Iterable[SourceCursor]) -> Iterator[Result]:
         from otelconv.jobs.replay import replay
 
         for cursor in cursors:
@@ -187,19 +202,19 @@ class BatchRun:
             self.exporter.on_acknowledged(commit)
 
 
-def dry_run(job: Job) -> Report:
+def dry_run(job: Job, direct: "DirectDelivery | None" = None) -> Report:
     """Read everything, and deliver nothing."""
     report = Report()
     with job.discover() as inventory:
         if any(part.modified_ns is None for source in inventory.sources for part in source.parts):
             raise UsageError("--shift-time reads its input twice, which a pipe does not allow; save it to a file first")
-        BatchRun(job, inventory, SynchronousExporter(), report).complete()
+        BatchRun(job, inventory, SynchronousExporter(), report, direct=direct).complete()
     return report
 
 
-def shifted_to_now(job: Job) -> Job:
+def shifted_to_now(job: Job, read: Callable[[Job], Report] = dry_run) -> Job:
     """Work out the shift of `--shift-time`, by reading all input once to find the newest printed time."""
-    counts = dry_run(job).counts
+    counts = read(job).counts
     if not (newest := counts.newest_printed or counts.newest):
         return job
     now = time.time_ns()

@@ -9,7 +9,7 @@ import mmap
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from threading import Event
 from typing import Protocol
 
@@ -98,18 +98,8 @@ class OrderedScheduler:
 
     def _groups(self, cursors: Iterable[SourceCursor]) -> Iterator[list[SourceCursor]]:
         """Group sources into about one task's worth of text."""
-        group: list[SourceCursor] = []
-        weight = 0
-        for cursor in cursors:
-            if self._stop.is_set():
-                return
-            group.append(cursor)
-            weight += cursor.likely_text_bytes() + _FILE_WEIGHT
-            if weight >= self._task_bytes:
-                yield group
-                group, weight = [], 0
-        if group:
-            yield group
+        groups = grouped(([cursor] for cursor in cursors), self._task_bytes)
+        return takewhile(lambda _: not self._stop.is_set(), groups)
 
     def _prepare(self, planned: TaskWithData, is_ahead: bool) -> None:
         """Give a task that continues a source the previous task's state, or a guess if that is still running."""
@@ -138,3 +128,17 @@ class OrderedScheduler:
                 if result.state and task.segments[-1].source == self._known_source:
                     self._known = result.state
             yield result
+
+
+def grouped(units: Iterable[list[SourceCursor]], text_bytes: int) -> Iterator[list[SourceCursor]]:
+    """Join consecutive lists of sources until each has about `text_bytes` of text."""
+    group: list[SourceCursor] = []
+    weight = 0
+    for unit in units:
+        group += unit
+        weight += sum(cursor.likely_text_bytes() + _FILE_WEIGHT for cursor in unit)
+        if weight >= text_bytes:
+            yield group
+            group, weight = [], 0
+    if group:
+        yield group

@@ -1,49 +1,22 @@
-"""`--dask`, against a real scheduler and workers on loopback."""
+"""`--dask` with results that pass through the client, against a real scheduler and workers on loopback."""
 
 import gzip
-import subprocess
-import sys
 import tarfile
-from contextlib import ExitStack
 
+import dask
 import pytest
 
 from benchmarks import inputs
 from benchmarks.inputs.scene import Scene
 from otelconv.errors import OtelconvError
 from otelconv.jobs.dask_executor import RESULT_BYTES
+from tests.cluster import Cluster
 from tests.jobs.support import Kept, assert_same, converted, steps
-from tests.peers import free_addresses, wait_until
-from tests.support import EXAMPLE_LOGS, clean_environment, run_cli
-
-dask = pytest.importorskip("dask")
-distributed = pytest.importorskip("distributed")
+from tests.peers import free_addresses
+from tests.support import EXAMPLE_LOGS, run_cli
 
 TASK_BYTES = 50_000
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
-NO_DASHBOARD = ["--no-dashboard", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
-
-
-class Cluster(ExitStack):
-    def __init__(self, folder):
-        super().__init__()
-        (self.address,) = free_addresses(1)
-        self._folder = folder
-        self.scheduler = self._start("dask_scheduler", f"--port={self.address.split(':')[1]}")
-
-    def add_workers(self, count, environment=None):
-        options = self.address, "--no-nanny", "--nthreads=2", f"--local-directory={self._folder}"
-        workers = [self._start("dask_worker", *options, environment=environment) for _ in range(count)]
-        with distributed.Client(self.address, timeout=60, set_as_default=False) as client:
-            wait_until(lambda: len(client.nthreads()) == count, "the workers", 60)
-        return workers
-
-    def _start(self, program, *options, environment=None):
-        command = [sys.executable, "-P", "-m", f"distributed.cli.{program}", *options, *NO_DASHBOARD]
-        process = subprocess.Popen(command, env=clean_environment(environment), cwd=self._folder)
-        self.callback(process.wait)
-        self.callback(process.kill)
-        return process
 
 
 @pytest.fixture(scope="module")
