@@ -92,9 +92,9 @@ def connect(address: str, notify: Callable[[str], None] = lambda _: None) -> Ite
     """Connect to a cluster that has workers with this otelconv. `notify` is given the notices of the run's tasks."""
     with ExitStack() as cleanup:
         # Dask's log is silenced, because every failure that matters also arrives as an exception.
-        logger = logging.getLogger("distributed")
-        cleanup.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         with _explained(address), dask.config.set(_NO_REFRESH):
             client = _distributed.Client(address, set_as_default=False, name="otelconv")
             cluster = Cluster(client, f"otelconv-{os.urandom(6).hex()}")

@@ -107,16 +107,18 @@ class DirectDelivery:
         """Yield facts and counts in input order. `convert` takes the sources that only this process can open."""
         pickled = pickle.dumps(config)
         most_ahead = max(2 * self.cluster.threads, _SUBMITTED_BYTES // (len(pickled) + _SHARE_BYTES))
-        # A future that is dropped from here cancels its task.
         ahead: deque[tuple[list[SourceCursor], Any]] = deque()
 
         def take_first() -> Iterator[Result]:
-            sources, future = ahead.popleft()
+            sources, future = ahead[0]
             if future is None:
                 yield from self._deliver_here(sources, convert(sources), stop)
             elif not any(stop.is_set() for _ in self.cluster.waiting_for(future)):
                 yield from self._gather(future, report)
                 yield read_by_worker(sources)
+            else:
+                return
+            ahead.popleft()
 
         try:
             for sources in _shares(cursors, SHARE_TASKS * task_bytes):
@@ -133,7 +135,9 @@ class DirectDelivery:
             while ahead and not stop.is_set():
                 yield from take_first()
         finally:
-            ahead.clear()
+            for _, future in ahead:
+                if future is not None:
+                    future.release()  # This cancels the task.
 
     def _share(self, sources: Sequence[SourceCursor]) -> _Share:
         first = sources[0]
