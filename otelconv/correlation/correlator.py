@@ -18,8 +18,7 @@ from otelconv.core.traces import facts
 from otelconv.core.traces.facts import Facts
 from otelconv.core.traces.reconciles import Reconciles
 from otelconv.core.wire.requests import EncodedRequest
-from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS
-from otelconv.correlation.store import TEMPORARY, FactStore, StoredBatch
+from otelconv.correlation.store import JOIN_SECONDS, KEEP_SECONDS, TEMPORARY, FactStore, StoredBatch
 from otelconv.errors import OtelconvError
 
 if TYPE_CHECKING:

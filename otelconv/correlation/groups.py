@@ -4,15 +4,17 @@ At the end of a run every trace is sent. In a live run a trace is sent once it i
 while, or else when it has waited for as long as facts are kept. Spans that it gains after that are sent likewise.
 """
 
-import marshal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby
+from operator import itemgetter
 from sqlite3 import Connection
 
-from otelconv.correlation.lifecycle import group_of, traces_of
-from otelconv.correlation.model import JOIN_SECONDS, KEEP_SECONDS, Fact, JoinedSpan
-from otelconv.correlation.selection import selected_traces
+from otelconv.core.joins.chunks import EncodedFact, chunks_of, decoded, facts_in_order
+from otelconv.core.joins.lifecycle import LifecycleTrace, traces_of
+from otelconv.core.joins.model import JoinedSpan
+from otelconv.core.joins.selection import selected_traces
+from otelconv.correlation.store import JOIN_SECONDS, KEEP_SECONDS
 
 # A larger group is joined in parts of this many facts, in time order, so a trace can be cut in two.
 MAX_GROUP_FACTS = 10_000
@@ -36,44 +38,54 @@ class LifecycleGroups:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._groups: dict[str, _Group] = {}
-        db.execute("CREATE TEMP TABLE lifecycle (name, time, fact)")
-        db.execute("CREATE INDEX lifecycle_by_group ON lifecycle (name, time)")
+        db.execute("CREATE TEMP TABLE lifecycle (name, period, resource, records)")
+        db.execute("CREATE INDEX lifecycle_by_group ON lifecycle (name, period)")
 
-    def add(self, facts: Iterable[Fact], now: float) -> None:
-        rows = [(group_of(fact), fact.time, _dumped(fact)) for fact in facts]
-        self._db.executemany("INSERT INTO lifecycle VALUES (?, ?, ?)", rows)
-        for name, _, _ in rows:
+    def add(self, request: bytes, now: float) -> None:
+        chunks = chunks_of(request)
+        self._db.executemany("INSERT INTO lifecycle VALUES (?, ?, ?, ?)", [chunk[:4] for chunk in chunks])
+        for name, *_, count in chunks:
             group = self._groups.get(name) or self._groups.setdefault(name, _Group(now, now))
             group.changed = now
-            group.size += 1
+            group.size += count
 
-    def take_spans(self, now: float, is_end: bool) -> Iterator[JoinedSpan]:
+    def take_spans(self, now: float, is_end: bool) -> Iterator[list[JoinedSpan]]:
         for name, group in sorted(self._groups.items()):
             is_over = is_end or now - group.changed >= KEEP_SECONDS or group.size >= MAX_GROUP_FACTS
             has_news = bool(group.waiting) or group.changed >= group.checked
-            if is_over or (has_news and now - group.checked >= JOIN_SECONDS):
-                yield from self._due_spans(name, group, now, is_over)
             if is_over:
+                for traces in self._traces(name):
+                    yield [span for trace in traces for span in trace.spans if span.span_id not in group.sent]
                 del self._groups[name]
                 self._db.execute("DELETE FROM lifecycle WHERE name = ?", (name,))
+            elif has_news and now - group.checked >= JOIN_SECONDS:
+                yield from self._due_spans(name, group, now)
 
-    def _due_spans(self, name: str, group: _Group, now: float, is_over: bool) -> Iterator[JoinedSpan]:
+    def _due_spans(self, name: str, group: _Group, now: float) -> Iterator[list[JoinedSpan]]:
         earlier, group.waiting, group.checked = group.waiting, {}, now
-        rows = self._db.execute("SELECT DISTINCT time, fact FROM lifecycle WHERE name = ? ORDER BY time, fact", (name,))
-        while facts := [Fact(*marshal.loads(fact)) for _, fact in islice(rows, MAX_GROUP_FACTS)]:
-            for trace in selected_traces(traces_of(facts), facts):
-                unsent = [span for span in trace.spans if span.span_id not in group.sent]
-                state = {(span.span_id, span.end) for span in unsent}
-                since, last_state = earlier.get(trace.spans[0].trace_id, (now, None))
-                if is_over or (trace.is_complete and state == last_state) or now - since >= KEEP_SECONDS:
-                    group.sent.update(span.span_id for span in unsent)
-                    yield from unsent
-                elif unsent:
-                    group.waiting[trace.spans[0].trace_id] = since, state
-            facts.clear()  # Otherwise two parts would be in memory while the next one is read.
+        for trace in (trace for traces in self._traces(name) for trace in traces):
+            unsent = [span for span in trace.spans if span.span_id not in group.sent]
+            state = {(span.span_id, span.end) for span in unsent}
+            since, last_state = earlier.get(trace.spans[0].trace_id, (now, None))
+            if (trace.is_complete and state == last_state) or now - since >= KEEP_SECONDS:
+                group.sent.update(span.span_id for span in unsent)
+                yield unsent
+            elif unsent:
+                group.waiting[trace.spans[0].trace_id] = since, state
+
+    def _traces(self, name: str) -> Iterator[list[LifecycleTrace]]:
+        """Yield the traces of each part of a group."""
+        query = "SELECT period, resource, records FROM lifecycle WHERE name = ? ORDER BY period"
+        pending: list[EncodedFact] = []
+        for _, rows in groupby(self._db.execute(query, (name,)), itemgetter(0)):
+            pending += facts_in_order([row[1:] for row in rows])
+            whole = len(pending) - len(pending) % MAX_GROUP_FACTS
+            for start in range(0, whole, MAX_GROUP_FACTS):
+                yield _joined(pending[start : start + MAX_GROUP_FACTS])
+            del pending[:whole]
+        yield _joined(pending)
 
 
-def _dumped(fact: Fact) -> bytes:
-    """Only this process reads the table. Version 2 of marshal gives equal facts equal bytes."""
-    values = fact.time, fact.severity, fact.body, fact.attributes, fact.resource, fact.trace_id, fact.span_id
-    return marshal.dumps(values, 2)
+def _joined(encoded: list[EncodedFact]) -> list[LifecycleTrace]:
+    facts = decoded(encoded)
+    return selected_traces(traces_of(facts), facts)

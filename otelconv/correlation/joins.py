@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 
 from otelconv.core.driver import Driver
+from otelconv.core.joins.chunks import facts_of
+from otelconv.core.joins.encoder import JoinedSpanEncoder, encode_links
+from otelconv.core.joins.model import JoinedSpan
 from otelconv.core.traces import facts
+from otelconv.core.traces.spans import INTERNAL
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import sized
 from otelconv.core.wire.reader import RequestReader
 from otelconv.core.wire.requests import EncodedRequest
 from otelconv.core.wire.split import map_items
-from otelconv.correlation.encoder import INTERNAL_KIND, encode_links, write_span
 from otelconv.correlation.groups import LifecycleGroups
 from otelconv.correlation.links import ReconcileIndex
-from otelconv.correlation.model import Fact, JoinedSpan
 from otelconv.correlation.requests import RequestIndex
 from otelconv.correlation.store import FactStore, StoredBatch
-from otelconv.formats.plain import read_records, read_spans
+from otelconv.formats.plain import read_spans
+
+_INTERNAL_KIND = bytes([tags.SPAN_KIND, INTERNAL])
 
 
 class Joins:
@@ -29,14 +33,16 @@ class Joins:
         self._requests = RequestIndex(store.index, settings.shift, *period)
         self._reconciles = ReconcileIndex(store.index, settings.shift, *period)
         self._groups = LifecycleGroups(store.index)
+        self._encoder = JoinedSpanEncoder(driver.context.output.spans, driver.context.record.keys)
         # Conditions can leave out a rival, after which a match of key and time would only seem to be the single one.
         self._infers = not settings.filter.conditions
 
     def new_spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[EncodedRequest]:
         """Index what the due batches need, and yield the spans that their records give."""
-        for span in self._spans(due, now, is_end):
-            write_span(self._driver.context.output.spans, span)
-            self._driver.counts.spans += 1
+        for spans in self._spans(due, now, is_end):
+            for span in spans:
+                self._encoder.write(span)
+            self._driver.counts.spans += len(spans)
             yield from self._driver.take_full_requests()
         yield from self._driver.take_all_requests()
 
@@ -50,14 +56,14 @@ class Joins:
         self._requests.forget(last_batch)
         self._reconciles.forget(last_batch)
 
-    def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[JoinedSpan]:
+    def _spans(self, due: list[StoredBatch], now: float, is_end: bool) -> Iterator[list[JoinedSpan]]:
         store = self._store
         has_partners = store.has(facts.REQUESTS, facts.CALLS)
         if has_partners and any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
             for batch, body in store.take_unindexed(facts.REQUESTS, facts.BLOCKS):
                 self._requests.add(batch.number, list(read_spans(body)), batch.kind == facts.REQUESTS)
             for batch, body in store.take_unindexed(facts.CALLS):
-                for record in read_facts(body):
+                for record in facts_of(body):
                     if uid := record.attributes.get("requestID"):
                         self._requests.add_webhook_record(batch.number, str(uid), record)
         reconciles = [batch.number for batch in due if batch.kind == facts.RECONCILES]
@@ -66,14 +72,14 @@ class Joins:
                 self._reconciles.add(batch.number, list(read_spans(body)))
             self._reconciles.match(reconciles[0], reconciles[-1])
         for batch in due:
-            for record in read_facts(store.read(batch)) if batch.kind == facts.CALLS else ():
+            for record in facts_of(store.read(batch)) if batch.kind == facts.CALLS else ():
                 uid = record.attributes.get("requestID")
                 if not uid and not self._infers:
                     continue
                 if span := self._requests.webhook_span(str(uid), record) if uid else self._requests.etcd_span(record):
-                    yield span
+                    yield [span]
         for _, body in store.take_unindexed(facts.LIFECYCLE):
-            self._groups.add(read_facts(body), now)
+            self._groups.add(body, now)
         yield from self._groups.take_spans(now, is_end)
 
     def _with_parent(self, reader: RequestReader) -> bytes:
@@ -82,7 +88,7 @@ class Joins:
         is_root = not reader.find(at, end, tags.SPAN_PARENT_ID)
         if is_root and (parent := self._requests.parent_of_block(trace, reader.field(at, end, tags.SPAN_ID))):
             # Only the outermost span is the server's, or metrics made from spans would count the request twice.
-            span = reader.without(at, end, tags.SPAN_KIND) + INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
+            span = reader.without(at, end, tags.SPAN_KIND) + _INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
         lead = self._requests.lead_of_blocks(trace)
         return _delayed(span, lead) if lead else span
 
@@ -98,9 +104,3 @@ def _delayed(span: bytes, nanos: int) -> bytes:
         time = reader.time(0, len(span), tag)
         moved[reader.start : reader.end] = (time + nanos).to_bytes(8, "little")
     return bytes(moved)
-
-
-def read_facts(request: bytes) -> Iterator[Fact]:
-    for record in read_records(request):
-        ids = bytes.fromhex(record.trace_id), bytes.fromhex(record.span_id)
-        yield Fact(record.time_ns, record.severity, str(record.body), record.attributes, dict(record.resource), *ids)

@@ -9,12 +9,12 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from otelconv.core.dialects.levels import ERROR
+from otelconv.core.joins.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
 from otelconv.core.traces.audit import CALLER_POD
 from otelconv.core.traces.facts import LEFT_OUT
 from otelconv.core.traces.ids import span_from_hash
-from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.formats import plain
 
 # Blocks print whole milliseconds, and the clocks of two control-plane nodes differ by about this much.
@@ -129,7 +129,7 @@ class RequestIndex:
             "key": key[0].split('"')[1].rstrip("\\"),
         }
         error = call.attributes.get("exception.message")
-        span_id = derived_id(8, "etcd", call.time, key[1], call.resource)
+        span_id = derived_id(8, f"etcd {call.time} {key[1]} {call.resource}")
         return JoinedSpan(
             parent.trace,
             span_id,

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # These are SQLite's names for a database that is in memory, and for one that spills into a file that nobody else sees.
 IN_MEMORY = ":memory:"
 TEMPORARY = ""
+# In a live run, a fact waits this long for the others that belong with it, and can be joined to later ones for longer.
+JOIN_SECONDS = 10.0
+KEEP_SECONDS = 600.0
 
 
 @dataclass(slots=True, eq=False)

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from otelconv.correlation.lifecycle import group_of, traces_of
-from otelconv.correlation.model import Fact, derived_id
+from otelconv.core.joins.lifecycle import group_of, traces_of
+from otelconv.core.joins.model import Fact, derived_id
 from tests.core.rig import SECOND, at, one
 
 START = at("07:00:00")
@@ -110,13 +110,13 @@ def request(time, verb, path, *, uid="", code=200, agent="kubectl/v1", query="")
         "requestReceivedTimestamp": printed(time),
         "stageTimestamp": printed(time + 0.01),
     }
-    return _parsed(json.dumps(entry), "kube-apiserver", derived_id(16, time), derived_id(8, time))
+    return _parsed(json.dumps(entry), "kube-apiserver", derived_id(16, str(time)), derived_id(8, str(time)))
 
 
 def traces(facts):
     groups = {}
     for fact in facts:
-        groups.setdefault(group_of(fact), []).append(fact)
+        groups.setdefault(group_of(fact.text("k8s.namespace.name"), fact.text("k8s.object.name")), []).append(fact)
     found = [trace for group in groups.values() for trace in traces_of(sorted(group, key=lambda fact: fact.time))]
     return sorted(found, key=lambda trace: (trace.spans[0].start, trace.spans[0].span_id))
 
@@ -131,3 +131,13 @@ def pods_in(trace):
 
 def outline(facts):
     return [(trace.spans[0].name, pods_in(trace)) for trace in traces(facts)]
+
+
+def copy_of(fact, **changes):
+    names = "time severity body attributes resource trace_id span_id".split()
+    return Fact(*[changes.get(name, getattr(fact, name)) for name in names])
+
+
+def contents(found):
+    names = "trace_id span_id parent_id name start end resource attributes error events links".split()
+    return [(trace.is_complete, [[getattr(span, name) for name in names] for span in trace.spans]) for trace in found]

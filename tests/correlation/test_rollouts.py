@@ -1,11 +1,12 @@
 import random
-from dataclasses import replace
 
 import pytest
 
-from otelconv.correlation.lifecycle import traces_of
+from otelconv.core.joins.lifecycle import traces_of
 from tests.correlation.cluster import (
     born,
+    contents,
+    copy_of,
     created,
     deleted,
     event,
@@ -75,7 +76,7 @@ def test_an_event_and_the_line_that_reports_it_are_one_step():
 
 
 def test_pods_whose_events_were_combined_are_known_by_name():
-    combined = replace(
+    combined = copy_of(
         created(1, OLD, "rose-5d-ddddd", first=0), body="(combined from similar events): Created pod: rose-5d-ddddd"
     )
     facts = [scaled(0, "rose-5d", 0, 9), combined, *started(1, "rose-5d-fffff"), *started(2, "rose-5d-debug")]
@@ -214,10 +215,10 @@ def test_every_pod_starts_once_under_its_own_rollout(seed):
 def test_order_and_duplicates_make_no_difference(seed):
     rng = random.Random(seed)
     facts, _ = random_cluster(rng)
-    mixed = facts + [replace(fact) for fact in rng.sample(facts, 30)]
+    mixed = facts + [copy_of(fact) for fact in rng.sample(facts, 30)]
     rng.shuffle(mixed)
-    assert traces_of(mixed) == traces_of(facts)
-    assert traces(mixed) == traces(facts)
+    assert contents(traces_of(mixed)) == contents(traces_of(facts))
+    assert contents(traces(mixed)) == contents(traces(facts))
 
 
 @pytest.mark.parametrize("seed", range(10))

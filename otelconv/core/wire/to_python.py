@@ -28,7 +28,7 @@ def rows_of(request: bytes, traces: bool) -> list[Row]:
     rows: list[Row] = []
     while reader.next_resource():
         has_resource = reader.enter(tags.RESOURCE)
-        resource = _pairs(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
+        resource = pairs_in(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
         while reader.next_scope():
             is_named = reader.enter(tags.SCOPE) and reader.enter(tags.SCOPE_NAME)
             scope = reader.content().decode("utf-8", "replace") if is_named else ""
@@ -45,14 +45,14 @@ def record_row(fields: bytes, resource: dict[str, Any] | None = None, scope: str
 
 def attributes_of(fields: bytes) -> dict[str, Any]:
     """Decode the attributes among some fields of a LogRecord."""
-    return _pairs(RequestReader(fields), 0, len(fields), tags.LOG_ATTRIBUTES, 0)
+    return pairs_in(RequestReader(fields), 0, len(fields), tags.LOG_ATTRIBUTES, 0)
 
 
 def resource_attributes(group: bytes) -> dict[str, Any]:
     """Decode the resource among the fields of a resource group."""
     reader = RequestReader(group)
     has_resource = reader.find(0, len(group), tags.RESOURCE)
-    return _pairs(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
+    return pairs_in(reader, reader.start, reader.end, tags.RESOURCE_ATTRIBUTES, 0) if has_resource else {}
 
 
 def scope_name(group: bytes) -> str:
@@ -73,7 +73,7 @@ def _record(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any], 
         if cursor.tag == tags.LOG_ATTRIBUTES:
             _add_pair(reader, attributes, cursor.start, at, 0)
         elif cursor.tag == tags.LOG_BODY:
-            body = _value(reader, cursor.start, at, 0)
+            body = value_in(reader, cursor.start, at, 0)
         elif cursor.tag == tags.LOG_TIME:
             time = int(cursor.fixed())
         elif cursor.tag == tags.LOG_OBSERVED_TIME:
@@ -95,7 +95,7 @@ def _span(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any]) ->
     first, last = reader.time(at, end, tags.SPAN_START_TIME), reader.time(at, end, tags.SPAN_END_TIME)
     trace, span = reader.field(at, end, tags.SPAN_TRACE_ID).hex(), reader.field(at, end, tags.SPAN_ID).hex()
     parent = reader.field(at, end, tags.SPAN_PARENT_ID).hex()
-    attributes = _pairs(reader, at, end, tags.SPAN_ATTRIBUTES, 0)
+    attributes = pairs_in(reader, at, end, tags.SPAN_ATTRIBUTES, 0)
     error = span_error(reader, at, end)
     links: list[tuple[str, str]] = []
     while reader.find(at, end, tags.SPAN_LINKS):
@@ -106,7 +106,7 @@ def _span(reader: RequestReader, at: i64, end: i64, resource: dict[str, Any]) ->
     return name, kind, first, last, trace, span, parent, attributes, resource, error, links
 
 
-def _pairs(reader: RequestReader, at: i64, end: i64, tag: i64, depth: i64) -> dict[str, Any]:
+def pairs_in(reader: RequestReader, at: i64, end: i64, tag: i64, depth: i64) -> dict[str, Any]:
     """Decode the KeyValues that a message has under this tag."""
     pairs: dict[str, Any] = {}
     while reader.find(at, end, tag):
@@ -124,11 +124,11 @@ def _add_pair(reader: RequestReader, pairs: dict[str, Any], at: i64, end: i64, d
         if cursor.tag == tags.KEY:
             key = reader.buf[cursor.start : at].decode("utf-8", "replace")
         elif cursor.tag == tags.VALUE:
-            value = _value(reader, cursor.start, at, depth)
+            value = value_in(reader, cursor.start, at, depth)
     pairs[key] = value
 
 
-def _value(reader: RequestReader, at: i64, end: i64, depth: i64) -> object:
+def value_in(reader: RequestReader, at: i64, end: i64, depth: i64) -> object:
     if depth > _MAX_DEPTH:
         raise ValueError("values are nested too deeply")
     if at == end:
@@ -145,11 +145,11 @@ def _value(reader: RequestReader, at: i64, end: i64, depth: i64) -> object:
     if cursor.tag == tags.DOUBLE_VALUE:
         return read_f64_le(reader.buf, at)
     if cursor.tag == tags.KVLIST_VALUE:
-        return _pairs(reader, at, end, tags.VALUES, depth + 1)
+        return pairs_in(reader, at, end, tags.VALUES, depth + 1)
     if cursor.tag == tags.ARRAY_VALUE:
         items: list[object] = []
         while reader.find(at, end, tags.VALUES):
             at = reader.end
-            items.append(_value(reader, reader.start, at, depth + 1))
+            items.append(value_in(reader, reader.start, at, depth + 1))
         return items
     return reader.buf[at:end] if cursor.tag == tags.BYTES_VALUE else None

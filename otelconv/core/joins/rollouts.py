@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Final
 
+from otelconv.core.joins.observations import TOLERANCE, Observation, Step
+from otelconv.core.joins.pod_starts import PodStart
 from otelconv.core.time.timestamps import SECOND
-from otelconv.correlation.observations import TOLERANCE, Observation, Step
-from otelconv.correlation.pod_starts import PodStart
 
 # A controller acts on a write, or on its own last step, within this time.
-_REACTION = 5 * SECOND
+_REACTION: Final = 5 * SECOND
 # A controller waits for a pod to be ready or gone before its next step, and no Event shows when that is.
-_WAIT = 60 * SECOND
+_WAIT: Final = 60 * SECOND
 # Controllers retry a failed creation after at most 1,000 seconds. This also covers a slow termination.
-_RETRY = 1000 * SECOND + _REACTION
-_MAX_OPEN_SCALE_UPS = 32
+_RETRY: Final = 1000 * SECOND + _REACTION
+_MAX_OPEN_SCALE_UPS: Final = 32
 _time = attrgetter("time")
 
 
@@ -33,7 +34,7 @@ class Rollout:
 
     @property
     def error(self) -> str | None:
-        if self.missing_pods > 0 and self.steps[-1].step == Step.CREATE_FAILED:
+        if self.missing_pods > 0 and self.steps[-1].step is Step.CREATE_FAILED:
             return self.steps[-1].detail
         failed = [pod for pod in self.pods if pod.error]
         return f"{len(failed)} of {len(self.pods)} pods failed to start: {failed[0].error}" if failed else None
@@ -76,16 +77,16 @@ def deployment_rollouts(
     steps: list[Observation], pods: dict[str, list[PodStart]], failures: dict[str, list[Observation]]
 ) -> list[Rollout]:
     """`pods` and `failures`, which are the failures to create a pod, are listed by the name of their replica set."""
-    writes = [each for each in steps if each.step == Step.WRITTEN]
+    writes = [each for each in steps if each.step is Step.WRITTEN]
     scalings = _distinct_scalings(steps)
-    downs = [each for each in scalings if each.step == Step.SCALED_DOWN]
+    downs = [each for each in scalings if each.step is Step.SCALED_DOWN]
     rollouts: list[Rollout] = []
     ups: defaultdict[str, list[_ScaleUp]] = defaultdict(list)
     sizes: dict[str, int] = {}
     last_up: Observation | None = None
     for each in scalings:
         before, after = each.replicas
-        if each.step == Step.SCALED_UP:
+        if each.step is Step.SCALED_UP:
             if not (last_up and _continues_update(rollouts[-1], last_up, each, downs, writes)):
                 room = list(_making_room(last_up, each, downs, writes))
                 old = {step.detail for step in [*room, last_up or each] if step.detail != each.detail}
@@ -96,7 +97,7 @@ def deployment_rollouts(
             last_up = each
         elif last_up and each.detail != last_up.detail:
             following = _between(scalings, each.time, each.time + _REACTION)
-            if all(other.detail == last_up.detail for other in following if other.step == Step.SCALED_UP):
+            if all(other.detail == last_up.detail for other in following if other.step is Step.SCALED_UP):
                 rollouts[-1].steps.append(each)
                 rollouts[-1].old_replica_sets.add(each.detail)
                 rollouts[-1].old_replica_sets -= set() if after else {each.detail}
@@ -125,7 +126,7 @@ def _distinct_scalings(steps: list[Observation]) -> list[Observation]:
                 for other in _between(scalings, each.time, each.time + TOLERANCE)
             )
         ),
-        key=lambda each: (each.time, each.step, each.replicas[1] * (1 if each.step == Step.SCALED_UP else -1), each),
+        key=lambda each: (each.time, each.step, each.replicas[1] * (1 if each.step is Step.SCALED_UP else -1), each),
     )
 
 
@@ -180,7 +181,7 @@ def _share_out(scale_ups: list[_ScaleUp], pods: list[PodStart], failures: list[O
 
 def _cause_of(outcome: Observation, scale_ups: list[_ScaleUp]) -> _ScaleUp | None:
     """Return the scale-up that led to a pod or to a failure, or None if none does or several fit equally well."""
-    is_failure = outcome.step == Step.CREATE_FAILED
+    is_failure = outcome.step is Step.CREATE_FAILED
     waiting = [each for each in scale_ups if each.missing_pods and (is_failure or outcome.time <= each.deadline)]
     begun = [each for each in waiting if each.step.time <= _latest_time(outcome)] or waiting[:1]
     if not begun:
@@ -196,9 +197,9 @@ def _cause_of(outcome: Observation, scale_ups: list[_ScaleUp]) -> _ScaleUp | Non
 
 def direct_rollouts(kind: str, steps: list[Observation], pods: list[PodStart]) -> list[Rollout]:
     """Return the rollouts of a StatefulSet, DaemonSet or Job, whose controller creates the pods itself."""
-    writes = [each for each in steps if each.step == Step.WRITTEN]
+    writes = [each for each in steps if each.step is Step.WRITTEN]
     actions: list[tuple[Observation, PodStart | None]] = [(pod.creation or pod.first, pod) for pod in pods]
-    actions += [(each, None) for each in steps if each.step != Step.WRITTEN]
+    actions += [(each, None) for each in steps if each.step is not Step.WRITTEN]
     updates: list[_Update] = []
     existing: set[str] = set()
     for step, pod in sorted(actions, key=lambda each: each[0]):
@@ -237,10 +238,10 @@ class _Update:
         last = self.rollout.steps[-1]
         if kind == "Job":
             return not is_written or step.time <= last.time + TOLERANCE
-        if step.step == Step.POD_DELETED:
+        if step.step is Step.POD_DELETED:
             is_soon = step.time <= max(self.settled, last.time) + _WAIT
             return step.detail in self.deleted or (is_soon and not is_written and step.detail not in self.created)
-        if last.step == Step.CREATE_FAILED:
+        if last.step is Step.CREATE_FAILED:
             return step.time <= last.time + _RETRY or pod is None
         if pod and pod.name.name in self.created:
             return False
@@ -259,6 +260,6 @@ class _Update:
             rollout.pods.append(pod)
             self.created.add(pod.name.name)
             self.settled = max(self.settled, pod.end)
-        elif step.step == Step.POD_DELETED:
+        elif step.step is Step.POD_DELETED:
             self.deleted.add(step.detail)
-        rollout.missing_pods = max(len(self.deleted) - len(self.created), step.step == Step.CREATE_FAILED)
+        rollout.missing_pods = max(len(self.deleted) - len(self.created), step.step is Step.CREATE_FAILED)

@@ -2,33 +2,44 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, Final, final
 
+from mypy_extensions import i64
+
+from otelconv.core.joins.model import INFERRED, JoinedSpan, derived_id
+from otelconv.core.joins.observations import Observation, Step, earliest, object_attributes
+from otelconv.core.joins.pods import GENERATED_NAME, PodHistory
 from otelconv.core.time.timestamps import SECOND
-from otelconv.correlation.model import INFERRED, JoinedSpan, derived_id
-from otelconv.correlation.observations import Observation, Step, earliest
-from otelconv.correlation.pods import GENERATED_NAME, PodHistory
 
 # A span has this attribute if the input does not show its end, so that it ends at the last that is known.
-UNFINISHED = "otelconv.unfinished"
+UNFINISHED: Final = "otelconv.unfinished"
 
 # The kubelet starts a pod's containers one right after another, so what follows such a pause is no part of the start.
-_PAUSE = 60 * SECOND
-_MIRROR_DELAY = 10 * SECOND
-_MAX_SPAN_EVENTS = 10
-_MAX_MESSAGE_CHARACTERS = 1000
-_FAILURES = (Step.SCHEDULING_FAILED, Step.POD_FAILED, Step.PULL_FAILED, Step.CONTAINER_FAILED)
-_PROGRESS = (Step.SANDBOX_CREATED, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED, Step.CONTAINER_STARTED)
-_RUNTIME_STEPS = (Step.SANDBOX_CREATING, Step.SANDBOX_CREATED, Step.CONTAINER_CREATED)
+_PAUSE: Final = 60 * SECOND
+_MIRROR_DELAY: Final = 10 * SECOND
+_MAX_SPAN_EVENTS: Final = 10
+_MAX_MESSAGE_CHARACTERS: Final = 1000
+_FAILURES: Final = (Step.SCHEDULING_FAILED, Step.POD_FAILED, Step.PULL_FAILED, Step.CONTAINER_FAILED)
+_PROGRESS: Final = (
+    Step.SANDBOX_CREATED,
+    Step.PULLED,
+    Step.IMAGE_PRESENT,
+    Step.CONTAINER_CREATED,
+    Step.CONTAINER_STARTED,
+)
+_FIRST_START_ONLY: Final = (Step.CREATED, Step.SCHEDULING, Step.SCHEDULING_FAILED, Step.SCHEDULED, Step.RUNNING)
+_SCHEDULER_STEPS: Final = (Step.SCHEDULING, Step.SCHEDULING_FAILED, Step.SCHEDULED)
+# The runtime only acts when the kubelet asks it to, and the kubelet's summary reports a creation that is not its own.
+_NEVER_LEADING: Final = (Step.CREATED, Step.SANDBOX_CREATING, Step.SANDBOX_CREATED, Step.CONTAINER_CREATED)
 # These messages follow the one that gives a failure's cause, and give none.
-_REPEATS_FAILURE = re.compile(
+_REPEATS_FAILURE: Final = re.compile(
     r"Back-off|Error: \w+$|.*(?:ImagePull|CrashLoop)BackOff|skip schedule deleting pod|unmounted volumes"
 )
-_CRASHED = "Back-off restarting"
-_IMAGE = re.compile(r'image "([^"]+)"')
+_CRASHED: Final = "Back-off restarting"
+_IMAGE: Final = re.compile(r'image "([^"]+)"')
 
 
+@final
 class PodStart:
     """The part of a pod's observations that belongs to its start."""
 
@@ -43,20 +54,20 @@ class PodStart:
         self._uid = next((each.uid for each in self._observations if each.uid), "")
         # A generated name is known from the first fact on, whereas the UID may be learned after spans have been sent.
         is_unique = is_first_of_its_name and GENERATED_NAME.fullmatch(self.name.name)
-        self._identity = (self.name.namespace, self.name.name, "" if is_unique else self._uid or first.time // SECOND)
+        generation = "" if is_unique else self._uid or str(first.time // SECOND)
+        self._identity = f"{self.name.namespace}/{self.name.name}/{generation}"
         self._has_several_facts = any(each.fact is not first.fact for each in self._observations)
 
     def is_evident(self) -> bool:
         """Tell whether this is a first start, and not the restart of a pod that began before the input does."""
-        steps = {each.step for each in self._observations}
-        if steps & {Step.CREATED, Step.SCHEDULING, Step.SCHEDULING_FAILED, Step.SCHEDULED, Step.RUNNING}:
+        if any(each.step in _FIRST_START_ONLY for each in self._observations):
             return True
-        if {Step.ADDED, Step.SANDBOX_MISSING} <= steps:
+        if earliest(self._observations, Step.ADDED) and earliest(self._observations, Step.SANDBOX_MISSING):
             return True
         for each in self._observations:
-            if each.step == Step.RESTARTED or each.detail.startswith(_CRASHED):
+            if each.step is Step.RESTARTED or each.detail.startswith(_CRASHED):
                 return False
-            if each.step == Step.SANDBOX_CREATING:
+            if each.step is Step.SANDBOX_CREATING:
                 return True
             if each.step in (Step.PULLING, Step.CONTAINER_STARTED) and "k8s.event.reason" in each.fact.attributes:
                 return True
@@ -65,35 +76,43 @@ class PodStart:
     def spans(self, rollout: JoinedSpan | None) -> list[JoinedSpan]:
         """Return `Start pod` and its children."""
         observations = self._observations
-        # The component that acted first leads the span, so that a dependency graph follows the order of the work.
-        # The runtime only acts when the kubelet asks it to.
-        acts = (each for each in observations if each.step not in (Step.CREATED, *_RUNTIME_STEPS))
-        leader = self.creation or min(acts, key=lambda each: each.step, default=self.first)
+        digest = derived_id(24, self._identity)
         root = JoinedSpan(
-            rollout.trace_id if rollout else derived_id(16, "pod start", self._identity),
-            derived_id(8, "Start pod", self._identity),
+            rollout.trace_id if rollout else digest[8:],
+            digest[:8],
             rollout.span_id if rollout else b"",
             "Start pod",
             self.first.time,
             self.end,
-            leader.fact.resource,
+            self._leader().fact.resource,
             self._attributes(self.is_running, is_inferred=rollout is not None or self._is_matched(observations)),
             self.error,
-            events=_failure_events(observations),
+            _failure_events(observations),
         )
-        nodes = (each.fact.resource.get("k8s.node.name") for each in observations if each.step >= Step.ADDED)
-        if node := next(filter(None, nodes), None):
-            root.attributes["k8s.node.name"] = node
-        children = [*self._schedule(root), *self._sandbox(root), *self._containers(root)]
-        root.start = min(span.start for span in [root, *children])
-        root.end = max(span.end for span in [root, *children])
+        children = self._schedule(root)
+        if on_node := [each for each in observations if each.step >= Step.ADDED]:
+            for each in on_node:
+                if node := each.fact.resource.get("k8s.node.name"):
+                    root.attributes["k8s.node.name"] = node
+                    break
+            children += self._sandbox(root) + self._containers(root)
+        for span in children:
+            root.start, root.end = min(root.start, span.start), max(root.end, span.end)
         return [root, *children]
 
-    def _schedule(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
-        steps = [each for each in self._observations if Step.SCHEDULING <= each.step <= Step.SCHEDULED]
+    def _leader(self) -> Observation:
+        """The component that acted first leads the span, so that a dependency graph follows the order of the work."""
+        leader: Observation | None = None
+        for each in self._observations:
+            if each.step not in _NEVER_LEADING and (leader is None or each.step < leader.step):
+                leader = each
+        return self.creation or leader or self.first
+
+    def _schedule(self, root: JoinedSpan) -> list[JoinedSpan]:
+        steps = [each for each in self._observations if each.step in _SCHEDULER_STEPS]
         first = earliest(steps, Step.SCHEDULING, Step.SCHEDULING_FAILED, Step.SCHEDULED)
         if first is None:
-            return
+            return []
         bound = earliest(steps, Step.SCHEDULED)
         # A pod waits for the scheduler from its creation on, but a whole second may be up to a second too early.
         created = earliest(self._observations, Step.CREATED)
@@ -101,62 +120,64 @@ class PodStart:
             first = created
         span = self._child(root, "Schedule", first, bound or steps[-1], is_finished=bound is not None)
         span.resource = next((each for each in steps if not each.fact.span_id), steps[0]).fact.resource
-        span.links = sorted({(each.fact.trace_id, each.fact.span_id) for each in steps if each.fact.span_id})
+        if links := [(each.fact.trace_id, each.fact.span_id) for each in steps if each.fact.span_id]:
+            span.links = sorted(set(links))
         if bound is None and self._observations[-1].step < Step.SCHEDULED:
             span.error = self.error
-        yield span
+        return [span]
 
-    def _sandbox(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
+    def _sandbox(self, root: JoinedSpan) -> list[JoinedSpan]:
         first = earliest(self._observations, Step.SANDBOX_CREATING)
         created = earliest(self._observations, Step.SANDBOX_CREATED)
-        if first and created:
-            yield self._child(root, "Create sandbox", first, created)
+        return [self._child(root, "Create sandbox", first, created)] if first and created else []
 
-    def _containers(self, root: JoinedSpan) -> Iterator[JoinedSpan]:
+    def _containers(self, root: JoinedSpan) -> list[JoinedSpan]:
         by_container: defaultdict[str, list[Observation]] = defaultdict(list)
         for each in self._observations:
             by_container[each.container].append(each)
         unnamed = [each for each in by_container.pop("", []) if each.step in (Step.PULLING, Step.PULLED)]
         pulls = [span for steps in by_container.values() for span in self._pull(root, steps)]
         # The kubelet's summary has one precise span for all pulls. It refines the Events' one pull if they agree.
-        summary = list(self._pull(root, unnamed))
+        summary = self._pull(root, unnamed)
         if len(pulls) == len(summary) == 1 and _agree(pulls[0], summary[0]):
             pulls[0].start, pulls[0].end = summary[0].start, summary[0].end
             pulls[0].attributes[INFERRED] = True
-        yield from pulls or summary
+        spans = list(pulls or summary)
         pull_ends = {span.attributes["k8s.container.name"]: span.end for span in pulls}
         for container, steps in by_container.items():
             for span in self._start_container(root, steps):
                 # A whole second may lie before the precise end of the pull, which the start cannot.
-                span.start = max(span.start, min(pull_ends.get(container, 0), span.start + SECOND - 1))
+                span.start = max(span.start, min(i64(pull_ends.get(container, 0)), span.start + SECOND - 1))
                 span.end = max(span.start, span.end)
-                yield span
+                spans.append(span)
+        return spans
 
-    def _pull(self, root: JoinedSpan, steps: list[Observation]) -> Iterator[JoinedSpan]:
+    def _pull(self, root: JoinedSpan, steps: list[Observation]) -> list[JoinedSpan]:
         first = earliest(steps, Step.PULLING)
         if first is None:
-            return
+            return []
         pulled = earliest(steps, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED, Step.CONTAINER_STARTED)
         if pulled and pulled.time < first.time - SECOND:
-            return  # The container already had its image, so this pull is for a restart.
+            return []  # The container already had its image, so this pull is for a restart.
         attempts = [each for each in steps if each.step in (Step.PULLING, Step.PULL_FAILED)]
-        is_finished = pulled is not None and pulled.step == Step.PULLED
+        is_finished = pulled is not None and pulled.step is Step.PULLED
         span = self._child(root, "Pull image", first, pulled if pulled and is_finished else attempts[-1], is_finished)
         span.error = None if pulled or self.is_running else _last_error(attempts)
         if image := _IMAGE.search(first.detail):
             span.attributes["container.image.name"] = image[1]
-        yield span
+        return [span]
 
-    def _start_container(self, root: JoinedSpan, steps: list[Observation]) -> Iterator[JoinedSpan]:
+    def _start_container(self, root: JoinedSpan, steps: list[Observation]) -> list[JoinedSpan]:
         started = earliest(steps, Step.CONTAINER_STARTED)
-        failures = [each for each in steps if each.step == Step.CONTAINER_FAILED]
+        failures = [each for each in steps if each.step is Step.CONTAINER_FAILED]
         first = earliest(steps, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED) or started
         if first and started:
-            yield self._child(root, "Start container", first if first.time <= started.time else started, started)
-        elif failures and not self.is_running:
+            return [self._child(root, "Start container", first if first.time <= started.time else started, started)]
+        if failures and not self.is_running:
             span = self._child(root, "Start container", first or failures[0], failures[-1], is_finished=False)
             span.error = _last_error(failures)
-            yield span
+            return [span]
+        return []
 
     def _child(
         self, root: JoinedSpan, name: str, first: Observation, last: Observation, is_finished: bool = True
@@ -164,7 +185,7 @@ class PodStart:
         attributes = self._attributes(is_finished, self._is_matched([first, last]))
         if last.container:
             attributes["k8s.container.name"] = last.container
-        span_id = derived_id(8, name, self._identity, last.container)
+        span_id = derived_id(8, f"{self._identity}/{name}/{last.container}")
         end = max(first.time, last.time)
         return JoinedSpan(root.trace_id, span_id, root.span_id, name, first.time, end, last.fact.resource, attributes)
 
@@ -173,8 +194,12 @@ class PodStart:
         return self._has_several_facts and not all(each.uid for each in observations)
 
     def _attributes(self, is_finished: bool, is_inferred: bool) -> dict[str, Any]:
-        flags = {INFERRED: is_inferred, UNFINISHED: not is_finished}
-        return self.name.attributes(self._uid) | {key: True for key, is_set in flags.items() if is_set}
+        attributes = object_attributes(self.name, self._uid)
+        if is_inferred:
+            attributes[INFERRED] = True
+        if not is_finished:
+            attributes[UNFINISHED] = True
+        return attributes
 
 
 def _agree(one: JoinedSpan, other: JoinedSpan) -> bool:
@@ -184,9 +209,9 @@ def _agree(one: JoinedSpan, other: JoinedSpan) -> bool:
 def _until_running(pod: PodHistory) -> tuple[list[Observation], bool]:
     """Return the observations up to the end of the start, and whether the pod is known to run by then."""
     running = earliest(pod.observations, Step.RUNNING)
-    shown, is_running = _until_containers_started([each for each in pod.observations if each.step != Step.RUNNING])
+    shown, is_running = _until_containers_started([each for each in pod.observations if each.step is not Step.RUNNING])
     # For a static pod, the kubelet's summary is about the mirror pod, which can be created much later.
-    has_started = bool(shown) and shown[-1].step == Step.CONTAINER_STARTED
+    has_started = bool(shown) and shown[-1].step is Step.CONTAINER_STARTED
     if running and not (pod.is_static and has_started and running.time > shown[-1].time + _MIRROR_DELAY):
         return [each for each in pod.observations if each.time <= running.time], True
     return shown, is_running
@@ -209,18 +234,20 @@ def _until_containers_started(observations: list[Observation]) -> tuple[list[Obs
         if each.container:
             seen.add(each.container)
             has_init_container |= not each.is_main_container and "k8s.event.reason" in each.fact.attributes
-        if each.step == Step.CONTAINER_STARTED:
+        if each.step is Step.CONTAINER_STARTED:
             (started if each.container else unnamed_starts).add(each.container or each.detail)
             has_main_container |= each.is_main_container
         is_running = has_main_container and seen == started
         # Without Events it is unknown how many containers there are. The first unnamed start is the sandbox's.
         has_container = bool(started) or len(unnamed_starts) > 1
-        may_be_running = each.step == Step.CONTAINER_STARTED and has_container and not has_init_container
+        may_be_running = each.step is Step.CONTAINER_STARTED and has_container and not has_init_container
     return kept, is_running
 
 
 def _last_error(observations: list[Observation]) -> str | None:
     """Return the message of the last failure that no later progress has overcome."""
+    if not any(each.step in _FAILURES for each in observations):
+        return None
     open_failures: defaultdict[str, list[Observation]] = defaultdict(list)
     for each in observations:
         if each.step in _FAILURES:
@@ -229,7 +256,7 @@ def _last_error(observations: list[Observation]) -> str | None:
             open_failures.pop("", None)
             open_failures.pop(each.container, None)
         elif each.step >= Step.SCHEDULED and (failures := open_failures[""]):
-            open_failures[""] = [] if failures[-1].step == Step.SCHEDULING_FAILED else failures
+            open_failures[""] = [] if failures[-1].step is Step.SCHEDULING_FAILED else failures
     ranked = [
         (not _REPEATS_FAILURE.match(each.detail), each) for failures in open_failures.values() for each in failures
     ]

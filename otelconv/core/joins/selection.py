@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
+from otelconv.core.joins.lifecycle import LifecycleTrace
+from otelconv.core.joins.model import Fact
 from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.facts import LEFT_OUT
-from otelconv.correlation.lifecycle import LifecycleTrace
-from otelconv.correlation.model import Fact
 
 
 def selected_traces(traces: list[LifecycleTrace], facts: list[Fact]) -> list[LifecycleTrace]:

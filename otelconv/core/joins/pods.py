@@ -2,38 +2,40 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import Final, final
 
+from otelconv.core.joins.observations import TOLERANCE, Observation, Step
 from otelconv.core.time.timestamps import SECOND
-from otelconv.correlation.observations import TOLERANCE, Observation, Step
 
 # The apiserver completes a `generateName` with five of these characters.
-GENERATED_NAME = re.compile(r"(.+-|.{58})[bcdfghjklmnpqrstvwxz2456789]{5}")
-_STATIC_UID = re.compile("[0-9a-f]{32}")
+GENERATED_NAME: Final = re.compile(r"(.+-|.{58})[bcdfghjklmnpqrstvwxz2456789]{5}")
+_HEX: Final = re.compile("[0-9a-f]+")
 # A static pod waits for its predecessor to stop, and until then no line shows its UID.
-_MAX_WAIT_FOR_UID = 600 * SECOND
-_ONCE_PER_POD = (Step.CREATED, Step.SCHEDULED, Step.RUNNING)
+_MAX_WAIT_FOR_UID: Final = 600 * SECOND
+_ONCE_PER_POD: Final = (Step.CREATED, Step.SCHEDULED, Step.RUNNING)
 
 
-@dataclass(slots=True)
+@final
 class PodHistory:
     """The observations of one pod, in order of time."""
 
-    uid: str = ""
-    observations: list[Observation] = field(default_factory=list)
+    def __init__(self, uid: str, observations: list[Observation]) -> None:
+        self.uid = uid
+        self.observations = observations
 
     @property
     def is_static(self) -> bool:
-        return _STATIC_UID.fullmatch(self.uid) is not None
+        return len(self.uid) == 32 and _HEX.fullmatch(self.uid) is not None
 
 
 def pods_of(observations: list[Observation]) -> list[PodHistory]:
     """Divide the observations of one name. Those with a UID go by it, and the others by their time."""
-    pods = _distinct_pods(observations) or [PodHistory()]
-    added = [each for each in observations if each.step == Step.ADDED]
-    boundaries = [_boundary(earlier, later, added) for earlier, later in pairwise(pods)]
-    divided = [PodHistory(pod.uid) for pod in pods]
+    pods = _distinct_pods(observations)
+    if len(pods) <= 1:
+        return [PodHistory(pods[0].uid if pods else "", observations)]
+    added = [each for each in observations if each.step is Step.ADDED]
+    boundaries = [_boundary(pods[index - 1], pods[index], added) for index in range(1, len(pods))]
+    divided = [PodHistory(pod.uid, []) for pod in pods]
     by_uid = {pod.uid: pod for pod in divided if pod.uid}
     for each in observations:
         (by_uid.get(each.uid) or divided[bisect_right(boundaries, each.time)]).observations.append(each)
@@ -42,7 +44,7 @@ def pods_of(observations: list[Observation]) -> list[PodHistory]:
 
 def _distinct_pods(observations: list[Observation]) -> list[PodHistory]:
     """Return the pods in order, each with only the observations that can show it to be a new one."""
-    can_return = not GENERATED_NAME.fullmatch(observations[0].subject.name)
+    can_return = len(observations) > 1 and not GENERATED_NAME.fullmatch(observations[0].subject.name)
     pods: list[PodHistory] = []
     by_uid: dict[str, PodHistory] = {}
     for each in observations:
@@ -50,7 +52,7 @@ def _distinct_pods(observations: list[Observation]) -> list[PodHistory]:
             by_uid[each.uid].observations.append(each)
         elif each.uid or each.step in _ONCE_PER_POD:
             if not pods or (each.uid and pods[-1].uid) or (can_return and _is_past(pods[-1], each)):
-                pods.append(PodHistory())
+                pods.append(PodHistory("", []))
             pods[-1].observations.append(each)
             if each.uid:
                 pods[-1].uid = each.uid

@@ -3,34 +3,33 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Final, final
 
+from otelconv.core.joins.model import INFERRED, Fact, JoinedSpan, derived_id
+from otelconv.core.joins.observations import ObjectName, Observation, Step, object_attributes, observations_of
+from otelconv.core.joins.pod_starts import UNFINISHED, PodStart
+from otelconv.core.joins.pods import GENERATED_NAME, pods_of
+from otelconv.core.joins.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes
 from otelconv.core.time.timestamps import SECOND
-from otelconv.correlation.model import INFERRED, Fact, JoinedSpan, derived_id
-from otelconv.correlation.observations import ObjectName, Observation, Step, observations_of
-from otelconv.correlation.pod_starts import UNFINISHED, PodStart
-from otelconv.correlation.pods import GENERATED_NAME, pods_of
-from otelconv.correlation.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes
 
 # A generated name keeps this much of its prefix.
-_MAX_PREFIX = 58
-_NUMBERED = re.compile(r"(.+-)\d+-?")
+_MAX_PREFIX: Final = 58
+_NUMBERED: Final = re.compile(r"(.+-)\d+-?")
 
 
-@dataclass(slots=True)
+@final
 class LifecycleTrace:
     """A trace is complete once all its pods run, and its controller is not known to have more to do."""
 
-    spans: list[JoinedSpan]
-    is_complete: bool
+    def __init__(self, spans: list[JoinedSpan], is_complete: bool) -> None:
+        self.spans: Final = spans
+        self.is_complete: Final = is_complete
 
 
-def group_of(fact: Fact) -> str:
+def group_of(namespace: str, name: str) -> str:
     """Return a key that all facts of one trace share. The names of a workload's pods start with the workload's."""
-    name = str(fact.attributes.get("k8s.object.name", ""))
     # An indexed Job's pods keep a little less of its name than other pods do.
-    return f"{fact.attributes.get('k8s.namespace.name', '')}/{name.partition('-')[0][: _MAX_PREFIX - 10]}"
+    return f"{namespace}/{name.partition('-')[0][: _MAX_PREFIX - 10]}"
 
 
 def traces_of(facts: Iterable[Fact]) -> list[LifecycleTrace]:
@@ -96,7 +95,7 @@ def _pods_by_owner(
     by_prefix: defaultdict[tuple[str, str], set[ObjectName]] = defaultdict(set)
     for owner in [*pods, *(name for steps in workloads.values() for name in _replica_sets(steps))]:
         by_prefix[owner.namespace, f"{owner.name}-"[:_MAX_PREFIX]].add(owner)
-    for start in starts:
+    for start in starts if by_prefix else []:
         if start.creation:
             continue
         generated = GENERATED_NAME.fullmatch(start.name.name)
@@ -111,18 +110,18 @@ def _pods_by_owner(
 
 
 def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int, int]) -> LifecycleTrace:
-    identity = ("rollout", workload.namespace, workload.kind, workload.name, beginning)
+    digest = derived_id(24, f"{workload.namespace}/{workload.kind}/{workload.name}/{beginning[0]}/{beginning[1]}")
     # A replica set's report of a pod can come before the Deployment's own first step.
     first = next((each for each in rollout.steps if each.subject == workload), rollout.steps[0])
-    attributes: dict[str, Any] = workload.attributes(rollout.uid)
+    attributes = object_attributes(workload, rollout.uid)
     if workload.kind == "Deployment":
         scale_ups = _with_step(rollout.steps, Step.SCALED_UP)
         attributes["k8s.replicaset.name"] = scale_ups[0].detail
     if not rollout.is_complete:
         attributes[UNFINISHED] = True
     root = JoinedSpan(
-        derived_id(16, identity),
-        derived_id(8, identity),
+        digest[8:],
+        digest[:8],
         b"",
         f"Roll out {workload.kind}",
         rollout.steps[0].time,
