@@ -12,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/otelconv convert examples/rollout -o build/demo/logs.jsonl --traces build/demo/traces.jsonl
 	@echo "The records are in build/demo/logs.jsonl, and the spans in build/demo/traces.jsonl."
 	@echo "To see the rollout in a running Jaeger: $(BIN)/otelconv send examples/rollout --endpoint localhost:4318 --no-logs"
-	@echo "and open http://localhost:16686/trace/03b51631ef28320ff5c83eae6347cd88"
+	@echo "and open http://localhost:16686/trace/d501192d01c6cccb80014446401ee858"
 	@echo "For slow requests and failed reconciles: $(BIN)/otelconv inspect examples/logs"
 
 test: .venv/.tools
