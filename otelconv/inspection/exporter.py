@@ -9,6 +9,7 @@ from otelconv.core.digests import digest
 from otelconv.core.digests.digest import MAX_SAMPLES, MAX_TRACE_SPANS, MAX_TRACES, LogDigest, SpanDigest, TraceSpan
 from otelconv.core.digests.notable import Notable, notable_records, notable_spans
 from otelconv.core.digests.ranking import Ranking
+from otelconv.core.traces.names import POD_START, is_pod_start_or_rollout
 from otelconv.formats.plain import read_spans
 from otelconv.inspection.incidents import IncidentFinder
 from otelconv.inspection.latencies import Latencies
@@ -74,7 +75,7 @@ class DigestExporter(SynchronousExporter):
     def _add_spans(self, spans: SpanDigest, notable: bytes) -> None:
         for span in read_spans(notable):
             self.latencies.add(span)
-            if span.name == "Start pod" and span.error is not None:
+            if span.name == POD_START and span.error is not None:
                 self.incidents.add_failed_start(span)
         self.reconciles += spans.reconciles
         self.failed_reconciles += spans.failures
@@ -86,7 +87,7 @@ class DigestExporter(SynchronousExporter):
         roots = {
             trace: root
             for trace, steps in self.traces.items()
-            if (root := longest_root(steps)) and not root.name.startswith(("Start pod", "Roll out"))
+            if (root := longest_root(steps)) and not is_pod_start_or_rollout(root.name)
         }
         self._rootless |= {trace: steps for trace, steps in self.traces.items() if trace not in roots}
         if len(self._rootless) > _MAX_ROOTLESS:

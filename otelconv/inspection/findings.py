@@ -8,6 +8,7 @@ from typing import Any
 
 from otelconv.core.digests.digest import TraceSpan
 from otelconv.core.digests.ranking import Occurrences, Ranking
+from otelconv.core.traces.names import POD_START, ROLLOUT
 from otelconv.inspection.exporter import DigestExporter, longest_root
 from otelconv.inspection.incidents import Incident
 from otelconv.inspection.latencies import RequestGroup, Start
@@ -176,8 +177,8 @@ def gather(report: Report, digests: DigestExporter, timeline_columns: int) -> Fi
         unparsed=[UnparsedGroup(seen.total, *seen.example) for _, seen in digests.unknown.top(MAX_LISTED)],
         incidents=digests.incidents.incidents(),
         slow_requests=digests.latencies.request_groups()[:MAX_LISTED],
-        slowest_pod_starts=digests.latencies.slowest_starts("Start pod")[:MAX_LISTED],
-        slowest_rollouts=digests.latencies.slowest_starts("Roll out")[:MAX_LISTED],
+        slowest_pod_starts=digests.latencies.slowest_starts(POD_START)[:MAX_LISTED],
+        slowest_rollouts=digests.latencies.slowest_starts(ROLLOUT)[:MAX_LISTED],
     )
 
 

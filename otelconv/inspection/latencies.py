@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeVar
 
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, read_duration
+from otelconv.core.traces.names import POD_START, POD_START_STEPS, is_pod_start_or_rollout
 from otelconv.core.traces.spans import SERVER
 from otelconv.formats.plain import Span
 
 SLOW = 500 * MILLISECOND  # The apiserver itself calls a request slow from this length on.
 MAX_KEPT = 20_000  # Beyond this many requests or starts, the faster half is forgotten.
 _LATENCY = "apiserver.latency.k8s.io/"
-_STEP_NAMES = frozenset({"Schedule", "Create sandbox", "Pull image", "Start container", "Start pod"})
+_STEP_NAMES = frozenset({POD_START, *POD_START_STEPS})
 
 _T = TypeVar("_T")
 
@@ -76,9 +77,9 @@ class Latencies:
         millis = span.duration_ns / 1e6
         parent = self._starts.get(span.parent_id)
         if parent and span.name in _STEP_NAMES:
-            name = f"{span.name} {span.attributes.get('k8s.object.name')!s}" if span.name == "Start pod" else span.name
+            name = f"{span.name} {span.attributes.get('k8s.object.name')!s}" if span.name == POD_START else span.name
             parent[1].append(_Step(span.start_ns, span.end_ns, name))
-        if span.name == "Start pod" or span.name.startswith("Roll out "):
+        if is_pod_start_or_rollout(span.name):
             subject = f"{span.attributes.get('k8s.namespace.name')!s}/{span.attributes.get('k8s.object.name')!s}"
             self._starts[span.span_id] = Start(span.name, subject, span.start_ns, millis, span.error, span.trace_id), []
             self._starts = self._bounded(self._starts, lambda each: each[0].duration_ms)

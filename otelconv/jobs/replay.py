@@ -11,6 +11,7 @@ from otelconv.core.counts import Counts
 from otelconv.core.filter import RecordFilter
 from otelconv.core.redaction.redactor import Redactor
 from otelconv.core.time.timestamps import LAST_TIME
+from otelconv.core.traces.names import is_pod_start_or_rollout
 from otelconv.core.wire.redaction import MessageRedactor
 from otelconv.core.wire.schema import LOGS_REQUEST, TRACES_REQUEST
 from otelconv.core.wire.to_python import rows_of
@@ -123,7 +124,7 @@ class _ItemFilter:
 
     def _root_passes(self, span: Any) -> bool:
         # These have records from their start to their end. Any other span is logged once, when it ends.
-        is_spread = f"{span.name} ".startswith(("Reconcile ", "Start pod ", "Roll out "))
+        is_spread = f"{span.name} ".startswith("Reconcile ") or is_pod_start_or_rollout(span.name)
         end: int = span.end_time_unix_nano
         first: int = span.start_time_unix_nano if is_spread else end
         return self._record_filter.keeps_period(min(first, LAST_TIME), min(end, LAST_TIME))

@@ -18,6 +18,7 @@ from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.scan import NEWLINE, find, truncated_end
 from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.ids import reconcile_span
+from otelconv.core.traces.names import is_pod_start_or_rollout
 from otelconv.core.wire import tags
 from otelconv.core.wire.reader import NAMESPACE_KEY, RequestReader
 from otelconv.core.wire.to_python import span_error
@@ -180,13 +181,14 @@ def digest_spans(request: bytes) -> SpanDigest:
                     joined.append(reader.field(start, end, tags.SPAN_TRACE_ID))
                 continue
             first, last = _times(reader, start, end)
-            if reader.field(start, end, tags.SPAN_NAME).startswith((b"Start pod", b"Roll out")):
+            name = reader.field(start, end, tags.SPAN_NAME).decode("utf-8", "replace")
+            if is_pod_start_or_rollout(name):
                 continue  # These take minutes, and would hide every request. They have lists of their own.
             if len(slowest) < MAX_TRACES:
                 heappush(slowest, (last - first, reader.field(start, end, tags.SPAN_TRACE_ID)))
             elif last - first > slowest[0][0]:
                 heapreplace(slowest, (last - first, reader.field(start, end, tags.SPAN_TRACE_ID)))
-            is_reconcile = reader.field(start, end, tags.SPAN_NAME).startswith(b"Reconcile")
+            is_reconcile = name.startswith("Reconcile")
             if is_reconcile and reader.find_attribute(start, end, tags.SPAN_ATTRIBUTES, b"reconcileID"):
                 reconciles += _is_first_span(reader, start, end)
                 if (error := span_error(reader, start, end)) is not None:

@@ -11,6 +11,7 @@ from otelconv.core.joins.pod_starts import UNFINISHED, PodStart
 from otelconv.core.joins.pods import GENERATED_NAME, pods_of
 from otelconv.core.joins.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes
 from otelconv.core.time.timestamps import SECOND
+from otelconv.core.traces.names import ROLLOUT
 
 # A generated name keeps this much of its prefix.
 _MAX_PREFIX: Final = 58
@@ -123,7 +124,7 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
         digest[8:],
         digest[:8],
         b"",
-        f"Roll out {workload.kind}",
+        f"{ROLLOUT} {workload.kind}",
         rollout.steps[0].time,
         rollout.steps[-1].time,
         first.fact.resource,

@@ -10,6 +10,7 @@ from otelconv.core.joins.model import INFERRED, JoinedSpan, derived_id
 from otelconv.core.joins.observations import Observation, Step, earliest, object_attributes
 from otelconv.core.joins.pods import GENERATED_NAME, PodHistory
 from otelconv.core.time.timestamps import SECOND
+from otelconv.core.traces.names import CREATE_SANDBOX, POD_START, PULL_IMAGE, SCHEDULE, START_CONTAINER
 
 # A span has this attribute if the input does not show its end, so that it ends at the last that is known.
 UNFINISHED: Final = "otelconv.unfinished"
@@ -81,7 +82,7 @@ class PodStart:
             rollout.trace_id if rollout else digest[8:],
             digest[:8],
             rollout.span_id if rollout else b"",
-            "Start pod",
+            POD_START,
             self.first.time,
             self.end,
             self._leader().fact.resource,
@@ -118,7 +119,7 @@ class PodStart:
         created = earliest(self._observations, Step.CREATED)
         if created and created.time + (0 if created.is_precise or first is bound else SECOND) <= first.time:
             first = created
-        span = self._child(root, "Schedule", first, bound or steps[-1], is_finished=bound is not None)
+        span = self._child(root, SCHEDULE, first, bound or steps[-1], is_finished=bound is not None)
         span.resource = next((each for each in steps if not each.fact.span_id), steps[0]).fact.resource
         if links := [(each.fact.trace_id, each.fact.span_id) for each in steps if each.fact.span_id]:
             span.links = sorted(set(links))
@@ -129,7 +130,7 @@ class PodStart:
     def _sandbox(self, root: JoinedSpan) -> list[JoinedSpan]:
         first = earliest(self._observations, Step.SANDBOX_CREATING)
         created = earliest(self._observations, Step.SANDBOX_CREATED)
-        return [self._child(root, "Create sandbox", first, created)] if first and created else []
+        return [self._child(root, CREATE_SANDBOX, first, created)] if first and created else []
 
     def _containers(self, root: JoinedSpan) -> list[JoinedSpan]:
         by_container: defaultdict[str, list[Observation]] = defaultdict(list)
@@ -161,7 +162,7 @@ class PodStart:
             return []  # The container already had its image, so this pull is for a restart.
         attempts = [each for each in steps if each.step in (Step.PULLING, Step.PULL_FAILED)]
         is_finished = pulled is not None and pulled.step is Step.PULLED
-        span = self._child(root, "Pull image", first, pulled if pulled and is_finished else attempts[-1], is_finished)
+        span = self._child(root, PULL_IMAGE, first, pulled if pulled and is_finished else attempts[-1], is_finished)
         span.error = None if pulled or self.is_running else _last_error(attempts)
         if image := _IMAGE.search(first.detail):
             span.attributes["container.image.name"] = image[1]
@@ -172,9 +173,9 @@ class PodStart:
         failures = [each for each in steps if each.step is Step.CONTAINER_FAILED]
         first = earliest(steps, Step.PULLED, Step.IMAGE_PRESENT, Step.CONTAINER_CREATED) or started
         if first and started:
-            return [self._child(root, "Start container", first if first.time <= started.time else started, started)]
+            return [self._child(root, START_CONTAINER, first if first.time <= started.time else started, started)]
         if failures and not self.is_running:
-            span = self._child(root, "Start container", first or failures[0], failures[-1], is_finished=False)
+            span = self._child(root, START_CONTAINER, first or failures[0], failures[-1], is_finished=False)
             span.error = _last_error(failures)
             return [span]
         return []
