@@ -54,8 +54,8 @@ def followed(command):
     return run_cli(*shlex.split(command)[1:]).stdout.decode().splitlines()
 
 
-def titles(folder):
-    return [incident["title"] for incident in findings(folder)["incidents"]]
+def titles(*args):
+    return [incident["title"] for incident in findings(*args)["incidents"]]
 
 
 def test_a_restart_has_its_reason_and_last_line_and_its_command_leads_there(tmp_path):
@@ -128,6 +128,18 @@ def test_a_start_that_is_slow_between_its_steps_does_not_blame_a_step(tmp_path):
     write_event(tmp_path, "Started", "Started container pump", 53, 53)
     (start,) = findings(tmp_path)["slowest_pod_starts"]
     assert (start["step"], start["step_ms"]) == ("before Pull image", 40_000)
+
+
+def test_a_restart_after_exit_code_0_is_reported_once_with_or_without_its_log(tmp_path):
+    write_restarted_pod(tmp_path, "well", 52, 0, "Completed")
+    assert titles(tmp_path) == ["Restarted (Completed, exit 0): garden/well/pump"]
+    write_log(tmp_path, "well", 0, (51, "I", "Shutting down"))
+    write_log(tmp_path, "well", 1, (55, "I", "Starting"))
+    (incident,) = findings(tmp_path)["incidents"]
+    assert (incident["title"], incident["detail"]) == (
+        "Restarted (Completed, exit 0): garden/well/pump",
+        "Shutting down",
+    )
 
 
 def test_a_long_name_gets_a_line_of_its_own(tmp_path):

@@ -157,6 +157,23 @@ def test_both_api_groups_give_one_and_the_same_record(tmp_path):
         }
 
 
+@pytest.mark.parametrize(
+    ("kind", "state", "severities"),
+    [
+        ("containerStatuses", {"running": {}}, [13]),
+        ("containerStatuses", {"waiting": {"reason": "CrashLoopBackOff"}}, [13]),
+        ("initContainerStatuses", {"running": {}}, [13]),
+        ("initContainerStatuses", {"terminated": {"exitCode": 0}}, []),
+    ],
+)
+def test_a_good_ending_is_a_warning_if_the_container_was_meant_to_run_on(tmp_path, kind, state, severities):
+    restarted = pod(state=state)
+    (status,) = restarted["status"][kind] = restarted["status"].pop("containerStatuses")
+    status["lastState"]["terminated"] |= {"exitCode": 0, "reason": "Completed"}
+    records = convert(lay_out(tmp_path, {"pod.yaml": as_yaml(restarted)}))
+    assert [(each.severity, each.attributes["process.exit.code"]) for each in records] == [(s, 0) for s in severities]
+
+
 def test_a_bad_ending_is_one_record_however_many_files_have_it(tmp_path):
     fine = pod("done", state={"terminated": {"exitCode": 0, "reason": "Completed", "finishedAt": at("08:25:00")}})
     del fine["status"]["containerStatuses"][0]["lastState"]

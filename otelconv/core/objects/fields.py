@@ -134,12 +134,17 @@ def _event(event: Any) -> list[ObjectRecord]:
 
 
 def _terminations(pod: Any) -> Iterator[ObjectRecord]:
+    """Yield the runs that ended badly, and those that ended well but were restarted."""
     reference = _reference("Pod", _get(pod, "metadata"))
+    init_containers = _items(pod, "status", "initContainerStatuses")
     for status in _container_statuses(pod):
         for state in ("lastState", "state"):
             ended = _get(status, state, "terminated")
             name, code, reason = _text(status, "name"), _number(ended, "exitCode"), _text(ended, "reason")
-            if not code and reason != "OOMKilled":
+            is_bad = bool(code) or reason == "OOMKilled"
+            # An init container is meant to end, and runs again whenever its pod does. A sidecar is one that runs on.
+            should_run = status not in init_containers or _get(status, "state", "running") is not None
+            if not is_bad and not (code == 0 and state == "lastState" and should_run):
                 continue
             finished = _time(ended, "finishedAt")
             # The kubelet states no time for a container that it has lost, but the pod's conditions change then.
@@ -147,7 +152,7 @@ def _terminations(pod: Any) -> Iterator[ObjectRecord]:
             yield ObjectRecord(
                 (*reference.values(), name, finished, code),
                 finished or max(changes, default=0),
-                "ERROR",
+                "ERROR" if is_bad else "WARN",
                 f"Container {name} ended with exit code {code or 0}" + (f": {reason}" if reason else ""),
                 "kubelet",
                 _text(pod, "spec", "nodeName"),
