@@ -35,7 +35,7 @@ def inspect(job: Job, as_json: bool, verbose: bool) -> None:
       otelconv inspect logs/ --json | jq -r '.errors[0].trace_id'
     """
     report = Report()
-    digests = DigestExporter()
+    digests = DigestExporter(has_until=job.parse_options.until is not None)
 
     def show() -> Iterable[str]:
         """Print the findings and return the summary. This also runs after a failure or an interrupt."""

@@ -35,9 +35,9 @@ class DigestEncoding:
 class DigestExporter(SynchronousExporter):
     """Merges digests into a timeline, rankings and the slowest traces, in bounded memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_until: bool = False) -> None:
         self.timeline = Timeline()
-        self.incidents = IncidentFinder()
+        self.incidents = IncidentFinder(has_until)
         self.latencies = Latencies()
         self.errors = Ranking()
         self.controllers = Ranking()

@@ -85,8 +85,10 @@ class _Repeated:
 class IncidentFinder:
     """Takes the notable records and spans of a run, in any order."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_until: bool) -> None:
         self.is_exact = True
+        # The records after --until are unseen, and the pod may have started in them.
+        self._not_started = "Not started by the end of the period" if has_until else "Never started"
         self._errors: dict[tuple[int, int, str], tuple[int, str]] = {}
         self._runs: defaultdict[_ContainerName, dict[object, _Run]] = defaultdict(dict)
         self._terminations: list[_Restart] = []
@@ -103,7 +105,9 @@ class IncidentFinder:
 
     def add_failed_start(self, span: Span) -> None:
         pod = _object_of(span)
-        self._count(("start", f"Never started: {pod}", pod, None), span.start_ns, span.error or "").last = span.end_ns
+        self._count(
+            ("start", f"{self._not_started}: {pod}", pod, None), span.start_ns, span.error or ""
+        ).last = span.end_ns
 
     def incidents(self) -> list[Incident]:
         """Return them in time order."""

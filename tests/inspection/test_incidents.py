@@ -121,6 +121,14 @@ def test_a_pod_that_cannot_be_scheduled_never_started_and_spent_its_time_there(t
     assert [(each["step"], each["step_ms"]) for each in found["slowest_pod_starts"]] == [("Schedule", 60_000)]
 
 
+def test_a_pod_that_started_after_until_is_not_said_to_have_never_started(tmp_path):
+    write_event(tmp_path, "FailedScheduling", "0/3 nodes are available", 10, 70)
+    write_event(tmp_path, "Scheduled", "Successfully assigned garden/fern to shed", 90, 90)
+    write_event(tmp_path, "Started", "Started container pump", 93, 93)
+    assert titles(tmp_path) == []
+    assert titles(tmp_path, "--until", printed(80)) == ["Not started by the end of the period: pod/garden/fern"]
+
+
 def test_a_start_that_is_slow_between_its_steps_does_not_blame_a_step(tmp_path):
     write_event(tmp_path, "Scheduled", "Successfully assigned garden/fern to shed", 10, 10)
     write_event(tmp_path, "Pulling", 'Pulling image "fern:1"', 50, 50)
