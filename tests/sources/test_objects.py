@@ -170,7 +170,8 @@ def test_a_good_ending_is_a_warning_if_the_container_was_meant_to_run_on(tmp_pat
     restarted = pod(state=state)
     (status,) = restarted["status"][kind] = restarted["status"].pop("containerStatuses")
     status["lastState"]["terminated"] |= {"exitCode": 0, "reason": "Completed"}
-    records = convert(lay_out(tmp_path, {"pod.yaml": as_yaml(restarted)}))
+    bad, *records = convert(lay_out(tmp_path, {"pods.yaml": as_yaml(listed(pod("other"), restarted))}))
+    assert bad.severity == 17
     assert [(each.severity, each.attributes["process.exit.code"]) for each in records] == [(s, 0) for s in severities]
 
 
