@@ -10,10 +10,11 @@ from benchmarks import inputs
 from benchmarks.inputs.scene import Scene
 from otelconv.errors import OtelconvError
 from otelconv.jobs.dask_executor import RESULT_BYTES
+from otelconv.options import ParseOptions
 from tests.cluster import Cluster
 from tests.jobs.support import Kept, assert_same, converted, steps
 from tests.peers import free_addresses
-from tests.support import EXAMPLE_LOGS, run_cli
+from tests.support import EXAMPLE_LOGS, ROOT, run_cli
 
 TASK_BYTES = 50_000
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
@@ -52,6 +53,13 @@ def test_the_output_is_that_of_a_local_run(shared, logs):
     # Only the archive went as text.
     assert remote.report.tasks == 13
     assert remote.report.bytes_read > 0.95 * remote.report.bytes_in_all
+
+
+def test_workers_drop_by_a_mapping_and_report_the_count(shared):
+    options = ParseOptions(mappings=[str(ROOT / "examples" / "mappings" / "request-received.yaml")])
+    remote = converted(EXAMPLE_LOGS, dask=shared.address, parse_options=options)
+    assert_same(remote, converted(EXAMPLE_LOGS, parse_options=options))
+    assert remote.report.counts.dropped == {"request-received": 2}
 
 
 def test_the_command_takes_relative_paths_and_reports_a_cut_file(shared, tmp_path):
