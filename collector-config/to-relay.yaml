@@ -19,6 +19,7 @@ receivers:
     storage: file_storage
     start_at: beginning # The default skips what is already in the files.
     include_file_path: true # The container operator reads the pod's name from it.
+    include_file_record_offset: true
     # Indentation is how the relay knows the lines of a stack or a multi-line value.
     preserve_leading_whitespaces: true
     preserve_trailing_whitespaces: true
@@ -28,6 +29,9 @@ receivers:
       max_elapsed_time: 0s
     operators:
       - type: container
+      - {type: remove, field: attributes.logtag, if: '"logtag" in attributes'}
+      # A pod's path does not show its node. The downward API can set this variable from spec.nodeName.
+      - {type: add, field: 'resource["k8s.node.name"]', value: 'EXPR(env("NODE_NAME"))', if: 'env("NODE_NAME") != ""'}
 
 exporters:
   otlp_grpc:
@@ -44,8 +48,8 @@ exporters:
       block_on_overflow: true
       sizer: bytes
       queue_size: 1073741824
-      num_consumers: 1 # Keeps each file's records in order.
-      # The relay joins the lines of an entry within one request, so larger requests cut fewer entries.
+      num_consumers: 1 # The relay joins an entry across requests only if they come one at a time.
+      # The start of an entry that a request cuts is stored twice, and larger requests cut fewer.
       batch:
         flush_timeout: 200ms
         min_size: 2097152

@@ -5,6 +5,7 @@ between two bytes is a small snapshot. A checkpoint stores that, and a worker th
 compares its own with that of the worker before it.
 """
 
+from collections.abc import Callable
 from typing import Any, Final, final
 
 from mypy_extensions import i64
@@ -33,7 +34,13 @@ _SLICE_BYTES: Final = 1 << 16
 class Converter:
     """The state of one source's conversion. `offset` is how far it has read in its current file."""
 
-    def __init__(self, context: ParserContext, state: dict[str, Any], counts: Counts) -> None:
+    def __init__(
+        self,
+        context: ParserContext,
+        state: dict[str, Any],
+        counts: Counts,
+        make_emitter: Callable[[ParserContext, TimestampResolver, Counts], Emitter] = Emitter,
+    ) -> None:
         settings = context.settings
         identity = state["identity"]
         self.offset: i64 = state["offset"]
@@ -49,7 +56,7 @@ class Converter:
         self._root.zone.adopt(state.get("zone_offset", 0))
         snapshots.load_zones(self._root, state.get("zones", []))
         self._resolver.year_is_given = settings.year != 0
-        self._emitter: Final = Emitter(context, self._resolver, counts)
+        self._emitter: Final = make_emitter(context, self._resolver, counts)
         self._preprocessor: Final = LinePreprocessor(context, self._resolver, self._emitter)
         self._sections: Final = Sections(self._root, state["between_logs"])
         self._sections.in_object = state.get("in_object", state["between_logs"])
@@ -66,6 +73,18 @@ class Converter:
     @property
     def unfinished(self) -> bool:
         return self._preprocessor.aggregator.head is not None or self._carry_bytes > 0 or not self._root.is_idle()
+
+    @property
+    def root(self) -> LogStream:
+        return self._root
+
+    @property
+    def preprocessor(self) -> LinePreprocessor:
+        return self._preprocessor
+
+    @property
+    def resolver(self) -> TimestampResolver:
+        return self._resolver
 
     def count_into(self, counts: Counts) -> None:
         self._emitter.counts = counts

@@ -31,7 +31,7 @@ DOCKER_ATTRS: Final = b"d"  # The label holds the labels and variables that Dock
 REPORTER: Final = b"r"
 # The label holds a checksum, and then the names and values of resource attributes, with zeros between all.
 WRITER: Final = b"w"
-ORIGIN: Final = b"o"  # The label holds stdout or stderr, as a relayed record states it, or a GitLab job's stream.
+ORIGIN: Final = b"o"  # The label holds a GitLab job's stream.
 
 # A stream forgets its idle children each time that it has gained this many.
 _MAX_CHILDREN: Final = 4096

@@ -41,7 +41,7 @@ _KUBELET: Final = re.compile(
     r"(?:kubenswrapper|hyperkube|(?:origin|atomic-openshift)-node|(?:snap\.)?microk8s\.daemon-kubelet"
     r"|(?:snap\.)?kubelet(?:-wrapper|-eks)?)(?:\.(?:service|daemon|sh|exe))*"
 )
-_WRITER_PREFIXES: Final = tuple(
+WRITER_PREFIXES: Final = tuple(
     "service. container. k8s.pod. k8s.container. k8s.namespace. k8s.deployment. k8s.replicaset. k8s.statefulset. "
     "k8s.daemonset. k8s.cronjob. k8s.job.".split()
 )
@@ -81,6 +81,11 @@ def container_identity(namespace: str, pod: str, container: str, is_static: bool
     return identity
 
 
+def is_static_uid(uid: str) -> bool:
+    """The kubelet gives a static pod a hash of its manifest in place of a UUID."""
+    return re.fullmatch("[0-9a-f]{32}", uid) is not None
+
+
 def unit_identity(host: str, tag: str) -> Attributes:
     """The resource of a unit's lines in a journal or in syslog. Either name may be empty, or `-` for unknown."""
     identity: Attributes = {}
@@ -98,7 +103,7 @@ def writer_identity(outer: Attributes, stated: dict[str, str]) -> Attributes:
     """The resource of an envelope's lines. A pod that it names replaces the one that only shipped them."""
     pod, service = stated.get("k8s.pod.name"), stated.get("service.name")
     if pod:
-        kept = {key: value for key, value in outer.items() if not key.startswith(_WRITER_PREFIXES)}
+        kept = {key: value for key, value in outer.items() if not key.startswith(WRITER_PREFIXES)}
         namespace, container = stated.get("k8s.namespace.name", ""), stated.get("k8s.container.name", "")
         return {**kept, **container_identity(namespace, pod, container), **stated}
     if service and "k8s.pod.name" not in outer:

@@ -5,16 +5,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import lru_cache
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 
 from otelconv.batch import Batch
 from otelconv.core.driver import Driver
-from otelconv.core.relay.bodies import Relay
+from otelconv.core.relay.bodies import Conversion, Relay
 from otelconv.core.resource import Attributes
-from otelconv.core.traces.facts import Facts
 from otelconv.correlation.correlator import Correlator
 from otelconv.correlation.store import IN_MEMORY
 from otelconv.export.retry import RetryingSender
@@ -48,7 +46,24 @@ class Forwarder:
     ) -> ExportLogsServiceResponse:
         """Return once the backend has given its final answer, or raise Rejection. `unpack` must return protobuf."""
         self.admission.mark_received(reservation, len(body))
-        batches, facts = self._convert(reservation, body, unpack)
+        conversion = self._convert(peer, body, unpack)
+        response = None
+        try:
+            response = self._deliver(reservation, conversion, len(body))
+            with self._joining:  # This comes last, because a client that is turned away sends the same facts again.
+                self._correlator.add(conversion.facts)
+        finally:
+            with self._converting:
+                self._core.conclude(conversion, is_delivered=response is not None)
+        if problem := response.partial_success.error_message:
+            # Many clients ignore a partial success, so this may be the only report of the loss.
+            self._sender.notify(problem, "partial success")
+        return response
+
+    def _deliver(self, reservation: Reservation, conversion: Conversion, body_bytes: int) -> ExportLogsServiceResponse:
+        batches = encode_requests(conversion.requests, self._sender)
+        conversion.requests.clear()
+        self.admission.mark_received(reservation, body_bytes + sum(len(batch.body) for batch in batches))
         # Spans go first: if they then have to be sent again, no log record is stored twice.
         batches.sort(key=lambda batch: batch.signal == "logs")
         logs: list[Outcome] = []
@@ -60,18 +75,17 @@ class Forwarder:
             if outcome.pending:
                 raise TryLater(outcome.problem, outcome.retry_after)
             (logs if batch.signal == "logs" else spans).append(outcome)
-        response = _respond(logs, spans)
-        with self._joining:  # This comes last, because a client that is turned away sends the same facts again.
-            self._correlator.add(facts)
-        if problem := response.partial_success.error_message:
-            # Many clients ignore a partial success, so this may be the only report of the loss.
-            self._sender.notify(problem, "partial success")
-        return response
+        return _respond(logs, spans)
 
     def send_joined(self, *, is_end: bool = False) -> None:
         """Deliver the spans that are made from several requests. Those that the backend does not take wait."""
-        if is_end or not self._joined:
-            with self._joining:
+        is_behind = bool(self._joined)
+        with self._converting:
+            expired = self._core.expire(time.time_ns(), is_end)
+        self._joined += encode_requests(expired.requests, self._sender)
+        with self._joining:
+            self._correlator.add(expired.facts)
+            if is_end or not is_behind:
                 self._correlator.close_reconciles(0 if is_end else RECONCILE_IDLE_SECONDS)
                 self._joined += encode_requests(self._correlator.join(is_end=is_end), self._sender)
                 self._core.counts.spans += self._joiner.counts.spans
@@ -108,22 +122,18 @@ class Forwarder:
             ready=self.admission.is_open,
         ).with_totals(counts, stats)
 
-    def _convert(
-        self, reservation: Reservation, body: bytes, unpack: Callable[[bytes], bytes]
-    ) -> tuple[list[Batch], list[Facts]]:
+    def _convert(self, peer: str, body: bytes, unpack: Callable[[bytes], bytes]) -> Conversion:
         # Unpacking is inside the lock, so that only one request at a time can grow in memory.
         with self._converting:
             self.admission.check_memory()
             try:
-                batches = encode_requests(self._core.convert(unpack(body), time.time_ns()), self._sender)
+                return self._core.convert(unpack(body), time.time_ns(), peer)
             except (ValueError, DecodeError) as error:
                 raise Rejection(f"cannot take this as OTLP logs: {str(error)[:MAX_REASON_CHARACTERS]}") from None
             except Rejection:
                 raise
             except Exception as error:  # gRPC would turn this into a status on which clients drop the data.
                 raise TryLater(f"otelconv failed on this request with {type(error).__name__}") from error
-            self.admission.mark_received(reservation, len(body) + sum(len(batch.body) for batch in batches))
-            return batches, self._core.take_facts()
 
 
 def _respond(logs: list[Outcome], spans: list[Outcome]) -> ExportLogsServiceResponse:
@@ -137,15 +147,11 @@ def _respond(logs: list[Outcome], spans: list[Outcome]) -> ExportLogsServiceResp
     return response
 
 
-def identity_from_path(path: str) -> Attributes:
-    """Derive a relayed record's resource attributes, such as its pod, from the path of its file."""
-    return _identity(path) if 0 < len(path) <= MAX_PATH_CHARACTERS else {}
-
-
-@lru_cache(maxsize=4096)  # A path costs 5 microseconds, and a node's shipper names the same ones in every request.
-def _identity(path: str) -> Attributes:
+def identity_from_path(path: str) -> tuple[Attributes, str]:
+    """Return the resource attributes that a file's path shows, such as its pod, and the name of the file's stem."""
+    if not 0 < len(path) <= MAX_PATH_CHARACTERS:
+        return {}, ""
     # The path is on the client's machine, so the relay's working folder must not be put before it.
     writer = writer_of(posixpath.join("/", path))
     # Without its folders, a kubelet's file name such as 0.log shows only a restart count.
-    named: Attributes = {"service.name": writer.stem} if writer.stem and not writer.stem.isdecimal() else {}
-    return {**named, **writer.resource}
+    return dict(writer.resource), "" if writer.stem.isdecimal() else writer.stem

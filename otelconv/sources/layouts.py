@@ -7,7 +7,14 @@ import os
 import re
 from functools import cache
 
-from otelconv.core.resource import RANDOM_CHARACTER, UNIT_ATTRIBUTE, Attributes, container_identity, unit_identity
+from otelconv.core.resource import (
+    RANDOM_CHARACTER,
+    UNIT_ATTRIBUTE,
+    Attributes,
+    container_identity,
+    is_static_uid,
+    unit_identity,
+)
 from otelconv.sources.klog_files import klog_file_of
 from otelconv.sources.model import ResourceHint
 from otelconv.sources.rotation import rotation_of
@@ -161,8 +168,7 @@ def _writer(fields: dict[str, str], live_name: str) -> ResourceHint:
         resource["k8s.container.restart_count"] = int(fields["restarts"])
     container = fields.get("container", "")
     if pod := fields.get("pod"):
-        # The kubelet gives a static pod a hash of its manifest in place of a UUID.
-        is_static = re.fullmatch("[0-9a-f]{32}", fields.get("uid", "")) is not None
+        is_static = is_static_uid(fields.get("uid", ""))
         resource |= container_identity(fields.get("namespace", ""), pod, container, is_static)
         if not container and resource["service.name"] == pod:
             del resource["service.name"]  # The log's content may still tell the service.

@@ -143,7 +143,7 @@ def check_protobuf(data):
         else:
             seen.append(json.loads(text.decode()))
     try:
-        requests = Relay(reading().settings()).convert(data, FILE_TIME)
+        requests = Relay(reading().settings()).convert(data, FILE_TIME).requests
     except ValueError:
         assert not _is_plainly_valid(ExportLogsServiceRequest, data), "the relay refused a valid request"
         return seen

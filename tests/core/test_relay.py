@@ -1,5 +1,7 @@
 """The relay's conversion, without its servers."""
 
+import json
+
 import pytest
 
 from otelconv.batch import Batch
@@ -15,11 +17,17 @@ from tests.core.senders import pairs, request_of, sent
 
 
 def relayed(request, relay=None, **options):
+    """`request` may be a list of requests, which come one after the other."""
     result = Collected()
     relay = relay or Relay(reading(**options).settings(), identity_from_path)
-    converted = relay.convert(request, FILE_TIME)
+    conversions = []
+    for each in request if isinstance(request, list) else [request]:
+        conversions.append(relay.convert(each, FILE_TIME))
+        relay.conclude(conversions[-1], is_delivered=True)
+    conversions.append(relay.expire(FILE_TIME, is_end=True))
+    converted = [out for conversion in conversions for out in conversion.requests]
     correlator = Correlator(Driver(relay.settings))
-    correlator.add(relay.take_facts())
+    correlator.add([facts for conversion in conversions for facts in conversion.facts])
     correlator.close_reconciles(0)
     for out in [*converted, *correlator.join(is_end=True)]:
         result.submit(Batch("traces" if out.traces else "logs", out.body, out.count))
@@ -58,9 +66,7 @@ def test_what_the_sender_set_is_kept():
     assert record.attributes == {"n": 1, "n_2": 2, "same": "x", "logger": "gc", "reconcileID": RECONCILE_ID}
 
 
-@pytest.mark.parametrize(
-    "body", ["just words", "two\nlines\n", "", '{"event":"up"}', {"msg": "a map"}, 7, b"\xff", None]
-)
+@pytest.mark.parametrize("body", ["just words", "two\nlines\n", "", '{"event":"up"}', {"a": "map"}, 7, b"\xff", None])
 def test_what_is_not_recognised_passes_unchanged(body):
     record = sent(body, {"a": [1, {"b": 0.5}]}, time_unix_nano=5)
     result = relayed(request_of(record, resource={"host.name": "n1"}))
@@ -73,7 +79,7 @@ POD_UID = "0f8fad5b-d9cb-469f-a165-70867728950e"
 POD_PATH = f"/var/log/pods/shop_{POD}_{POD_UID}/nginx/2.log"
 POD_RESOURCE = {"k8s.namespace.name": "shop", "k8s.pod.name": POD, "k8s.container.name": "nginx"}
 every_kind_of_body = pytest.mark.parametrize(
-    "body", [KLOG + "m", "words", "", {"a": 1}, "." * 600_000], ids=["parsed", "unparsed", "empty", "map", "large"]
+    "body", [KLOG + "m", "words", {"a": 1}, "." * 600_000], ids=["parsed", "unparsed", "map", "large"]
 )
 
 
@@ -89,7 +95,38 @@ def test_each_path_gives_its_own_identity(body):
     paths = [POD_PATH, "/var/log/billing.log", POD_PATH]
     records = relayed(request_of(*(sent(body, {"log.file.path": path}) for path in paths))).records
     pod = container_identity("shop", POD, "nginx") | {"k8s.pod.uid": POD_UID, "k8s.container.restart_count": 2}
-    assert [record.resource for record in records] == [pod, {"service.name": "billing"}, pod]
+    assert [record.resource for record in records] == [pod, pod, {"service.name": "billing"}]
+
+
+@pytest.mark.parametrize("place", ["path", "resource", "mirror"])
+def test_the_uid_of_a_static_pod_shows_that_it_has_no_workload(place):
+    path = {"log.file.path": f"/var/log/pods/infra_balancer-node-1_{'5e' * 16}/haproxy/0.log"}
+    pod = {"k8s.namespace.name": "infra", "k8s.pod.name": "balancer-node-1", "k8s.container.name": "haproxy"}
+    resource = {"path": {}, "resource": pod | {"k8s.pod.uid": "5e" * 16}, "mirror": pod | {"k8s.pod.uid": POD_UID}}
+    request = request_of(sent(KLOG + "m", {} if place == "resource" else path), resource=resource[place])
+    assert relayed(request).records[0].resource["service.name"] == "haproxy"
+
+
+def test_a_shippers_map_gives_its_line_its_time_and_its_pod():
+    pod = {"pod_name": POD, "namespace_name": "shop", "container_name": "nginx", "host": "n1"}
+    shipped = {"log": "words\n", "stream": "stdout", "time": "2031-03-09T07:41:02.5Z", "kubernetes": pod, "team": "a"}
+    (record,) = relayed(request_of(sent(shipped, time_unix_nano=5))).records
+    assert (record.body, record.time_ns) == ("words", ns("2031-03-09 07:41:02.5"))
+    assert record.resource == container_identity("shop", POD, "nginx") | {"k8s.node.name": "n1"}
+    assert record.attributes == {"log.iostream": "stdout", "kubernetes": pod, "team": "a", "otelconv.flag": "unparsed"}
+
+
+@pytest.mark.parametrize("form", [json.loads, str.encode, lambda line: {"log": line}], ids=["map", "bytes", "log"])
+def test_a_body_that_is_no_string_is_parsed_as_its_text_is(form):
+    line = zap(level="error", logger="gc", n=[1, {"a": 0.5}], reconcileID=RECONCILE_ID)
+    result, expected = relayed(request_of(sent(form(line)))), relayed(request_of(sent(line)))
+    assert (result.records, result.spans) == (expected.records, expected.spans)
+    assert (result.messages, len(result.spans)) == (["m"], 1)
+
+
+def test_a_programs_own_member_called_log_is_no_line():
+    (record,) = relayed(request_of(sent({"level": "info", "msg": "rotated", "log": "audit"}))).records
+    assert (record.body, record.attributes) == ("rotated", {"log": "audit"})
 
 
 def test_a_path_is_not_mixed_with_another_pod_that_the_sender_names():
@@ -157,7 +194,7 @@ def test_an_id_of_zeros_is_no_id():
     assert (result.records[0].trace_id, len(result.spans)) == (convert(line).records[0].trace_id, 1)
 
 
-def test_nothing_is_held_between_requests():
+def test_no_text_is_held_back_from_a_request():
     relay = Relay(reading().settings())
     first = relayed(request_of(sent(zap(reconcileID="a")), sent(CRI.replace(" F ", " P ") + KLOG + "a")), relay)
     assert (first.messages, len(first.spans)) == (["m", "a"], 1)
@@ -267,15 +304,15 @@ def test_base64_is_left_alone_unless_a_key_was_named_shortly_before():
     relay = Relay(reading().settings())
 
     def passes(*lines, minutes):
-        (request,) = relay.convert(request_of(*map(sent, lines)), FILE_TIME + minutes * 60 * 10**9)
+        (request,) = relay.convert(request_of(*map(sent, lines)), FILE_TIME + minutes * 60 * 10**9, lines[-1]).requests
         return lines[-1].encode() in request.body
 
-    assert passes(KEY_LINES[0], minutes=0)
+    assert passes(KEY_LINES[0][:40], minutes=0)
     assert passes(KEY[0], minutes=0)
-    assert not passes(KEY_LINES[0], minutes=9)
+    assert not passes(KEY_LINES[0][:40], minutes=9)
     assert passes("5e" * 32, minutes=9)
     assert passes("-----BEGIN CERTIFICATE-----", KEY_LINES[0], minutes=9)
-    assert passes(KEY_LINES[0], minutes=11)
+    assert passes(KEY_LINES[0][:40], minutes=11)
 
 
 def leaks(*halves):

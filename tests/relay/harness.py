@@ -77,6 +77,12 @@ def accepted(response):
 class RunningRelay:
     stop: threading.Event = field(default_factory=threading.Event)
     notices: list = field(default_factory=list)
+    serving: object = None
+
+    def end(self):
+        """Stop the relay, and wait until it has sent its last spans."""
+        self.stop.set()
+        self.serving.result()
 
     def address(self, name):
         return re.search(rf"{name} on (\S+)", "\n".join(self.notices))[1]
@@ -143,7 +149,9 @@ def relay_to(backend, protocol=None, *, limits=None, **settings):
 
     destination = resolve(backend.url, protocol, environ={})
     with ThreadPoolExecutor(1) as thread:
-        serving = thread.submit(serve, settings, ParseOptions(), destination, stop=relay.stop, notify=notify)
+        serving = relay.serving = thread.submit(
+            serve, settings, ParseOptions(), destination, stop=relay.stop, notify=notify
+        )
         serving.add_done_callback(started.put)
         try:
             if started.get(timeout=60) is None:

@@ -40,3 +40,23 @@ def test_mistakes_are_usage_errors(options, complaint):
     result = run_cli("relay", *options)
     assert result.returncode == 2
     assert complaint in result.stderr
+
+
+def test_a_failed_reconcile_in_four_requests_gives_one_red_span_on_sigterm(backend):
+    entry = '2026-03-04T10:00:0{}Z\t{}\t{}\t{{"controller": "cart", "reconcileID": "r-1"{}}}'.format
+    lines = [
+        *(entry(second, "INFO", "step", "") for second in range(3)),
+        entry(3, "ERROR", "failed", ', "error": "no"'),
+    ]
+    command = [*COMMAND, "relay", "--listen-http=0", f"--endpoint={backend.url}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=clean_environment()) as process:
+        try:
+            relay = RunningRelay(notices=[process.stderr.readline()])
+            assert [relay.send("http", request_of(line)) for line in lines] == [Answer("ok")] * 4
+            assert backend.bodies() == ["step", "step", "step", "failed"]
+        finally:
+            process.terminate()
+        process.stderr.read()
+    (span,) = backend.spans()
+    assert (span.name, span.status.code, span.status.message) == ("Reconcile cart", span.status.STATUS_CODE_ERROR, "no")
+    assert span.end_time_unix_nano - span.start_time_unix_nano == 3 * 10**9

@@ -16,6 +16,7 @@ _LINE_OF_A_BLOCK: Final = LazyPattern(
     rb"^\s*(?![0-9a-f]+$)[A-Za-z0-9+/]{20,76}={0,2}\s*$|(?<=[ \t])[A-Za-z0-9+/]{20,75}={1,2}$"
     rb'|(?<![^ \t"])(?![0-9a-f]{64})(?:[A-Za-z0-9+/]{6}){0,2}[A-Za-z0-9+/]{64}(?=$|")'
 )
+_LINE_OF_PEM: Final = LazyPattern(rb"(?:^|\.go:\d+\])\s*+(?=.*[a-z])(?=.*[A-Z])(?:[A-Za-z0-9+/]{6})?[A-Za-z0-9+/]{64}$")
 # An encrypted key has headers and an empty line before its base64. klog prints its own header on the empty line.
 _LEAD_IN: Final = LazyPattern(rb"(?:Proc-Type|DEK-Info): |(?:^|\.go:\d+\])\s*$")
 _TOKEN_TAIL: Final = LazyPattern(rb"(?:\[REDACTED\])?[\w.~+/=-]*")
@@ -23,6 +24,11 @@ _TOKEN_TAIL: Final = LazyPattern(rb"(?:\[REDACTED\])?[\w.~+/=-]*")
 
 def may_be_inside_a_block(text: bytes) -> bool:
     return _LINE_OF_A_BLOCK.get().search(text) is not None
+
+
+def is_line_of_pem(text: bytes) -> bool:
+    """Whether the line is base64 of just the width of PEM or OpenSSH, alone or behind klog's header."""
+    return _LINE_OF_PEM.get().search(text) is not None
 
 
 def may_lead_into_a_block(text: bytes) -> bool:

@@ -7,64 +7,22 @@ from mypy_extensions import i64, u8, u64
 
 from otelconv.core.context import ParserContext
 from otelconv.core.counts import Counts
-from otelconv.core.keys import Key
-from otelconv.core.lines import Line, LogStream
+from otelconv.core.lines import Line
 from otelconv.core.record import NULL, TEXT, Record
-from otelconv.core.resource import Attributes, Resource, container_identity, encode_pair
-from otelconv.core.scan import equals, is_utf8, padded, skip, text_end
+from otelconv.core.relay.groups import GroupKey
+from otelconv.core.relay.maps import body_as_json, with_line_as_body
+from otelconv.core.scan import NEWLINE, equals, find, is_utf8, padded, searchable, skip, text_end, trim_line_ends
 from otelconv.core.time.timestamps import LAST_TIME
 from otelconv.core.wire import tags
 from otelconv.core.wire.protobuf import Cursor, put, sized
+from otelconv.core.wire.reader import RequestReader
 from otelconv.core.wire.redaction import ORIGINAL, MessageRedactor
 from otelconv.core.wire.schema import RECORD, RESOURCE, SCOPE
 
 # A request's records are limited because each takes some 400 bytes here, however small it is on the wire.
 _MAX_RECORDS: Final = 200_000
-
-
-@final
-class RecordGroup:
-    """The records of one resource and scope."""
-
-    def __init__(self, resource: bytes, schema: bytes, scope: Key, overrides: Attributes) -> None:
-        self.resource: Final = Resource(sized(tags.RESOURCE, resource) + schema)
-        self.scope: Final = scope
-        # The key is the file's path, which is empty if the sender names none.
-        self.files: Final[dict[bytes, LogStream]] = {}
-        self._attributes: Final = resource
-        self._schema: Final = schema
-        self._defaults: Final = overrides
-        self._stated: Final[dict[str, str]] = {}
-        cursor = Cursor(padded(resource))
-        for start, end in _members(cursor, 0, len(resource), tags.RESOURCE_ATTRIBUTES):
-            pair = _Pair(cursor, start, end)
-            key = resource[pair.key_start : pair.key_end].decode("utf-8", "replace")
-            self._stated[key] = resource[pair.text_start : pair.text_end].decode("utf-8", "replace")
-        self._completed: Final[dict[LogStream, Resource]] = {}
-
-    def identity(self, from_path: Attributes) -> Attributes:
-        """Return who wrote a file's lines. The path is ignored if the sender's resource names another pod."""
-        pod = self._stated.get("k8s.pod.name", "")
-        container = self._stated.get("k8s.container.name", "")
-        if pod and pod != from_path.get("k8s.pod.name"):
-            from_path = {}
-        pod = pod or str(from_path.get("k8s.pod.name", ""))
-        if not pod:
-            return {**from_path, "service.name": container or from_path.get("service.name", "unknown_service")}
-        namespace = self._stated.get("k8s.namespace.name") or str(from_path.get("k8s.namespace.name", ""))
-        container = container or str(from_path.get("k8s.container.name", ""))
-        return {**from_path, **container_identity(namespace, pod, container)}
-
-    def completed(self, stream: LogStream) -> Resource:
-        """Return the sender's resource, with its gaps filled from the stream's identity and from `--resource`."""
-        completed = self._completed.get(stream)
-        if completed is None:
-            known = {**stream.identity, **self._defaults}
-            gaps = [key for key in known if key not in self._stated]
-            added = [encode_pair(tags.RESOURCE_ATTRIBUTES, key, known[key]) for key in gaps]
-            completed = Resource(sized(tags.RESOURCE, self._attributes + b"".join(added)) + self._schema)
-            self._completed[stream] = completed
-        return completed
+# A record whose other fields are larger than this is no plain line, since each part of a split line would repeat them.
+_MAX_LINE_FIELDS_BYTES: Final = 1 << 16
 
 
 @final
@@ -92,8 +50,7 @@ class _Pair:
 class Received:
     """A LogRecord as its sender wrote it, with the fields that bear on converting its body."""
 
-    def __init__(self, group: RecordGroup, cursor: Cursor, start: i64, end: i64) -> None:
-        self.group: Final = group
+    def __init__(self, cursor: Cursor, start: i64, end: i64) -> None:
         self.buf: Final = cursor.buf
         self._cursor: Final = cursor
         self._start: Final = start
@@ -106,18 +63,55 @@ class Received:
         self.observed: i64 = 0
         self.severity: i64 = 0
         self.trace_id = b""
-        self.has_text_body = False
+        self.offset: i64 = 0  # Its text has this place among all that the relay has had of its file.
+        self._body_tag: i64 = 0
         self.is_clean = False  # Its body is UTF-8, and holds no secret's keyword.
-        self.body_start = start
-        self.body_end = start
+        # The body's text is `text[text_start:text_end]`. A map's text is JSON.
+        self.text = cursor.buf
+        self.text_start = start
+        self.text_end = start
         self.file = b""
+        self.has_file_name = False
+        self.pod = b""  # This is the encoded `kubernetes` attribute, in which Fluent Bit names the pod.
         self.iostream = b""
+        self.has_iostream = False  # The sender has stated the stream under OpenTelemetry's name for it.
         self.whole_line: Line | None = None  # This is the record's body, if that is one line without a wrapper.
         self.cleaned: bytes | None = None  # This replaces `whole_line` if masking or repairing its UTF-8 changed it.
         at = start
         while at < end:
             at = cursor.read(at, end)
             self._note(cursor, at)
+        self.is_map: Final = self._body_tag == tags.KVLIST_VALUE
+        self.has_string_body: Final = self._body_tag == tags.STRING_VALUE
+        is_read = bool(self.file or self.iostream)
+        self.has_text_body: Final = self.has_string_body or (
+            self._body_tag == tags.BYTES_VALUE and (is_read or is_utf8(self.buf, self.text_start, self.text_end))
+        )
+        if not self.has_text_body:
+            self.text_end = self.text_start
+        # The record is one line of a file, as a shipper has read it.
+        self.is_line = is_read and self.has_text_body and not self.trace_id and self._fits_a_line()
+
+    @staticmethod
+    def of(fields: bytes) -> "Received":
+        return Received(Cursor(padded(fields)), 0, len(fields))
+
+    def spell_out_map(self) -> None:
+        """Make a map's JSON the record's text."""
+        self.text = padded(body_as_json(self.fields()))
+        self.text_start = 0
+        self.text_end = text_end(self.text)
+
+    def _fits_a_line(self) -> bool:
+        if self.iostream and not (self.time and (self.iostream == b"stdout" or self.iostream == b"stderr")):
+            return False
+        if self.size - (self.text_end - self.text_start) > _MAX_LINE_FIELDS_BYTES:
+            return False
+        newline = find(self.buf, self.text_start, self.text_end, NEWLINE)
+        if newline < trim_line_ends(self.buf, self.text_start, self.text_end):
+            return False
+        self.text_end = newline
+        return True
 
     def fields(self) -> bytes:
         return self.buf[self._start : self._end]
@@ -127,7 +121,7 @@ class Received:
             return self.fields()
         out = BytesWriter()
         self._put_fields(out, ~_bit(tags.LOG_BODY))
-        return out.getvalue() + sized(tags.LOG_BODY, sized(tags.STRING_VALUE, text))
+        return out.getvalue() + sized(tags.LOG_BODY, sized(u8(self._body_tag), text))
 
     def take_precedence(self, record: Record) -> None:
         """Take out of `record` what the sender has set. An attribute with another value gets a numbered key."""
@@ -177,27 +171,31 @@ class Received:
         elif tag == tags.LOG_OBSERVED_TIME:
             self.observed = i64(min(cursor.fixed(), u64(LAST_TIME)))
         elif tag == tags.LOG_ATTRIBUTES:
-            pair = _Pair(cursor, cursor.start, end)
+            start = cursor.start
+            pair = _Pair(cursor, start, end)
             self._pairs.append(pair)
             if equals(self.buf, pair.key_start, pair.key_end, b"log.iostream"):
+                self.has_iostream = True
                 self.iostream = self.buf[pair.text_start : pair.text_end]
             elif equals(self.buf, pair.key_start, pair.key_end, b"stream"):
                 # Fluent Bit's parsers for container logs use this name for log.iostream.
                 stream = self.buf[pair.text_start : pair.text_end]
                 if stream in (b"stdout", b"stderr"):
                     self.iostream = stream
-            elif equals(self.buf, pair.key_start, pair.key_end, b"log.file.path") or (
-                not self.file and equals(self.buf, pair.key_start, pair.key_end, b"log.file.name")
-            ):
+            elif equals(self.buf, pair.key_start, pair.key_end, b"log.file.path"):
                 self.file = self.buf[pair.text_start : pair.text_end]
+            elif equals(self.buf, pair.key_start, pair.key_end, b"log.file.name"):
+                self.has_file_name = True
+                self.file = self.file or self.buf[pair.text_start : pair.text_end]
+            elif equals(self.buf, pair.key_start, pair.key_end, b"kubernetes"):
+                self.pod = self.buf[start:end]
         elif cursor.start == end:
             pass
         elif tag == tags.LOG_BODY:
             after = cursor.read(cursor.start, end)
-            self.has_text_body = cursor.tag == tags.STRING_VALUE
-            if self.has_text_body:
-                self.body_start = cursor.start
-                self.body_end = after
+            self._body_tag = cursor.tag
+            self.text_start = cursor.start
+            self.text_end = after
         elif tag == tags.LOG_TRACE_ID:
             if skip(self.buf, cursor.start, end, 0) < end:  # An id of zeros alone is no id.
                 self.trace_id = self.buf[cursor.start : end]
@@ -205,15 +203,18 @@ class Received:
             self._has_severity_text = True
 
 
-def read_groups(
-    cursor: Cursor, characters: str, context: ParserContext, counts: Counts, recent_block: i64
-) -> list[Received]:
+# The key is a file's path and its records' `kubernetes` attribute. Each is empty if the sender has not given it.
+Files = dict[tuple[bytes, bytes], list[Received]]
+
+
+def read_files(cursor: Cursor, context: ParserContext, counts: Counts, recent_block: i64) -> dict[GroupKey, Files]:
+    """Return a request's records by resource, scope and file. All but the text of their bodies is masked."""
     end = text_end(cursor.buf)
-    records: list[Received] = []
-    groups: dict[tuple[bytes, bytes, bytes], RecordGroup] = {}
+    groups: dict[GroupKey, Files] = {}
+    count = 0
     redactor = MessageRedactor(context.redactor, counts, takes_lines=False)
     redactor.recent_block = recent_block
-    places = context.redactor.keyword_offsets(cursor.buf, characters, end)
+    places = context.redactor.keyword_offsets(cursor.buf, searchable(cursor.buf), end)
     doubtful: i64 = -1
     for resource_start, resource_end in _members(cursor, 0, end, tags.RESOURCE_GROUPS):
         resource = redactor.masked(RESOURCE, _content(cursor, resource_start, resource_end, tags.RESOURCE))
@@ -223,27 +224,38 @@ def read_groups(
             # Some encoders write out an empty name and version.
             scope = _sized_if_any(tags.SCOPE, scope if scope.strip(b"\x0a\x12\x00") else b"")
             scope += _sized_if_any(tags.SCHEMA_URL, _content(cursor, scope_start, scope_end, tags.SCHEMA_URL))
-            group = groups.get((resource, schema, scope))
-            if group is None:
-                key = context.keys.unnamed
-                if scope:
-                    key = Key(b"")
-                    key.encoded_scope = scope
-                group = groups[resource, schema, scope] = RecordGroup(resource, schema, key, context.settings.resource)
+            files = groups.setdefault(GroupKey(_in_order(resource), schema, scope), {})
+            records: list[Received] = []
             for start, at in _members(cursor, scope_start, scope_end, tags.ITEMS):
-                _check_count(len(records))
-                received = Received(group, cursor, start, at)
+                _check_count(count)
+                count += 1
+                received = Received(cursor, start, at)
                 while doubtful < start:
                     doubtful = places.pop()
-                received.is_clean = doubtful >= at and is_utf8(cursor.buf, received.body_start, received.body_end)
                 is_suspect = doubtful < at or (recent_block >= 0 and ORIGINAL in received.fields())
+                if received.is_map and (fields := with_line_as_body(received.fields())) is not None:
+                    received = Received.of(fields)
+                    is_suspect = is_suspect or context.redactor.suspects(fields)
                 # A body of bytes or a map can name a secret in ways that the request's search misses.
-                if is_suspect or (not received.has_text_body and context.redactor.suspects(received.fields())):
-                    # A body that is text is left alone here, because it is masked later, as a line.
-                    fields = redactor.masked(RECORD, received.fields())
-                    received = Received(group, Cursor(padded(fields)), 0, len(fields))
+                if is_suspect or (not received.has_string_body and context.redactor.suspects(received.fields())):
+                    # A string body is left alone here, because it is masked later, as a line.
+                    received = Received.of(redactor.masked(RECORD, received.fields()))
+                elif received.has_string_body and not received.is_line:
+                    received.is_clean = is_utf8(received.text, received.text_start, received.text_end)
+                if received.is_map:
+                    received.spell_out_map()
+                if not records or records[-1].file != received.file or records[-1].pod != received.pod:
+                    records = files.setdefault((received.file, received.pod), [])
                 records.append(received)
-    return records
+    return groups
+
+
+def _in_order(resource: bytes) -> bytes:
+    """Sort a resource's attributes, because a sender that keeps them in a hash table changes their order."""
+    cursor = Cursor(padded(resource))
+    pairs = [resource[start:end] for start, end in _members(cursor, 0, len(resource), tags.RESOURCE_ATTRIBUTES)]
+    others = RequestReader(resource).without(0, len(resource), tags.RESOURCE_ATTRIBUTES)
+    return b"".join([sized(tags.RESOURCE_ATTRIBUTES, pair) for pair in sorted(pairs)]) + others
 
 
 def _bit(tag: i64) -> i64:

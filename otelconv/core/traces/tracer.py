@@ -52,7 +52,7 @@ class Tracer:
         self._roles: Final = roles
         self._subject: Final = subject
         self._matcher: Final = matcher
-        self._wants_spans: Final = settings.traces
+        self.wants_spans = settings.traces
         names = record.names
         self._names: Final = names
         self._subject_keys: Final = [names.namespace, names.object_name, names.object_kind]
@@ -78,7 +78,7 @@ class Tracer:
         if reconcile_id is not None:
             ids.set_trace_from_id(record, reconcile_id)
             record.span = ids.reconcile_span(record.trace_high, record.trace_low)
-            if self._wants_spans:
+            if self.wants_spans:
                 self._extend_reconcile(record, resource)
         elif roles.has(rules.SPAN_END):
             return self._trace_operation(record, resource)
@@ -100,7 +100,7 @@ class Tracer:
         if not start:
             return 0
         record.span = ids.request_span(record.trace_high, record.trace_low, start)
-        if not self._wants_spans:
+        if not self.wants_spans:
             return 0
         is_selected = self._is_selected(record)
         if is_selected or self._matcher.dropped_by:
@@ -129,7 +129,7 @@ class Tracer:
         if not record.trace_high | record.trace_low:
             ids.set_trace_from_hash(record, first_line)
         record.span = ids.span_from_hash(first_line)
-        if not self._wants_spans or not self._is_selected(record):
+        if not self.wants_spans or not self._is_selected(record):
             return 0
         is_request = self._roles.has(rules.URL)
         is_joined = is_request or self._roles.has(rules.AUDIT_ID)
@@ -194,7 +194,7 @@ class Tracer:
         body = record.body
         ids.set_trace_from_hash(record, b"%d %d %s" % (start, end, self._identifying_text(record)))
         record.span = ids.reconcile_span(record.trace_high, record.trace_low)
-        if not self._wants_spans or not self._is_selected(record):
+        if not self.wants_spans or not self._is_selected(record):
             return 0
         spans = self._output.spans
         name = self._roles.text(rules.SPAN_NAME) or body
