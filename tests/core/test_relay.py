@@ -304,7 +304,9 @@ def test_base64_is_left_alone_unless_a_key_was_named_shortly_before():
     relay = Relay(reading().settings())
 
     def passes(*lines, minutes):
-        (request,) = relay.convert(request_of(*map(sent, lines)), FILE_TIME + minutes * 60 * 10**9, lines[-1]).requests
+        (request,) = relay.convert(
+            request_of(*map(sent, lines)), FILE_TIME + minutes * 60 * 10**9, f"{lines} {minutes}"
+        ).requests
         return lines[-1].encode() in request.body
 
     assert passes(KEY_LINES[0][:40], minutes=0)
