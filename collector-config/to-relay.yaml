@@ -48,7 +48,7 @@ exporters:
       block_on_overflow: true
       sizer: bytes
       queue_size: 1073741824
-      num_consumers: 1 # The relay joins an entry across requests only if they come one at a time.
+      num_consumers: 1 # The relay joins an entry across requests only if they come in order.
       # The start of an entry that a request cuts is stored twice, and larger requests cut fewer.
       batch:
         flush_timeout: 200ms

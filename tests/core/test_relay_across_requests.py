@@ -63,8 +63,18 @@ def test_nothing_is_joined_without_evidence_that_it_follows(relay):
 def test_a_sender_with_several_requests_in_flight_gets_no_joins_for_a_minute(relay):
     give(relay, lines(KLOG + "a"), delivered=None)
     assert give(relay, lines("b", KLOG + "c")) == ["b", "c"]
-    assert give(relay, lines("d", KLOG + "e"), now=FILE_TIME + 61 * SECOND) == ["d", "e"]
-    assert give(relay, lines("f"), now=FILE_TIME + 62 * SECOND) == ["+e\nf"]
+    assert give(relay, lines("d", KLOG + "e"), now=FILE_TIME + 59 * SECOND) == ["d", "e"]
+    assert give(relay, lines("f"), now=FILE_TIME + 61 * SECOND) == ["+e\nf"]
+
+
+def test_offsets_show_whether_a_request_follows_even_among_several_in_flight(relay):
+    def line(text, offset):
+        attributes = {"log.file.path": POD_PATH, "log.iostream": "stderr", "log.file.record_offset": offset}
+        return request_of(sent(text, attributes, time_unix_nano=WRITTEN))
+
+    give(relay, line(KLOG + "a", 500), delivered=None)
+    assert give(relay, line("b", 500 + len(KLOG) + 42)) == ["+a\nb"]
+    assert give(relay, line("after a gap", 900)) == ["after a gap"]
 
 
 def test_records_of_no_named_file_go_on_only_with_a_stack(relay):

@@ -10,10 +10,11 @@ from tests.support import ROOT
 
 
 def test_the_relay_behind_a_collector_gives_what_send_gives(tmp_path):
-    lay_out(OWN_LOGS, tmp_path)
+    # A Collector reads 100 lines at a time, so with small requests it cuts the entries of a longer log.
+    (long_log := tmp_path / "stacks.log").write_text((ROOT / "tests/writers/output/panic.log").read_text() * 30)
+    lay_out([*OWN_LOGS, long_log], tmp_path)
     expected_records, expected_spans = by_send(tmp_path / "pods", "--resource=k8s.node.name=node-1")
-    # Small requests make the Collector cut entries and reconciles.
-    config = (ROOT / "collector-config/to-relay.yaml").read_text().replace("2097152", "4000").replace("8388608", "8000")
+    config = (ROOT / "collector-config/to-relay.yaml").read_text().replace("min_size: 2097152", "min_size: 1")
 
     def compare():
         records, repeats = without_cut_starts(delivered(backend)[0], expected_records)

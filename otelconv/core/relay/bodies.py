@@ -1,8 +1,8 @@
 """Converts the relay's requests, and remembers each file from one request to the next.
 
-A request goes on with the entries that the one before has left open only if it evidently follows that one: the earlier
-has been delivered, and the sender read the lines one after the other. A sender with several requests in flight can
-have them overtake each other, so its files get no such joins for a while.
+A request goes on with the entries that the one before has left open only if it evidently follows that one. The lines'
+offsets show that, if the sender states them. Otherwise the times must fit, and the file's requests must lately have
+come one at a time, since requests that are in flight together can overtake each other.
 """
 
 from collections.abc import Callable
@@ -33,8 +33,11 @@ _MAX_MEMORY_BYTES: Final = 32 << 20
 # An open entry's spans wait this long for further lines.
 _SPAN_WAIT: Final = 5 * SECOND
 _UNORDERED_TIME: Final = MINUTE
-# Without a recent private key, the middle of one is looked for in this many of a file's first records.
-_FIRST_RECORDS: Final = 8
+# A container runtime cuts a line into pieces of this size, and puts at most so many bytes around each.
+_PIECE_BYTES: Final = 16 << 10
+_MAX_WRAPPER_BYTES: Final = 80
+# This many records at each end of a request are searched for the first or last line of each stream.
+_EDGE_RECORDS: Final = 8
 _KEY_OPENING: Final = b"-----BEGIN PRIVATE KEY-----"
 _UNKNOWN_SERVICE: Final = "unknown_service"
 
@@ -59,8 +62,28 @@ class _Memory:
         self.arrived: Final = now
         self.is_delivered = False
         self.earlier = earlier  # This is put back if the request fails.
-        self.read_at: dict[bytes, int] = {}  # These are the times of the last lines of stdout and of stderr.
         self.unordered_until: i64 = 0
+        self._read_at: dict[bytes, int] = {}  # These are the times of the last lines of stdout and of stderr.
+        self._last_offset: i64 = -1
+        self._last_bytes: i64 = 0
+
+    def note_end(self, records: list[Received], now: i64) -> None:
+        self._read_at = {each.iostream: _read_at(each, now) for each in records[-_EDGE_RECORDS:]}
+        self._last_offset = records[-1].file_offset()
+        self._last_bytes = records[-1].text_end - records[-1].text_start
+
+    def overlaps(self, first: Received, now: i64) -> bool:
+        """Tell whether a request that starts with this record has come too early, or too late."""
+        return not self.is_delivered or _read_at(first, now) < self._read_at.get(first.iostream, 0)
+
+    def is_followed_by(self, first: Received, now: i64) -> bool:
+        # After a rotation the offsets start again, and show nothing.
+        if self._last_offset >= 0 and (offset := first.file_offset()) > 0:
+            gap = offset - self._last_offset - self._last_bytes
+            return gap > 0 and gap <= _MAX_WRAPPER_BYTES * (1 + self._last_bytes // _PIECE_BYTES)
+        if now < self.unordered_until or self.overlaps(first, now):
+            return False
+        return _read_at(first, now) - max(self._read_at.values()) <= MAX_READING_GAP
 
 
 @final
@@ -182,26 +205,25 @@ class Relay:
     ) -> None:
         earlier = self._files.get(key)
         read_at = _read_at(records[0], now)
-        is_unordered = is_adjacent = False
-        if earlier is not None:
-            is_unordered = not earlier.is_delivered or read_at < earlier.read_at.get(records[0].iostream, 0)
-            is_adjacent = not is_unordered and read_at - max(earlier.read_at.values()) <= MAX_READING_GAP
+        is_adjacent = earlier is not None and earlier.is_followed_by(records[0], now)
+        unordered_until = i64(0) if earlier is None else earlier.unordered_until
+        if earlier is not None and earlier.overlaps(records[0], now):
+            unordered_until = now + _UNORDERED_TIME
         state = self._first_state(key, group, records, read_at) if earlier is None else earlier.state
         file = RelayedFile(self._driver, group, state, counts)
         is_named = bool(key.path) or "k8s.pod.name" in state.snapshot["identity"]
         if not is_adjacent or not (is_named or _starts_inside_entry(records)):
             file.close_entries()
-        unordered_until = now + _UNORDERED_TIME if is_unordered else earlier.unordered_until if earlier else i64(0)
         if self._recent_block >= 0:
             file.presume_key(records, self._recent_block, True)
-        elif self._key_block >= 0 and (not is_adjacent or now < unordered_until):
-            file.presume_key(records[:_FIRST_RECORDS], self._key_block, False)
+        elif self._key_block >= 0 and not is_adjacent:
+            file.presume_key(records[:_EDGE_RECORDS], self._key_block, False)
         file.take(records)
         # `expire` brings the memory back to its limit, and until then it may grow to twice that.
         has_room = self._size + out.memory_bytes < 2 * _MAX_MEMORY_BYTES
-        memory = _Memory(key, file.finish(has_room and now >= unordered_until), now, earlier)
+        memory = _Memory(key, file.finish(has_room), now, earlier)
         memory.unordered_until = unordered_until
-        memory.read_at = {each.iostream: _read_at(each, now) for each in records[-_FIRST_RECORDS:]}
+        memory.note_end(records, now)
         if has_room or earlier is not None:
             out.memories.append(memory)
             out.memory_bytes += memory.size

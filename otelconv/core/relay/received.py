@@ -18,6 +18,7 @@ from otelconv.core.wire.protobuf import Cursor, put, sized
 from otelconv.core.wire.reader import RequestReader
 from otelconv.core.wire.redaction import ORIGINAL, MessageRedactor
 from otelconv.core.wire.schema import RECORD, RESOURCE, SCOPE
+from otelconv.core.wire.to_python import attributes_of
 
 # A request's records are limited because each takes some 400 bytes here, however small it is on the wire.
 _MAX_RECORDS: Final = 200_000
@@ -95,6 +96,11 @@ class Received:
     @staticmethod
     def of(fields: bytes) -> "Received":
         return Received(Cursor(padded(fields)), 0, len(fields))
+
+    def file_offset(self) -> i64:
+        """Return where the sender says that the line starts in its file, or -1."""
+        offset = attributes_of(self.fields()).get("log.file.record_offset")
+        return offset if isinstance(offset, int) and 0 <= offset < 1 << 62 else -1
 
     def spell_out_map(self) -> None:
         """Make a map's JSON the record's text."""
