@@ -12,7 +12,7 @@ from otelconv.core.traces.facts import Facts
 from otelconv.correlation.store import TEMPORARY, FactStore, StoredBatch
 
 RETRY_SECONDS: Final = 5.0
-_INDEX_CACHE_KIB: Final = 2048
+_INDEX_CACHE_KIB: Final = 1024
 
 
 class FollowerFactStore(FactStore):

@@ -1,15 +1,18 @@
 """The folder that `--state` names, which holds a lock, the checkpoint log, refused batches and waiting facts."""
 
 import fcntl
+import json
 import math
 import os
 import threading
 import time
-import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final, Self
+
+from isal import isal_zlib
 
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.options import ParseOptions
@@ -20,6 +23,16 @@ from otelconv.state.run_settings import NO_FILTERS, Filters, RunSettings
 
 RETRY_SECONDS: Final = 1.0
 _FILE: Final = "file "
+_PACKED_RECONCILES: Final = "packed reconciles"
+
+
+def _packed(reconciles: Snapshot) -> str:
+    """Compress the open reconciles, of which a busy follower saves a megabyte several times a second."""
+    return b64encode(isal_zlib.compress(json.dumps(reconciles).encode(), 1)).decode()
+
+
+def _unpacked(text: str) -> Any:
+    return json.loads(isal_zlib.decompress(b64decode(text)))
 
 
 class StateFolder:
@@ -71,7 +84,7 @@ class StateFolder:
             endpoint + " with --no-logs" * (not logs) + " with --no-traces" * (not traces),
             notify,
             filters=Filters(*(getattr(options, name) for name in Filters._fields)),
-            mappings=zlib.crc32(b"\0".join(file.content for file in options.own_mappings)),
+            mappings=isal_zlib.crc32(b"\0".join(file.content for file in options.own_mappings)),
             resume_anyway=resume_anyway,
         )
 
@@ -105,8 +118,9 @@ class StateFolder:
         changes: dict[str, object] = {f"{_FILE}{key}": each and each.to_json() for key, each in positions.items()}
         if positions:  # A run that gets nowhere has left nothing out.
             changes |= self._settings._asdict()
+        changes |= {"reconciles": None, _PACKED_RECONCILES: None if reconciles is None else _packed(reconciles)}
         with self._saving:
-            self._log.update({**changes, "reconciles": reconciles})
+            self._log.update(changes)
             if self._lock is not None and time.monotonic() >= self._failed_at + RETRY_SECONDS:
                 self._write()
 
@@ -147,7 +161,8 @@ class StateFolder:
             if not values:
                 self.created_ns = 0  # The time is unknown, and with 0 no file counts as older than the state.
         self.created_ns = values.get("created_ns", self.created_ns)
-        self.reconciles = values.get("reconciles")
+        packed = values.get(_PACKED_RECONCILES)
+        self.reconciles = values.get("reconciles", packed and _unpacked(packed))  # The first release did not pack them.
         self._log.update({"created_ns": self.created_ns})
         self._write()
 
