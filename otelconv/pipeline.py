@@ -9,6 +9,7 @@ from otelconv.batch import Batch, Encoding, Exporter, Signal
 from otelconv.core.catalogue import Catalogue
 from otelconv.core.converter import Converter
 from otelconv.core.driver import Driver
+from otelconv.core.limits import MAX_OLDER_RECONCILES
 from otelconv.core.probe import SAMPLE_BYTES, ProbeResult
 from otelconv.core.redaction.checkpoints import REREAD_FROM, restore_text
 from otelconv.core.wire.requests import EncodedRequest
@@ -72,13 +73,14 @@ class Pipeline:
         reconciles: dict[str, Any] | None = None,
         store: FactStore | str = TEMPORARY,
         clock: Callable[[], float] = time.monotonic,
+        remembered_reconciles: int = MAX_OLDER_RECONCILES,
     ) -> None:
         """`reconciles` were open at a checkpoint, and `store` names the database in which facts wait."""
         self._parse_options = parse_options
         self._exporter = exporter
         self._driver = driver_for(parse_options, exporter)
         self.counts = self._driver.counts
-        self.correlator = Correlator(self._driver, store, reconciles, clock)
+        self.correlator = Correlator(self._driver, store, reconciles, clock, remembered_reconciles)
 
     def survey(self, source: Source, part: Part, head: bytes) -> ProbeResult:
         """`head` is up to the first MiB of the part in which the source starts."""

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from otelconv.core.driver import Driver
+from otelconv.core.limits import MAX_OLDER_RECONCILES
 from otelconv.core.traces import facts
 from otelconv.core.traces.facts import Facts
 from otelconv.core.traces.reconciles import Reconciles
@@ -43,13 +44,14 @@ class Correlator:
         store: FactStore | str = TEMPORARY,
         reconciles: dict[str, Any] | None = None,
         clock: Callable[[], float] = time.monotonic,
+        remembered_reconciles: int = MAX_OLDER_RECONCILES,
     ) -> None:
         self._driver = driver
         self._clock = clock
         writer = driver.context.output.facts
         # Under --where no link is inferred, so nothing needs the reconciles that it leaves out.
         dropped = None if driver.context.settings.filter.conditions else writer.dropped_reconciles
-        self._reconciles = Reconciles(writer.reconciles, dropped)
+        self._reconciles = Reconciles(writer.reconciles, dropped, remembered_reconciles)
         self._joins: Joins | None = None
         self._next_tick = 0.0
         self.saved_reconciles = 0  # This many were open at the last checkpoint.

@@ -35,6 +35,7 @@ SCAN_SECONDS_PER_FOLDER: Final = 0.001
 MAX_SCAN_SECONDS: Final = 5.0
 PRUNE_SECONDS: Final = 60.0
 SAVED_RECONCILES: Final = 2000  # Each checkpoint holds all that are open, so past this many they close sooner.
+REMEMBERED_RECONCILES: Final = 1 << 15  # These take 1 MiB, where a batch run spends up to 16.
 ROUND_BYTES: Final = 512 << 10
 MIN_TURN_BYTES: Final = 16 << 10
 
@@ -58,7 +59,8 @@ class Follower:
     ) -> None:
         positions = state.positions if state else {}
         self._facts = FollowerFactStore(state.facts_path if state else TEMPORARY, notify, clock)
-        self.pipeline = Pipeline(parse_options, rounds, state.reconciles if state else None, self._facts, clock)
+        reconciles = state.reconciles if state else None
+        self.pipeline = Pipeline(parse_options, rounds, reconciles, self._facts, clock, REMEMBERED_RECONCILES)
         self._unsaved: dict[int, Position | None] = {}  # These positions wait until their facts are written.
         self.next_tick = self._next_poll = self._next_scan = self._next_prune = -math.inf
         self._rounds = rounds

@@ -47,7 +47,9 @@ class _OpenReconcile:
 class Reconciles:
     """Holds the open reconciles of a run. Fragments must be merged in input order."""
 
-    def __init__(self, spans: SpanWriter, unselected: SpanWriter | None) -> None:
+    def __init__(
+        self, spans: SpanWriter, unselected: SpanWriter | None, remembered: i64 = MAX_OLDER_RECONCILES
+    ) -> None:
         """`unselected` takes the spans of reconciles that have lost all their records, if they are wanted."""
         self.written: i64 = 0
         self._spans: Final = spans
@@ -56,7 +58,7 @@ class Reconciles:
         self._open: Final[dict[bytes, _OpenReconcile]] = {}
         # This is a ring, indexed by number: a new reconcile closes the one whose place it takes.
         self._ring: Final[list[_OpenReconcile | None]] = []
-        self._seen: Final = SeenHashes(MAX_OLDER_RECONCILES)
+        self._seen: Final = SeenHashes(remembered)
         self._last_closed: Final[deque[bytes]] = deque(maxlen=_MAX_STORED_CLOSED)
 
     def merge(self, fragments: bytes, now: i64) -> None:
