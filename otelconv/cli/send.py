@@ -167,6 +167,10 @@ def _follow(job: Job, destination: Destination, folder: StateFolder | None, heal
         os.environ.setdefault("SQLITE_TMPDIR", str(folder.path))
     from otelconv.follow.run import follow
 
+    if folder and any(folder.refused_path.glob("*")):
+        own_log.notify(
+            f"an earlier run has kept refused batches. To try them again: otelconv send {folder.refused_path}"
+        )
     keep_refused = folder.keep_refused if folder else None
     with (
         OtlpExporter(destination, notify=own_log.notify, keep_refused=keep_refused, **options) as exporter,

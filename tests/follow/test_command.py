@@ -71,9 +71,14 @@ def test_a_refused_batch_is_replayed_and_the_complaint_is_not_read_as_a_log(logs
         process.terminate()
     assert "400" in (logs / "own.log").read_text()
     assert receiver.bodies() == []
+    append(logs / "app.log", entry("accepted"))
+    with sending(f"--state={logs}/state", "--follow") as process:
+        receiver.wait_until(receiver.bodies)
+        process.terminate()
+    assert f"otelconv send {logs}/state/refused" in (logs / "own.log").read_text()
     with sending(path=logs / "state" / "refused"):
         pass
-    assert receiver.bodies() == ["refused at first"]
+    assert receiver.bodies() == ["accepted", "refused at first"]
 
 
 def test_what_was_not_acknowledged_at_a_kill_is_sent_by_the_next_run(logs, receiver, sending):
