@@ -94,6 +94,7 @@ class PartsExporter(SynchronousExporter):
     def __enter__(self) -> Self:
         with self._output.explained():
             self._output.folder.create()
+            self._output.folder.names()  # A store that refuses this would otherwise fail the run at its very end.
         return self
 
     def __exit__(self, error_type: object = None, *_: object) -> None:

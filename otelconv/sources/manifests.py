@@ -31,7 +31,7 @@ def by_manifests(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
     for folder, parts in folders.items():
         shown = parts[0].found.path.removesuffix(_name_of(parts[0]))
         try:
-            listed = listed_names(_read(f"{folder}/{MANIFEST_NAME}"))
+            listed = listed_names(_read_manifest(folder, parts[0]))
         except (OSError, ValueError) as error:
             reason = _UNFINISHED if isinstance(error, FileNotFoundError) else cause_of(error)
             skipped.append(Skipped(shown + MANIFEST_NAME, reason, failed=True))
@@ -49,10 +49,10 @@ def _name_of(log: Log) -> str:
     return log.found.location.rpartition("/")[2]
 
 
-def _read(location: str) -> bytes:
-    if is_url(location):
+def _read_manifest(folder: str, part: Log) -> bytes:
+    if is_url(folder):
         from otelconv.sources import remote
 
-        return remote.read_whole(location)
-    with open(location, "rb") as file:
+        return remote.read_beside(part.found.stored, MANIFEST_NAME)
+    with open(f"{folder}/{MANIFEST_NAME}", "rb") as file:
         return file.read()
