@@ -1,11 +1,15 @@
 """Entries, secrets and zones that go on from one of the relay's requests to the next."""
 
+import random
+from itertools import pairwise
+
 import pytest
 
 from otelconv.core.relay.bodies import Relay
 from otelconv.formats.plain import read_records, read_spans
 from otelconv.relay.forwarder import identity_from_path
 from tests.core.rig import FILE_TIME, KLOG, at, reading
+from tests.core.samples import KLOG_ENTRIES, STRUCTURED_ENTRIES, WRAPPERS, wrapped
 from tests.core.senders import request_of, sent
 from tests.core.test_relay import KEY, KEY_LINES, POD_PATH, relayed
 from tests.relay.harness import OWN_BLOCK
@@ -135,3 +139,27 @@ def test_the_middle_of_a_key_is_masked_by_a_relay_that_never_sees_its_ends(relay
 def test_a_certificate_that_is_cut_stays(relay):
     give(relay, lines("-----BEGIN CERTIFICATE-----"))
     assert give(relay, lines(*KEY_LINES)) == KEY_LINES
+
+
+def test_a_line_that_may_open_the_objects_of_a_dump_goes_out_once(relay):
+    def plain(text):
+        return request_of(sent(text, {"log.file.path": "/dump.txt"}))
+
+    give(relay, plain("==== END logs for container a of pod b/c ===="))
+    assert give(relay, plain("{")) == ["{"]
+    assert give(relay, plain(KLOG + "m"), now=FILE_TIME + 9 * SECOND) == ["m"]
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_wherever_a_file_is_cut_each_entry_arrives_whole_and_each_span_once(wrapper):
+    choices = random.Random(wrapper)
+    text = wrapped(wrapper, "\n".join(choices.sample(KLOG_ENTRIES + STRUCTURED_ENTRIES, 12)))
+    records = [sent(line, {"log.file.path": "/var/log/a.log"}) for line in text.split("\n")]
+    cuts = [0, *sorted(choices.sample(range(1, len(records)), len(records) // 2)), len(records)]
+    named = {"service.name": "a"}
+    whole = relayed(request_of(*records, resource=named))
+    cut = relayed([request_of(*records[start:end], resource=named) for start, end in pairwise(cuts)])
+    for record in cut.records:
+        record.attributes.pop("otelconv.repeated", None)
+    assert [record for record in whole.records if record not in cut.records] == []
+    assert sorted(cut.spans, key=repr) == sorted(whole.spans, key=repr)

@@ -171,7 +171,10 @@ class RelayedFile:
     def _state(self) -> FileState:
         state = FileState(self._converter.snapshot())
         held = state.snapshot["lines"] + [each["begun"] for each in state.snapshot["streams"] if each["begun"]]
-        origins = [self._emitter.origin(offset) for offset in sorted([line["offset"] for line in held])]
+        offsets = [line["offset"] for line in held] + (
+            [self._converter.offset - 1] if state.snapshot["opening"] else []
+        )
+        origins = [self._emitter.origin(offset) for offset in sorted(offsets)]
         state.open_records = list({each.offset: each.fields() for each in origins}.items())
         text_bytes: i64 = sum([len(line["text"]) for line in held])
         state.size += text_bytes + len(held) * _HELD_LINE_BYTES + sum([len(each[1]) for each in state.open_records])
