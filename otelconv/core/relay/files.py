@@ -112,6 +112,8 @@ class RelayedFile:
 
     def close_entries(self) -> None:
         """End the entries that are open, so that no further line continues them."""
+        # The entries go first, because the start of a line may be too short to show that it opens another.
+        self._converter.flush(NEVER)
         self._converter.finish()
 
     def presume_key(self, records: list[Received], block: i64, is_likely: bool) -> None:
