@@ -96,7 +96,7 @@ def describe(report: Report, verbose: bool, wrote_spans: bool = True) -> Iterato
     if report.shift_ns:
         shift = f"{'forward' if report.shift_ns > 0 else 'back'} by {rough_duration(report.shift_ns / 1e9)}"
         yield f"  Shifted {shift}, to end at {moment((counts.newest_printed or counts.newest) + report.shift_ns)}."
-    assumed = [source for source in report.sources if source.counts.year_assumed and source.year_basis]
+    assumed = (source for source in report.sources if source.counts.year_assumed and source.year_basis)
     years = Counter((source.counts.first_assumed_year, source.year_basis) for source in assumed)
     for (year, basis), sources in years.most_common(_MAX_NAMED):
         yield f"  Year: {year} assumed for {quantity(sources, 'source')}, {_YEAR_BASES[basis]}."

@@ -57,7 +57,7 @@ class Follower:
         round_bytes: int = ROUND_BYTES,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        positions = state.positions if state else {}
+        positions = dict(state.positions) if state else {}
         self._facts = FollowerFactStore(state.facts_path if state else TEMPORARY, notify, clock)
         reconciles = state.reconciles if state else None
         self.pipeline = Pipeline(parse_options, rounds, reconciles, self._facts, clock, REMEMBERED_RECONCILES)

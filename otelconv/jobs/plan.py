@@ -24,6 +24,8 @@ BUFFER_BYTES = WARM_UP_BYTES + TASK_BYTES
 # A pipe's text is passed on this often, and an entry that it has not continued for as long is taken as whole.
 LIVE_SECONDS = 0.3
 _COMPRESSION_RATIO = 10
+# Each segment has a state and counts of its own, which for tiny files take more memory than the text.
+_MAX_SEGMENTS = 256
 
 
 class SourceCursor(NamedTuple):
@@ -75,7 +77,7 @@ class Planner:
             if self._stop.is_set():
                 break
             # A pipe may block, so the text that has been read is handed over first.
-            if self._planned and cursor.is_pipe:
+            if self._planned and (cursor.is_pipe or len(self._planned.task.segments) >= _MAX_SEGMENTS):
                 yield self._take()
             yield from self._read_source(cursor)
         if self._planned:

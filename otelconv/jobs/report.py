@@ -1,5 +1,6 @@
 """The counts and failures of a run, from which its progress bar and summary are made."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from otelconv.core.counts import Counts
@@ -26,7 +27,7 @@ class Report:
     """What a run has read so far. It is kept current, so it is also right after a failure."""
 
     counts: Counts = field(default_factory=Counts)
-    sources: list[SourceReport] = field(default_factory=list)
+    sources: Sequence[SourceReport] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # Each names a file that was not fully read, and why.
     replayed_records: int = 0  # These come from converted files, and are in `counts` too.

@@ -21,9 +21,10 @@ from otelconv.jobs.report import Report, SourceReport
 from otelconv.jobs.scheduler import Executor, LocalExecutor, OrderedScheduler
 from otelconv.jobs.tasks import ENDED_AT, Result, SegmentProgress, State, TaskDone, WorkerConfig
 from otelconv.options import ParseOptions
+from otelconv.packed import PackedList
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.discover import Inventory, discover
-from otelconv.sources.model import Source
+from otelconv.sources.model import Source, source_list
 from otelconv.sources.patterns import is_url
 
 if TYPE_CHECKING:
@@ -96,7 +97,8 @@ class BatchRun:
         report.bytes_in_all = inventory.progress()[1]
         report.skipped = inventory.skipped
         report.failures += (f"{item.path}: {item.reason}" for item in inventory.skipped if item.failed)
-        report.sources = [SourceReport(source.parts[-1].path, len(source.parts)) for source in inventory.sources]
+        reports = (SourceReport(source.parts[-1].path, len(source.parts)) for source in inventory.sources)
+        report.sources = PackedList(reports, mutable=True)
 
     def steps(self) -> Generator[None, None, None]:
         """Yield after each result. When this ends, all that was counted is acknowledged."""
@@ -104,7 +106,7 @@ class BatchRun:
             yield from self._steps()
 
     def _steps(self) -> Generator[None, None, None]:
-        cursors = list(self._cursors())
+        cursors = source_list(self._cursors())
         # A pipe's records have to go out as they arrive.
         direct = None if self.direct and any(cursor.is_pipe for cursor in cursors) else self.direct
         with self._executor(cursors) as executor:

@@ -79,9 +79,13 @@ class OrderedScheduler:
     def results(self, cursors: Iterable[SourceCursor], executor: Executor) -> Iterator[Result]:
         in_flight: deque[Iterator[Result]] = deque()
         has_pipe = False
-        for whole, group in groupby(cursors, executor.takes_whole):
-            consecutive = list(group)
-            has_pipe = has_pipe or any(cursor.is_pipe for cursor in consecutive)
+
+        def note_pipe(cursor: SourceCursor) -> SourceCursor:
+            nonlocal has_pipe
+            has_pipe = has_pipe or cursor.is_pipe
+            return cursor
+
+        for whole, consecutive in groupby(map(note_pipe, cursors), executor.takes_whole):
             planner = Planner(self._pipeline, executor.new_buffer, self._stop, self._report.failures, self._task_bytes)
             for item in self._groups(consecutive) if whole else planner.tasks(consecutive):
                 if isinstance(item, TaskWithData):

@@ -20,7 +20,6 @@ from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.pipes import LatePipe, Piped, is_piped_objects, live_head
 from otelconv.sources.policy import LogPolicy, regular_files
-from otelconv.sources.rotation import rotation_of
 from otelconv.sources.storage import Spool
 from otelconv.sources.streams import STEP_BYTES, ByteStream, ReadError
 from otelconv.sources.triage import CONVERTED, CREDENTIAL, MANIFEST, OTHER, SAMPLE_BYTES
@@ -60,16 +59,16 @@ def _is_dump_with_objects(head: bytes) -> bool:
 
 
 class FileClassifier:
-    """Sorts the files that are passed to `add` into `logs` and `skipped`. Each file is kept at most once."""
+    """Sorts the files that are passed to `add` into logs and `skipped`. Each file is kept at most once."""
 
     def __init__(
         self, policy: LogPolicy, find_dates: FindDates, outputs: Collection[PathLike[str]], cleanup: ExitStack
     ) -> None:
-        self.logs: list[Log] = []
+        self._logs: list[Log] = []
         self.skipped: list[Skipped] = []
         self.spool = cleanup.enter_context(closing(Spool()))
         self.objects = RunObjects(policy.count_entries)
-        self._policy = policy
+        self.policy = policy
         self._find_dates = find_dates
         self._outputs = regular_files(outputs)
         self._cleanup = cleanup
@@ -84,14 +83,14 @@ class FileClassifier:
     def add(self, found: Found | Skipped, depth: int = 0) -> None:
         """Classify one file. `depth` is the number of archives around it."""
         if isinstance(found, Skipped):
-            if found.failed and self._policy.is_excluded(found.path):
+            if found.failed and self.policy.is_excluded(found.path):
                 found = Skipped(found.path, EXCLUDED)
             self.skipped.append(found)
         elif found.named and found.identity in self._outputs:
             raise _overwrites_input(found)
-        elif found.identity in self._policy.own_streams:
+        elif found.identity in self.policy.own_streams:
             self.skipped.append(found.skipped("this run's own output"))
-        elif self._policy.is_excluded(found.path):
+        elif self.policy.is_excluded(found.path):
             self.skipped.append(Skipped(found.path, EXCLUDED))
         elif found.identity in self._kept and not found.member:
             self._add_again(found, self._kept[found.identity])
@@ -102,6 +101,16 @@ class FileClassifier:
                 is_wanted = not triage.is_named_as_credential(found.location)
                 self.skipped.append(found.skipped(error.cause if is_wanted else CREDENTIAL, failed=is_wanted))
 
+    def end_path(self) -> list[Log]:
+        """Return the logs that the files of one PATH have given."""
+        logs, self._logs = self._logs, []
+        self.objects.pods.end_path(logs)
+        return logs
+
+    def end_paths(self) -> None:
+        """Forget which files have been seen, which frees memory."""
+        self._kept.clear()
+
     def _add_again(self, found: Found, log: Log) -> None:
         """Of two paths to one file, keep the one that tells more about its writer, else the one that is no link."""
         if found.location == log.found.location:
@@ -111,7 +120,7 @@ class FileClassifier:
         is_better = len(again.writer.resource), not found.link_target
         if is_better > (len(log.writer.resource), not log.found.link_target):
             found, log.found = log.found, replace(found, stored=log.found.stored)
-            log.writer, log.folder, log.rotation = again.writer, again.folder, again.rotation
+            log.writer, log.place = again.writer, again.place
         self.skipped.append(Skipped(found.path, COPY))
 
     def _open(self, found: Found, depth: int) -> None:
@@ -127,8 +136,8 @@ class FileClassifier:
 
     def _open_pipe(self, found: Found, pipe: ByteStream) -> None:
         self._cleanup.enter_context(pipe)
-        judge = partial(self._policy.why_not_log, found.location, None)
-        split = self._policy.exports.split_pipe
+        judge = partial(self.policy.why_not_log, found.location, None)
+        split = self.policy.exports.split_pipe
         is_first = not self._pipes
         self._pipes.add(found.identity)
         # One writer may feed several pipes in turn, and not start on this one until an earlier one has been read.
@@ -160,14 +169,14 @@ class FileClassifier:
             raise UsageError(f"{found.path} is not an archive, so it holds no {found.member}")
         if found.modified_ns is not None and self._add_export(found, text, head):
             return
-        ends_lines_with_cr = triage.ends_lines_with_cr(head, self._policy.count_entries)
+        ends_lines_with_cr = triage.ends_lines_with_cr(head, self.policy.count_entries)
         if ends_lines_with_cr:
             head = head.replace(b"\r", b"\n")
-        wanted = found.named or self._policy.is_included(found.path)
-        verdict = self._policy.why_not_log(found.location, found.link_target, head, isinstance(text, JsonSplitter))
+        wanted = found.named or self.policy.is_included(found.path)
+        verdict = self.policy.why_not_log(found.location, found.link_target, head, isinstance(text, JsonSplitter))
         is_stored = not isinstance(found.stored, Piped)
         deep_scan = is_stored and triage.deep_scan_for(verdict, found.location, head, wanted=wanted)
-        is_read = self._policy.is_read(verdict, wanted=wanted, growing=False)
+        is_read = self.policy.is_read(verdict, wanted=wanted, growing=False)
         if isinstance(found.stored, contents.UnseekableMember) and (is_read or deep_scan):
             found.stored, plain = self.spool.keep(text), True
             text = found.stored.open(found.path)  # The spool closes the descriptor.
@@ -185,7 +194,7 @@ class FileClassifier:
         elif is_read:
             self._keep(found, head, plain=plain, converted=verdict == CONVERTED)
             if verdict != CONVERTED and found.modified_ns is not None:
-                self._note_dates(self.logs[-1], text, head)
+                self._note_dates(self._logs[-1], text, head)
             if is_stored and verdict is None and _is_dump_with_objects(head):
                 with text_of(found.stored, found.path) as objects:
                     self._read_objects(found, objects, head, None, wanted=wanted)
@@ -202,7 +211,7 @@ class FileClassifier:
         while reader.lines.peek():
             if (other := reader.read_line()) and verdict in (MANIFEST, OTHER):
                 self.spool.append(other)
-                has_entries = has_entries or self._policy.count_entries(other)[0] > 0
+                has_entries = has_entries or self.policy.count_entries(other)[0] > 0
         if has_entries:
             self._keep(replace(found, stored=self.spool.since(start)), b"", plain=True)
         records = reader.records
@@ -225,25 +234,25 @@ class FileClassifier:
         self.spool.append(reader.records.take())
         # A state folder tells sources apart by their paths.
         path = f"{found.path}!/objects" if beside_log else found.path
-        log = self._log(replace(found, path=path, stored=self.spool.since(start)), b"", plain=True)
+        log = self._log(replace(found, shown=path, stored=self.spool.since(start)), b"", plain=True)
         log.writer, log.from_objects, log.dates = ResourceHint("API objects"), True, reader.dates()
-        self.logs.append(log)
+        self._logs.append(log)
 
     def _add_export(self, found: Found, text: ByteStream, head: bytes) -> bool:
         """If the file is a JSON export that needs splitting, classify it by its lines and return True."""
         is_whole = len(head) < SAMPLE_BYTES
-        if not self._policy.exports.needs_splitting(lambda size: head[:size] if is_whole else text.peek(size)):
+        if not self.policy.exports.needs_splitting(lambda size: head[:size] if is_whole else text.peek(size)):
             return False
         if isinstance(found.stored, contents.UnseekableMember):
             found.stored = self.spool.keep(text)
             text = found.stored.open(found.path)
         head = JsonSplitter(text).at_hand(MAX_DOCUMENT_BYTES)
-        if verdict := self._policy.why_not_log(found.location, found.link_target, head, is_export=True):
+        if verdict := self.policy.why_not_log(found.location, found.link_target, head, is_export=True):
             self.skipped.append(found.skipped(verdict))
         else:
             found.stored = SplitJson(found.stored, found.stored.size)
             self._keep(found, head, plain=False)
-            self.logs[-1].dates = self._find_dates(head, b"")
+            self._logs[-1].dates = self._find_dates(head, b"")
         return True
 
     def _note_dates(self, log: Log, text: ByteStream, head: bytes) -> None:
@@ -257,7 +266,7 @@ class FileClassifier:
             raise _overwrites_input(found)
         log = self._kept[found.identity] = self._log(found, head, plain=plain)
         log.converted = converted
-        self.logs.append(log)
+        self._logs.append(log)
 
     def _log(self, found: Found, head: bytes, *, plain: bool) -> Log:
         location, writer = found.location, writer_of(found.location, head)
@@ -265,11 +274,10 @@ class FileClassifier:
             by_target = writer_of(found.link_target, head)
             if len(by_target.resource) > len(writer.resource) or location.startswith("/dev/"):
                 location, writer = found.link_target, by_target
-        folder, _, name = location.rpartition("/")
-        if found.modified_ns is None:
-            folder = f"pipe {self._order}"  # Two pipes are never rotated files of one log.
+        if found.modified_ns is None:  # Two pipes are never rotated files of one log.
+            location = f"pipe {self._order}/{location.rpartition('/')[2]}"
         self._order += 1
-        return Log(found, self._order, writer, folder, rotation_of(name), plain)
+        return Log(found, self._order, writer, location, plain)
 
     def _open_archive(self, archive: Found, text: ByteStream, *, is_zip: bool, plain: bool, depth: int) -> None:
         if archive.identity in self._outputs:
@@ -301,7 +309,7 @@ class FileClassifier:
             for place, link in sorted(links, key=lambda link: link[0]):
                 is_new = place != tried or link.identity in self._kept
                 self.add(link if is_new else Skipped(link.path, contents.LINK), depth + 1)
-                tried = tried if self._policy.is_excluded(link.path) else place
+                tried = tried if self.policy.is_excluded(link.path) else place
         if not has_wanted:
             raise UsageError(f"{archive.path} holds no {archive.member}")
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from isal.isal_zlib import crc32
 
 from otelconv.sources.compression import SUFFIXES
-from otelconv.sources.found import COPY, Log
+from otelconv.sources.found import COPY, Log, grouped
 from otelconv.sources.klog_files import klog_file_of
 from otelconv.sources.model import Skipped
 from otelconv.sources.rotation import is_unfinished
@@ -36,10 +36,7 @@ def _unpacked_beside_archive(logs: list[Log]) -> _Suspects:
 
 def _duplicates(logs: list[Log]) -> _Suspects:
     """Yield the files that differ from another only by a compression suffix."""
-    places: dict[Hashable, list[Log]] = defaultdict(list)
-    for log in logs:
-        places[log.folder, log.rotation].append(log)
-    for duplicates in places.values():
+    for duplicates in grouped(logs, lambda log: (log.folder, log.rotation)):
         if len(duplicates) > 1:
             duplicates.sort(key=lambda log: (is_unfinished(log.found.path), log.found.path.endswith(SUFFIXES)))
             yield from ((duplicate, duplicates[:1]) for duplicate in duplicates[1:])
@@ -59,15 +56,11 @@ def _copy_key(log: Log) -> tuple[Hashable, bool] | None:
 
 
 def _former_links(logs: list[Log]) -> _Suspects:
-    originals: dict[Hashable, list[Log]] = defaultdict(list)
-    copies = []
-    for log in logs:
-        if copy_key := _copy_key(log):
-            if copy_key[1]:
-                copies.append((log, copy_key[0]))
-            else:
-                originals[copy_key[0]].append(log)
-    return ((copy, originals[key]) for copy, key in copies if key in originals)
+    # No key is kept for each log, because a run can have very many.
+    for alike in grouped(logs, lambda log: (_copy_key(log) or [log])[0]):
+        copies = [log for log in alike if (key := _copy_key(log)) and key[1]] if len(alike) > 1 else []
+        if copies and (originals := sorted({*alike} - {*copies}, key=lambda log: log.order)):
+            yield from ((copy, originals) for copy in copies)
 
 
 @dataclass(slots=True)

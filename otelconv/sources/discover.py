@@ -3,23 +3,24 @@
 The steps are: list the files, classify them, drop copies and repeated entries, and group rotated files into sources.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from typing import BinaryIO, cast
 
-from otelconv.core.catalogue import Catalogue, catalogue_of
+from otelconv.core.catalogue import catalogue_of
 from otelconv.core.pods import Pods
 from otelconv.sources import local, overlaps
 from otelconv.sources.classifier import FileClassifier
 from otelconv.sources.copies import without_copies
-from otelconv.sources.found import FindDates, Found, Log, WithLineFeeds, open_tail, text_of
+from otelconv.sources.found import FindDates, Found, Log, WithLineFeeds, grouped, open_tail, text_of
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.manifests import by_manifests
-from otelconv.sources.model import Part, Skipped, Source
+from otelconv.sources.model import Part, Skipped, Source, source_list
+from otelconv.sources.objects.manifests import PodManifests
 from otelconv.sources.patterns import is_url
 from otelconv.sources.policy import LogPolicy
 from otelconv.sources.restarts import ContainerLog, container_of, oldest_first
@@ -36,7 +37,7 @@ class Inventory(AbstractContextManager["Inventory"]):
     The parts can be opened until the context is left: once each, one at a time, and fastest in the order given.
     """
 
-    sources: list[Source]
+    sources: Sequence[Source]
     skipped: list[Skipped]
     pods: Pods
     webhook_calls: dict[bytes, bytes]
@@ -68,51 +69,49 @@ def discover(
         (path, None if is_url(path) else local.expand(path), member) for path, member in map(local.split_member, paths)
     ]
     with ExitStack() as cleanup:
-        policy = LogPolicy(count_entries, include, exclude, is_envelope)
-        classifier = FileClassifier(policy, find_dates, outputs, cleanup)
-        finder = local.FileFinder(policy.is_excluded)
-        found_by_path = []
-        # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
-        listings = [
-            _find_remote(path) if matches is None else list(finder.find(path, matches, member))
-            for path, matches, member in expanded
-        ]
-        for listing in listings:
-            first = len(classifier.logs)
-            for found in listing:
-                classifier.add(found)
-            found_by_path.append(classifier.logs[first:])
-            classifier.objects.pods.end_path(found_by_path[-1])
-        catalogues = _catalogues(found_by_path)
-        skipped = classifier.skipped
-        logs = [log for found_logs in found_by_path for log in _without_conversions(found_logs, skipped)]
+        classifier = FileClassifier(
+            LogPolicy(count_entries, include, exclude, is_envelope), find_dates, outputs, cleanup
+        )
+        logs = _classified(expanded, classifier)
+        skipped, pods = classifier.skipped, classifier.objects.pods
         logs = by_manifests(logs, skipped)
         records = [log for log in logs if log.from_objects]
         logs = without_copies([log for log in logs if not log.from_objects], skipped, before_reading=overlaps.reserve)
         logs = overlaps.without_overlaps(logs, skipped, classifier.spool) + records
 
         # Paths can overlap, and a file that a folder's rules leave out can be named as well.
-        read = {log.found.path for log in logs}
+        read = {item.path for item in skipped}.intersection(log.found.path for log in logs)
         by_path = {(item.path, item.failed): item for item in sorted(skipped, key=lambda item: item.named)}
         skipped = [item for item in by_path.values() if item.failed or item.path not in read]
 
-        meter, pods = Meter(), classifier.objects.pods
-        sources = [
-            Source(
-                pods.writer_of(group), [_part(log, meter) for log in group], group[-1].converted, catalogues[group[-1]]
-            )
-            for group in _by_writer(logs)
-        ]
         sizes = [log.found.stored.size for log in logs]
-        return Inventory(
-            sources,
-            skipped,
-            pods.table(),
-            find_webhook_calls(logs),
-            meter,
-            None if None in sizes else sum(filter(None, sizes)),
-            cleanup.pop_all(),
-        )
+        total = None if None in sizes else sum(filter(None, sizes))
+        for log in logs:
+            log.found.stored.reserve()
+        webhook_calls, groups, meter = find_webhook_calls(logs), deque(_by_writer(logs)), Meter()
+        # Each log is freed as soon as its source has been made, which keeps the peak of memory low.
+        del classifier, logs, sizes
+        sources = source_list(_source(groups.popleft(), pods, meter) for _ in range(len(groups)))
+        return Inventory(sources, skipped, pods.table(), webhook_calls, meter, total, cleanup.pop_all())
+
+
+def _classified(expanded: list[tuple[str, list[str] | None, str]], classifier: FileClassifier) -> list[Log]:
+    """List and classify the files of each PATH, and return the logs with their catalogues."""
+    finder = local.FileFinder(classifier.policy.is_excluded)
+    # Looking into files takes time, in which others can be rotated. So all local ones are listed first.
+    listings = [
+        _find_remote(path) if matches is None else list(finder.find(path, matches, member))
+        for path, matches, member in expanded
+    ]
+    del finder
+    found_by_path = []
+    for listing in listings:
+        for found in listing:
+            classifier.add(found)
+        found_by_path.append(classifier.end_path())
+    classifier.end_paths()
+    _add_catalogues(found_by_path)
+    return [log for logs in found_by_path for log in _without_conversions(logs, classifier.skipped)]
 
 
 def _find_remote(url: str) -> Iterable[Found]:
@@ -121,16 +120,15 @@ def _find_remote(url: str) -> Iterable[Found]:
     return remote.find(url)
 
 
-def _catalogues(found_by_path: list[list[Log]]) -> dict[Log, Catalogue]:
+def _add_catalogues(found_by_path: list[list[Log]]) -> None:
     """The logs of one PATH share a catalogue. So do files of one folder that a shell's pattern has named one by one."""
     bundles: dict[Hashable, list[Log]] = defaultdict(list)
     for number, logs in enumerate(found_by_path):
         bundles[logs[0].folder if len(logs) == 1 else number] += logs
-    catalogues: dict[Log, Catalogue] = {}
     for logs in bundles.values():
-        dated = [(log.dates, log.found.modified_ns or 0) for log in logs if log.dates]
-        catalogues |= dict.fromkeys(logs, catalogue_of(dated))
-    return catalogues
+        catalogue = catalogue_of([(dates, log.found.modified_ns or 0) for log in logs if (dates := log.dates)])
+        for log in logs:
+            log.catalogue = catalogue
 
 
 def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
@@ -141,25 +139,35 @@ def _without_conversions(logs: list[Log], skipped: list[Skipped]) -> list[Log]:
     return [log for log in logs if log.found.named or not log.converted]
 
 
-def _by_writer(logs: list[Log]) -> list[tuple[Log, ...]]:
+def _by_writer(logs: list[Log]) -> Iterator[tuple[Log, ...]]:
     """Group the rotated files of each log, oldest first, and put the runs of each container in order."""
     # A log is read when its last file has been reached, so a compressed tar has to spool only the earlier files.
-    groups: dict[Hashable, list[Log]] = defaultdict(list)
-    for log in sorted(logs, key=lambda log: log.order, reverse=True):
-        groups[log if log.converted or log.from_objects else (log.folder, log.rotation.live_name)].append(log)
-    containers: dict[Hashable, dict[tuple[Log, ...], ContainerLog]] = defaultdict(dict)
-    for group in groups.values():
-        files = tuple(sorted(group, key=lambda log: (log.rotation.age, log.order)))
-        live, first_time = files[-1], min((log.dates.first for log in files if log.dates), default=None)
-        resource = {} if live.converted else live.writer.resource
-        run = ContainerLog(resource, live.folder, live.rotation.live_name, live.found.modified_ns or 0, first_time)
-        containers[container_of(resource) or live][files] = run
-    return [files for runs in reversed(containers.values()) for files in oldest_first(dict(reversed(runs.items())))]
+    groups = grouped(
+        sorted(logs, key=lambda log: log.order),
+        lambda log: log if log.converted or log.from_objects else (log.folder, log.rotation.live_name),
+    )
+    rotated = [tuple(sorted(group, key=lambda log: log.rotation.age)) for group in groups]
+    for runs in grouped(rotated, _container):
+        yield from oldest_first({files: _run_of(files) for files in runs}) if len(runs) > 1 else runs
+
+
+def _container(files: tuple[Log, ...]) -> Hashable:
+    live = files[-1]
+    return (not live.converted and container_of(live.writer.resource)) or live
+
+
+def _run_of(files: tuple[Log, ...]) -> ContainerLog:
+    live, first_time = files[-1], min((dates.first for log in files if (dates := log.dates)), default=None)
+    modified_ns = live.found.modified_ns or 0
+    return ContainerLog(live.writer.resource, live.folder, live.rotation.live_name, modified_ns, first_time)
+
+
+def _source(files: tuple[Log, ...], pods: PodManifests, meter: Meter) -> Source:
+    return Source(pods.writer_of(files), [_part(log, meter) for log in files], files[-1].converted, files[-1].catalogue)
 
 
 def _part(log: Log, meter: Meter) -> Part:
     found, stored = log.found, log.found.stored
-    stored.reserve()
     opener = partial(_open, stored, found.path, log.plain, meter)
     plain = log.plain and isinstance(stored, ByteRange)
     read_tail = partial(open_tail, stored, found.path) if stored.independent else partial(bytes, log.tail)

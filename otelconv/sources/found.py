@@ -1,25 +1,30 @@
 """Holds and samples what is known about a file during discovery: it is a Found, and then a Log if it is to be read."""
 
-from collections.abc import Callable, Hashable
+import marshal
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from otelconv.core.catalogue import TAIL_BYTES, DateRange
+from otelconv.core.catalogue import TAIL_BYTES, Catalogue, DateRange
 from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.model import ResourceHint, Skipped
-from otelconv.sources.rotation import Rotation
+from otelconv.sources.rotation import Rotation, rotation_of
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import ByteStream, Layer, ReadError
 from otelconv.sources.text import as_text
 
+NO_CATALOGUE = Catalogue()
 COPY = "copy of another log"
 FindDates = Callable[[bytes, bytes], DateRange | None]
+_Item = TypeVar("_Item")
 
 
 @dataclass(slots=True)
 class Found:
     """A file, archive member or pipe whose content has not been classified yet."""
 
-    path: str  # This is the path that the user sees.
+    shown: str | int  # This is the path that the user sees, or to save memory, where it starts in `location`.
     location: str  # This path is absolute, and an archive counts as a folder in it.
     stored: Blob
     modified_ns: int | None
@@ -29,6 +34,14 @@ class Found:
     link_target: str | None = None  # A symbolic link leads to this location.
     opened: ByteStream | None = None  # This is the stream of `stored`, if it is open already.
     member: str = ""  # Only this path in the archive is wanted; it followed `!/` on the command line.
+
+    def __post_init__(self) -> None:
+        if isinstance(self.shown, str) and self.location.endswith(self.shown):
+            self.shown = len(self.location) - len(self.shown)
+
+    @property
+    def path(self) -> str:
+        return self.shown if isinstance(self.shown, str) else self.location[self.shown :]
 
     def skipped(self, reason: str, *, failed: bool = False) -> Skipped:
         return Skipped(self.path, reason, named=self.named or self.matched, failed=failed)
@@ -41,16 +54,45 @@ class Log:
     found: Found
     order: int  # An archive's members are cheapest to read in this order.
     writer: ResourceHint
-    folder: str
-    rotation: Rotation
+    place: str  # This location tells which files are rotated files of one log.
     plain: bool
     converted: bool = False
     from_objects: bool = False  # The text is the records that were made from the file's API objects.
-    dates: DateRange | None = None
+    catalogue: Catalogue = NO_CATALOGUE
     tail: bytes = b""  # The text's end is kept only if the file cannot be opened again.
+    _dates: bytes = b""  # Packed, the dates take less than half of the memory.
+
+    @property
+    def folder(self) -> str:
+        return self.place.rpartition("/")[0]
+
+    @property
+    def rotation(self) -> Rotation:
+        return rotation_of(self.place.rpartition("/")[2])
+
+    @property
+    def dates(self) -> DateRange | None:
+        return DateRange(*marshal.loads(self._dates)) if self._dates else None
+
+    @dates.setter
+    def dates(self, dates: DateRange | None) -> None:
+        self._dates = marshal.dumps(tuple(dates)) if dates else b""
 
     def open(self) -> ByteStream:
         return text_of(self.found.stored, self.found.path)
+
+
+def grouped(items: Sequence[_Item], key: Callable[[_Item], Hashable]) -> Iterator[list[_Item]]:
+    """Yield the items that have equal keys, each group once its last item is reached. Only open groups take memory."""
+    left = Counter(map(hash, map(key, items)))
+    waiting: dict[int, dict[Hashable, list[_Item]]] = {}
+    for item in items:
+        digest = hash(item_key := key(item))
+        waiting.setdefault(digest, {}).setdefault(item_key, []).append(item)
+        left[digest] -= 1
+        if not left[digest]:
+            del left[digest]
+            yield from waiting.pop(digest).values()
 
 
 def text_of(stored: Blob, name: str, opened: ByteStream | None = None) -> ByteStream:

@@ -6,10 +6,11 @@ reading goes on in the copy that the rotation made, or fails with the number of 
 
 import os
 import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from isal.isal_zlib import crc32
 
@@ -20,22 +21,14 @@ from otelconv.sources.streams import ReadError
 from otelconv.sources.text import open_text
 
 _SAMPLE_BYTES = 4096
+_SAMPLE = struct.Struct("=QHI")  # A sample has an offset, a length and a checksum.
 _LIKELY_LOG = re.compile(r"\.log|logs?\.txt|^syslog|^messages")
 
 
-class _Sample(NamedTuple):
-    offset: int
-    length: int
-    checksum: int
-
-    @classmethod
-    def take(cls, descriptor: int, offset: int, size: int) -> "_Sample":
-        # Some writers fill a file with zeros ahead of their text, and overwrite those later.
-        data = os.pread(descriptor, min(size, _SAMPLE_BYTES), offset).rstrip(b"\0")
-        return cls(offset, len(data), crc32(data))
-
-    def is_in(self, descriptor: int) -> bool:
-        return crc32(os.pread(descriptor, self.length, self.offset)) == self.checksum
+def _take_sample(descriptor: int, offset: int, size: int) -> bytes:
+    # Some writers fill a file with zeros ahead of their text, and overwrite those later.
+    data = os.pread(descriptor, min(size, _SAMPLE_BYTES), offset).rstrip(b"\0")
+    return _SAMPLE.pack(offset, len(data), crc32(data))
 
 
 @dataclass(slots=True)
@@ -46,7 +39,7 @@ class ListedFile:
     inode: int
     size: int
     modified_ns: int
-    samples: tuple[_Sample, ...] = ()
+    samples: bytes = b""
     portable: ClassVar[bool] = True
     read_ahead: ClassVar[int] = 0
 
@@ -62,9 +55,11 @@ class ListedFile:
 
     def take_samples(self, descriptor: int) -> None:
         status = os.fstat(descriptor)
-        self.inode, self.size, self.modified_ns = status.st_ino, status.st_size, status.st_mtime_ns
+        # Unchanged numbers stay the objects that the listing holds too.
+        if (now := (status.st_ino, status.st_size, status.st_mtime_ns)) != (self.inode, self.size, self.modified_ns):
+            self.inode, self.size, self.modified_ns = now
         offsets = {0, max(self.size - _SAMPLE_BYTES, 0)}
-        self.samples = tuple(_Sample.take(descriptor, offset, self.size) for offset in sorted(offsets))
+        self.samples = b"".join([_take_sample(descriptor, offset, self.size) for offset in sorted(offsets)])
 
     def connect(self) -> "_Reader":
         found = self.find()
@@ -84,8 +79,9 @@ class ListedFile:
         return OSError(f"it was {what} during the run, with {unread:,} bytes unread")
 
     def is_in(self, descriptor: int, status: os.stat_result) -> bool:
-        return not self.samples or (
-            status.st_size >= self.size and all(sample.is_in(descriptor) for sample in self.samples)
+        return (not self.samples or status.st_size >= self.size) and all(
+            crc32(os.pread(descriptor, length, offset)) == checksum
+            for offset, length, checksum in _SAMPLE.iter_unpack(self.samples)
         )
 
     def find(self) -> tuple[str, Descriptor] | None:
@@ -128,7 +124,8 @@ class ListedFile:
         if not (self.samples and path.endswith(SUFFIXES)):
             return None
         with open_text(path) as text, closing(Spool()) as spool:
-            if crc32(text.peek(self.samples[0].length)) != self.samples[0].checksum:
+            _, length, checksum = _SAMPLE.unpack_from(self.samples)
+            if crc32(text.peek(length)) != checksum:
                 return None
             spool.keep(text)
             if self.is_in(spool.descriptor, os.fstat(spool.descriptor)):

@@ -24,8 +24,8 @@ STANDARD_INPUT = "stdin"
 _MAX_LISTINGS = 3
 
 
-def identity_of(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+def identity_of(status: os.stat_result) -> int:
+    return status.st_ino << 64 | status.st_dev
 
 
 class FileFinder:
@@ -33,7 +33,7 @@ class FileFinder:
 
     def __init__(self, is_excluded: Callable[[str], bool]) -> None:
         self._is_excluded = is_excluded
-        self._walked: set[tuple[int, int]] = set()
+        self._walked: set[int] = set()
 
     def find(self, argument: str, matches: list[str], member: str) -> Iterator[Found | Skipped]:
         """Yield the files in `matches`, which `expand` made of `argument`. `member` is a path inside an archive."""

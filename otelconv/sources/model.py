@@ -1,11 +1,19 @@
 """Defines the results of discovery, which the rest of the package converts and reports."""
 
-from collections.abc import Callable, Mapping, Sequence
+import marshal
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from functools import lru_cache
+from types import MappingProxyType
+from typing import BinaryIO, TypeVar
 
 from otelconv.core.catalogue import Catalogue
+from otelconv.packed import PackedList
 from otelconv.sources.listed import ListedFile
+from otelconv.sources.storage import Blob, ByteRange
+from otelconv.sources.streams import Meter
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +30,28 @@ class Part:
     file: ListedFile | None = None  # This is set if the part is a whole local file.
 
 
-@dataclass(frozen=True, slots=True)
 class ResourceHint:
-    """Who wrote a log, as far as its path tells."""
+    """Who wrote a log, as far as its path tells. Its values are packed, since a run can have very many logs."""
 
-    stem: str  # This becomes `service.name` when neither the path nor the content gives one.
-    resource: Mapping[str, str | int] = field(default_factory=dict)
+    __slots__ = ("_keys", "_values")
+
+    def __init__(self, stem: str, resource: Mapping[str, str | int] = MappingProxyType({})) -> None:
+        self._keys = _shared_keys(*resource)
+        self._values = marshal.dumps((stem, *resource.values()))
+
+    @property
+    def stem(self) -> str:
+        """This becomes `service.name` when neither the path nor the content gives one."""
+        return str(marshal.loads(self._values)[0])
+
+    @property
+    def resource(self) -> Mapping[str, str | int]:
+        return dict(zip(self._keys, marshal.loads(self._values)[1:], strict=True))
+
+
+@lru_cache
+def _shared_keys(*keys: str) -> tuple[str, ...]:
+    return keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +62,18 @@ class Source:
     parts: Sequence[Part]
     converted: bool = False  # The file holds OTLP that `otelconv convert` wrote.
     catalogue: Catalogue = field(default_factory=Catalogue)  # The logs of one PATH share a catalogue.
+
+
+def source_list(items: Iterable[_Item]) -> Sequence[_Item]:
+    """Return a list that takes little memory, of sources or of items that hold one."""
+    return PackedList(items, is_shared=_is_shared)
+
+
+def _is_shared(value: object) -> bool:
+    """Any blob but a plain local file may lead to an open archive, a pipe or a connection, which cannot be copied."""
+    return isinstance(value, (Blob, Meter, Catalogue)) and not (
+        isinstance(value, ByteRange) and isinstance(value.backend, ListedFile)
+    )
 
 
 @dataclass(frozen=True, slots=True)

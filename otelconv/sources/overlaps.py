@@ -86,19 +86,20 @@ def _overlap_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
 def _excerpt_groups(logs: list[Log]) -> list[tuple[_Format, list[list[Log]]]]:
     """Rank each Insights excerpt after the whole logs of its pod or its node's kubelet, and after earlier excerpts."""
     groups: dict[Hashable, tuple[_Format, list[list[Log]]]] = {}
-    others = []
     for log in logs:
-        resource = log.writer.resource
-        is_pod = "k8s.pod.name" in resource
-        key = (resource.get("k8s.namespace.name"), resource["k8s.pod.name"]) if is_pod else "kubelet"
         if is_insights_excerpt(log.folder):
-            groups.setdefault(key, (_POD_LOG if is_pod else _JOURNAL, [[]]))[1].append([log])
-        elif is_pod or resource.get(UNIT_ATTRIBUTE) == "kubelet":
-            others.append((key, log))
-    for key, log in others:
-        if key in groups:
+            key = _pod_of(log) or "kubelet"
+            groups.setdefault(key, (_JOURNAL if key == "kubelet" else _POD_LOG, [[]]))[1].append([log])
+    for log in logs if groups else ():
+        key = _pod_of(log) or log.writer.resource.get(UNIT_ATTRIBUTE, "")
+        if key in groups and not is_insights_excerpt(log.folder):
             groups[key][1][0].append(log)
     return [(format, tiers) for format, tiers in groups.values() if sum(map(len, tiers)) > 1]
+
+
+def _pod_of(log: Log) -> Hashable:
+    resource = log.writer.resource
+    return (resource.get("k8s.namespace.name"), resource["k8s.pod.name"]) if "k8s.pod.name" in resource else None
 
 
 def reserve(logs: list[Log]) -> None:

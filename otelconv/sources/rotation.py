@@ -1,6 +1,7 @@
 """Tells from a file's name which log it belongs to, and how old it is among that log's rotated files."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from otelconv.sources.compression import SUFFIXES
@@ -37,6 +38,7 @@ def is_unfinished(name: str) -> bool:
     return name.endswith(".tmp") and _DATE_LAST.fullmatch(name.removesuffix(".tmp")) is not None
 
 
+@lru_cache(1024)
 def rotation_of(name: str) -> Rotation:
     """Parse a file name without its folder. A name that fits no rotation scheme is a live file."""
     if name.endswith(SUFFIXES) or is_unfinished(name):

@@ -17,12 +17,11 @@ from isal import isal_zlib
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.options import ParseOptions
 from otelconv.state.checkpoint_log import CheckpointLog, open_private
-from otelconv.state.position import Position, Snapshot
+from otelconv.state.position import Position, Snapshot, StoredPositions
 from otelconv.state.refused import MAX_REFUSED_BYTES, RefusedBatches
 from otelconv.state.run_settings import NO_FILTERS, Filters, RunSettings
 
 RETRY_SECONDS: Final = 1.0
-_FILE: Final = "file "
 _PACKED_RECONCILES: Final = "packed reconciles"
 
 
@@ -53,7 +52,7 @@ class StateFolder:
         refused_limit: int = MAX_REFUSED_BYTES,
     ) -> None:
         self.path = Path(path)
-        self.positions: dict[int, Position] = {}
+        self.positions: Mapping[int, Position] = {}
         self.reconciles: Snapshot | None = None
         self.created_ns = time.time_ns()
         self._settings = RunSettings(destination, filters, mappings)
@@ -115,7 +114,9 @@ class StateFolder:
 
         If the disk takes nothing, that is reported and a later call catches up. Thread-safe.
         """
-        changes: dict[str, object] = {f"{_FILE}{key}": each and each.to_json() for key, each in positions.items()}
+        changes: dict[str, object] = {
+            StoredPositions.name_of(key): each and each.to_json() for key, each in positions.items()
+        }
         if positions:  # A run that gets nowhere has left nothing out.
             changes |= self._settings._asdict()
         changes |= {"reconciles": None, _PACKED_RECONCILES: None if reconciles is None else _packed(reconciles)}
@@ -146,11 +147,7 @@ class StateFolder:
     def _load(self) -> None:
         self._log = CheckpointLog(self.path)
         values = self._log.loaded
-        self.positions = {
-            int(name.removeprefix(_FILE)): Position.from_json(value)
-            for name, value in values.items()
-            if name.startswith(_FILE)
-        }
+        self.positions = StoredPositions(values)
         if self.positions:
             self._compare_settings(values)
         if self._log.damaged:

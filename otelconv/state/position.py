@@ -1,7 +1,7 @@
 """How far one file has been read. Batch runs and `--follow` store the same fields, under these names."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Final, NamedTuple
 
 Snapshot = dict[str, Any]
@@ -83,3 +83,25 @@ class Position(NamedTuple):
             name: Fingerprint(*field) if name in ("text", "stored") else field for name, field in value.items()
         }
         return cls(**fields)
+
+
+class StoredPositions(Mapping[int, Position]):
+    """The positions among a state folder's values. Each is decoded when it is asked for, since there can be many."""
+
+    _PREFIX: Final = "file "
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+
+    @classmethod
+    def name_of(cls, key: int) -> str:
+        return f"{cls._PREFIX}{key}"
+
+    def __getitem__(self, key: int) -> Position:
+        return Position.from_json(self._values[self.name_of(key)])
+
+    def __iter__(self) -> Iterator[int]:
+        return (int(name.removeprefix(self._PREFIX)) for name in self._values if name.startswith(self._PREFIX))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

@@ -2,18 +2,23 @@
 
 import os
 import threading
-from collections import defaultdict
+from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
+from otelconv.packed import PackedList
 from otelconv.sources.listed import ListedFile
 from otelconv.sources.model import Part, Source
 from otelconv.sources.rotation import rotation_of
 from otelconv.state.folder import StateFolder
 from otelconv.state.logfile import LogFile
 from otelconv.state.position import Fingerprint, Position, Snapshot
+
+_KEY_LIMIT = 1 << 32
 
 
 @dataclass(slots=True)
@@ -22,7 +27,6 @@ class _PartState:
 
     key: int
     start: Position  # This position at offset 0 identifies the file.
-    stored: Position | None = None  # An earlier run left this position.
     passed: bool = False  # The file is recorded as read to its end.
 
 
@@ -33,12 +37,19 @@ class BatchPositions:
         self.folder = folder
         self._lock = threading.Lock()
         self._keys = count(max(folder.positions, default=0) + 1)
-        self._unclaimed = dict(folder.positions)
-        self._keys_by_name_or_inode: defaultdict[str | int, list[int]] = defaultdict(list)
-        for key, position in folder.positions.items():
-            self._keys_by_name_or_inode[position.family].append(key)
-            self._keys_by_name_or_inode[position.inode].append(key)
-        self._states: dict[str, _PartState | None] = {}
+        self._claimed: set[int] = set()
+        self._states = PackedList[_PartState](mutable=True)
+        self._state_numbers: dict[str, int | None] = {}
+
+    @cached_property
+    def _index(self) -> Sequence[int]:
+        """Each sorted number has the hash of a stored position's name or inode in its high half, and then its key."""
+        numbers = (
+            _index_entry(each, key)
+            for key, position in self.folder.positions.items()
+            for each in (position.family, position.inode)
+        )
+        return array("Q", sorted(numbers))
 
     def find(self, source: Source) -> tuple[int, Snapshot | None] | None:
         """Return the part to go on in and the converter's snapshot there, or None for a source that is new.
@@ -46,10 +57,13 @@ class BatchPositions:
         Without a snapshot, that part starts afresh. If all parts are done, its index is past the last.
         """
         with self._lock:
-            states = [self._state_of(part) for part in source.parts]
-        stored = [None if state is None else state.stored for state in states]
-        for index, (part, state, position) in enumerate(zip(source.parts, states, stored, strict=True)):
-            if state is None or position is None:
+            return self._find(source)
+
+    def _find(self, source: Source) -> tuple[int, Snapshot | None] | None:
+        keys = [None if state is None else state.key for state in map(self._state_of, source.parts)]
+        stored = [self.folder.positions[key] if key in self._claimed else None for key in keys]
+        for index, (part, position) in enumerate(zip(source.parts, stored, strict=True)):
+            if position is None or (state := self._state_of(part)) is None:
                 return (index, None) if index else None
             # A file's snapshot is passed over only if the next file has a position and no text would be lost.
             snapshot = position.converter
@@ -57,7 +71,7 @@ class BatchPositions:
             if (snapshot is not None and not is_superseded) or not _ends_at(position, part):
                 return (index, snapshot) if index or snapshot else None
             state.passed = True
-        return len(states), None
+        return len(stored), None
 
     def commit(self, positions: Sequence[tuple[Source, int, Snapshot]], reconciles: Snapshot) -> None:
         """Record for each source the part that it has got to, with its snapshot. The parts before that are done."""
@@ -66,24 +80,25 @@ class BatchPositions:
             for number in range(index, -1, -1):
                 part = source.parts[number]
                 with self._lock:
-                    state = self._state_of(part)
-                if state is None:
-                    continue
-                if state.passed and number < index:
-                    break
-                state.passed = number < index
+                    if (state := self._state_of(part)) is None:
+                        continue
+                    if state.passed and number < index:
+                        break
+                    state.passed = number < index
                 if position := _advanced(state.start, part, None if state.passed else snapshot):
                     changes[state.key] = position
         self.folder.save(changes, reconciles)
 
     def _state_of(self, part: Part) -> _PartState | None:
-        if part.path not in self._states:
-            self._states[part.path] = None
+        if part.path not in self._state_numbers:
+            self._state_numbers[part.path] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
                     state = self._match_file(part, part.file) if part.file else self._match_unchanged(part)
-                    self._states[part.path] = state
-        return self._states[part.path]
+                    self._state_numbers[part.path] = len(self._states)
+                    self._states.append(state)
+        number = self._state_numbers[part.path]
+        return None if number is None else self._states[number]
 
     def _match_file(self, part: Part, listed: ListedFile) -> _PartState:
         folder, name = os.path.split(os.path.realpath(listed.path))
@@ -103,7 +118,8 @@ class BatchPositions:
                 # A live name on a new file that opens with the same few lines is another log.
                 same = file.is_home_of(position) or rotation.rotated or position.distinctive
                 if same or file.ends_at(position):
-                    return _PartState(key, start, self._unclaimed.pop(key))
+                    self._claimed.add(key)
+                    return _PartState(key, start)
         return _PartState(next(self._keys), start)
 
     def _match_unchanged(self, part: Part) -> _PartState:
@@ -119,14 +135,23 @@ class BatchPositions:
                 stored = Fingerprint.take(file.read_stored, file.status.st_size)
         start = Position(f"{path}{separator}{member} {part.size} {part.modified_ns}", part.path, stored=stored)
         for key, position in self._candidates(start.family):
-            if position.stored == start.stored:
-                return _PartState(key, start, self._unclaimed.pop(key))
+            if (position.family, position.stored) == (start.family, start.stored):
+                self._claimed.add(key)
+                return _PartState(key, start)
         return _PartState(next(self._keys), start)
 
     def _candidates(self, *names_or_inodes: str | int) -> list[tuple[int, Position]]:
-        """Return the unclaimed positions with one of these names or inodes, furthest first."""
-        keys = {key for each in names_or_inodes for key in self._keys_by_name_or_inode[each] if key in self._unclaimed}
-        return sorted(((key, self._unclaimed[key]) for key in keys), key=lambda item: -(item[1].offset or 0))
+        """Return the unclaimed positions that may have one of these names or inodes, furthest first."""
+        keys: set[int] = set()
+        for each in names_or_inodes:
+            first, end = (bisect_left(self._index, _index_entry(each, key)) for key in (0, _KEY_LIMIT))
+            keys.update(number % _KEY_LIMIT for number in self._index[first:end])
+        found = [(key, self.folder.positions[key]) for key in keys - self._claimed]
+        return sorted(found, key=lambda item: -(item[1].offset or 0))
+
+
+def _index_entry(name_or_inode: str | int, key: int) -> int:
+    return hash(name_or_inode) % _KEY_LIMIT * _KEY_LIMIT + key
 
 
 def _ends_at(position: Position, part: Part) -> bool:

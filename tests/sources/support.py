@@ -101,4 +101,4 @@ def read(*paths, **options):
         failures = {skipped.path: skipped.reason for skipped in inventory.skipped if skipped.failed}
         failures |= {path: failure for path, (_, failure) in results.items() if failure}
         texts = {path: text for path, (text, _) in results.items()}
-        return Reading(inventory.sources, inventory.skipped, texts, failures, inventory.progress())
+        return Reading(list(inventory.sources), inventory.skipped, texts, failures, inventory.progress())

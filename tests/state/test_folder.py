@@ -79,8 +79,8 @@ def test_another_destination_is_refused_and_nothing_changes(tmp_path):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    (tmp_path / FILE_NAMES[1]).write_bytes(b"otelconv-state 2\nanything")
-    with pytest.raises(UsageError, match="version 2"):
+    (tmp_path / FILE_NAMES[1]).write_bytes(b"otelconv-state 3\nanything")
+    with pytest.raises(UsageError, match="version 3"):
         reopen(tmp_path)
 
 

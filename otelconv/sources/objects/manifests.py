@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import takewhile
+from sys import intern
 from typing import NamedTuple
 
 from otelconv.core.catalogue import DateRange
@@ -35,14 +35,15 @@ class PodManifests:
 
     def end_path(self, logs: Iterable[Log]) -> None:
         """A PATH with pods' logs keeps its manifests to itself, because another PATH may be of another cluster."""
-        self._own_logs.update(log for log in logs if "k8s.pod.name" in log.writer.resource)
+        if self._by_name:
+            self._own_logs.update(log for log in logs if "k8s.pod.name" in log.writer.resource)
         self._own_logs = set()
 
     def writer_of(self, files: Sequence[Log]) -> ResourceHint:
         """Return the writer of a log's rotated files. Of several manifests, those nearest to the log count."""
         log = files[-1]
         resource, folders = dict(log.writer.resource), log.found.location.split("/")
-        name = str(resource.get("k8s.namespace.name", "")), str(resource.get("k8s.pod.name", ""))
+        name = intern(str(resource.get("k8s.namespace.name", ""))), str(resource.get("k8s.pod.name", ""))
         if all(name) and "k8s.pod.uid" in resource:
             self.names_by_uid[str(resource["k8s.pod.uid"])] = name
         manifests = [
@@ -55,7 +56,7 @@ class PodManifests:
         nearest = max(shared for shared, _ in manifests)
         dates = log.dates and DateRange((files[0].dates or log.dates).first, *log.dates[1:])
         pods = [pod for shared, pod in manifests if shared == nearest]
-        return replace(log.writer, resource=with_manifests(resource, pods, is_previous_run(log.rotation), dates))
+        return ResourceHint(log.writer.stem, with_manifests(resource, pods, is_previous_run(log.rotation), dates))
 
     def table(self) -> Pods:
         return Pods({name: [each.pod for each in found] for name, found in self._by_name.items()}, self.names_by_uid)
