@@ -73,7 +73,7 @@ class Run:
 
     def read(self, service, *entries, **resource):
         data = lines(*entries).encode()
-        writer = ResourceHint(service, (("service.name", service), *resource.items()))
+        writer = ResourceHint(service, {"service.name": service, **resource})
         converter = self.pipeline.start(writer, f"{service}.log", data, b"", FILE_TIME)
         self.pipeline.feed(converter, data)
         converter.finish()

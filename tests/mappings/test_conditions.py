@@ -230,7 +230,7 @@ def test_the_relay_applies_them_as_a_file_run_does(all_kinds, container):
 def test_the_relay_drops_and_counts_what_it_does_not_parse(mapping):
     relay = Relay(ParseOptions(mappings=mapping("shelf=7")).settings(), identity_from_path)
     bodies = ["words", 7, zap(), "x" * 600_000]
-    assert relay.convert(request_of(*(sent(body, {"shelf": 7}) for body in bodies)), FILE_TIME) == []
+    assert relay.convert(request_of(*(sent(body, {"shelf": 7}) for body in bodies)), FILE_TIME).requests == []
     assert describe_relayed(relay.counts).endswith("Dropped 4 records by the mapping mine.")
 
 
