@@ -227,6 +227,20 @@ def test_the_relay_applies_them_as_a_file_run_does(all_kinds, container):
     ]
 
 
+@pytest.mark.parametrize("container", ["till", "old", "web"])
+def test_the_relay_applies_them_to_a_file_that_spans_requests(all_kinds, container):
+    texts = ["<error> Jam", SALE, KLOG + "up", "in tray 2", "<error> Jam", "in tray 3", SALE, reconciled(1, 1, 2)]
+    records = [sent(line, {"log.file.path": "/logs/0.log"}) for line in lines(*texts).splitlines()]
+    resource = {"k8s.pod.name": "shop-0", "k8s.container.name": container}
+    apart = relayed([request_of(record, resource=resource) for record in records], mappings=all_kinds)
+    together = relayed(request_of(*records, resource=resource), mappings=all_kinds)
+    # An entry that goes on in a later request is sent again, whole.
+    assert set(together.messages) <= set(apart.messages)
+    assert ("Jam\nin tray 3" in apart.messages) == (container == "till")
+    assert ("Sold tea" in apart.messages) == (container == "till")
+    assert [span.duration_ns for span in apart.spans] == ([] if container == "old" else [10**9])
+
+
 def test_the_relay_drops_and_counts_what_it_does_not_parse(mapping):
     relay = Relay(ParseOptions(mappings=mapping("shelf=7")).settings(), identity_from_path)
     bodies = ["words", 7, zap(), "x" * 600_000]
