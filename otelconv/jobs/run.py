@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 CHECKPOINT_SECONDS = 0.25
 _CHECKPOINT_SHARE = 0.05
+# Tiny files are converted faster than their positions are saved. A position that waits takes about 5 KB.
+_MAX_WAITING_POSITIONS = 2048
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class BatchRun:
         self._scheduler = OrderedScheduler(self._local, self._pipeline, report, self.stop, job.task_bytes)
         self._unsaved: dict[int, tuple[Source, int, State]] = {}
         self._next_checkpoint = 0.0
+        self._waiting_positions = 0  # The exporter was given this many since it was last flushed.
         self._bytes_elsewhere = 0  # An earlier run or a Dask cluster has read these.
         report.counts = self._pipeline.counts
         report.shift_ns = job.parse_options.shift_ns
@@ -176,7 +179,7 @@ class BatchRun:
             self.report.bytes_read = min(read + self._bytes_elsewhere, in_all or read)
             if result.is_live:
                 self._pipeline.ship(RECONCILE_IDLE_SECONDS)
-            if self.positions and time.monotonic() >= self._next_checkpoint:
+            if time.monotonic() >= self._next_checkpoint or len(self._unsaved) >= _MAX_WAITING_POSITIONS:
                 self._checkpoint()
 
     def _account(self, progress: SegmentProgress, converted: bool) -> None:
@@ -197,11 +200,15 @@ class BatchRun:
         if self.positions:
             started = time.monotonic()
             commit = self._pipeline.correlator.checkpoint(partial(self.positions.commit, list(self._unsaved.values())))
+            self._waiting_positions += len(self._unsaved)
             self._unsaved.clear()
             # Thousands of open reconciles make a checkpoint slow, so its share of the time is bounded.
             pause = max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _CHECKPOINT_SHARE)
             self._next_checkpoint = time.monotonic() + pause
             self.exporter.on_acknowledged(commit)
+            if self._waiting_positions >= _MAX_WAITING_POSITIONS:
+                self.exporter.flush()
+                self._waiting_positions = 0
 
 
 def dry_run(job: Job, direct: "DirectDelivery | None" = None) -> Report:

@@ -39,7 +39,7 @@ def open_private(path: Path, flags: int = 0) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | flags, 0o600)
 
 
-def write_at(descriptor: int, data: bytes | bytearray, offset: int) -> None:
+def write_at(descriptor: int, data: bytes, offset: int) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.pwrite(descriptor, rest, offset + len(data) - len(rest)) :]
@@ -207,19 +207,22 @@ class CheckpointLog:
 
     def _rewrite(self) -> None:
         self.close()
-        text, checksum = bytearray(b"otelconv-state %d\n" % self._members.version), 0
-        for content in chain(self._members.lines(), [_object([_member("generation", self._generation + 1)])]):
-            line, checksum = _line(content, checksum)
-            text += line
         descriptor = open_private(self._paths[1 - self._current])
         try:
-            _overwrite(descriptor, text)
+            write_at(descriptor, first := b"otelconv-state %d\n" % self._members.version, 0)
+            end, checksum = len(first), 0
+            for text in chain(self._members.lines(), [_object([_member("generation", self._generation + 1)])]):
+                line, checksum = _line(text, checksum)
+                write_at(descriptor, line, end)
+                end += len(line)
+            _add_spare_space(descriptor, end)
+            os.fsync(descriptor)
         except OSError:
             os.close(descriptor)
             raise
         self._descriptor, self._size = descriptor, os.fstat(descriptor).st_size
         self._current, self._generation = 1 - self._current, self._generation + 1
-        self._end, self._checksum = len(text), checksum
+        self._end, self._checksum = end, checksum
 
 
 def _line(text: bytes, previous_checksum: int) -> tuple[bytes, int]:
@@ -227,18 +230,15 @@ def _line(text: bytes, previous_checksum: int) -> tuple[bytes, int]:
     return b"%08x %s\n" % (checksum, text), checksum
 
 
-def _overwrite(descriptor: int, text: bytearray) -> None:
+def _add_spare_space(descriptor: int, end: int) -> None:
     # The spare space grows with the text, so that rewriting costs a constant share of all saving.
-    wanted = 2 * len(text) + SPARE_BYTES
+    wanted = 2 * end + SPARE_BYTES
     size = os.fstat(descriptor).st_size
     if size > 4 * wanted:
         os.ftruncate(descriptor, size := wanted)
-    write_at(descriptor, text, 0)
-    _write_zeros(descriptor, len(text), size)
-    written = max(size, len(text))
+    _write_zeros(descriptor, end, size)
     with suppress(OSError):  # On a full disk, the spare space that the file already has will do.
-        _write_zeros(descriptor, written, wanted)
-    os.fsync(descriptor)
+        _write_zeros(descriptor, size, wanted)
 
 
 def _write_zeros(descriptor: int, start: int, end: int) -> None:

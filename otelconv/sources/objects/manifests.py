@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from otelconv.core.catalogue import DateRange
 from otelconv.core.pods import Pod, Pods, with_manifests
+from otelconv.packed import PackedList
 from otelconv.sources.found import Log
 from otelconv.sources.model import ResourceHint
 from otelconv.sources.restarts import is_previous_run
@@ -26,6 +27,8 @@ class PodManifests:
         self.names_by_uid: dict[str, tuple[str, str]] = {}
         self._by_name: dict[tuple[str, str], list[_Manifest]] = defaultdict(list)
         self._own_logs: set[Log] = set()
+        # These wait packed, because objects that are made while the logs are freed would keep that memory in use.
+        self._names_in_paths = PackedList[tuple[str, tuple[str, str]]]()
 
     def add(self, location: str, pods: Iterable[Pod]) -> None:
         folders = location.split("/")
@@ -45,7 +48,7 @@ class PodManifests:
         resource, folders = dict(log.writer.resource), log.found.location.split("/")
         name = intern(str(resource.get("k8s.namespace.name", ""))), str(resource.get("k8s.pod.name", ""))
         if all(name) and "k8s.pod.uid" in resource:
-            self.names_by_uid[str(resource["k8s.pod.uid"])] = name
+            self._names_in_paths.append((str(resource["k8s.pod.uid"]), name))
         manifests = [
             (sum(takewhile(bool, map(str.__eq__, folders, manifest.folders))), manifest.pod)
             for manifest in self._by_name.get(name, ())
@@ -59,4 +62,5 @@ class PodManifests:
         return ResourceHint(log.writer.stem, with_manifests(resource, pods, is_previous_run(log.rotation), dates))
 
     def table(self) -> Pods:
+        self.names_by_uid.update(self._names_in_paths)
         return Pods({name: [each.pod for each in found] for name, found in self._by_name.items()}, self.names_by_uid)
