@@ -3,6 +3,7 @@
 With OTELCONV_PGO=1 the core is compiled twice, the second time guided by a profile of the first. That needs gcc.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+import yaml
 from setuptools import find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
@@ -80,10 +82,17 @@ def profile_guided() -> dict:
     return {"cmdclass": {"build_ext": ProfileGuidedBuild}, "setup_requires": project["dependencies"]}
 
 
+def parse_mappings() -> None:
+    """Store the built-in mappings as JSON, which otelconv loads much faster. Every scalar stays text."""
+    texts = [path.read_bytes().decode() for path in sorted(Path("mappings").glob("*.yaml"))]
+    Path("mappings/parsed.json").write_text(json.dumps({text: yaml.load(text, yaml.BaseLoader) for text in texts}))
+
+
+parse_mappings()
 setup(
     packages=[*find_packages(include=["otelconv*"]), "otelconv.mappings"],
     package_dir={"otelconv": "otelconv", "otelconv.mappings": "mappings"},
-    package_data={"otelconv": ["py.typed"], "otelconv.mappings": ["*.yaml"]},
+    package_data={"otelconv": ["py.typed"], "otelconv.mappings": ["*.yaml", "parsed.json"]},
     ext_modules=compiled_core() if can_compile() else [],
     **(profile_guided() if os.environ.get("OTELCONV_PGO") == "1" else {}),
 )

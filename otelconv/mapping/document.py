@@ -1,24 +1,29 @@
 """A mapping file as YAML nodes, which remember their line, so that every mistake can be pointed at."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-import yaml
-
 from otelconv.errors import UsageError
 
-_Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+# setup.py writes this beside the built-in mappings. Each key is a file's whole text, so an edited file is parsed anew.
+_PARSED_AT_BUILD = "parsed.json"
 
 
-@dataclass(frozen=True, slots=True)
 class Node:
     """A YAML node. Each accessor raises UsageError, with the file and the line, if the node has another form."""
 
-    path: str
-    node: yaml.Node
+    def __init__(self, path: str, node: Any) -> None:
+        self.path = path
+        self.node = node
+
+    @property
+    def form(self) -> str:
+        """This is "mapping", "sequence" or "scalar"."""
+        return str(self.node.id)
 
     @property
     def place(self) -> str:
@@ -28,7 +33,7 @@ class Node:
         raise UsageError(f"{self.place}: {reason}")
 
     def entries(self) -> list[tuple["Node", "Node"]]:
-        if not isinstance(self.node, yaml.MappingNode):
+        if self.form != "mapping":
             self.fail("expected a map of `name: value`")
         entries = [(Node(self.path, key), Node(self.path, value)) for key, value in self.node.value]
         seen = set()
@@ -46,16 +51,16 @@ class Node:
         return fields
 
     def items(self) -> list["Node"]:
-        if not isinstance(self.node, yaml.SequenceNode):
+        if self.form != "sequence":
             self.fail("expected a list")
         return [Node(self.path, item) for item in self.node.value]
 
     def one_or_more(self) -> list["Node"]:
-        return self.items() if isinstance(self.node, yaml.SequenceNode) else [self]
+        return self.items() if self.form == "sequence" else [self]
 
     def text(self, may_be_empty: bool = False) -> str:
         """Return the scalar as it is written, so that `no` and `404` are names, whatever YAML would make of them."""
-        if not isinstance(self.node, yaml.ScalarNode) or not (self.node.value or may_be_empty):
+        if self.form != "scalar" or not (self.node.value or may_be_empty):
             self.fail("expected some text")
         return str(self.node.value)
 
@@ -73,6 +78,8 @@ class Node:
         return self.choice(("true", "false"), "truth value") == "true"
 
     def value(self) -> Any:
+        import yaml
+
         try:
             return yaml.constructor.SafeConstructor().construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
@@ -81,9 +88,32 @@ class Node:
             self.fail("a value does not fit its `!!` tag")
 
 
+class _ParsedNode(Node):
+    """A node of a built-in mapping that was parsed at build time into plain values. Tests have checked its form."""
+
+    @property
+    def form(self) -> str:
+        return "mapping" if isinstance(self.node, dict) else "sequence" if isinstance(self.node, list) else "scalar"
+
+    @property
+    def place(self) -> str:
+        return self.path
+
+    def entries(self) -> list[tuple[Node, Node]]:
+        return [(_ParsedNode(self.path, key), _ParsedNode(self.path, value)) for key, value in self.node.items()]
+
+    def items(self) -> list[Node]:
+        return [_ParsedNode(self.path, item) for item in self.node]
+
+    def text(self, may_be_empty: bool = False) -> str:
+        return str(self.node)
+
+
 def parse(path: str, content: bytes) -> Node:
+    import yaml
+
     try:
-        root = yaml.compose(content, _Loader)
+        root = yaml.compose(content, yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UsageError(f"{path}:{line}: not valid YAML: {error.problem}") from None
@@ -111,6 +141,15 @@ class MappingFile:
 
 def built_in_files() -> list[MappingFile]:
     return read_files(import_module("otelconv.mappings").__path__)
+
+
+def built_in_roots(files: Sequence[MappingFile]) -> list[Node]:
+    """Take what the build has parsed, because importing PyYAML and parsing would be a sixth of a small run."""
+    stored = Path(files[0].path).with_name(_PARSED_AT_BUILD) if files else None
+    parsed = json.loads(stored.read_bytes()) if stored and stored.exists() else {}
+    return [
+        _ParsedNode(file.path, value) if (value := parsed.get(file.content.decode())) else file.root() for file in files
+    ]
 
 
 def read_files(paths: Collection[str]) -> list[MappingFile]:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-import yaml
-
 from otelconv.core.envelopes.rules import EACH, EnvelopeRule, Path, ValueSource
 from otelconv.core.limits import MAX_DEPTH
 from otelconv.core.rules import RESERVED_NAMES
@@ -70,7 +68,7 @@ class EnvelopeLoader:
         return {name.text().encode(): [*map(self._value, _one_or_more(each))] for name, each in _entries(node)}
 
     def _value(self, node: Node) -> ValueSource:
-        if not isinstance(node.node, yaml.MappingNode):
+        if node.form != "mapping":
             return ValueSource(_path(node))
         fields = node.fields(["from", "pattern", "as", "number"], ["from"])
         is_number = "number" in fields and fields["number"].flag()

@@ -10,7 +10,7 @@ from otelconv.core import rules
 from otelconv.core.redaction.rules import LazyPattern, SecretRule
 from otelconv.core.rules import IN_JSON, MAX_CONDITIONS, ROLES, Derivation, LineFormat, Rule, Rules, WordMeaning
 from otelconv.core.scan import padded
-from otelconv.mapping.document import MappingFile, Node
+from otelconv.mapping.document import MappingFile, Node, built_in_roots
 from otelconv.mapping.envelopes import EnvelopeLoader
 from otelconv.mapping.when import lists_keys, read_when
 
@@ -30,7 +30,9 @@ _SEVERITIES = [str(number) for number in range(1, 25)]
 def load(built_in: Sequence[MappingFile], own: Sequence[MappingFile]) -> Rules:
     """A later file's rule for a key replaces an earlier one's, wherever the later file's `when` holds."""
     loader = _Loader()
-    for sections in sorted((file.root().fields(SECTIONS) for file in built_in), key=lambda each: "when" in each):
+    for sections in sorted(
+        (root.fields(SECTIONS) for root in built_in_roots(built_in)), key=lambda each: "when" in each
+    ):
         loader.add("", sections, is_built_in=True)
     for file in own:
         loader.add(file.name, file.root().fields(SECTIONS), is_built_in=False)

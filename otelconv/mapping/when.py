@@ -2,8 +2,6 @@
 
 import re
 
-import yaml
-
 from otelconv.core.conditions import RESOURCE_PREFIX, Condition
 from otelconv.core.rules import DROP, UNPARSED_LINES, When
 from otelconv.mapping.document import Node
@@ -18,12 +16,12 @@ _RESOURCE_NAME = re.compile(r"(?:service|host|container|systemd|cloud|deployment
 def lists_keys(sections: dict[str, Node]) -> bool:
     """Tell whether `when` has its other form, a map that selects entries by their keys."""
     when = sections.get("when")
-    if when is None or not isinstance(when.node, yaml.MappingNode):
+    if when is None or when.form != "mapping":
         return False
     if "action" in sections:
         when.fail("an `action` needs conditions in `when`, such as [stage=RequestReceived]")
     for name, value in when.entries():
-        if "." in name.text() and isinstance(value.node, yaml.ScalarNode):
+        if "." in name.text() and value.form == "scalar":
             name.fail(f"write a condition as text in a list: [{name.text()}={value.text(True)}]")
     return True
 
@@ -56,7 +54,7 @@ def read_when(name: str, bit: int, sections: dict[str, Node]) -> When:
 
 
 def _condition(node: Node) -> Condition:
-    if isinstance(node.node, yaml.MappingNode):
+    if node.form == "mapping":
         node.fail("expected a condition such as stage=RequestReceived; put one with `: ` in quotes")
     try:
         return Condition(node.text())

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from otelconv.cli.group import COMMANDS, otelconv
+from otelconv.mapping.document import built_in_files, built_in_roots
 from tests.cli.support import line
 from tests.receiver import Receiver
 from tests.support import EXAMPLE_LOGS, ROOT, decode_logs, run_cli
@@ -120,6 +121,20 @@ def imported_by(*args):
 
 def test_a_small_conversion_imports_nothing_heavy():
     assert not imported_by("convert", LOG) & (HEAVY_MODULES | {"ssl", "sqlite3", "otelconv.transport"})
+
+
+def test_mappings_that_the_build_has_parsed_need_no_yaml_and_read_the_same():
+    def plain(node):
+        if node.form == "mapping":
+            return [(key.text(), plain(value)) for key, value in node.entries()]
+        return list(map(plain, node.items())) if node.form == "sequence" else node.text(may_be_empty=True)
+
+    files = built_in_files()
+    roots = built_in_roots(files)
+    assert list(map(plain, roots)) == [plain(file.root()) for file in files]
+    # A mapping that was edited after the build is parsed at each start, and then has line numbers.
+    is_current = all(root.place == root.path for root in roots)
+    assert ("yaml" not in imported_by("convert", LOG)) == is_current
 
 
 def test_a_small_send_imports_nothing_heavy():
