@@ -59,6 +59,7 @@ class Key:
         self.key_likeness: i64 = 0  # This rates how much the name looks like an unquoted key (see dialects/pairs.py).
         self.derived_from_logger: list[tuple[Key, bytes]] | None = None
         self.encoded_scope = b""  # This caches the InstrumentationScope of a logger with this name.
+        self.encoded_reconcile = b""  # This caches the span name of a controller with this name.
         self.numbered: list[Key] | None = None  # This caches the keys `name_2`, `name_3` and so on.
 
 

@@ -166,7 +166,7 @@ class LinePreprocessor:
 
     def _pass_on(self, line: Line, is_rest_of_long_line: bool) -> None:
         line.end = trim_line_ends(line.buf, line.start, line.end)
-        if line.stream.sent_start:
+        if len(line.stream.sent_start):
             self._mask_rest_of_line(line)
         if is_rest_of_long_line:
             self._clean(line)

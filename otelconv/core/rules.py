@@ -75,6 +75,9 @@ MAX_CONDITIONS: Final = 60
 # An entry meets this one by having a key whose text a subject form applies to.
 HAS_FORM_KEY: Final = 1 << 61
 
+# The powers of two below 2**36 all differ in their remainders by this, so a role's remainder serves as its index.
+ROLE_SLOTS: Final = 37
+
 # These are the values of a mapping's `action`.
 DROP: Final = "drop"
 UNPARSED_LINES: Final = "unparsed"
@@ -122,6 +125,7 @@ class Rule:
         namespace_shows_kubernetes: bool = False,
     ) -> None:
         self.role: Final = role
+        self.slot: Final = role % ROLE_SLOTS
         self.rank: Final = rank  # Among the keys of an entry that have one role, the lowest rank gets it.
         self.requires: Final = requires  # The rule applies only to an entry that meets these conditions.
         self.otherwise: Final = otherwise  # An entry that does not meet `requires` gets this rule instead.

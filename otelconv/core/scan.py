@@ -5,10 +5,9 @@ PAD, which is never part of the text. A byte of a word is called a lane, and a t
 Reading digits by the word, here and in `time/timestamps.py`, saves 3 to 8% of the CPU time of a conversion.
 """
 
-import re
 from typing import Final
 
-from librt.strings import read_u64_le
+from librt.strings import read_u32_le, read_u64_le
 from mypy_extensions import i64, u64
 
 PAD_BYTES: Final = 32
@@ -23,8 +22,6 @@ QUOTE: Final = 34
 APOSTROPHE: Final = 39
 BACKSLASH: Final = 92
 NO_BREAK_SPACE: Final = b"\xc2\xa0"
-
-_COLOUR: Final = re.compile(rb"\x1b\[[0-9;]*m")
 
 ONES: Final[u64] = 0x0101010101010101  # Multiplying a byte by this repeats it in every lane.
 HIGHS: Final[u64] = 0x8080808080808080
@@ -62,10 +59,15 @@ def low_bytes(size: i64) -> u64:
     return _ALL if size >= 8 else (u64(1) << u64(size * 8)) - 1
 
 
+def either_lanes(word: u64, one: u64, other: u64) -> u64:
+    """Do what `equal_lanes` does, for two bytes that are both ASCII."""
+    return ((word ^ ONES * one) - ONES | (word ^ ONES * other) - ONES) & ~word & HIGHS
+
+
 def first_lane(lanes: u64) -> i64:
-    """Return the index of the first marked lane, or 8 if there is none."""
-    below = (lanes - 1) & ~lanes
-    return i64((((below >> 7) & ONES) * ONES >> 56) & 0xFF)
+    """Return the index of the first marked lane. There must be one."""
+    # The lowest bit shifts the factor by whole lanes, which leaves the index in the top lane.
+    return i64(((lanes & ~(lanes - 1)) >> 7) * 0x0001020304050607 >> 56 & 0xFF)
 
 
 def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
@@ -79,9 +81,9 @@ def find(buf: bytes, at: i64, end: i64, byte: u64) -> i64:
 
 
 def find_either(buf: bytes, at: i64, end: i64, one: u64, other: u64) -> i64:
+    """Return the position of the first of two ASCII bytes, or `end`."""
     while at < end:
-        word = read_u64_le(buf, at)
-        lanes = equal_lanes(word, one) | equal_lanes(word, other)
+        lanes = either_lanes(read_u64_le(buf, at), one, other)
         if lanes:
             return min(at + first_lane(lanes), end)
         at += 8
@@ -107,14 +109,23 @@ def find_text(buf: bytes, at: i64, end: i64, text: bytes) -> i64:
 
 def starts_with(buf: bytes, at: i64, end: i64, text: bytes) -> bool:
     size = i64(len(text))
-    if end - at < size:
+    if at < 0 or end - at < size:
         return False
+    if size >= 4:
+        return read_u32_le(buf, at) == read_u32_le(text, 0) and _has_rest(buf, at, text, size)
     index: i64 = 0
-    while index < size:
-        if buf[at + index] != text[index]:
-            return False
+    while index < size and buf[at + index] == text[index]:
         index += 1
-    return True
+    return index == size
+
+
+def _has_rest(buf: bytes, at: i64, text: bytes, size: i64) -> bool:
+    """Compare all but the first four bytes, from the end. `text` has no padding, so the words may overlap."""
+    while size > 8:
+        size -= 8
+        if read_u64_le(buf, at + size) != read_u64_le(text, size):
+            return False
+    return size <= 4 or read_u32_le(buf, at + size - 4) == read_u32_le(text, size - 4)
 
 
 def ends_with(buf: bytes, start: i64, end: i64, text: bytes) -> bool:
@@ -174,11 +185,25 @@ def skip(buf: bytes, at: i64, end: i64, byte: i64) -> i64:
 
 def skip_digits(buf: bytes, at: i64, end: i64) -> i64:
     while at < end:
-        others = ~lanes_between(read_u64_le(buf, at), ord("0"), ord("9")) & HIGHS
-        if others:
-            return min(at + first_lane(others), end)
-        at = min(at + 8, end)
+        count = leading_digits(read_u64_le(buf, at))
+        at = min(at + count, end)
+        if count < 8:
+            break
     return at
+
+
+def leading_digits(word: u64) -> i64:
+    others = ~lanes_between(word, ord("0"), ord("9")) & HIGHS
+    return first_lane(others) if others else i64(8)
+
+
+def eight_digits(word: u64) -> i64:
+    """Return the value of a word whose lanes are digits or zero."""
+    # Add neighbouring digits, then pairs, then fours.
+    word &= ONES * 0x0F
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return i64((word * 10_000 + (word >> 32)) & 0xFFFFFFFF)
 
 
 def skip_letters(buf: bytes, at: i64, end: i64) -> i64:
@@ -236,11 +261,7 @@ def number(buf: bytes, at: i64, end: i64) -> i64:
         word = read_u64_le(buf, at) & wanted
         if lanes_between(word, ord("0"), ord("9")) != HIGHS & wanted:
             return -1
-        # Add neighbouring digits, then pairs, then fours.
-        word = (word & ONES * 0x0F) << u64(64 - size * 8)
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
-        value = value * 100_000_000 + i64((word * 10_000 + (word >> 32)) & 0xFFFFFFFF)
+        value = value * 100_000_000 + eight_digits(word << u64(64 - size * 8))
         at += size
     return value
 
@@ -276,7 +297,22 @@ def truncated_end(buf: bytes, start: i64, end: i64, limit: i64) -> i64:
 
 
 def without_colours(text: bytes) -> bytes:
-    return _COLOUR.sub(b"", text)
+    """Remove the escapes that set a colour: an escape byte, `[`, digits and semicolons, and `m`."""
+    buf = padded(text)
+    end = text_end(buf)
+    pieces: list[bytes] = []
+    kept: i64 = 0
+    at = find(buf, 0, end, ESCAPE)
+    while at < end:
+        after = at + 2
+        while is_digit(buf[after]) or buf[after] == ord(";"):
+            after += 1
+        if buf[at + 1] == ord("[") and buf[after] == ord("m"):
+            pieces.append(buf[kept:at])
+            kept = after + 1
+        at = find(buf, at + 1, end, ESCAPE)
+    pieces.append(buf[kept:end])
+    return b"".join(pieces)
 
 
 def repaired_utf8(text: bytes) -> bytes:

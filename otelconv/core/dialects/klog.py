@@ -2,9 +2,9 @@
 
 from typing import Final, final
 
+from librt.strings import read_u64_le
 from mypy_extensions import i64
 
-from otelconv.core.dialects.callers import add_caller
 from otelconv.core.dialects.kinds import BROKEN, COMPLETE, CUT_SHORT, DIGITS, FREE_TEXT, NO_MATCH, LineKind
 from otelconv.core.dialects.klog_header import (
     MAX_CALLER_BYTES,
@@ -18,14 +18,17 @@ from otelconv.core.dialects.pairs import read_pairs
 from otelconv.core.dialects.quoting import read_quoted
 from otelconv.core.dialects.templates import Template
 from otelconv.core.limits import MAX_NAME_BYTES
-from otelconv.core.record import DAMAGED, Dialect, Record
+from otelconv.core.record import DAMAGED, TEXT, Dialect, Record
 from otelconv.core.scan import (
+    HIGHS,
     QUOTE,
     SPACE,
     ends_with,
     find,
     find_either,
     find_last,
+    first_lane,
+    lanes_between,
     number,
     same,
     skip,
@@ -69,7 +72,7 @@ def _parse_klog(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     if at < end and buf[at] == ord("]"):
         return _parse_body(record, buf, start, at, skip(buf, at + 1, min(at + 2, end), SPACE), end)
 
-    id_start = skip(buf, at, end, SPACE)
+    id_start = _after_padding(buf, at, end)
     id_end = skip_digits(buf, id_start, min(end, id_start + _MAX_ID_DIGITS))
     at = skip(buf, id_end, end, SPACE)
     bracket = find_either(buf, at, min(end, at + MAX_CALLER_BYTES), ord("]"), SPACE)
@@ -78,24 +81,33 @@ def _parse_klog(record: Record, buf: bytes, start: i64, end: i64) -> i64:
         # klog prints a process id here, and glog, whose date has a year, a thread id.
         key = record.names.pid if record.timestamp.kind == YEARLESS else record.names.thread
         record.add_integer(key, number(buf, id_start, id_end))
-    if bracket == end or buf[bracket] != ord("]") or colon < 0 or number(buf, colon + 1, bracket) < 0:
+    line_number = number(buf, colon + 1, bracket) if colon >= 0 else i64(-1)
+    if bracket == end or buf[bracket] != ord("]") or line_number < 0:
         record.set_body(buf, at, end)
         record.flag = DAMAGED
         return BROKEN
-    add_caller(record, buf, at, colon, bracket)
+    record.add(record.names.file_path, TEXT, buf, at, colon)
+    record.add_integer(record.names.line_number, line_number)
     outcome = _parse_body(record, buf, start, id_end, skip(buf, bracket + 1, min(end, bracket + 2), SPACE), end)
     if outcome == FREE_TEXT and (ends_with(buf, at, colon, b"httplog.go") or ends_with(buf, at, colon, b"wrap.go")):
         _read_old_request_line(record, buf, record.body.start, end)
     return outcome
 
 
+def _after_padding(buf: bytes, at: i64, end: i64) -> i64:
+    """Skip the spaces before the process id, of which there are mostly seven."""
+    others = ~lanes_between(read_u64_le(buf, at), SPACE, SPACE) & HIGHS
+    return min(at + first_lane(others), end) if others else skip(buf, at, end, SPACE)
+
+
 def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, end: i64) -> i64:
     """The header runs from `start` to `body`, and its process id ends at `id_end`."""
     header_fields = record.count
-    quote = find(buf, body, min(end, body + MAX_NAME_BYTES), QUOTE)
+    # The name of a klogr logger has no colon, so the search for the first key can stop at one.
+    quote = find_either(buf, body, min(end, body + MAX_NAME_BYTES), QUOTE, ord(":"))
     if starts_with(buf, quote, end, b'"msg"=') or starts_with(buf, quote, end, b'"level"='):
         name_end = trim_blanks(buf, body, quote)
-        if (quote == body or name_end < quote) and find(buf, body, name_end, ord(":")) == name_end:
+        if quote == body or name_end < quote:
             pairs = read_pairs(record, buf, quote, end, False)
             if pairs == COMPLETE or find(buf, body, name_end, SPACE) == name_end:
                 record.dialect = _KLOGR
@@ -105,7 +117,7 @@ def _parse_body(record: Record, buf: bytes, start: i64, id_end: i64, body: i64, 
             record.glued_at = 0
 
     outcome: i64 = FREE_TEXT
-    if quote == body and body < end:
+    if buf[body] == QUOTE and body < end:
         at = read_quoted(record.body, buf, body, end)
         outcome = CUT_SHORT if at < 0 else BROKEN
         if at == end or (at >= 0 and buf[at] == SPACE):

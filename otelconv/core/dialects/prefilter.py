@@ -18,6 +18,7 @@ _PARSER: Final[Any] = import_module("re._parser")
 _COMPILER: Final[Any] = import_module("re._compiler")
 _parse: Final[Any] = lru_cache(_PARSER.parse)
 
+_IGNORE_CASE: Final = int(IGNORECASE)  # An operation on the enum itself takes a microsecond.
 _ASCII_SIZE: Final = 128
 _ASCII: Final = "".join([chr(code) for code in range(_ASCII_SIZE)])
 _MAX_UNROLLED_REPEATS: Final = 8
@@ -98,7 +99,7 @@ class Prefilter:
             name = str(operation)
             if len(self._characters) > _MAX_NODES:
                 return _MATCHED
-            if name == "LITERAL" and not flags & IGNORECASE:
+            if name == "LITERAL" and not flags & _IGNORE_CASE:
                 following = self._add_node(chr(argument), [following])
             elif name in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
                 item = operation, tuple(argument) if name == "IN" else argument

@@ -12,7 +12,7 @@ from otelconv.core.scan import (
     BACKSLASH,
     PAD,
     QUOTE,
-    equal_lanes,
+    either_lanes,
     find,
     find_either,
     first_lane,
@@ -75,7 +75,7 @@ def _copy_plain(out: BytesWriter, buf: bytes, at: i64, end: i64) -> i64:
     while at < end:
         word = read_u64_le(buf, at)
         write_u64_le(out, word)
-        lanes = equal_lanes(word, QUOTE) | equal_lanes(word, BACKSLASH)
+        lanes = either_lanes(word, QUOTE, BACKSLASH)
         if lanes:
             at += first_lane(lanes)
             break

@@ -3,6 +3,7 @@
 import re
 from typing import Final, final
 
+from librt.strings import read_u64_le
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -26,7 +27,18 @@ from otelconv.core.dialects.tracing import TIMELESS_TRACING
 from otelconv.core.lines import Line
 from otelconv.core.record import NULL, Record
 from otelconv.core.rules import LineFormat
-from otelconv.core.scan import ESCAPE, SPACE, find, find_either, padded, skip, skip_blanks, starts_with, without_colours
+from otelconv.core.scan import (
+    ESCAPE,
+    SPACE,
+    equal_lanes,
+    find,
+    first_lane,
+    padded,
+    skip,
+    skip_blanks,
+    starts_with,
+    without_colours,
+)
 
 # The first row that matches a line gives its kind. Formats that a mapping declares come before all of these.
 DIALECTS: Final[list[LineKind]] = [
@@ -129,7 +141,7 @@ class Dialects:
         start = line.start
         end = line.end
         header_end = min(end, start + _MAX_HEADER_BYTES)
-        odd = find_either(buf, start, header_end, ESCAPE, 0xC2)
+        odd = _find_odd_byte(buf, start, header_end)
         if odd < header_end and (buf[odd] == ESCAPE or starts_with(buf, odd, end, _NO_BREAK_SPACE)):
             text = buf[start:end]
             line.replace(without_colours(text) if buf[odd] == ESCAPE else self._with_plain_header(text))
@@ -176,3 +188,13 @@ def _has_odd_padding(line: Line) -> bool:
     """Tell whether a klog header has bytes other than ASCII in the padding before its process id."""
     at = line.start + TIME_BYTES
     return i64(line.buf[at]) | i64(line.buf[at + 1]) > 0x7F and at + 1 < line.end
+
+
+def _find_odd_byte(buf: bytes, at: i64, end: i64) -> i64:
+    """Return the position of the first escape or first byte of a no-break space, or `end`."""
+    while at < end:
+        word = read_u64_le(buf, at)
+        if lanes := equal_lanes(word, ESCAPE) | equal_lanes(word, 0xC2):
+            return min(at + first_lane(lanes), end)
+        at += 8
+    return end

@@ -9,10 +9,11 @@ The search takes 4% to 6.5% of a run of `send`. Hyperscan took 15% to 30% longer
 
 from typing import Final, final
 
-from librt.strings import read_i64_le
+from librt.strings import read_i64_le, read_u64_le
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from otelconv.core.scan import padded, searchable, starts_with
+from otelconv.core.scan import is_letter, low_bytes, padded, searchable
 
 # A match is one number, which has the keyword's index in this many low bits and its position above them.
 KEYWORD_BITS: Final = 20
@@ -79,19 +80,20 @@ class _Keyword:
         self.last_character: Final = searchable(text)[-1]
         # A keyword of six bytes holds three whole samples. A shorter one needs the sample that starts before it.
         self.first_offset: Final[i64] = 0 if len(text) >= _SAMPLE_BYTES + 2 else -1
-        self._ignores_case: Final = len(text) >= _SAMPLE_BYTES and text == text.lower()
+        self._padded: Final = padded(text)
+        # Setting these bits turns the capitals of a text into the keyword's small letters.
+        ignores_case = len(text) >= _SAMPLE_BYTES and text == text.lower()
+        self._case_bits: Final = padded(bytes([0x20 if ignores_case and is_letter(byte) else 0 for byte in text]))
 
     def is_at(self, buf: bytes, at: i64, end: i64) -> bool:
-        if not self._ignores_case:
-            return starts_with(buf, at, end, self.text)
         size = i64(len(self.text))
         index: i64 = 0
-        while index < size and at + index < end:
-            byte: i64 = buf[at + index]
-            if (byte | 0x20 if byte >= ord("A") and byte <= ord("Z") else byte) != i64(self.text[index]):
+        while index < size and at + size <= end:
+            word = read_u64_le(buf, at + index) | read_u64_le(self._case_bits, index)
+            if word & low_bytes(size - index) != read_u64_le(self._padded, index):
                 break
-            index += 1
-        return index == size
+            index += 8
+        return index >= size
 
     def slots_at(self, offset: int) -> list[int]:
         """Return the slots of the sample at `offset` from the keyword's start, whichever bytes stand around it."""
@@ -116,37 +118,40 @@ class KeywordSearch:
         keywords = [_Keyword(text, index) for index, text in enumerate(texts)]
         self._short: Final = [keyword for keyword in keywords if len(keyword.text) < _SAMPLE_BYTES]
         self._has_long: Final = len(self._short) < len(keywords)
-        self._buckets: Final[list[list[_Keyword]]] = [[] for _ in range(_LAST_BUCKET + 1)]
+        buckets: list[list[_Keyword]] = [[] for _ in range(_LAST_BUCKET + 1)]
         table = bytearray(_SLOTS + 1)
         for keyword in keywords:
             if len(keyword.text) >= _SAMPLE_BYTES:
-                self._buckets[keyword.slot & _LAST_BUCKET].append(keyword)
+                buckets[keyword.slot & _LAST_BUCKET].append(keyword)
                 for offset in range(int(keyword.first_offset), int(keyword.first_offset) + _STRIDE):
                     for slot in keyword.slots_at(offset):
                         table[slot] |= 1 << (offset + 1)
         # A slot has a bit for each offset, from -1 to 2, that a sample with its hash can have from a keyword's start.
         self._table: Final = bytes(table)
+        self._buckets: Final = vec[vec[_Keyword]]([vec[_Keyword](bucket) for bucket in buckets])
 
     def matches(self, buf: bytes, characters: str, end: i64) -> list[int]:
         """Return the matches before `end`, in order. `characters` is `searchable(buf)`."""
-        found: list[int] = []
+        return sorted([int(match) for match in self.unordered_matches(buf, characters, end)])
+
+    def unordered_matches(self, buf: bytes, characters: str, end: i64) -> vec[i64]:
+        found = vec[i64]()
         table = self._table
         at = _next_candidate(table, buf, 0, end) if self._has_long else end
         while at < end:
-            self._verify(table, buf, at, end, found)
+            found = self._verified(table, buf, at, end, found)
             at = _next_candidate(table, buf, at + _STRIDE, end)
         for keyword in self._short:
             lead = i64(len(keyword.text)) - 1
             at = characters.find(keyword.last_character, lead, end)
             while at >= 0:
                 if keyword.is_at(buf, at - lead, end):
-                    found.append(int((at - lead) << KEYWORD_BITS | keyword.index))
+                    found = append(found, (at - lead) << KEYWORD_BITS | keyword.index)
                 at = characters.find(keyword.last_character, at + 1, end)
-        found.sort()
         return found
 
-    def _verify(self, table: bytes, buf: bytes, sample: i64, end: i64, found: list[int]) -> None:
-        """Add to `found` the keywords that the sample at that position belongs to."""
+    def _verified(self, table: bytes, buf: bytes, sample: i64, end: i64, found: vec[i64]) -> vec[i64]:
+        """Return `found` with the keywords that the sample at that position belongs to."""
         offsets: i64 = table[_slot_at(buf, sample)]
         while offsets:
             lowest = offsets & -offsets
@@ -158,4 +163,5 @@ class KeywordSearch:
                 for keyword in self._buckets[slot & _LAST_BUCKET]:
                     is_sampled = offset >= keyword.first_offset and offset < keyword.first_offset + _STRIDE
                     if keyword.slot == slot and is_sampled and keyword.is_at(buf, at, end):
-                        found.append(int(at << KEYWORD_BITS | keyword.index))
+                        found = append(found, at << KEYWORD_BITS | keyword.index)
+        return found

@@ -63,7 +63,8 @@ def hide_data(text: Text, only_base64: bool) -> None:
     buf = text.buf
     at: i64 = 0
     kind = b""
-    while data := _DATA.get().search(buf, at, text.end):
+    # Most lines that name a Secret have no data, and this search is far quicker than the pattern's.
+    while buf.find(b"ata", at) >= 0 and (data := _DATA.get().search(buf, at, text.end)):
         for earlier in _KIND_FIRST.get().finditer(buf, at, data.start()):
             kind = earlier[1]
         values: list[tuple[int, int]] = []

@@ -119,11 +119,12 @@ class Redactor:
         return [int(end), *offsets[::-1]]
 
     def _candidates(self, buf: bytes, characters: str, end: i64, is_protobuf: bool) -> list[int]:
-        return [
-            match >> KEYWORD_BITS
-            for match in self._keywords.matches(buf, characters, end)
-            if self._is_candidate(buf, i64(match) >> KEYWORD_BITS, end, i64(match) & KEYWORD_MASK, is_protobuf)
+        offsets = [
+            int(match >> KEYWORD_BITS)
+            for match in self._keywords.unordered_matches(buf, characters, end)
+            if self._is_candidate(buf, match >> KEYWORD_BITS, end, match & KEYWORD_MASK, is_protobuf)
         ]
+        return sorted(offsets)
 
     def safe_cut(self, text: bytes) -> i64:
         """Return a position near the end of `text` that lies inside no character and no secret."""

@@ -5,6 +5,7 @@ Most entries that name no object in a field come here, so a regular expression r
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from otelconv.core.dialects.prefilter import Prefilter
@@ -80,7 +81,7 @@ class SubjectForms:
         for form in forms:
             places.setdefault((form.word_with, form.key), []).append(form)
         self._record: Final = record
-        self._in_body: Final = [_Forms(record, places[place]) for place in sorted(places) if not place[1]]
+        self._in_body: Final = vec[_Forms]([_Forms(record, places[place]) for place in sorted(places) if not place[1]])
         self._in_fields: Final = [_Forms(record, places[place]) for place in sorted(places) if place[1]]
 
     def match(self) -> FormMatch | None:

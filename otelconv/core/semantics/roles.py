@@ -9,11 +9,8 @@ from mypy_extensions import i64
 from otelconv.core.dialects.values import add_bare
 from otelconv.core.keys import Key, KeyTable
 from otelconv.core.record import LIST, MAP, Field, Record
-from otelconv.core.rules import IN_JSON, OBJECT_ROLES, RESERVED, Derivation, Rule, Rules
+from otelconv.core.rules import IN_JSON, OBJECT_ROLES, RESERVED, ROLE_SLOTS, Derivation, Rule, Rules
 from otelconv.core.scan import padded, text_end
-
-# The powers of two below 2**36 all differ in their remainders by this, so a role's remainder serves as its index.
-_ROLE_SLOTS: Final = 37
 
 
 @final
@@ -30,8 +27,8 @@ class Roles:
         self._present: i64 = 0
         self._conditions: i64 = 0
         self._applied: i64 = 0  # The fields before this index have had their rules applied.
-        self._indexes: Final = vec[i64]([0] * _ROLE_SLOTS)
-        self._rules: Final = vec[Rule]([Rule()] * _ROLE_SLOTS)
+        self._indexes: Final = vec[i64]([0] * ROLE_SLOTS)
+        self._rules: Final = vec[Rule]([Rule()] * ROLE_SLOTS)
 
     def assign(self) -> None:
         record = self._record
@@ -62,7 +59,7 @@ class Roles:
             for key, text in derived:
                 if not record.holds(key):
                     record.add_padded(key, text)
-        if self._from_message:
+        if len(self._from_message):
             self._add_matches(self._from_message, record.body)
         if record.count > self._applied:
             self.assign_added(0)
@@ -72,19 +69,19 @@ class Roles:
         return self._present & roles != 0
 
     def index(self, role: i64) -> i64:
-        return self._indexes[role % _ROLE_SLOTS]
+        return self._indexes[role % ROLE_SLOTS]
 
     def rule(self, role: i64) -> Rule:
-        return self._rules[role % _ROLE_SLOTS]
+        return self._rules[role % ROLE_SLOTS]
 
     def field(self, role: i64) -> Field:
-        return self._record.fields[self._indexes[role % _ROLE_SLOTS]]
+        return self._record.fields[self._indexes[role % ROLE_SLOTS]]
 
     def text(self, role: i64) -> Field | None:
         """Return the field with that role, if it holds some text, or a number that its rule takes for text."""
         if self.has(role):
             field = self.field(role)
-            if field.has_text() or (self._rules[role % _ROLE_SLOTS].takes_numbers and field.is_printed_number()):
+            if field.has_text() or (self._rules[role % ROLE_SLOTS].takes_numbers and field.is_printed_number()):
                 return field
         return None
 
@@ -99,11 +96,11 @@ class Roles:
             while rule is not None and rule.requires & ~self._conditions:
                 rule = rule.otherwise
             if rule is not None and not field.dropped:
-                role = rule.role
-                if role and (not self.has(role) or rule.rank < self._rules[role % _ROLE_SLOTS].rank):
-                    self._present |= role
-                    self._indexes[role % _ROLE_SLOTS] = index
-                    self._rules[role % _ROLE_SLOTS] = rule
+                if rule.role and (not self.has(rule.role) or rule.rank < self._rules[rule.slot].rank):
+                    self._present |= rule.role
+                    self._indexes[rule.slot] = index
+                    if self._rules[rule.slot] is not rule:  # Skipping the assignment spares counting references.
+                        self._rules[rule.slot] = rule
                 if rule.shows_kubernetes:
                     self.shows_kubernetes = True
                 if rule.changes_field:
@@ -124,7 +121,7 @@ class Roles:
 
     def _change(self, field: Field, index: i64, rule: Rule, may_derive: bool) -> None:
         record = self._record
-        if rule.derivations and may_derive:
+        if len(rule.derivations) and may_derive:
             count = record.count
             self._derive(field, index, rule.derivations)
             record.dedupe_keys(count, record.count)

@@ -133,7 +133,7 @@ class K8sObjectResolver:
 
     def _read_object(self, index: i64, rule: Rule, writer: Resource) -> None:
         record = self._record
-        if not rule.kind:
+        if len(rule.kind) == 0:
             self._read_object_of_any_kind(index, rule, writer)
             return
         # The kubelet lists the pods of an update, and mostly there is just one.
@@ -240,7 +240,7 @@ class K8sObjectResolver:
             elif slash == end and not rule.bare and not may_lack_namespace:
                 return
             self._name.set_text(buf, name, end)
-        if self._name.kind == TEXT and rule.kind:
+        if self._name.kind == TEXT and len(rule.kind):
             self._kind.set_text(rule.kind, 0, text_end(rule.kind))
 
     def _find_map(self) -> None:
@@ -306,7 +306,6 @@ class K8sObjectResolver:
             at += len(b"watch/")
         namespace = namespace_end = at
         if starts_with(buf, at, end, b"namespaces/"):
-            namespace = namespace
             namespace = at + len(b"namespaces/")
             namespace_end = find(buf, namespace, end, _SLASH)
             rest = namespace_end + 1
@@ -343,5 +342,5 @@ class K8sObjectResolver:
             self._set_kind_of(self._keys.known(resource.buf, resource.start, resource.end))
 
     def _set_kind_of(self, resource: Key) -> None:
-        if resource.meaning.resource_kind:
+        if len(resource.meaning.resource_kind):
             self._kind.set_text(resource.meaning.resource_kind, 0, text_end(resource.meaning.resource_kind))

@@ -7,18 +7,20 @@ from typing import Final, final
 
 from librt.strings import read_u64_le
 from librt.vecs import vec
-from mypy_extensions import i64, u64
+from mypy_extensions import i64, mypyc_attr, u64
 
 from otelconv.core.scan import (
     ONES,
     QUOTE,
     SPACE,
     TAB,
+    eight_digits,
     equals,
     is_digit,
     is_word,
     lanes_between,
     number,
+    short_word,
     skip,
     skip_digits,
     skip_letters,
@@ -118,6 +120,7 @@ def _is_date(year: i64, month: i64, day: i64) -> bool:
 
 
 @final
+@mypyc_attr(free_list_len=1)
 class ParsedTimestamp:
     """Holds the timestamp last read. A `read_` method returns the position after it, or -1 and keeps `kind`."""
 
@@ -170,7 +173,7 @@ class ParsedTimestamp:
             after = skip_digits(buf, at + 1, end)
             if after > at + 1:
                 digits = min(after - at - 1, 9)
-                fraction = _scaled(number(buf, at + 1, at + 1 + digits), 9 - digits)
+                fraction = _billionths(buf, at + 1, digits)
                 at = after
         self.fraction_digits = digits
         self.nanos = ((hours * 60 + minutes) * 60 + seconds) * SECOND + fraction
@@ -238,6 +241,12 @@ class ParsedTimestamp:
         if whole_digits < 10 or whole_digits > 19 or whole_digits % 3 != 1 or buf[start] > ord("6"):
             return -1
         digits = point - start
+        if digits == whole_digits == 10:
+            # Whole seconds before the point are by far the commonest form, and need no scaling.
+            self.fraction_digits = min(max(digits_end - point - 1, 0), 9)
+            seconds = eight_digits(read_u64_le(buf, start)) * 100 + two_digits(buf, start + 8)
+            self.set_exact(seconds * SECOND + _billionths(buf, point + 1, self.fraction_digits))
+            return at
         value = number(buf, start, start + min(digits, 18))
         if digits == 19:
             value = value * 10 + number(buf, point - 1, point)
@@ -328,6 +337,11 @@ def _scaled(value: i64, zeros: i64) -> i64:
     return value * _POWERS_OF_TEN[zeros]
 
 
+def _billionths(buf: bytes, at: i64, digits: i64) -> i64:
+    """Return the fraction that up to nine digits after a point stand for."""
+    return eight_digits(short_word(buf, at, digits)) * 10 + (i64(buf[at + 8]) & 0x0F if digits == 9 else 0)
+
+
 def read_duration(buf: bytes, at: i64, end: i64) -> i64:
     """Return the nanoseconds of a Go duration such as `1m3.2s`, or -1 if it is malformed or negative."""
     total: i64 = 0 if at < end else -1
@@ -342,7 +356,7 @@ def read_duration(buf: bytes, at: i64, end: i64) -> i64:
         if unit == 0 or whole < 0 or whole > MAX_DURATION // unit or total > MAX_DURATION:
             return -1
         digits = min(fraction_end - point - 1, 9)
-        billionths = _scaled(number(buf, point + 1, point + 1 + digits), 9 - digits) if digits > 0 else i64(0)
+        billionths = _billionths(buf, point + 1, digits) if digits > 0 else i64(0)
         total += whole * unit + (billionths * (unit // SECOND) if unit >= SECOND else billionths * unit // SECOND)
     return total
 

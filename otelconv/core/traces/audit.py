@@ -9,7 +9,7 @@ from otelconv.core import rules
 from otelconv.core.keys import Key
 from otelconv.core.record import INTEGER, MAP, MILLISECONDS, Field, Record
 from otelconv.core.resource import Resource, encode_pair
-from otelconv.core.scan import equals, padded, starts_with, text_end
+from otelconv.core.scan import equals, starts_with
 from otelconv.core.semantics.roles import Roles
 from otelconv.core.time.timestamps import MILLISECOND
 from otelconv.core.traces import spans
@@ -54,10 +54,8 @@ class _Operation:
     def __init__(self, verb: bytes, api_resource: bytes) -> None:
         method = _METHODS.get(verb, "HTTP")
         title = b"DeleteCollection" if verb == b"deletecollection" else verb[:1].upper() + verb[1:]
-        name = padded(title + b" " + api_resource if api_resource else method.encode())
-        out = BytesWriter()
-        spans.put_name(out, name, 0, text_end(name), spans.SERVER)
-        self.details: Final = out.getvalue() + method_attributes(verb)
+        name = title + b" " + api_resource if api_resource else method.encode()
+        self.details: Final = spans.encoded_name(name, spans.SERVER) + method_attributes(verb)
         self.may_be_linked: Final = method in _WRITES and api_resource not in _BACKGROUND_RESOURCES
 
 

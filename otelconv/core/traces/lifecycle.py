@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from otelconv.core.keys import Key
@@ -23,7 +24,9 @@ _OPENINGS: Final = (
     b"No ready sandbox for pod,RunPodSandbox for,Running pod sandbox,Ran pod sandbox,Creating container:,"
     b"Started container"
 ).split(b",")
-_OPENINGS_BY_FIRST_BYTE: Final = [[text for text in _OPENINGS if text[0] == byte] for byte in range(256)]
+_OPENINGS_BY_FIRST_BYTE: Final = vec[vec[bytes]](
+    [vec[bytes]([text for text in _OPENINGS if text[0] == byte]) for byte in range(256)]
+)
 
 
 @final

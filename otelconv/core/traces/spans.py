@@ -13,7 +13,7 @@ from otelconv.core.keys import Key, KeyTable
 from otelconv.core.limits import MAX_NAME_BYTES, MAX_SPAN_ATTRIBUTES, MAX_SPAN_VALUE_BYTES
 from otelconv.core.record import TEXT, Field, Record
 from otelconv.core.resource import Resource, encode_pair
-from otelconv.core.scan import truncated_end
+from otelconv.core.scan import padded, truncated_end
 from otelconv.core.settings import Settings
 from otelconv.core.wire import tags
 from otelconv.core.wire.attributes import put_attributes, put_text_attribute
@@ -34,6 +34,12 @@ def put_name(out: BytesWriter, buf: bytes, start: i64, end: i64, kind: i64) -> N
     else:
         put_sized(out, tags.SPAN_NAME, buf, start, truncated_end(buf, start, end, MAX_NAME_BYTES))
     write_u16_le(out, u16(tags.SPAN_KIND | kind << 8))
+
+
+def encoded_name(name: bytes, kind: i64) -> bytes:
+    out = BytesWriter()
+    put_name(out, padded(name), 0, len(name), kind)
+    return out.getvalue()
 
 
 def put_span_attribute(out: BytesWriter, record: Record, index: i64) -> None:

@@ -11,6 +11,7 @@ from mypy_extensions import i64
 from otelconv.core import rules
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.keys import Key
+from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.matcher import RecordMatcher
 from otelconv.core.record import Field, Record
 from otelconv.core.resource import Resource
@@ -25,6 +26,7 @@ from otelconv.core.traces.blocks import TraceBlock
 from otelconv.core.traces.spans import (
     INTERNAL,
     SERVER,
+    encoded_name,
     put_error,
     put_name,
     put_span_attribute,
@@ -33,6 +35,8 @@ from otelconv.core.traces.spans import (
 )
 from otelconv.core.wire.output import Output
 from otelconv.core.wire.protobuf import close_message
+
+_NAMELESS_RECONCILE: Final = encoded_name(b"Reconcile", INTERNAL)
 
 
 @final
@@ -59,8 +63,7 @@ class Tracer:
         self._webhook_calls: Final = settings.webhook_calls
         self._audit: Final = AuditTracer(record, output, roles)
         self._timestamp: Final = ParsedTimestamp()
-        self._controller = Field(record.keys.unnamed)
-        self._reconcile_name = padded(b"Reconcile")
+        self._keys: Final = record.keys
 
     def trace(self, record: Record, resource: Resource, block: TraceBlock | None, first_field: i64) -> i64:
         """Return the number of spans written. A reconcile's span is not among them, since `Reconciles` writes it."""
@@ -153,8 +156,7 @@ class Tracer:
         fragments = self._output.facts.fragments
         if not fragments.continues(record):
             details = fragments.begin(record, resource)
-            name = self._reconcile_span_name()
-            put_name(fragments.out, name, 0, text_end(name), INTERNAL)
+            fragments.out.write(self._reconcile_name())
             self._put_role(record, rules.CONTROLLER, self._names.controller)
             if self._roles.has(rules.CONTROLLER_KIND):
                 put_span_attribute(fragments.out, record, self._roles.index(rules.CONTROLLER_KIND))
@@ -176,14 +178,16 @@ class Tracer:
             if field.key is not usual_key:
                 put_span_attribute(self._output.facts.fragments.out, record, self._roles.index(role))
 
-    def _reconcile_span_name(self) -> bytes:
+    def _reconcile_name(self) -> bytes:
+        """Return the encoded name and kind of the record's reconcile span."""
         controller = self._roles.text(rules.CONTROLLER)
         if controller is None:
-            return padded(b"Reconcile")
-        if not controller.equals(self._controller):
-            name = self._reconcile_name = padded(b"Reconcile " + controller.text())
-            self._controller.set_text(name, len(b"Reconcile "), text_end(name))
-        return self._reconcile_name
+            return _NAMELESS_RECONCILE
+        end = min(controller.end, controller.start + MAX_NAME_BYTES)
+        key = self._keys.intern(controller.buf, controller.start, end)
+        if len(key.encoded_reconcile) == 0:
+            key.encoded_reconcile = encoded_name(b"Reconcile " + controller.text(), INTERNAL)
+        return key.encoded_reconcile
 
     def _trace_operation(self, record: Record, resource: Resource) -> i64:
         """Trace an entry that states its own start and end, as etcd's `trace[41] range` does."""

@@ -52,9 +52,13 @@ def put_text_attribute(out: BytesWriter, tag: u8, key: Key, buf: bytes, start: i
 
 
 def put_integer_attribute(out: BytesWriter, tag: u8, key: Key, value: i64) -> None:
-    _put_key(out, tag, key, 1 + varint_size(value))
-    out.append(tags.INT_VALUE)
-    put_varint(out, value)
+    size = varint_size(value)
+    _put_key(out, tag, key, 1 + size)
+    if size == 1:
+        write_u16_le(out, u16(tags.INT_VALUE | value << 8))
+    else:
+        out.append(tags.INT_VALUE)
+        put_varint(out, value)
 
 
 def _put_key(out: BytesWriter, tag: u8, key: Key, value_size: i64) -> None:

@@ -99,7 +99,7 @@ def _put_unusual(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
         if not lanes and at + 8 <= end:
             at += 8
             continue
-        plain = min(first_lane(lanes), end - at)
+        plain = min(first_lane(lanes), end - at) if lanes else end - at
         out.truncate(size_of(out) - 8 + plain)
         at += plain
         if at < end:

@@ -6,8 +6,8 @@ are read must end in `scan.PAD`.
 
 from typing import Final, final
 
-from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u32_le, write_u64_le
-from mypy_extensions import i64, u8, u32, u64
+from librt.strings import BytesWriter, read_u32_le, read_u64_le, write_u16_le, write_u32_le, write_u64_le
+from mypy_extensions import i64, u8, u16, u32, u64
 
 from otelconv.core.wire.tags import FIXED32, FIXED64, SIZED, VARINT
 
@@ -32,10 +32,13 @@ def put(out: BytesWriter, buf: bytes, at: i64, end: i64) -> None:
 
 
 def put_varint(out: BytesWriter, value: i64) -> None:
-    while value < 0 or value > 0x7F:
-        out.append(u8(value & 0x7F | 0x80))
-        value = value >> 7 & 0x01FFFFFFFFFFFFFF
-    out.append(u8(value))
+    while value < 0 or value > 0x3FFF:
+        write_u16_le(out, u16(value & 0x7F | value << 1 & 0x7F00 | 0x8080))
+        value = value >> 14 & 0x0003FFFFFFFFFFFF
+    if value > 0x7F:
+        write_u16_le(out, u16(value & 0x7F | value << 1 & 0x7F00 | 0x80))
+    else:
+        out.append(u8(value))
 
 
 def varint_size(value: i64) -> i64:

@@ -67,7 +67,7 @@ class RequestBuilder:
             self._scope_start = open_message(out, tags.SCOPE_GROUPS)
             self._count_before_scope = self._count
             if scope is not unnamed:
-                if not scope.encoded_scope:
+                if len(scope.encoded_scope) == 0:
                     scope.encoded_scope = sized(tags.SCOPE, sized(tags.SCOPE_NAME, scope.name))
                 out.write(scope.encoded_scope)
             if self._traces:
