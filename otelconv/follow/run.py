@@ -1,5 +1,6 @@
 """Runs a Follower in real time until it is told to stop, and then sends what has been written so far."""
 
+import ctypes
 import math
 import resource
 import threading
@@ -27,6 +28,7 @@ UNANSWERED_SECONDS: Final = 5.0  # The readiness probe fails once a round has ma
 REFUSED_SECONDS: Final = 60.0  # It fails for at most this long after a refusal, if no record is accepted.
 _MAX_DESCRIPTORS: Final = 1 << 16
 _SPARE_DESCRIPTORS: Final = 128
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # These are the numbers of glibc's malloc.h.
 
 
 def follow(
@@ -43,6 +45,7 @@ def follow(
     drain_seconds: float = DRAIN_SECONDS,
 ) -> Counts:
     """Send what is and will be written to `paths`. Once `stop` is set, send what has been written, and return."""
+    _keep_heap_small()
     executor = ThreadPoolExecutor(1, "otelconv-rounds")
     rounds = CheckpointedBatches(exporter, executor)
     follower = Follower(
@@ -64,6 +67,13 @@ def follow(
     if unread:
         notify(f"stopped with {unread} bytes unread, which the next run will send")
     return follower.pipeline.counts
+
+
+def _keep_heap_small() -> None:
+    """Have glibc give large blocks back at once, and share one heap among threads. Otherwise it keeps some 10 MiB."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 128 << 10)
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _max_open() -> int:
