@@ -21,7 +21,7 @@ class FollowerFactStore(FactStore):
     The joins' tables have a connection of their own, because undoing a failed commit would undo them too.
     """
 
-    cache_kib = 512
+    cache_kib = 256
 
     def __init__(self, path: str, notify: Callable[[str], None], clock: Callable[[], float]) -> None:
         self._notify = notify
@@ -52,6 +52,7 @@ class FollowerFactStore(FactStore):
         index = sqlite3.connect(":memory:", check_same_thread=False)
         index.executescript(
             f"""
+            PRAGMA cache_size = -{self.cache_kib};
             PRAGMA temp_store = {self._index_place};
             PRAGMA temp.cache_size = -{_INDEX_CACHE_KIB};
             PRAGMA temp.journal_mode = OFF;

@@ -27,11 +27,18 @@ _PACKED_RECONCILES: Final = "packed reconciles"
 
 def _packed(reconciles: Snapshot) -> str:
     """Compress the open reconciles, of which a busy follower saves a megabyte several times a second."""
-    return b64encode(isal_zlib.compress(json.dumps(reconciles).encode(), 1)).decode()
+    # Encoding a few rows at a time takes a tenth of the memory. Each piece is a line of JSON.
+    rows, compressor = reconciles["open"], isal_zlib.compressobj(1)
+    pieces = [{**reconciles, "open": []}, *(rows[at : at + 100] for at in range(0, len(rows), 100))]
+    packed = b"".join(compressor.compress(f"{json.dumps(piece)}\n".encode()) for piece in pieces)
+    return b64encode(packed + compressor.flush()).decode()
 
 
 def _unpacked(text: str) -> Any:
-    return json.loads(isal_zlib.decompress(b64decode(text)))
+    reconciles, *pieces = map(json.loads, isal_zlib.decompress(b64decode(text)).splitlines())
+    for rows in pieces:
+        reconciles["open"] += rows
+    return reconciles
 
 
 class StateFolder:

@@ -35,6 +35,14 @@ def test_what_was_saved_last_is_loaded(tmp_path):
     assert notices == []
 
 
+def test_many_open_reconciles_take_little_room_and_come_back_in_order(tmp_path):
+    reconciles = {"closed": "ab", "open": [[number, "2a0d5265636f" * 40] for number in range(1050)]}
+    with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
+        folder.save({}, reconciles)
+    assert reopen(tmp_path)[0].reconciles == reconciles
+    assert all(len((tmp_path / name).read_bytes().rstrip(b"\0")) < 50_000 for name in FILE_NAMES)
+
+
 def test_the_files_stay_small_and_keep_no_old_text(tmp_path):
     with StateFolder(tmp_path, ENDPOINT, pytest.fail) as folder:
         folder.save({1: position(0, "an early entry")}, None)

@@ -41,7 +41,7 @@ def run(tmp_path):
                     text = stream.read()[offset:][:killed_after]
                 sent += text
                 if killed_after or index == len(paths) - 1:
-                    positions.commit([(source, index, {"offset": offset + len(text)})], {})
+                    positions.commit([(source, index, {"offset": offset + len(text)})], {"open": []})
                     break
         return sent
 
@@ -141,7 +141,7 @@ def test_a_file_replaced_during_the_run_gets_no_position(tmp_path, run):
         positions, source = BatchPositions(folder), source_of(log)
         positions.find(source)
         log.write_bytes(lines(10, 30))
-        positions.commit([(source, 0, {"offset": 100})], {})
+        positions.commit([(source, 0, {"offset": 100})], {"open": []})
     assert run(log) == lines(10, 30)
 
 
@@ -154,9 +154,9 @@ def test_a_member_is_known_while_its_archive_is_the_same(tmp_path):
         with StateFolder(tmp_path / "state", "backend", pytest.fail) as folder:
             positions = BatchPositions(folder)
             result = positions.find(source), positions.folder.reconciles
-            positions.commit([(source, 0, {"offset": 100})], {"open": 1})
+            positions.commit([(source, 0, {"offset": 100})], {"open": [1]})
             return result
 
     assert found(b"one") == (None, None)
-    assert found(b"one") == ((0, {"offset": 100}), {"open": 1})
+    assert found(b"one") == ((0, {"offset": 100}), {"open": [1]})
     assert found(b"two")[0] is None
