@@ -5,7 +5,9 @@ last stay unpacked, so a small run packs nothing, and going through the items in
 """
 
 import io
+import pickle
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from isal import isal_zlib
@@ -13,15 +15,18 @@ from isal import isal_zlib
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
+# Python keeps the memory that listing the files has freed, and reuses it only for objects of up to 512 bytes.
+_PIECE_BYTES = 479
 _LIST_CHUNK_ITEMS = 256
 _OPEN_LIST_CHUNKS = 8
+_PLAIN_TYPES = frozenset({str, bytes, int, bool, type(None), tuple, list, dict})
 
 
 class Chunks(Generic[_Key, _Value]):
     """A map of which at most `max_open` values are objects, and the others compressed bytes. It is not thread-safe."""
 
     def __init__(self, dump: Callable[[_Value], bytes], load: Callable[[bytes], _Value], max_open: int) -> None:
-        self.packed: dict[_Key, bytes] = {}  # A chunk is also here while it is open, until it may have changed.
+        self.packed: dict[_Key, list[bytes]] = {}  # An open chunk is here too, until it may have changed.
         self.open: dict[_Key, _Value] = {}  # The chunk that was used last comes last.
         self._dump = dump
         self._load = load
@@ -31,7 +36,7 @@ class Chunks(Generic[_Key, _Value]):
         return key in self.open or key in self.packed
 
     def get(self, key: _Key, *, to_change: bool) -> _Value:
-        value = self.open.pop(key) if key in self.open else self._load(isal_zlib.decompress(self.packed[key]))
+        value = self.open.pop(key) if key in self.open else self._load(isal_zlib.decompress(self.compressed(key)))
         if to_change:
             self.packed.pop(key, None)
         return self.add(key, value)
@@ -42,8 +47,14 @@ class Chunks(Generic[_Key, _Value]):
             oldest = next(iter(self.open))
             closed = self.open.pop(oldest)
             if oldest not in self.packed:
-                self.packed[oldest] = isal_zlib.compress(self._dump(closed))
+                self.add_compressed(oldest, isal_zlib.compress(self._dump(closed)))
         return value
+
+    def compressed(self, key: _Key) -> bytes:
+        return b"".join(self.packed[key])
+
+    def add_compressed(self, key: _Key, data: bytes) -> None:
+        self.packed[key] = [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
 
 
 class PackedList(Sequence[_Value]):
@@ -60,8 +71,10 @@ class PackedList(Sequence[_Value]):
         mutable: bool = False,
         is_shared: Callable[[object], bool] | None = None,
     ) -> None:
-        self._pickling = _Pickling(is_shared)
-        self._chunks = Chunks[int, list[_Value]](self._pickling.dump, self._pickling.load, _OPEN_LIST_CHUNKS)
+        shared: dict[int, object] = {}
+        self._chunks = Chunks[int, list[_Value]](
+            partial(_dump, is_shared, shared), partial(_load, shared), _OPEN_LIST_CHUNKS
+        )
         self._mutable = mutable
         self._length = 0
         for item in items:
@@ -80,32 +93,35 @@ class PackedList(Sequence[_Value]):
         self._length += 1
 
 
-class _Pickling:
-    """Pickles values, except for the shared objects in them, which it keeps."""
+class _Pickler(pickle.Pickler):
+    """Leaves the shared objects out, and keeps them in `shared`."""
 
-    def __init__(self, is_shared: Callable[[object], bool] | None) -> None:
+    def __init__(self, file: io.BytesIO, is_shared: Callable[[object], bool], shared: dict[int, object]) -> None:
+        super().__init__(file)
         self._is_shared = is_shared
-        self._shared: dict[int, object] = {}
+        self._shared = shared
 
-    def dump(self, value: object) -> bytes:
-        import pickle
-
-        class Pickler(pickle.Pickler):
-            persistent_id = self._reference
-
-        (Pickler if self._is_shared else pickle.Pickler)(file := io.BytesIO()).dump(value)
-        return file.getvalue()
-
-    def load(self, data: bytes) -> Any:
-        import pickle
-
-        class Unpickler(pickle.Unpickler):
-            persistent_load = self._shared.__getitem__
-
-        return Unpickler(io.BytesIO(data)).load()
-
-    def _reference(self, value: object) -> int | None:
-        if not (self._is_shared and self._is_shared(value)):
+    def persistent_id(self, value: object) -> int | None:
+        if type(value) in _PLAIN_TYPES or not self._is_shared(value):
             return None
         self._shared[id(value)] = value
         return id(value)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, shared: dict[int, object]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._shared = shared
+
+    def persistent_load(self, reference: int) -> object:
+        return self._shared[reference]
+
+
+def _dump(is_shared: Callable[[object], bool] | None, shared: dict[int, object], value: object) -> bytes:
+    file = io.BytesIO()
+    (_Pickler(file, is_shared, shared) if is_shared else pickle.Pickler(file)).dump(value)
+    return file.getvalue()
+
+
+def _load(shared: dict[int, object], data: bytes) -> Any:
+    return _Unpickler(data, shared).load()
