@@ -1,6 +1,6 @@
 """The chart's DaemonSet follows a real control plane, through the shipped Collector, into the real backends.
 
-The control plane logs at default verbosity, with the audit log and the one flag that docs/kubernetes.md asks for.
+The control plane logs at default verbosity, and writes an audit log at level Metadata.
 """
 
 import json
@@ -129,13 +129,7 @@ def run(tmp_path_factory):
             wait_until(lambda: len(logs.query('"Out of patience"')) >= count, "the kubelet's log", PATIENCE)
 
         plane = cluster.enter_context(
-            control_plane(
-                tmp_path_factory.mktemp("plane"),
-                controller_manager=True,
-                scheduler=True,
-                verbosity=0,
-                controller_manager_flags=["--vmodule=event=3"],
-            )
+            control_plane(tmp_path_factory.mktemp("plane"), controller_manager=True, scheduler=True, verbosity=0)
         )
         cluster.enter_context(operator(plane))
         audit_log = link_logs(plane, node)

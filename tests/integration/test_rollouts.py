@@ -79,9 +79,9 @@ def cluster(tmp_path_factory):
     return cluster
 
 
-@pytest.fixture(scope="module")
-def spans(cluster):
-    return list(otelconv.spans(cluster.plane.directory))
+@pytest.fixture(scope="module", params=["", "audit.log"], ids=["with Events", "audit log alone"])
+def spans(cluster, request):
+    return list(otelconv.spans(cluster.plane.directory / request.param))
 
 
 def test_every_pod_starts_once_under_the_change_that_made_it(cluster, spans):

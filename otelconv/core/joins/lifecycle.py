@@ -1,21 +1,20 @@
 """Joins the facts about pods and workloads into traces: rollouts over pod starts, and pod starts by themselves."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Final, final
 
+from otelconv.core.joins.audited import audited_rollouts
 from otelconv.core.joins.model import INFERRED, Fact, JoinedSpan, derived_id
 from otelconv.core.joins.observations import ObjectName, Observation, Step, object_attributes, observations_of
+from otelconv.core.joins.owners import MAX_PREFIX, Owners
 from otelconv.core.joins.pod_starts import UNFINISHED, PodStart
-from otelconv.core.joins.pods import GENERATED_NAME, pods_of
-from otelconv.core.joins.rollouts import Rollout, deployment_rollouts, direct_rollouts, link_writes
+from otelconv.core.joins.pods import pods_of
+from otelconv.core.joins.rollouts import Rollout, between, deployment_rollouts, direct_rollouts, link_writes
 from otelconv.core.time.timestamps import SECOND
 from otelconv.core.traces.names import ROLLOUT
 
-# A generated name keeps this much of its prefix.
-_MAX_PREFIX: Final = 58
-_NUMBERED: Final = re.compile(r"(.+-)\d+-?")
+_CONTROLLER_MANAGER: Final = {"service.name": "kube-controller-manager"}
 
 
 @final
@@ -28,16 +27,20 @@ class LifecycleTrace:
 
 
 def group_of(namespace: str, name: str) -> str:
-    """Return a key that all facts of one trace share. The names of a workload's pods start with the workload's."""
+    """Return a key that all facts of a trace share. The names of a workload's pods and Events start with its own."""
     # An indexed Job's pods keep a little less of its name than other pods do.
-    return f"{namespace}/{name.partition('-')[0][: _MAX_PREFIX - 10]}"
+    return f"{namespace}/{name.partition('-')[0].partition('.')[0][: MAX_PREFIX - 10]}"
 
 
 def traces_of(facts: Iterable[Fact]) -> list[LifecycleTrace]:
     """Return the traces of one group's facts. Their order and any duplicates make no difference."""
     by_object: defaultdict[ObjectName, list[Observation]] = defaultdict(list)
+    requests: list[Observation] = []
     for each in observations_of(facts):
-        by_object[each.subject].append(each)
+        if each.step < Step.WRITTEN:
+            requests.append(each)
+        else:
+            by_object[each.subject].append(each)
     starts = [
         PodStart(pod, is_first_of_its_name=index == 0)
         for name, observations in by_object.items()
@@ -48,7 +51,12 @@ def traces_of(facts: Iterable[Fact]) -> list[LifecycleTrace]:
     workloads = {name: observations for name, observations in by_object.items() if name.kind != "Pod"}
     traces = []
     placed: set[PodStart] = set()
-    for workload, rollouts in _rollouts(workloads, starts):
+    writes = {name: _with_step(steps, Step.WRITTEN) for name, steps in workloads.items()}
+    by_workload = dict(_rollouts(workloads, starts))
+    for workload, rollouts in audited_rollouts(requests, writes, starts):
+        _add_unreported(by_workload.setdefault(workload, []), rollouts)
+    for workload, rollouts in by_workload.items():
+        link_writes(rollouts, writes.get(workload, []))
         begun_in_second: Counter[int] = Counter()
         for rollout in rollouts:
             second = rollout.steps[0].time // SECOND
@@ -68,13 +76,24 @@ def _rollouts(
             sets = set(_replica_sets(steps))
             own_pods = {each.name: pods.get(each, []) for each in sets}
             failures = {each.name: _with_step(workloads.get(each, []), Step.CREATE_FAILED) for each in sets}
-            rollouts = deployment_rollouts(steps, own_pods, failures)
+            yield name, deployment_rollouts(steps, own_pods, failures)
         elif name.kind != "ReplicaSet":
-            rollouts = direct_rollouts(name.kind, steps, pods.get(name, []))
-        else:
-            continue
-        link_writes(rollouts, _with_step(steps, Step.WRITTEN))
-        yield name, rollouts
+            yield (
+                name,
+                direct_rollouts(name.kind, steps, [(pod.creation or pod.first, pod) for pod in pods.get(name, [])]),
+            )
+
+
+def _add_unreported(reported: list[Rollout], audited: list[Rollout]) -> None:
+    """Events say more than the audit log, so a rollout of which they show any part is theirs."""
+    steps = sorted([step for rollout in reported for step in rollout.steps])
+    placed = {pod for rollout in reported for pod in rollout.pods}
+    for rollout in audited:
+        if placed.isdisjoint(rollout.pods) and not between(
+            steps, rollout.steps[0].time - SECOND, rollout.steps[-1].time
+        ):
+            reported.append(rollout)
+    reported.sort(key=lambda rollout: rollout.steps[0].time)
 
 
 def _with_step(observations: list[Observation], step: Step) -> list[Observation]:
@@ -93,20 +112,10 @@ def _pods_by_owner(
     for start in starts:
         if start.creation:
             pods[ObjectName(start.name.namespace, *start.creation.owner[:2])].append(start)
-    by_prefix: defaultdict[tuple[str, str], set[ObjectName]] = defaultdict(set)
-    for owner in [*pods, *(name for steps in workloads.values() for name in _replica_sets(steps))]:
-        by_prefix[owner.namespace, f"{owner.name}-"[:_MAX_PREFIX]].add(owner)
-    for start in starts if by_prefix else []:
-        if start.creation:
-            continue
-        generated = GENERATED_NAME.fullmatch(start.name.name)
-        prefix = generated[1] if generated else start.name.name
-        fitting = [each for each in by_prefix[start.name.namespace, prefix] if each.kind != "StatefulSet"]
-        if numbered := _NUMBERED.fullmatch(prefix):
-            kind = "Job" if generated else "StatefulSet"
-            fitting += [each for each in by_prefix[start.name.namespace, numbered[1]] if each.kind == kind]
-        if len(fitting) == 1:
-            pods[fitting[0]].append(start)
+    owners = Owners([*pods, *(name for steps in workloads.values() for name in _replica_sets(steps))])
+    for start in starts:
+        if not start.creation and (owner := owners.of(start.name)):
+            pods[owner].append(start)
     return pods
 
 
@@ -116,8 +125,7 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
     first = next((each for each in rollout.steps if each.subject == workload), rollout.steps[0])
     attributes = object_attributes(workload, rollout.uid)
     if workload.kind == "Deployment":
-        scale_ups = _with_step(rollout.steps, Step.SCALED_UP)
-        attributes["k8s.replicaset.name"] = scale_ups[0].detail
+        attributes["k8s.replicaset.name"] = rollout.replica_set
     if not rollout.is_complete:
         attributes[UNFINISHED] = True
     root = JoinedSpan(
@@ -127,13 +135,14 @@ def _rollout_trace(workload: ObjectName, rollout: Rollout, beginning: tuple[int,
         f"{ROLLOUT} {workload.kind}",
         rollout.steps[0].time,
         rollout.steps[-1].time,
-        first.fact.resource,
+        _CONTROLLER_MANAGER if rollout.is_audited else first.fact.resource,
         attributes,
         rollout.error,
         events=[(each.time, each.detail) for each in _with_step(rollout.steps, Step.CREATE_FAILED)[:1]],
     )
     if rollout.write and rollout.write.fact.span_id:
         root.links.append((rollout.write.fact.trace_id, rollout.write.fact.span_id))
+    if root.links or rollout.is_audited:
         attributes[INFERRED] = True
     spans = [root, *(span for pod in rollout.pods for span in pod.spans(root))]
     if rollout.write:

@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple, final
 from mypy_extensions import i64
 
 from otelconv.core.joins.model import Fact
+from otelconv.core.objects.fields import records_of
 from otelconv.core.scan import padded, text_end
 from otelconv.core.time.timestamps import EXACT, SECOND, ParsedTimestamp
 
@@ -18,6 +19,13 @@ TOLERANCE: Final = 2 * SECOND
 class Step(IntEnum):
     """What was observed. Steps within the same second are taken to have happened in this order."""
 
+    # The steps before WRITTEN come from the audit log, and serve only to find the rollouts that no Event shows.
+    REPLICA_SET_CREATED = auto()
+    REPLICA_SET_UPDATED = auto()
+    DELETED_BY_OWNER = auto()
+    DELETED_BY_OTHER = auto()
+    CREATED_BY_OWNER = auto()
+    SEEN_BY_SCHEDULER = auto()
     WRITTEN = auto()
     SCALED_DOWN = auto()
     SCALED_UP = auto()
@@ -88,6 +96,11 @@ class Observation:
     @property
     def is_precise(self) -> bool:
         return self.time % SECOND != 0
+
+    @property
+    def latest_time(self) -> i64:
+        """A time in whole seconds can be up to a second too early."""
+        return self.time if self.is_precise else self.time + SECOND - 1
 
     def repeats(self, other: "Observation") -> bool:
         return self.time == other.time and self.step == other.step and self._content() == other._content()
@@ -234,16 +247,40 @@ def _read_request(base: Observation) -> list[Observation]:
         return []
     received = fact.time - i64(round(duration * 1_000_000)) if isinstance(duration, float) else fact.time
     agent = fact.text("user_agent.original")
-    if base.subject.kind == "Pod":
+    namespace, kind, name = base.subject
+    if kind == "Event":
+        if "requestObject" in fact.attributes:
+            return _read_audited_event(fact)
+        # An Event's name is its object's name, a dot and a number.
+        base.step, base.subject = Step.SEEN_BY_SCHEDULER, ObjectName(namespace, "Pod", name.rpartition(".")[0])
+    elif kind == "ReplicaSet":
+        base.step = Step.REPLICA_SET_CREATED if code == 201 else Step.REPLICA_SET_UPDATED
+        base.subject, base.detail = ObjectName(namespace, "Deployment", name.rpartition("-")[0]), name
+    elif kind != "Pod":
+        if "deployment-controller" in agent + fact.text("user.name"):
+            return []
+        base.detail = fact.trace_id.hex()
+    elif fact.text("objectRef", "subresource") == "binding":
         # The apiserver wrote the event, but the caller did the scheduling.
         caller = {"service.name": agent.partition("/")[0] or "kube-scheduler"}
         by_caller = Fact(fact.time, fact.severity, fact.body, fact.attributes, caller, fact.trace_id, fact.span_id)
         binding = Observation(fact.time, Step.SCHEDULED, base.subject, fact.text("objectRef", "uid"), by_caller)
         return [binding.copy_at(received, Step.SCHEDULING), binding]
-    if "deployment-controller" in agent + fact.text("user.name"):
-        return []
-    base.detail = fact.trace_id.hex()
-    return [base.copy_at(received, Step.WRITTEN)]
+    elif agent.endswith(("statefulset-controller", "daemon-set-controller")):
+        base.step = Step.CREATED_BY_OWNER if code == 201 else Step.DELETED_BY_OWNER
+    else:
+        base.step = Step.DELETED_BY_OTHER
+    return [base.copy_at(received, base.step)]
+
+
+def _read_audited_event(request: Fact) -> list[Observation]:
+    """Read only pods' Events. A workload's are soon combined by patches, which name neither object nor reason."""
+    found: list[Observation] = []
+    for event in records_of(request.attributes["requestObject"], "Event"):
+        if event.attributes["k8s.object.kind"] == "Pod" and event.attributes["k8s.event.reason"]:
+            resource = {"service.name": event.service} | ({"k8s.node.name": event.node} if event.node else {})
+            found += _read(Fact(event.time, request.severity, event.body, event.attributes, resource))
+    return found
 
 
 _LINE_STEPS: Final = {

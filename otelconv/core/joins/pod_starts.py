@@ -74,6 +74,10 @@ class PodStart:
                 return True
         return False
 
+    def existed_by(self) -> int:
+        """Return the earliest time at which the pod is certain to have existed."""
+        return min([each.latest_time for each in self._observations])
+
     def spans(self, rollout: JoinedSpan | None) -> list[JoinedSpan]:
         """Return `Start pod` and its children."""
         observations = self._observations

@@ -12,11 +12,11 @@ from otelconv.core.joins.pod_starts import PodStart
 from otelconv.core.time.timestamps import SECOND
 
 # A controller acts on a write, or on its own last step, within this time.
-_REACTION: Final = 5 * SECOND
+REACTION: Final = 5 * SECOND
 # A controller waits for a pod to be ready or gone before its next step, and no Event shows when that is.
-_WAIT: Final = 60 * SECOND
+WAIT: Final = 60 * SECOND
 # Controllers retry a failed creation after at most 1,000 seconds. This also covers a slow termination.
-_RETRY: Final = 1000 * SECOND + _REACTION
+RETRY: Final = 1000 * SECOND + REACTION
 _MAX_OPEN_SCALE_UPS: Final = 32
 _time = attrgetter("time")
 
@@ -27,10 +27,12 @@ class Rollout:
 
     steps: list[Observation]
     uid: str
+    replica_set: str = ""  # A Deployment's new pods belong to this one.
     pods: list[PodStart] = field(default_factory=list)
     write: Observation | None = None
     missing_pods: int = 0  # The controller has asked for this many pods that the input does not show.
     old_replica_sets: set[str] = field(default_factory=set)  # These still have pods.
+    is_audited: bool = False  # It is known from the audit log alone, which does not say how many pods are due.
 
     @property
     def error(self) -> str | None:
@@ -41,15 +43,12 @@ class Rollout:
 
     @property
     def is_complete(self) -> bool:
-        return self.missing_pods <= 0 and not self.old_replica_sets and all(pod.is_running for pod in self.pods)
+        has_more = self.is_audited or self.missing_pods > 0 or bool(self.old_replica_sets)
+        return not has_more and all(pod.is_running for pod in self.pods)
 
 
-def _between(observations: Sequence[Observation], start: int, end: int) -> Sequence[Observation]:
+def between(observations: Sequence[Observation], start: int, end: int) -> Sequence[Observation]:
     return observations[bisect_left(observations, start, key=_time) : bisect_right(observations, end, key=_time)]
-
-
-def _latest_time(observation: Observation) -> int:
-    return observation.time + (0 if observation.is_precise else SECOND - 1)
 
 
 def link_writes(rollouts: list[Rollout], writes: list[Observation]) -> None:
@@ -57,7 +56,7 @@ def link_writes(rollouts: list[Rollout], writes: list[Observation]) -> None:
     floor = 0
     for rollout in rollouts:
         first = rollout.steps[0]
-        candidates = _between(writes, max(floor, first.time - _REACTION), _latest_time(first))
+        candidates = between(writes, max(floor, first.time - REACTION), first.latest_time)
         rollout.write = candidates[0] if len(candidates) == 1 else None
         floor = max(first.time, rollout.write.time + 1 if rollout.write else 0)
 
@@ -90,13 +89,15 @@ def deployment_rollouts(
             if not (last_up and _continues_update(rollouts[-1], last_up, each, downs, writes)):
                 room = list(_making_room(last_up, each, downs, writes))
                 old = {step.detail for step in [*room, last_up or each] if step.detail != each.detail}
-                rollouts.append(Rollout(room, each.uid, old_replica_sets={name for name in old if sizes[name]}))
+                rollouts.append(
+                    Rollout(room, each.uid, each.detail, old_replica_sets={name for name in old if sizes[name]})
+                )
             before = before if before >= 0 else sizes.get(each.detail, 0)
             rollouts[-1].steps.append(each)
-            ups[each.detail].append(_ScaleUp(each, rollouts[-1], max(after - before, 1), each.time + _WAIT))
+            ups[each.detail].append(_ScaleUp(each, rollouts[-1], max(after - before, 1), each.time + WAIT))
             last_up = each
         elif last_up and each.detail != last_up.detail:
-            following = _between(scalings, each.time, each.time + _REACTION)
+            following = between(scalings, each.time, each.time + REACTION)
             if all(other.detail == last_up.detail for other in following if other.step is Step.SCALED_UP):
                 rollouts[-1].steps.append(each)
                 rollouts[-1].old_replica_sets.add(each.detail)
@@ -123,7 +124,7 @@ def _distinct_scalings(steps: list[Observation]) -> list[Observation]:
             or not any(
                 other.is_precise
                 and (other.step, other.detail, other.replicas) == (each.step, each.detail, each.replicas)
-                for other in _between(scalings, each.time, each.time + TOLERANCE)
+                for other in between(scalings, each.time, each.time + TOLERANCE)
             )
         ),
         key=lambda each: (each.time, each.step, each.replicas[1] * (1 if each.step is Step.SCALED_UP else -1), each),
@@ -137,10 +138,10 @@ def _continues_update(
     if up.detail != last.detail or (up.uid and last.uid and up.uid != last.uid):
         return False
     # Of many similar Events, Kubernetes keeps the first few and the last.
-    if rollout.old_replica_sets and up.replicas[0] > last.replicas[1] and up.time <= last.time + _RETRY:
+    if rollout.old_replica_sets and up.replicas[0] > last.replicas[1] and up.time <= last.time + RETRY:
         return True
-    room = [each for each in _between(downs, up.time - _REACTION, _latest_time(up)) if each.detail != up.detail]
-    return bool(room) and not _between(writes, _latest_time(room[-1]), _latest_time(up))
+    room = [each for each in between(downs, up.time - REACTION, up.latest_time) if each.detail != up.detail]
+    return bool(room) and not between(writes, room[-1].latest_time, up.latest_time)
 
 
 def _making_room(
@@ -151,12 +152,12 @@ def _making_room(
         return []
     return [
         each
-        for each in _between(downs, max(up.time - 2 * _WAIT, last.time if last else 0), up.time)
+        for each in between(downs, max(up.time - 2 * WAIT, last.time if last else 0), up.time)
         if each.detail != up.detail
         and (
-            each.time >= up.time - _REACTION or (each.replicas[1] == 0 and (last is None or last.detail == each.detail))
+            each.time >= up.time - REACTION or (each.replicas[1] == 0 and (last is None or last.detail == each.detail))
         )
-        and not _between(writes, _latest_time(each), _latest_time(up))
+        and not between(writes, each.latest_time, up.latest_time)
     ]
 
 
@@ -170,7 +171,7 @@ def _share_out(scale_ups: list[_ScaleUp], pods: list[PodStart], failures: list[O
         end = bisect_right(times, outcome.time + TOLERANCE)
         chosen = _cause_of(outcome, scale_ups[max(end - _MAX_OPEN_SCALE_UPS, 0) : end])
         if chosen:
-            chosen.deadline = max(chosen.deadline, outcome.time + (_WAIT if pod else _RETRY))
+            chosen.deadline = max(chosen.deadline, outcome.time + (WAIT if pod else RETRY))
             chosen.rollout.steps.append(outcome)
             if pod:
                 chosen.missing_pods = max(chosen.missing_pods - 1, 0)
@@ -183,37 +184,37 @@ def _cause_of(outcome: Observation, scale_ups: list[_ScaleUp]) -> _ScaleUp | Non
     """Return the scale-up that led to a pod or to a failure, or None if none does or several fit equally well."""
     is_failure = outcome.step is Step.CREATE_FAILED
     waiting = [each for each in scale_ups if each.missing_pods and (is_failure or outcome.time <= each.deadline)]
-    begun = [each for each in waiting if each.step.time <= _latest_time(outcome)] or waiting[:1]
+    begun = [each for each in waiting if each.step.time <= outcome.latest_time] or waiting[:1]
     if not begun:
         # The Event of a scale-up in the midst of a rolling update may be lost.
         return next((each for each in scale_ups if each.step.time < outcome.time <= each.last_scaling), None)
     if is_failure:
         return begun[-1]
     # A controller works in order, but a scale-up that has gone unmet for a while gives way to a later one.
-    fresh = [each for each in begun if each.step.time >= begun[-1].step.time - _REACTION]
+    fresh = [each for each in begun if each.step.time >= begun[-1].step.time - REACTION]
     is_tie = any(each.rollout is not fresh[0].rollout and each.step.time == fresh[0].step.time for each in fresh)
     return None if is_tie else fresh[0]
 
 
-def direct_rollouts(kind: str, steps: list[Observation], pods: list[PodStart]) -> list[Rollout]:
-    """Return the rollouts of a StatefulSet, DaemonSet or Job, whose controller creates the pods itself."""
+def direct_rollouts(kind: str, steps: list[Observation], pods: list[tuple[Observation, PodStart]]) -> list[Rollout]:
+    """Return the rollouts of a StatefulSet, DaemonSet or Job. Each pod comes with the step that shows its creation."""
     writes = [each for each in steps if each.step is Step.WRITTEN]
-    actions: list[tuple[Observation, PodStart | None]] = [(pod.creation or pod.first, pod) for pod in pods]
+    actions: list[tuple[Observation, PodStart | None]] = list(pods)
     actions += [(each, None) for each in steps if each.step is not Step.WRITTEN]
     updates: list[_Update] = []
     existing: set[str] = set()
     for step, pod in sorted(actions, key=lambda each: each[0]):
         uid = step.owner[2] if pod else step.uid
         last = updates[-1] if updates else None
-        floor = max(step.time - _REACTION, _latest_time(last.rollout.steps[-1]) if last else 0)
-        is_written = bool(_between(writes, floor, _latest_time(step)))
+        floor = max(step.time - REACTION, last.rollout.steps[-1].latest_time if last else 0)
+        is_written = bool(between(writes, floor, step.latest_time))
         if last and uid and last.rollout.uid and uid != last.rollout.uid:
             existing.clear()
             last = None
         if pod and pod.name.name in existing and not is_written:
             continue  # The pod replaces one that the controller did not delete.
         if last is None or not last.is_continued_by(kind, step, pod, is_written):
-            if pod and pod.creation is None:
+            if pod and not step.owner[0]:
                 continue  # A pod that only its name ties to the workload shows no change.
             updates.append(_Update(Rollout([], uid)))
         updates[-1].add(step, pod)
@@ -239,18 +240,18 @@ class _Update:
         if kind == "Job":
             return not is_written or step.time <= last.time + TOLERANCE
         if step.step is Step.POD_DELETED:
-            is_soon = step.time <= max(self.settled, last.time) + _WAIT
+            is_soon = step.time <= max(self.settled, last.time) + WAIT
             return step.detail in self.deleted or (is_soon and not is_written and step.detail not in self.created)
         if last.step is Step.CREATE_FAILED:
-            return step.time <= last.time + _RETRY or pod is None
+            return step.time <= last.time + RETRY or pod is None
         if pod and pod.name.name in self.created:
             return False
         is_replacing = pod.name.name in self.deleted if pod and kind == "StatefulSet" else self.rollout.missing_pods > 0
-        if is_replacing and step.time <= last.time + _RETRY:
+        if is_replacing and step.time <= last.time + RETRY:
             return not is_written or bool(self.created) or step.time <= last.time + TOLERANCE
         # A new DaemonSet gets all its pods at once.
         is_at_once = kind == "DaemonSet" and not self.deleted
-        return not is_written and step.time <= (last.time + _REACTION if is_at_once else self.settled + _WAIT)
+        return not is_written and step.time <= (last.time + REACTION if is_at_once else self.settled + WAIT)
 
     def add(self, step: Observation, pod: PodStart | None) -> None:
         rollout = self.rollout

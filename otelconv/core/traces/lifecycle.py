@@ -15,8 +15,9 @@ _POD_REASONS: Final = (
     b"FailedMount FailedAttachVolume FailedMapVolume FailedCreatePodSandBox NetworkNotReady SandboxChanged Killing"
 ).split()
 _REASONS: Final = frozenset(_WORKLOAD_REASONS + _POD_REASONS)
+_AUDITED_REASONS: Final = frozenset(_POD_REASONS)
 _WORKLOADS: Final = frozenset(b"Deployment StatefulSet DaemonSet Job".split())
-_WRITES: Final = frozenset(b"create update patch".split())
+_WRITES: Final = frozenset(b"create update patch delete".split())
 # These start the messages of the scheduler, the kubelet and the container runtimes.
 _OPENINGS: Final = (
     b"Add event for unscheduled pod,Attempting to schedule pod,Unable to schedule pod,Successfully bound pod to node,"
@@ -41,13 +42,17 @@ class LifecycleSelector:
         self._reference: Final = declare(b"objectRef")
         self._subresource: Final = declare(b"subresource")
         self._verb: Final = declare(b"verb")
+        self._agent: Final = declare(b"user_agent.original")
+        self._user_name: Final = declare(b"user.name")
+        self._request_object: Final = declare(b"requestObject")
+        self._reason_member: Final = declare(b"reason")
 
     def selects(self) -> bool:
         record = self._record
         if record.holds(self._reason):
             return self._text(self._reason) in _REASONS
         if record.holds(self._reference):
-            return self._is_binding_or_workload_write()
+            return self._selects_request()
         body = record.body
         if body.kind == TEXT:
             first: i64 = body.buf[body.start]
@@ -56,17 +61,43 @@ class LifecycleSelector:
                     return self._text(record.names.object_kind) == b"Pod"
         return False
 
-    def _is_binding_or_workload_write(self) -> bool:
+    def _selects_request(self) -> bool:
         record = self._record
         stage = record.field_of(self._audit_stage)
         if stage is None or not equals(stage.buf, stage.start, stage.end, b"ResponseComplete"):
             return False
-        if self._text(self._verb) not in _WRITES:
+        verb = self._text(self._verb)
+        if verb not in _WRITES:
             return False
         subresource = record.member(self._reference.usage.field_index, self._subresource)
-        if subresource is None or subresource.text() == b"scale":
-            return self._text(record.names.object_kind) in _WORKLOADS
-        return subresource.text() == b"binding"
+        if subresource is not None and subresource.text() != b"scale":
+            return subresource.text() == b"binding" or subresource.text() == b"eviction"
+        kind = self._text(record.names.object_kind)
+        if kind in _WORKLOADS:
+            return verb != b"delete"
+        if kind == b"ReplicaSet":
+            return verb != b"delete" and self._is_by(b"deployment-controller")
+        if kind == b"Event":
+            return verb == b"create" and self._is_event_about_start()
+        if kind != b"Pod":
+            return False
+        if verb != b"delete":
+            return verb == b"create" and self._is_by(b"statefulset-controller")
+        # No pod is replaced after these deletions. The kubelet's only completes an earlier one.
+        is_kubelet = self._text(self._user_name).startswith(b"system:node:")
+        return not (is_kubelet or self._is_by(b"replicaset-controller") or self._is_by(b"generic-garbage-collector"))
+
+    def _is_event_about_start(self) -> bool:
+        """The audit log has the Event itself only from level Request on."""
+        record = self._record
+        if not record.holds(self._request_object):
+            return self._is_by(b"/scheduler")
+        reason = record.member(self._request_object.usage.field_index, self._reason_member)
+        return reason is not None and reason.text() in _AUDITED_REASONS
+
+    def _is_by(self, controller: bytes) -> bool:
+        """The user agent ends with the controller's name, whichever credentials it uses."""
+        return self._text(self._agent).endswith(controller)
 
     def _text(self, key: Key) -> bytes:
         field = self._record.field_of(key)
