@@ -5,7 +5,7 @@ for each later change, and zeros as spare space. When that space is used up, the
 under the next generation. Both are overwritten in place, so saving goes on when something else fills the disk.
 
 A line is a JSON object. In a map of thousands of names, most are compressed in chunks, both in memory and in the file,
-where a chunk is a line of base64. Only such a file is marked as version 2.
+where a chunk is a line of base64. Version 1 of the format, which is still read, had no such lines.
 
 Each line's checksum continues that of the line before. Loading stops at the first line that fails, and the generation
 ends the whole map, so what loading gives is always a map that was once saved.
@@ -109,10 +109,6 @@ class _Members(Mapping[str, Any]):
             yield b'"%s" %s' % (key.encode(), b2a_base64(chunks.compressed(key), newline=False))
         yield from (_object(chunk.values()) for key, chunk in chunks.open.items() if key not in chunks.packed)
 
-    @property
-    def version(self) -> int:
-        return VERSION if self._chunks.packed else 1
-
 
 def _object(members: Iterable[bytes]) -> bytes:
     return b"{%s}" % b",".join(members)
@@ -210,7 +206,7 @@ class CheckpointLog:
         self.close()
         descriptor = open_private(self._paths[1 - self._current])
         try:
-            write_at(descriptor, first := b"otelconv-state %d\n" % self._members.version, 0)
+            write_at(descriptor, first := b"otelconv-state %d\n" % VERSION, 0)
             end, checksum = len(first), 0
             for text in chain(self._members.lines(), [_object([_member("generation", self._generation + 1)])]):
                 line, checksum = _line(text, checksum)
