@@ -14,6 +14,21 @@ from typing import Final
 from otelconv.batch import Batch, Encoding, Exporter, Signal
 
 MAX_ROUNDS: Final = 2  # One round is being delivered while the next is ready.
+MAX_REQUEST_BYTES: Final = 200_000  # The core keeps several buffers of a request's size.
+
+
+@dataclass(frozen=True, slots=True)
+class _SmallRequests:
+    """An encoding that asks the core for smaller requests than the backend would take."""
+
+    _encoding: Encoding
+
+    @property
+    def request_bytes(self) -> int:
+        return min(self._encoding.request_bytes, MAX_REQUEST_BYTES)
+
+    def encode(self, request: Batch) -> list[Batch]:
+        return self._encoding.encode(request)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +61,8 @@ class CheckpointedBatches:
         return self._pending[0].began_at if self._pending else None
 
     def encoding(self, signal: Signal) -> Encoding | None:
-        return self._exporter.encoding(signal)
+        encoding = self._exporter.encoding(signal)
+        return _SmallRequests(encoding) if encoding else None
 
     def submit(self, batch: Batch) -> None:
         self.batches.append(batch)

@@ -36,7 +36,7 @@ MAX_SCAN_SECONDS: Final = 5.0
 PRUNE_SECONDS: Final = 60.0
 SAVED_RECONCILES: Final = 2000  # Each checkpoint holds all that are open, so past this many they close sooner.
 REMEMBERED_RECONCILES: Final = 1 << 15  # These take 1 MiB, where a batch run spends up to 16.
-ROUND_BYTES: Final = 512 << 10
+ROUND_BYTES: Final = 384 << 10
 MIN_TURN_BYTES: Final = 16 << 10
 
 
