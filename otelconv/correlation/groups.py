@@ -18,16 +18,20 @@ from otelconv.correlation.store import JOIN_SECONDS, KEEP_SECONDS
 
 # A larger group is joined in parts of this many facts, in time order, so a trace can be cut in two.
 MAX_GROUP_FACTS = 10_000
+# A CronJob's group never pauses for KEEP_SECONDS. So an old group that is all sent is forgotten after this pause.
+_PAUSE_SECONDS = 3 * JOIN_SECONDS
 
 
 @dataclass(slots=True)
 class _Group:
     """What a live run knows of a group besides its facts."""
 
+    began: float
     changed: float
     checked: float
     size: int = 0
-    sent: set[bytes] = field(default_factory=set)
+    is_complete: bool = False  # All its traces were complete when it was last checked.
+    sent: bytearray = field(default_factory=bytearray)  # These span ids are end to end, in a tenth of a set's memory.
     # For each trace with unsent spans, these are when it was first seen, and those spans' ids and ends.
     waiting: dict[bytes, tuple[float, set[tuple[bytes, int]]]] = field(default_factory=dict)
 
@@ -45,7 +49,7 @@ class LifecycleGroups:
         chunks = chunks_of(request)
         self._db.executemany("INSERT INTO lifecycle VALUES (?, ?, ?, ?)", [chunk[:4] for chunk in chunks])
         for name, *_, count in chunks:
-            group = self._groups.get(name) or self._groups.setdefault(name, _Group(now, now))
+            group = self._groups.get(name) or self._groups.setdefault(name, _Group(now, now, now))
             group.changed = now
             group.size += count
 
@@ -53,7 +57,8 @@ class LifecycleGroups:
         for name, group in sorted(self._groups.items()):
             is_over = is_end or now - group.changed >= KEEP_SECONDS or group.size >= MAX_GROUP_FACTS
             has_news = bool(group.waiting) or group.changed >= group.checked
-            if is_over:
+            is_done = group.is_complete and not has_news and now - group.changed >= _PAUSE_SECONDS
+            if is_over or (is_done and now - group.began >= KEEP_SECONDS):
                 for traces in self._traces(name):
                     yield [span for trace in traces for span in trace.spans if span.span_id not in group.sent]
                 del self._groups[name]
@@ -63,12 +68,14 @@ class LifecycleGroups:
 
     def _due_spans(self, name: str, group: _Group, now: float) -> Iterator[list[JoinedSpan]]:
         earlier, group.waiting, group.checked = group.waiting, {}, now
+        group.is_complete = True
         for trace in (trace for traces in self._traces(name) for trace in traces):
+            group.is_complete &= trace.is_complete
             unsent = [span for span in trace.spans if span.span_id not in group.sent]
             state = {(span.span_id, span.end) for span in unsent}
             since, last_state = earlier.get(trace.spans[0].trace_id, (now, None))
             if (trace.is_complete and state == last_state) or now - since >= KEEP_SECONDS:
-                group.sent.update(span.span_id for span in unsent)
+                group.sent += b"".join(span.span_id for span in unsent)
                 yield unsent
             elif unsent:
                 group.waiting[trace.spans[0].trace_id] = since, state

@@ -68,6 +68,22 @@ def test_a_live_run_sends_a_pod_that_never_runs_once_and_after_ten_minutes():
     assert len(run.finish()) == 2
 
 
+def test_a_live_run_forgets_the_sent_pods_of_a_workload_that_keeps_starting_more():
+    run = Run(IN_MEMORY)
+    for number in range(15):
+        pod, time = f"garden/fern-{number}", number * 100
+        created, running = (printed(at, "%Y-%m-%d %H:%M:%S +0000 UTC") for at in (time, time + 2))
+        times = f' podCreationTimestamp="{created}" observedRunningTime="{running}"'
+        run.read(
+            "kubelet", scheduler_line(time + 2, "Observed pod startup duration", times).replace("garden/fern", pod)
+        )
+        run.wait(100)
+    assert sum(group.size for group in run.pipeline.correlator._joins._groups._groups.values()) <= 7
+    assert [span.attributes["k8s.object.name"] for span in run.finish() if span.name == "Start pod"] == [
+        f"fern-{number}" for number in range(15)
+    ]
+
+
 @pytest.mark.parametrize("is_acknowledged", [False, True])
 def test_facts_outlive_a_kill_until_their_spans_are_acknowledged(tmp_path, is_acknowledged):
     path = tmp_path / "facts.db"
