@@ -129,7 +129,8 @@ class RequestIndex:
             "key": key[0].split('"')[1].rstrip("\\"),
         }
         error = call.attributes.get("exception.message")
-        span_id = derived_id(8, f"etcd {call.time} {key[1]} {call.resource}")
+        # The resource is sorted, because a relay's sender gives its attributes in another order than a path does.
+        span_id = derived_id(8, f"etcd {call.time} {key[1]} {sorted(call.resource.items())}")
         return JoinedSpan(
             parent.trace,
             span_id,
