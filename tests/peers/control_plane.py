@@ -92,7 +92,6 @@ def control_plane(
     verbosity: int = 3,
     log_format: str = "text",
     apiserver_flags: Sequence[str] = (),
-    controller_manager_flags: Sequence[str] = (),
 ) -> Iterator[ControlPlane]:
     """Run etcd and the API server. Trace blocks need verbosity 2, and "HTTP" lines need 3."""
     etcd_client, etcd_peer, address = free_addresses(3)
@@ -114,8 +113,7 @@ def control_plane(
         apiserver.wait_until_ready(plane.is_ready)
 
         if controller_manager:
-            flags = [*common, *_controller_manager_args(), *controller_manager_flags]
-            start("kube-controller-manager", *flags).wait_until_ready(
+            start("kube-controller-manager", *common, *_controller_manager_args()).wait_until_ready(
                 lambda: plane.kubectl("get", "serviceaccount", "default", "--ignore-not-found")
             )
         if scheduler:
