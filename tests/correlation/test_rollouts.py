@@ -162,6 +162,34 @@ def test_a_daemon_set_is_created_updated_and_gets_a_node():
     assert outline(facts) == [("Roll out DaemonSet", pods) for pods in expected]
 
 
+def test_a_pod_that_is_only_named_like_a_stateful_set_s_is_not_in_its_rollout():
+    facts = [*born(0, "StatefulSet/oak", "oak-0"), *born(5, "StatefulSet/oak", "oak-1"), *started(7, "oak-7")]
+    assert outline(facts) == [("Roll out StatefulSet", ["oak-0", "oak-1"]), ("Start pod", ["oak-7"])]
+
+
+def test_a_large_stateful_set_has_the_pods_whose_events_were_combined():
+    names = [f"oak-{index}" for index in range(14)]
+    facts = [fact for index, name in enumerate(names) for fact in started(5 * index, name)]
+    facts += [created(5 * index, "StatefulSet/oak", names[index]) for index in [*range(9), 13]]
+    assert outline(facts) == [("Roll out StatefulSet", sorted(names))]
+
+
+@pytest.mark.parametrize("delay", [1, 30])
+def test_a_pod_that_is_replaced_right_after_a_daemon_set_s_update_is_not_in_it(delay):
+    owner = "DaemonSet/hose"
+    update = [deleted(0, owner, "hose-bbbbb"), *born(10, owner, "hose-ccccc")]
+    found = outline([*update, *born(10 + delay, owner, "hose-ddddd")])
+    assert [pods for _, pods in found] == [["hose-ccccc"], ["hose-ddddd"]]
+
+
+@pytest.mark.parametrize("deletion", [20, 20.01])
+def test_a_daemon_set_s_update_with_a_surge_is_one_trace(deletion):
+    owner = "DaemonSet/hose"
+    facts = [*born(0, owner, "hose-ddddd"), deleted(deletion, owner, "hose-bbbbb"), *born(20, owner, "hose-fffff")]
+    facts += [deleted(40, owner, "hose-ccccc"), *born(70, owner, "hose-ggggg")]
+    assert [pods for _, pods in outline(facts)] == [["hose-ddddd", "hose-fffff"], ["hose-ggggg"]]
+
+
 def test_a_job_has_all_its_pods_and_a_new_job_of_that_name_none_of_them():
     steps = [(0, "mow-bbbbb", "one"), (500, "mow-ccccc", "one"), (600, "mow-ddddd", "two")]
     facts = [created(time, "Job/mow", pod, uid=uid) for time, pod, uid in steps]

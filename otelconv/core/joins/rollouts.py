@@ -17,6 +17,8 @@ REACTION: Final = 5 * SECOND
 WAIT: Final = 60 * SECOND
 # Controllers retry a failed creation after at most 1,000 seconds. This also covers a slow termination.
 RETRY: Final = 1000 * SECOND + REACTION
+# Kubernetes combines an object's Events of one reason from the tenth on, so only then can a step lack its own.
+_MAX_SEPARATE_EVENTS: Final = 9
 _MAX_OPEN_SCALE_UPS: Final = 32
 _time = attrgetter("time")
 
@@ -199,8 +201,9 @@ def _cause_of(outcome: Observation, scale_ups: list[_ScaleUp]) -> _ScaleUp | Non
 def direct_rollouts(kind: str, steps: list[Observation], pods: list[tuple[Observation, PodStart]]) -> list[Rollout]:
     """Return the rollouts of a StatefulSet, DaemonSet or Job. Each pod comes with the step that shows its creation."""
     writes = [each for each in steps if each.step is Step.WRITTEN]
-    actions: list[tuple[Observation, PodStart | None]] = list(pods)
+    actions: list[tuple[Observation, PodStart | None]] = list(_own_pods(steps, pods) if kind == "StatefulSet" else pods)
     actions += [(each, None) for each in steps if each.step is not Step.WRITTEN]
+    deletions = [each for each in steps if each.step is Step.POD_DELETED]
     updates: list[_Update] = []
     existing: set[str] = set()
     for step, pod in sorted(actions, key=lambda each: each[0]):
@@ -216,7 +219,7 @@ def direct_rollouts(kind: str, steps: list[Observation], pods: list[tuple[Observ
         if last is None or not last.is_continued_by(kind, step, pod, is_written):
             if pod and not step.owner[0]:
                 continue  # A pod that only its name ties to the workload shows no change.
-            updates.append(_Update(Rollout([], uid)))
+            updates.append(_Update(Rollout([], uid), deletions))
         updates[-1].add(step, pod)
         if pod:
             existing.add(pod.name.name)
@@ -226,11 +229,21 @@ def direct_rollouts(kind: str, steps: list[Observation], pods: list[tuple[Observ
     return [each.rollout for each in updates if each.rollout.pods or each.rollout.error]
 
 
+def _own_pods(steps: list[Observation], pods: list[tuple[Observation, PodStart]]) -> list[tuple[Observation, PodStart]]:
+    """Anyone can give a pod a name like a StatefulSet's, so the name counts only where an Event can be missing."""
+    created = [pod.name.name for step, pod in pods if step.owner[0]]
+    if len(created) >= _MAX_SEPARATE_EVENTS:
+        return pods
+    reported = {*created, *(each.detail for each in steps if each.step is Step.POD_DELETED)}
+    return [(step, pod) for step, pod in pods if pod.name.name in reported]
+
+
 @dataclass(slots=True)
 class _Update:
     """A rollout of a StatefulSet, DaemonSet or Job while its steps are being collected."""
 
     rollout: Rollout
+    deletions: list[Observation]  # These are all of the workload's, in order of time.
     created: set[str] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)
     settled: int = 0  # The last pod ran, or was last heard of, at this time.
@@ -249,9 +262,15 @@ class _Update:
         is_replacing = pod.name.name in self.deleted if pod and kind == "StatefulSet" else self.rollout.missing_pods > 0
         if is_replacing and step.time <= last.time + RETRY:
             return not is_written or bool(self.created) or step.time <= last.time + TOLERANCE
-        # A new DaemonSet gets all its pods at once.
-        is_at_once = kind == "DaemonSet" and not self.deleted
-        return not is_written and step.time <= (last.time + REACTION if is_at_once else self.settled + WAIT)
+        if is_written:
+            return False
+        if kind == "DaemonSet" and len(self.deleted) < _MAX_SEPARATE_EVENTS:
+            # An update that deletes first makes one pod for each. One that surges deletes as it makes the next pod.
+            if self.rollout.steps[0].step is Step.POD_DELETED:
+                return False
+            if not between(self.deletions, step.time - TOLERANCE, step.time + TOLERANCE):
+                return not self.deleted and step.time <= last.time + REACTION
+        return step.time <= self.settled + WAIT
 
     def add(self, step: Observation, pod: PodStart | None) -> None:
         rollout = self.rollout
