@@ -71,7 +71,7 @@ def convert(
     """Write OTLP files or flat rows, as `otelconv convert` does."""
     check_types({"logs": logs, "traces": traces, "format": format}, convert.__annotations__)
     if parts := folder_output(os.fspath(logs), os.fspath(traces or ""), format, list(map(str, paths))):
-        return _ApiCall(paths, options).complete(parts.exporter())
+        return _ApiCall(paths, options, output_folder=parts.identity).complete(parts.exporter())
     outputs = [Path(path) for path in (logs, traces) if path]
     exporter = FileExporter(Path(logs), Path(traces) if traces else None, format)
     summary = _ApiCall(paths, options, outputs).complete(exporter)
@@ -152,7 +152,9 @@ def emit(*paths: StrPath, provider: "LoggerProvider", **options: Unpack[Options]
 class _ApiCall:
     """One call of the API. It checks its arguments at once, but reads nothing until results are asked for."""
 
-    def __init__(self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, paths: Sequence[StrPath], options: Options, outputs: Sequence[Path] = (), output_folder: str = ""
+    ) -> None:
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         check_types(options, get_type_hints(Options))
@@ -169,6 +171,7 @@ class _ApiCall:
             exclude=options.get("exclude", ()),
             workers=options.get("workers", 1),
             outputs=outputs,
+            output_folder=output_folder,
         )
         self._shifts = options.get("shift_time", False)
         self._report = Report()

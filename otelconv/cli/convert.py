@@ -61,7 +61,7 @@ def convert(
     parts = folder_output(output, traces, format, job.paths)
     summary = partial(describe, report, verbose, wrote_spans=bool(parts or traces))
     if parts:
-        writer = parts.exporter()
+        job, writer = replace(job, output_folder=parts.identity), parts.exporter()
         with delivery_by_workers(job, None if via_client else parts, writer.stats) as direct:
             run_job(job, writer, report, summary, shift_time=shift_time, direct=direct)
         return

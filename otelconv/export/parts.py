@@ -19,6 +19,7 @@ from otelconv.formats.encodings import Compression, RequestEncoding
 from otelconv.formats.flat import FlatEncoding
 from otelconv.formats.manifest import MANIFEST_NAME, PART_NAME, OutputPart, encode_manifest, part_name
 from otelconv.formats.names import Format, compression_of, format_of
+from otelconv.sources.manifests import folder_identity
 from otelconv.sources.patterns import is_url
 from otelconv.sources.remote import without_secrets
 from otelconv.terminal import printable, quantity
@@ -32,6 +33,7 @@ class PartsOutput:
     """Where and how one run writes its parts."""
 
     folder: Folder
+    identity: str  # A job that has this as its `output_folder` does not read the parts of earlier runs.
     shown: str
     format: Format
     compression: Compression | None
@@ -43,12 +45,11 @@ class PartsOutput:
         """The folder's name chooses the format and the compression, as a file's name does."""
         place = place.removeprefix("file://")
         shown = printable(without_secrets(place))
-        for path in inputs:
-            parent, name = os.path.split(path)
-            if _normal(parent if name == "*" or PART_NAME.fullmatch(name) else path) == _normal(place):
-                raise UsageError(f"{shown} is an input, and its parts would be replaced; choose another output folder")
+        identity = folder_identity(place)
+        if any(path != "-" and folder_identity(path.removesuffix("*")) == identity for path in inputs):
+            raise UsageError(f"{shown} is an input, and its parts would be replaced; choose another output folder")
         folder = RemoteFolder(place) if is_url(place) else LocalFolder(os.path.abspath(place))
-        return cls(folder, shown, format_of(Path(shown), format), compression_of(Path(shown)))
+        return cls(folder, identity, shown, format_of(Path(shown), format), compression_of(Path(shown)))
 
     def exporter(self, notify: Callable[[str], None] = lambda _: None, writer: int = 0) -> "PartsExporter":
         return PartsExporter(self, writer)
@@ -151,7 +152,3 @@ class PartsExporter(SynchronousExporter):
 def _is_part(name: str) -> bool:
     """Recognise a part, also under the temporary name that a killed writer has left."""
     return PART_NAME.fullmatch(name[1:].rpartition(".")[0] if name.startswith(".") else name) is not None
-
-
-def _normal(place: str) -> str:
-    return place.rstrip("/") if is_url(place) else os.path.realpath(place)

@@ -48,6 +48,7 @@ class Job:
     workers: int | None = None  # None chooses by the size of the job and the cores.
     dask: str | None = None  # This is the address of a Dask scheduler.
     outputs: Collection[PathLike[str]] = ()
+    output_folder: str = ""  # This is the path or URL that gets parts. It has no password.
     task_bytes: int = TASK_BYTES  # The buffers allow no more than the default.
 
     @property
@@ -63,6 +64,7 @@ class Job:
             include=self.include,
             exclude=self.exclude,
             outputs=self.outputs,
+            output_folder=self.output_folder,
         )
 
 

@@ -10,12 +10,14 @@ from os import PathLike
 from otelconv.core.objects.documents import may_be_read
 from otelconv.core.wrappers.sections import is_dump
 from otelconv.errors import UsageError
+from otelconv.formats.manifest import MANIFEST_NAME
 from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
 from otelconv.sources.found import COPY, FindDates, Found, Log, SplitJson, WithLineFeeds, sample_while_listing, text_of
 from otelconv.sources.json_splitter import MAX_DOCUMENT_BYTES, JsonSplitter
 from otelconv.sources.layouts import DUMP_MARKER, writer_of
 from otelconv.sources.local import EXCLUDED
+from otelconv.sources.manifests import folder_identity, is_output_in
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.objects.reader import LiveRecords, ObjectReader, RunObjects, is_watched, opens_with_objects
 from otelconv.sources.pipes import LatePipe, Piped, is_piped_objects, live_head
@@ -29,6 +31,8 @@ MAX_MEMBERS = 1_000_000  # The limit covers one archive and those inside it.
 
 REPEATED = "objects that another file has too"
 
+_OWN_OUTPUT = "this run's own output"
+_MANIFEST_ENDING = f"/{MANIFEST_NAME}"
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _PIPE_TIMEOUT_SECONDS = 1.0
 _ZIPS_BUT_NO_ARCHIVES = (".jar", ".war", ".whl", ".apk", ".docx", ".xlsx", ".pptx", ".odt", ".ods")
@@ -62,15 +66,22 @@ class FileClassifier:
     """Sorts the files that are passed to `add` into logs and `skipped`. Each file is kept at most once."""
 
     def __init__(
-        self, policy: LogPolicy, find_dates: FindDates, outputs: Collection[PathLike[str]], cleanup: ExitStack
+        self,
+        policy: LogPolicy,
+        find_dates: FindDates,
+        outputs: Collection[PathLike[str]],
+        output_folder: str,
+        cleanup: ExitStack,
     ) -> None:
         self._logs: list[Log] = []
         self.skipped: list[Skipped] = []
+        self.manifests: dict[str, Found] = {}  # These are the manifests of converted folders, by the folder's location.
         self.spool = cleanup.enter_context(closing(Spool()))
         self.objects = RunObjects(policy.count_entries)
         self.policy = policy
         self._find_dates = find_dates
         self._outputs = regular_files(outputs)
+        self._output_folder = output_folder and folder_identity(output_folder)
         self._cleanup = cleanup
         self._open_archives = cleanup.enter_context(closing(OpenArchives()))
         self._kept: dict[Hashable, Log] = {}
@@ -88,8 +99,16 @@ class FileClassifier:
             self.skipped.append(found)
         elif found.named and found.identity in self._outputs:
             raise _overwrites_input(found)
+        elif self._output_folder and is_output_in(self._output_folder, found):
+            if found.named:
+                raise _overwrites_input(found)
+            self.skipped.append(found.skipped(_OWN_OUTPUT))
         elif found.identity in self.policy.own_streams:
-            self.skipped.append(found.skipped("this run's own output"))
+            self.skipped.append(found.skipped(_OWN_OUTPUT))
+        elif found.location.endswith(_MANIFEST_ENDING):
+            # An archive's member may not open a second time, so there all parts are read.
+            if not (depth or found.named):
+                self.manifests[found.location.removesuffix(_MANIFEST_ENDING)] = found
         elif self.policy.is_excluded(found.path):
             self.skipped.append(Skipped(found.path, EXCLUDED))
         elif found.identity in self._kept and not found.member:
@@ -190,7 +209,7 @@ class FileClassifier:
         if ends_lines_with_cr:
             found.stored, plain = WithLineFeeds(found.stored, found.stored.size), False
         if verdict == CONVERTED and found.identity in self._outputs:
-            self.skipped.append(found.skipped("this run's own output"))
+            self.skipped.append(found.skipped(_OWN_OUTPUT))
         elif is_read:
             self._keep(found, head, plain=plain, converted=verdict == CONVERTED)
             if verdict != CONVERTED and found.modified_ns is not None:
@@ -315,4 +334,4 @@ class FileClassifier:
 
 
 def _overwrites_input(found: Found) -> UsageError:
-    return UsageError(f"{found.path} is an input, and writing the output would replace it; choose another output file")
+    return UsageError(f"{found.path} is an input, and writing the output would replace it; choose another output")

@@ -62,6 +62,7 @@ def discover(
     include: Collection[str] = (),
     exclude: Collection[str] = (),
     outputs: Collection[PathLike[str]] = (),
+    output_folder: str = "",
 ) -> Inventory:
     """Find the logs in files, folders, archives, patterns, URLs and `-`. Waits for the first pipe's first line."""
     # A mistyped path is reported before any time goes into the others.
@@ -70,11 +71,11 @@ def discover(
     ]
     with ExitStack() as cleanup:
         classifier = FileClassifier(
-            LogPolicy(count_entries, include, exclude, is_envelope), find_dates, outputs, cleanup
+            LogPolicy(count_entries, include, exclude, is_envelope), find_dates, outputs, output_folder, cleanup
         )
         logs = _classified(expanded, classifier)
         skipped, pods = classifier.skipped, classifier.objects.pods
-        logs = by_manifests(logs, skipped)
+        logs = by_manifests(logs, classifier.manifests, skipped)
         records = [log for log in logs if log.from_objects]
         logs = without_copies([log for log in logs if not log.from_objects], skipped, before_reading=overlaps.reserve)
         logs = overlaps.without_overlaps(logs, skipped, classifier.spool) + records

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from otelconv.errors import OtelconvError, UsageError
 from otelconv.sources.found import Found
 from otelconv.sources.patterns import has_wildcard, names_files
-from otelconv.sources.storage import Blob, ByteRange
+from otelconv.sources.storage import ByteRange
 from otelconv.sources.streams import cause_of
 from otelconv.sources.triage import SAMPLE_BYTES
 
@@ -43,17 +43,6 @@ def connect(url: str) -> tuple[Any, str]:
     except ValueError as error:
         raise UsageError(without_secrets(f"cannot use {url}: {error}")) from error
     return filesystem, path
-
-
-def read_beside(stored: Blob, name: str) -> bytes:
-    """Read a file beside a remote one. That one's connection is used, because its location has no password."""
-    assert isinstance(stored, ByteRange) and isinstance(stored.backend, RemoteFile)
-    try:
-        return bytes(stored.backend.filesystem.cat_file(f"{stored.backend.path.rpartition('/')[0]}/{name}"))
-    except FileNotFoundError:
-        raise
-    except Exception as error:  # Each store's client has its own exception types.
-        raise OSError(without_secrets(cause_of(error))) from error
 
 
 @dataclass(frozen=True, slots=True)

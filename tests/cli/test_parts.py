@@ -108,3 +108,35 @@ def test_mistakes(out):
             otelconv.convert(*paths, logs=out, traces=traces)
     with pytest.raises(OtelconvError, match=r"cannot write to .*Not a directory"):
         otelconv.convert(LOG, logs=f"{out / MANIFEST_NAME}/below/")
+
+
+@pytest.mark.parametrize("place", ["{}/", "local://{}"])
+@pytest.mark.parametrize("format", ["json", "flat"])
+def test_a_second_run_does_not_read_its_own_parts(tmp_path, out, place, format):
+    if format == "flat":  # Such rows look like a log, so they would be read beside other logs too.
+        shutil.copy(LOG, tmp_path)
+    folder = tmp_path / "merged"
+    first, second = (otelconv.convert(tmp_path, logs=place.format(folder), format=format) for _ in range(2))
+    assert first.records == second.records == len(converted(LOG).logs)
+    assert "this run's own output" in second.skipped.values()
+    assert run_cli("convert", tmp_path, "-o", place.format(folder), "--format", format).returncode == 0
+    assert manifest_of(folder)["parts"][0]["items"] == first.records
+
+
+def test_a_pattern_for_the_parts_that_would_be_replaced_is_refused(out):
+    before = sorted(out.iterdir())
+    done = run_cli("convert", out / "logs-*", "-o", out)
+    assert (done.returncode, sorted(out.iterdir())) == (2, before)
+
+
+def test_a_folder_that_has_lost_every_part_is_a_failure(out):
+    assert converted(out, LOG, exclude=["*.jsonl"]).report.failures == []
+    for name in listed(out):
+        (out / name).unlink()
+    assert len(converted(out, LOG).report.failures) == len(listed(out))
+
+
+def test_the_manifest_is_no_skipped_file_so_an_empty_output_reads_back(tmp_path):
+    otelconv.convert(LOG, logs=f"{tmp_path}/", where=["body=nothing"])
+    assert listed(tmp_path) == []
+    assert run_cli("show", tmp_path).returncode == 0
