@@ -206,6 +206,7 @@ class _ApiCall:
         job = shifted_to_now(self.job) if self._shifts else self.job
         with job.discover() as inventory, exporter as opened:
             yield from BatchRun(job, inventory, opened, report, positions).steps()
+            report.raise_if_nothing_to_read()
         # This lets the caller take the last batches before a failure is raised.
         yield
         report.raise_if_incomplete()

@@ -69,12 +69,14 @@ def run_job(
                     run_with_progress(steps, report, shows_progress)
                 if stop.is_set() and (report.interrupted or not drains or stop.signal_number != signal.SIGTERM):
                     raise KeyboardInterrupt
+                report.raise_if_nothing_to_read()
         except KeyboardInterrupt:
             _say(summary())
             advice = "; the same command goes on from there" if positions else ""
             raise Interrupted(f"interrupted {describe_progress(report)}{advice}", stop.exit_status) from None
         except OtelconvError:
-            _say(summary() if report.counts.lines or report.requests else ())
+            has_news = report.counts.lines or report.requests or (report.skipped and not report.sources)
+            _say(summary() if has_news else ())
             raise
     _say(summary())
     report.raise_if_incomplete()

@@ -74,6 +74,7 @@ def coordinate(version: str, run: str, job: Job, output: Output) -> bytes:
                 Thread(target=_watch, args=(cluster, task, report, stop, ended), daemon=True).start()
                 if any(task.is_cancelled() for _ in steps) or stop.is_set():
                     raise _Interrupted
+                report.raise_if_nothing_to_read()
         except _Interrupted:
             report.interrupted = True
         except OtelconvError as error:

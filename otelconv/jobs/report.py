@@ -39,6 +39,11 @@ class Report:
     tasks: int = 0
     tasks_repeated: int = 0  # These started from a wrongly guessed state.
 
+    def raise_if_nothing_to_read(self) -> None:
+        """Call this before an output is completed, so that a run that has found no log leaves the earlier one."""
+        if not self.sources:
+            self.raise_if_incomplete()
+
     def raise_if_incomplete(self) -> None:
         if self.failures:
             raise OtelconvError("\n  ".join(["not everything could be read:", *self.failures]))

@@ -140,3 +140,16 @@ def test_the_manifest_is_no_skipped_file_so_an_empty_output_reads_back(tmp_path)
     otelconv.convert(LOG, logs=f"{tmp_path}/", where=["body=nothing"])
     assert listed(tmp_path) == []
     assert run_cli("show", tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["out/", "out.jsonl"])
+def test_a_run_that_finds_no_log_leaves_the_earlier_output(tmp_path, name):
+    place, notes = f"{tmp_path}/{name}", tmp_path / "notes"
+    otelconv.convert(LOG, logs=place)
+    notes.mkdir()
+    (notes / "README.md").write_text("no log")
+    done = run_cli("convert", notes, "-o", place)
+    assert (done.returncode, "1 file skipped" in done.stderr) == (1, True)
+    with pytest.raises(OtelconvError, match="no logs were found"):
+        otelconv.convert(notes, logs=place)
+    assert converted(place).logs == converted(LOG).logs
