@@ -45,6 +45,8 @@ class PartsOutput:
         """The folder's name chooses the format and the compression, as a file's name does."""
         place = place.removeprefix("file://")
         shown = printable(without_secrets(place))
+        if place.startswith(("http://", "https://")):
+            raise UsageError(f"{shown} is no folder or bucket; for an OTLP backend, use otelconv send --endpoint")
         identity = folder_identity(place)
         if any(path != "-" and folder_identity(path.removesuffix("*")) == identity for path in inputs):
             raise UsageError(f"{shown} is an input, and its parts would be replaced; choose another output folder")

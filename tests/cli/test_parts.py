@@ -106,6 +106,8 @@ def test_mistakes(out):
     for paths, traces, problem in ([out], None, "is an input"), ([LOG], out / "spans.jsonl", "without --traces"):
         with pytest.raises(otelconv.UsageError, match=problem):
             otelconv.convert(*paths, logs=out, traces=traces)
+    with pytest.raises(otelconv.UsageError, match="use otelconv send"):
+        otelconv.convert(LOG, logs="http://127.0.0.1:9")
     with pytest.raises(OtelconvError, match=r"cannot write to .*Not a directory"):
         otelconv.convert(LOG, logs=f"{out / MANIFEST_NAME}/below/")
 
