@@ -57,9 +57,10 @@ def _show_command(job: Job) -> list[str]:
     context = click.get_current_context()
     options = []
     for parameter in context.command.params:
-        if parameter.name in ("year", "zone", "mappings", "include", "exclude"):
+        if parameter.name in ("year", "timezone", "resource", "mappings", "include", "exclude"):
             given = context.params[parameter.name]
             values = given if isinstance(given, tuple) else [given]
-            options += [f"{parameter.opts[0]}={value}" for value in values if value is not None]
+            texts = ("=".join(value) if isinstance(value, tuple) else value for value in values)
+            options += [f"{parameter.opts[0]}={text}" for text in texts if text is not None]
     # A URL's query or user can hold a credential.
     return ["otelconv", "show", *("URL" if re.search(r"://.*[?@]", path) else path for path in job.paths), *options]

@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import shlex
 
 import pytest
 from rich.cells import cell_len
@@ -125,3 +126,11 @@ def test_empty_input():
     result = run_cli("inspect", "-")
     assert result.returncode == 0
     assert "0 records" in result.stderr
+
+
+def test_the_show_command_reads_the_logs_as_inspect_did(tmp_path):
+    log = tmp_path / "app.log"
+    log.write_text("F0309 07:41:02.000000 1 main.go:9] out of disk\n")
+    text = screen(log, "--year=2031", "--timezone=Asia/Tokyo", "--resource=service.name=cart")
+    [command] = re.findall("otelconv (show .*)", text)
+    assert "2031-03-08T22:41:02.000Z FATAL cart" in run_cli(*shlex.split(command)).stdout.decode()
