@@ -57,7 +57,7 @@ def test_a_conversion_under_nohup_outlives_its_terminal(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["logs.jsonl"]
 
 
-@pytest.mark.parametrize("module", ["click", "yaml"])
+@pytest.mark.parametrize("module", ["click", "isal"])
 def test_ctrl_c_while_the_command_is_being_loaded(tmp_path, module):
     (tmp_path / f"{module}.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
     with started("convert", "-", env=clean_environment({"PYTHONPATH": str(tmp_path)})) as process:
