@@ -102,6 +102,8 @@ def why_not_log(path: str, head: bytes, count_entries: CountEntries) -> str | No
         known, lines = count_entries(text[len(first_line) :]) if log_name else (0, 0)
         return None if known and known * 4 >= lines else verdict
     opens_with_entry = count_entries(first_line)[0] > 0
+    if not opens_with_entry and _opens_with_audit_event(text) and not path.endswith(_NEVER_LOGS):
+        return None
     if not opens_with_entry and (verdict := _judge_document(text, log_name, count_entries)):
         return verdict
     if log_name:
@@ -170,6 +172,17 @@ def _judge_json_line(line: bytes, log_name: bool) -> str | None:
     if credentials.holds_credential(line, certainly=log_name or is_object):
         return CREDENTIAL
     return MANIFEST if is_object else None
+
+
+def _opens_with_audit_event(text: bytes) -> bool:
+    """Recognise an event that jq or a script has printed again, with other spacing or with sorted keys."""
+    if not text.startswith(b"{") or b'"auditID"' not in text:
+        return False
+    try:
+        event, _ = json.JSONDecoder().raw_decode(text.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return False
+    return "auditID" in event and "stageTimestamp" in event
 
 
 def _judge_document(text: bytes, log_name: bool, count_entries: CountEntries) -> str | None:

@@ -7,6 +7,7 @@ import time
 import pytest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
+import otelconv
 from otelconv.sources import json_splitter
 from tests.cli.support import started
 from tests.core import enveloped
@@ -17,7 +18,7 @@ from tests.core.test_relay import relayed
 from tests.follow.rig import Rig, append
 from tests.jobs.support import assert_same, converted
 from tests.receiver import Receiver
-from tests.support import decode_logs, run_cli
+from tests.support import EXAMPLE_LOGS, decode_logs, run_cli
 
 MESSAGES = [f"line {number}" for number in range(30)]
 SHAPES = {
@@ -129,3 +130,16 @@ def test_an_array_of_ordinary_entries_is_a_log(tmp_path):
     (tmp_path / "saved.json").write_text('[\n {"level": "error", "ts": 1.9308084625E+09, "msg": "one"}\n]')
     (record,) = decode_logs(run_cli("convert", tmp_path).stdout)
     assert (record.body, record.time_ns) == ("one", enveloped.MILLIS * 10**6)
+
+
+@pytest.mark.parametrize("name", ["saved.json", "audit.log"])
+@pytest.mark.parametrize("style", [{}, {"sort_keys": True}, {"indent": 2}, {"sort_keys": True, "indent": 2}])
+@pytest.mark.parametrize("as_array", [False, True])
+def test_audit_events_that_were_printed_again_are_a_log(tmp_path, name, style, as_array):
+    events = list(map(json.loads, (EXAMPLE_LOGS / "audit.log").read_text().splitlines()))
+    events[1]["requestObject"] = {"kind": "Secret", "apiVersion": "v1", "data": {"entry": "cGxhbnRlZC12YWx1ZQ=="}}
+    documents = [events] if as_array else events
+    (tmp_path / name).write_text("".join(json.dumps(document, **style) + "\n" for document in documents))
+    records = list(otelconv.records(tmp_path))
+    assert [record.attributes["auditID"] for record in records] == [event["auditID"] for event in events]
+    assert "cGxhbnRlZC12YWx1ZQ" not in repr(records)
