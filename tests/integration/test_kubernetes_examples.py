@@ -91,6 +91,20 @@ def test_every_value_passes_a_server_side_dry_run(plane, mode):
     assert "affinity" not in pod
 
 
+@each_mode
+def test_keys_without_a_value_and_an_awkward_release_name_pass_a_server_side_dry_run(plane, mode):
+    defaults = yaml.safe_load((CHART / "values.yaml").read_text())
+    values = {key: None for key, value in defaults.items() if not value and key not in ("image", "endpoint")}
+    values |= {"headersSecret": None, "daemonset": {"hostLogs": None, "tolerations": None}}
+    expect_dry_run_to_pass(plane, mode, render(mode, values, release="v1.2-" + "x" * 48))
+
+
+def test_no_folder_is_mounted_twice():
+    values = {"daemonset": {"hostLogs": ["/var/log/pods/a.log", "/var/log/a.log", "/var/log/b.log"]}}
+    paths = [mount["mountPath"] for mount in pod_and_container(render("daemonset", values))[1]["volumeMounts"]]
+    assert len(paths) == len(set(paths))
+
+
 @each_example
 def test_its_command_line_parses_and_serves_its_probes(name):
     _, container = pod_and_container(example(name))

@@ -1,8 +1,8 @@
-{{/* A release's objects are named after this. */}}
+{{/* A release's objects are named after this. It is a label and a Service's name, so it has at most 63 characters. */}}
 {{- define "otelconv.name" -}}
-{{- $name := .Release.Name -}}
+{{- $name := replace "." "-" .Release.Name -}}
 {{- if not (contains "otelconv" $name) }}{{ $name = print "otelconv-" $name }}{{ end -}}
-{{- if eq .Values.mode "relay" }}{{ $name = print (trimSuffix "-relay" $name) "-relay" }}{{ end -}}
+{{- if eq .Values.mode "relay" }}{{ $name = print (trimSuffix "-relay" $name | trunc 57) "-relay" }}{{ end -}}
 {{- $name -}}
 {{- end }}
 
@@ -13,7 +13,7 @@ app.kubernetes.io/name: {{ include "otelconv.name" . }}
 
 {{- define "otelconv.podMetadata" -}}
 labels:
-  {{- merge (include "otelconv.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 2 }}
+  {{- merge (include "otelconv.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 2 }}
 {{- if or .Values.mappings .Values.podAnnotations }}
 annotations:
   {{- with .Values.mappings }}
@@ -31,7 +31,7 @@ annotations:
 automountServiceAccountToken: false
 enableServiceLinks: false
 nodeSelector:
-  {{- merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toYaml | nindent 2 }}
+  {{- merge (dict "kubernetes.io/os" "linux") (.Values.nodeSelector | default dict) | toYaml | nindent 2 }}
 {{- with (get .Values .Values.mode).tolerations }}
 tolerations:
   {{- toYaml . | nindent 2 }}
@@ -84,7 +84,7 @@ securityContext:
 {{- end }}
 
 {{- define "otelconv.env" }}
-{{- if .Values.headersSecret.name }}
+{{- if (.Values.headersSecret).name }}
 - name: OTEL_EXPORTER_OTLP_HEADERS
   valueFrom:
     secretKeyRef:

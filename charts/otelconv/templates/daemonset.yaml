@@ -1,8 +1,9 @@
 {{- if eq .Values.mode "daemonset" -}}
 {{- $values := .Values.daemonset -}}
-{{- $files := prepend $values.hostLogs $values.auditLog | compact | uniq -}}
+{{- $files := prepend ($values.hostLogs | default list) $values.auditLog | compact | uniq -}}
 {{- $folders := list -}}
 {{- range $files }}{{ $folders = append $folders (dir .) | uniq }}{{ end -}}
+{{- $folders = without $folders "/var/log/pods" -}}
 {{- if not (or $files $values.namespaces) }}{{ fail "daemonset.namespaces, auditLog and hostLogs are all empty, so there is nothing to follow" }}{{ end -}}
 # Host paths need a namespace at the Pod Security level "privileged".
 apiVersion: apps/v1
