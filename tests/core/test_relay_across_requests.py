@@ -49,6 +49,12 @@ def test_the_start_of_a_cut_entry_goes_out_at_once_and_the_whole_entry_follows(r
     assert relay.counts.records == 5
 
 
+def test_a_function_that_ends_a_request_goes_out_alone_before_it_joins_its_stack(relay):
+    give(relay, lines("panic: x", "", "goroutine 1 [running]:", *STACK[:2]))
+    assert give(relay, lines(STACK[2])) == [STACK[2]]
+    assert give(relay, lines(STACK[3])) == ["+panic: x"]
+
+
 def test_a_request_that_was_not_delivered_gives_the_same_again(relay):
     give(relay, lines(KLOG + "a"))
     request = lines("b", KLOG + "c", after=1)
