@@ -12,12 +12,12 @@ from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START,
 from otelconv.core.dialects.standalone import STANDALONE
 from otelconv.core.emitter import Emitter
 from otelconv.core.envelopes.table import LEAST_FIRST_BYTE
-from otelconv.core.limits import MAX_HELD_BYTES, MAX_JSON_LINE_BYTES, MAX_NESTED_ENVELOPES
+from otelconv.core.limits import MAX_GAP_BYTES, MAX_HELD_BYTES, MAX_JSON_LINE_BYTES, MAX_NESTED_ENVELOPES
 from otelconv.core.lines import Line, LogStream
 from otelconv.core.multiline import MultilineAggregator
 from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
 from otelconv.core.redaction.text import MASK
-from otelconv.core.scan import trim_line_ends
+from otelconv.core.scan import QUOTE, trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.gitlab import GITLAB_BIT
 from otelconv.core.wrappers.kinds import WrapperState
@@ -25,6 +25,8 @@ from otelconv.core.wrappers.table import unwrap
 
 # This matches the start of JSON or logfmt, whose lines are worth holding whole because they have fields.
 _FIELDS: Final = re.compile(rb' {0,4}(\{|"?[\w.@-]{1,200}"?=)')
+_ESCAPE: Final = re.compile(rb"\\.")
+_START_OF_PAIR: Final = re.compile(rb"[\w.-]+=?")
 
 
 @final
@@ -55,7 +57,8 @@ class LinePreprocessor:
 
     def prepare(self, line: Line) -> bool:
         """Mask a whole line and classify it. Return whether masking, or repairing its UTF-8, has changed it."""
-        changed = self._clean(line)
+        changed = self._stays_unparsed(line) and self._mask_across_wraps(line)
+        changed = self._clean(line) or changed
         checked = line.buf
         if self._selects:
             self._classify_by_writer(line)
@@ -65,6 +68,28 @@ class LinePreprocessor:
         if line.buf is not checked and line.stream.open_secret < 0:
             return self._clean(line) or changed
         return changed
+
+    def _stays_unparsed(self, line: Line) -> bool:
+        return self._selects and self._emitter.selection(line).is_unparsed
+
+    def _mask_across_wraps(self, line: Line) -> bool:
+        """Mask an unparsed line as the rest of one that a terminal has wrapped, since no parser will rejoin them.
+
+        Return whether that has changed the line.
+        """
+        stream = line.stream
+        before = line.buf
+        text = line.text()
+        has_header = self._dialects.kind_of(before, line.start, line.end).has_header
+        start = b"" if has_header else stream.sent_start
+        if len(stream.sent_start):
+            self._mask_rest_of_line(line)
+        if not start:
+            stream.sent_offset = line.offset
+        if self._redactor.is_on and (len(start) > 0 or has_header or _FIELDS.match(text) is not None):
+            if len(start) + len(text) < MAX_GAP_BYTES and not start.endswith(CUT_MASK) and _is_cut_short(start + text):
+                stream.sent_start = start + text
+        return line.buf is not before
 
     def _classify_by_writer(self, line: Line) -> None:
         selection = self._emitter.selection(line)
@@ -166,7 +191,7 @@ class LinePreprocessor:
 
     def _pass_on(self, line: Line, is_rest_of_long_line: bool) -> None:
         line.end = trim_line_ends(line.buf, line.start, line.end)
-        if len(line.stream.sent_start):
+        if len(line.stream.sent_start) and (is_rest_of_long_line or not self._stays_unparsed(line)):
             self._mask_rest_of_line(line)
         if is_rest_of_long_line:
             self._clean(line)
@@ -196,3 +221,12 @@ class LinePreprocessor:
         before = line.buf
         self._emitter.counts.masked += self._redactor.clean(line)
         return line.buf is not before
+
+
+def _is_cut_short(text: bytes) -> bool:
+    """Tell whether the text ends inside a string or a JSON object, or before the value of a pair."""
+    bare = _ESCAPE.sub(b"", text) if b"\\" in text else text
+    if bare.count(b'"') % 2 == 1 or (b'{"' in bare and bare.count(b"{") > bare.count(b"}")):
+        return True
+    space = bare.rfind(b" ")
+    return space > 0 and bare[space - 1] == QUOTE and _START_OF_PAIR.fullmatch(bare, space + 1) is not None

@@ -9,13 +9,15 @@ from collections import Counter
 import pytest
 
 import otelconv
+from otelconv.core.redaction.checkpoints import REREAD_FROM
 from otelconv.core.relay.bodies import Relay
 from otelconv.options import ParseOptions
+from otelconv.pipeline import Pipeline
 from otelconv.relay.forwarder import identity_from_path
 from otelconv.sources.model import ResourceHint
 from otelconv.summary import describe_relayed
 from tests.core.invariants import check_output
-from tests.core.rig import ERROR, FILE_TIME, KLOG, at, convert, flag, lines, said, zap
+from tests.core.rig import ERROR, FILE_TIME, KLOG, Collected, at, convert, flag, lines, said, zap
 from tests.core.samples import CRI, KLOG_ENTRIES, STRUCTURED_ENTRIES, TOKEN
 from tests.core.senders import request_of, sent
 from tests.core.test_relay import relayed
@@ -122,6 +124,64 @@ def test_unparsed_lines_stay_as_they_were_printed_but_for_their_secrets(mapping)
     assert {(each.time_ns, each.severity, each.trace_id) for each in result.records} == {(at("07:41:02.5"), 0, "")}
     assert all(said(each) == {"log.iostream": "stderr", "otelconv.flag": "unparsed"} for each in result.records)
     assert result.spans == []
+
+
+PASSWORD = "correcthorsebatterystaple"
+
+
+@pytest.fixture
+def unparsed(mapping):
+    return mapping("service.name~.", rest="action: unparsed")
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        (zap(password=PASSWORD, who="ann"), PASSWORD),
+        (zap(value=TOKEN, who="ann"), TOKEN),
+        (f'{KLOG}"m" error="refused password={PASSWORD}" who="ann"', PASSWORD),
+        (f'level=info msg=m password="{PASSWORD}" who="ann"', PASSWORD),
+    ],
+    ids=["json", "token", "klog", "logfmt"],
+)
+def test_a_secret_stays_masked_in_unparsed_lines_that_a_terminal_has_wrapped(unparsed, line, secret):
+    start = line.index(secret)
+    for column in range(start, start + len(secret) - 8, 3):
+        pieces = [line[:column], line[column : column + 8], line[column + 8 :], "next"]
+        text = lines(*pieces)
+        results = [
+            convert(text, mappings=unparsed, cuts=range(0, len(text), 40), resume=True),
+            relayed([request_of(sent(piece, {"log.file.name": "a.log"})) for piece in pieces], mappings=unparsed),
+            relayed(request_of(*map(sent, pieces)), mappings=unparsed),
+        ]
+        for result in results:
+            *_, tail, following = bodies = [record.body for record in result.records]
+            assert (len(bodies), following) == (4, "next")
+            assert tail.startswith("[REDACTED]")
+            assert "ann" in tail
+            assert secret[-4:] not in "".join(bodies)
+
+
+@pytest.mark.parametrize("file_is_there", [True, False])
+def test_a_checkpoint_inside_a_wrapped_unparsed_line_holds_no_secret(unparsed, file_is_there):
+    first, second = (zap(password=PASSWORD).replace("horse", "horse\n") + "\n").encode().splitlines(keepends=True)
+    start = b"up\n" + first
+    pipeline = Pipeline(ParseOptions(mappings=unparsed), result := Collected())
+    converter = pipeline.start(ResourceHint("app"), "logs/app.log", start, b"", FILE_TIME)
+    pipeline.feed(converter, start)
+    checkpoint = converter.checkpoint()
+    assert "correct" not in json.dumps(checkpoint)
+    if file_is_there:
+        checkpoint = pipeline.reread(checkpoint, start[checkpoint[REREAD_FROM] :])
+    pipeline.feed(converter := pipeline.resume(checkpoint), second)
+    converter.finish()
+    pipeline.ship(0)
+    assert result.messages[-1] == ('[REDACTED]"}' if file_is_there else "[REDACTED]")
+
+
+def test_an_unparsed_line_after_a_whole_one_with_a_secret_stays(unparsed):
+    text = lines(f"level=info password={PASSWORD}", "Starting up", zap(password=PASSWORD), "Starting up")
+    assert convert(text, mappings=unparsed).messages[1::2] == ["Starting up"] * 2
 
 
 def test_the_records_of_api_objects_are_dropped_but_never_left_unparsed(mapping, tmp_path):
