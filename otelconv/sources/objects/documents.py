@@ -104,7 +104,9 @@ class AsJson(Layer):
                 self._release()
                 start = read_items(buf, start, len(text), self._parsed)
                 self._output += self._parsed_line()
-            end = next_margin(buf, start, len(text))
+            # Only the end of a container's log matters, so its lines are not looked at one by one.
+            at = text.find(_DUMP_END_MARKER, start) if self._target is _Target.DUMPED_LOG else start
+            end = next_margin(buf, at, len(text)) if at >= 0 else len(text)
             block = text[start:end]
             if (start or self._at_margin) and not block[:1].isspace() and self._target is not _Target.DUMPED_LOG:
                 block = self._open(block)
