@@ -15,18 +15,15 @@ from isal import isal_zlib
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
-# Python keeps the memory that listing the files has freed, and reuses it only for objects of up to 512 bytes.
-_PIECE_BYTES = 479
 _LIST_CHUNK_ITEMS = 256
 _OPEN_LIST_CHUNKS = 8
-_PLAIN_TYPES = frozenset({str, bytes, int, bool, type(None), tuple, list, dict})
 
 
 class Chunks(Generic[_Key, _Value]):
     """A map of which at most `max_open` values are objects, and the others compressed bytes. It is not thread-safe."""
 
     def __init__(self, dump: Callable[[_Value], bytes], load: Callable[[bytes], _Value], max_open: int) -> None:
-        self.packed: dict[_Key, list[bytes]] = {}  # An open chunk is here too, until it may have changed.
+        self.packed: dict[_Key, bytes] = {}  # An open chunk is here too, until it may have changed.
         self.open: dict[_Key, _Value] = {}  # The chunk that was used last comes last.
         self._dump = dump
         self._load = load
@@ -36,7 +33,7 @@ class Chunks(Generic[_Key, _Value]):
         return key in self.open or key in self.packed
 
     def get(self, key: _Key, *, to_change: bool) -> _Value:
-        value = self.open.pop(key) if key in self.open else self._load(isal_zlib.decompress(self.compressed(key)))
+        value = self.open.pop(key) if key in self.open else self._load(isal_zlib.decompress(self.packed[key]))
         if to_change:
             self.packed.pop(key, None)
         return self.add(key, value)
@@ -47,14 +44,8 @@ class Chunks(Generic[_Key, _Value]):
             oldest = next(iter(self.open))
             closed = self.open.pop(oldest)
             if oldest not in self.packed:
-                self.add_compressed(oldest, isal_zlib.compress(self._dump(closed)))
+                self.packed[oldest] = isal_zlib.compress(self._dump(closed))
         return value
-
-    def compressed(self, key: _Key) -> bytes:
-        return b"".join(self.packed[key])
-
-    def add_compressed(self, key: _Key, data: bytes) -> None:
-        self.packed[key] = [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
 
 
 class PackedList(Sequence[_Value]):
@@ -101,11 +92,16 @@ class _Pickler(pickle.Pickler):
         self._is_shared = is_shared
         self._shared = shared
 
-    def persistent_id(self, value: object) -> int | None:
-        if type(value) in _PLAIN_TYPES or not self._is_shared(value):
-            return None
+    # Unlike `persistent_id`, this is not called for strings, numbers and containers.
+    def reducer_override(self, value: object) -> Any:
+        if not self._is_shared(value):
+            return NotImplemented
         self._shared[id(value)] = value
-        return id(value)
+        return _SharedObject, (id(value),)
+
+
+class _SharedObject:
+    """Stands for a shared object in a pickle."""
 
 
 class _Unpickler(pickle.Unpickler):
@@ -113,8 +109,9 @@ class _Unpickler(pickle.Unpickler):
         super().__init__(io.BytesIO(data))
         self._shared = shared
 
-    def persistent_load(self, reference: int) -> object:
-        return self._shared[reference]
+    def find_class(self, module: str, name: str) -> Any:
+        is_shared = (module, name) == (__name__, _SharedObject.__name__)
+        return self._shared.__getitem__ if is_shared else super().find_class(module, name)
 
 
 def _dump(is_shared: Callable[[object], bool] | None, shared: dict[int, object], value: object) -> bytes:

@@ -1,5 +1,6 @@
 """What the listing pass has learned about a folder or an archive as a whole. It is plain data, and it pickles."""
 
+from collections.abc import Iterable
 from typing import Final, NamedTuple
 
 from otelconv.core.time.timestamps import DAY, HOUR
@@ -26,11 +27,11 @@ class Catalogue(NamedTuple):
     file_times_kept: bool = True  # This is False where the files were given new times, as in a checkout or a copy.
 
 
-def catalogue_of(dated_files: list[tuple[DateRange, int]]) -> Catalogue:
-    """Each item is a file's dates and its modification time."""
+def catalogue_of(dated_files: Iterable[tuple[DateRange, int]]) -> Catalogue:
+    """Each item is a file's dates and its modification time. They come in the order of their first dates."""
     periods: list[DateRange] = []
     votes_for_kept = 0
-    for dates, modified in sorted(dated_files):
+    for dates, modified in dated_files:
         if periods and dates.first - periods[-1].last <= SAME_PERIOD:
             period = periods.pop()
             periods.append(DateRange(period.first, max(period.last, dates.last), period.logs + 1))

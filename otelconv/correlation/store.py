@@ -40,7 +40,7 @@ class StoredBatch:
 class FactStore:
     """`batches` holds the stored batches, oldest first. The database is opened by the first of them."""
 
-    cache_kib = 16384
+    cache_kib = 2048
 
     def __init__(self, path: str, now: float) -> None:
         self.path = path

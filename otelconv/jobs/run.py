@@ -24,7 +24,7 @@ from otelconv.options import ParseOptions
 from otelconv.packed import PackedList
 from otelconv.pipeline import RECONCILE_IDLE_SECONDS, Pipeline
 from otelconv.sources.discover import Inventory, discover
-from otelconv.sources.model import Source, source_list
+from otelconv.sources.model import Source
 from otelconv.sources.patterns import is_url
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 CHECKPOINT_SECONDS = 0.25
 _CHECKPOINT_SHARE = 0.05
 # Tiny files are converted faster than their positions are saved. A position that waits takes about 5 KB.
-_MAX_WAITING_POSITIONS = 2048
+_MAX_WAITING_POSITIONS = 1024
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,15 @@ class BatchRun:
             yield from self._steps()
 
     def _steps(self) -> Generator[None, None, None]:
-        cursors = source_list(self._cursors())
-        # A pipe's records have to go out as they arrive.
-        direct = None if self.direct and any(cursor.is_pipe for cursor in cursors) else self.direct
-        with self._executor(cursors) as executor:
+        # All positions are looked up before any is saved. The sources are left out, since the inventory has them.
+        starts = PackedList[tuple[int, int, State | None]]()
+        direct, text_bytes = self.direct, 0
+        for cursor in self._cursors():
+            starts.append((cursor.number, cursor.part, cursor.state))
+            text_bytes += 0 if cursor.source.converted else cursor.likely_text_bytes()
+            direct = None if cursor.is_pipe else direct  # A pipe's records have to go out as they arrive.
+        cursors = (SourceCursor(number, self.inventory.sources[number], part, state) for number, part, state in starts)
+        with self._executor(text_bytes) as executor:
             for converted, consecutive in groupby(cursors, lambda cursor: cursor.source.converted):
                 convert = self._replayed if converted else partial(self._scheduler.results, executor=executor)
                 common = self._local.config, self.job.task_bytes, self.report, self.stop
@@ -149,7 +154,7 @@ class BatchRun:
             yield SourceCursor(number, source, part, state)
 
     @contextmanager
-    def _executor(self, cursors: Sequence[SourceCursor]) -> Iterator[Executor]:
+    def _executor(self, text_bytes: int) -> Iterator[Executor]:
         if self.job.dask:
             from otelconv.jobs.cluster import connect
             from otelconv.jobs.dask_executor import DaskExecutor
@@ -157,7 +162,6 @@ class BatchRun:
             with nullcontext(self.direct.cluster) if self.direct else connect(self.job.dask) as cluster:
                 yield DaskExecutor(cluster, self._local, self._scheduler, self.report.failures)
             return
-        text_bytes = sum(cursor.likely_text_bytes() for cursor in cursors if not cursor.source.converted)
         with closing(choose_executor(self._local, self.job.workers, text_bytes)) as executor:
             yield executor
 

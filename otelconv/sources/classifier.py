@@ -11,6 +11,7 @@ from otelconv.core.objects.documents import may_be_read
 from otelconv.core.wrappers.sections import is_dump
 from otelconv.errors import UsageError
 from otelconv.formats.manifest import MANIFEST_NAME
+from otelconv.packed import PackedList
 from otelconv.sources import triage
 from otelconv.sources.archives import ZIP_MAGIC, OpenArchives, contents, is_tar
 from otelconv.sources.found import COPY, FindDates, Found, Log, SplitJson, WithLineFeeds, sample_while_listing, text_of
@@ -90,6 +91,7 @@ class FileClassifier:
         self._pipes: set[Hashable] = set()
         self._members_left = MAX_MEMBERS
         self._order = 0
+        self._writers = PackedList[ResourceHint]()
 
     def add(self, found: Found | Skipped, depth: int = 0) -> None:
         """Classify one file. `depth` is the number of archives around it."""
@@ -296,7 +298,9 @@ class FileClassifier:
         if found.modified_ns is None:  # Two pipes are never rotated files of one log.
             location = f"pipe {self._order}/{location.rpartition('/')[2]}"
         self._order += 1
-        return Log(found, self._order, writer, location, plain)
+        log = Log(found, self._order, self._writers, location, plain)
+        log.writer = writer
+        return log
 
     def _open_archive(self, archive: Found, text: ByteStream, *, is_zip: bool, plain: bool, depth: int) -> None:
         if archive.identity in self._outputs:

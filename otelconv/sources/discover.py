@@ -3,7 +3,7 @@
 The steps are: list the files, classify them, drop copies and repeated entries, and group rotated files into sources.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -89,10 +89,10 @@ def discover(
         total = None if None in sizes else sum(filter(None, sizes))
         for log in logs:
             log.found.stored.reserve()
-        webhook_calls, groups, meter = find_webhook_calls(logs), deque(_by_writer(logs)), Meter()
-        # Each log is freed as soon as its source has been made, which keeps the peak of memory low.
-        del classifier, logs, sizes
-        sources = source_list(_source(groups.popleft(), pods, meter) for _ in range(len(groups)))
+        webhook_calls, groups, meter = find_webhook_calls(logs), _by_writer(logs), Meter()
+        sources = source_list(_source(files, pods, meter) for files in groups)
+        # Python returns memory only in large blocks, so all logs are freed at once, before more objects are made.
+        del classifier, logs, sizes, groups
         return Inventory(sources, skipped, pods.table(), webhook_calls, meter, total, cleanup.pop_all())
 
 
@@ -127,7 +127,8 @@ def _add_catalogues(found_by_path: list[list[Log]]) -> None:
     for number, logs in enumerate(found_by_path):
         bundles[logs[0].folder if len(logs) == 1 else number] += logs
     for logs in bundles.values():
-        catalogue = catalogue_of([(dates, log.found.modified_ns or 0) for log in logs if (dates := log.dates)])
+        logs.sort(key=lambda log: dates.first if (dates := log.dates) else 0)
+        catalogue = catalogue_of((dates, log.found.modified_ns or 0) for log in logs if (dates := log.dates))
         for log in logs:
             log.catalogue = catalogue
 

@@ -1,12 +1,13 @@
 """Holds and samples what is known about a file during discovery: it is a Found, and then a Log if it is to be read."""
 
-import marshal
+import struct
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from otelconv.core.catalogue import TAIL_BYTES, Catalogue, DateRange
+from otelconv.packed import PackedList
 from otelconv.sources.json_splitter import JsonSplitter
 from otelconv.sources.model import ResourceHint, Skipped
 from otelconv.sources.rotation import Rotation, rotation_of
@@ -18,6 +19,7 @@ NO_CATALOGUE = Catalogue()
 COPY = "copy of another log"
 FindDates = Callable[[bytes, bytes], DateRange | None]
 _Item = TypeVar("_Item")
+_DATES = struct.Struct("=qqI?")
 
 
 @dataclass(slots=True)
@@ -53,7 +55,7 @@ class Log:
 
     found: Found
     order: int  # An archive's members are cheapest to read in this order.
-    writer: ResourceHint
+    _writers: PackedList[ResourceHint]  # All logs share it, since a writer takes as much memory as the rest of a log.
     place: str  # This location tells which files are rotated files of one log.
     plain: bool
     converted: bool = False
@@ -61,6 +63,16 @@ class Log:
     catalogue: Catalogue = NO_CATALOGUE
     tail: bytes = b""  # The text's end is kept only if the file cannot be opened again.
     _dates: bytes = b""  # Packed, the dates take less than half of the memory.
+    _writer_number: int = 0
+
+    @property
+    def writer(self) -> ResourceHint:
+        return cast(ResourceHint, self._writers[self._writer_number])
+
+    @writer.setter
+    def writer(self, writer: ResourceHint) -> None:
+        self._writer_number = len(self._writers)
+        self._writers.append(writer)
 
     @property
     def folder(self) -> str:
@@ -72,11 +84,11 @@ class Log:
 
     @property
     def dates(self) -> DateRange | None:
-        return DateRange(*marshal.loads(self._dates)) if self._dates else None
+        return DateRange(*_DATES.unpack(self._dates)) if self._dates else None
 
     @dates.setter
     def dates(self, dates: DateRange | None) -> None:
-        self._dates = marshal.dumps(tuple(dates)) if dates else b""
+        self._dates = _DATES.pack(*dates) if dates else b""
 
     def open(self) -> ByteStream:
         return text_of(self.found.stored, self.found.path)

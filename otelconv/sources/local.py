@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from operator import attrgetter, itemgetter
@@ -33,7 +33,7 @@ class FileFinder:
 
     def __init__(self, is_excluded: Callable[[str], bool]) -> None:
         self._is_excluded = is_excluded
-        self._walked: set[int] = set()
+        self._walked: defaultdict[int, set[int]] = defaultdict(set)  # These are the inodes of each device.
 
     def find(self, argument: str, matches: list[str], member: str) -> Iterator[Found | Skipped]:
         """Yield the files in `matches`, which `expand` made of `argument`. `member` is a path inside an archive."""
@@ -59,10 +59,10 @@ class FileFinder:
                 continue
             folder, location = item
             try:
-                identity = identity_of(os.stat(folder))
-                if identity in self._walked:
+                status = os.stat(folder)
+                if status.st_ino in self._walked[status.st_dev]:
                     continue
-                self._walked.add(identity)
+                self._walked[status.st_dev].add(status.st_ino)
                 files, entries = _list(folder, location)
             except OSError as error:
                 yield Skipped(shown(folder), cause_of(error), failed=True)

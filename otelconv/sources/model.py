@@ -1,11 +1,8 @@
 """Defines the results of discovery, which the rest of the package converts and reports."""
 
-import marshal
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from types import MappingProxyType
-from typing import BinaryIO, TypeVar
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
 
 from otelconv.core.catalogue import Catalogue
 from otelconv.packed import PackedList
@@ -13,11 +10,8 @@ from otelconv.sources.listed import ListedFile
 from otelconv.sources.storage import Blob, ByteRange
 from otelconv.sources.streams import Meter
 
-_Item = TypeVar("_Item")
 
-
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(NamedTuple):
     """One file, archive member or stream."""
 
     path: str  # `log.file.path` shows this path.
@@ -30,43 +24,25 @@ class Part:
     file: ListedFile | None = None  # This is set if the part is a whole local file.
 
 
-class ResourceHint:
-    """Who wrote a log, as far as its path tells. Its values are packed, since a run can have very many logs."""
+class ResourceHint(NamedTuple):
+    """Who wrote a log, as far as its path tells."""
 
-    __slots__ = ("_keys", "_values")
-
-    def __init__(self, stem: str, resource: Mapping[str, str | int] = MappingProxyType({})) -> None:
-        self._keys = _shared_keys(*resource)
-        self._values = marshal.dumps((stem, *resource.values()))
-
-    @property
-    def stem(self) -> str:
-        """This becomes `service.name` when neither the path nor the content gives one."""
-        return str(marshal.loads(self._values)[0])
-
-    @property
-    def resource(self) -> Mapping[str, str | int]:
-        return dict(zip(self._keys, marshal.loads(self._values)[1:], strict=True))
+    stem: str  # This becomes `service.name` when neither the path nor the content gives one.
+    resource: Mapping[str, str | int] = {}
 
 
-@lru_cache
-def _shared_keys(*keys: str) -> tuple[str, ...]:
-    return keys
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """One writer's log: a single part, or rotated parts, oldest first."""
 
     writer: ResourceHint
     parts: Sequence[Part]
     converted: bool = False  # The file holds OTLP that `otelconv convert` wrote.
-    catalogue: Catalogue = field(default_factory=Catalogue)  # The logs of one PATH share a catalogue.
+    catalogue: Catalogue = Catalogue()  # The logs of one PATH share a catalogue.
 
 
-def source_list(items: Iterable[_Item]) -> Sequence[_Item]:
-    """Return a list that takes little memory, of sources or of items that hold one."""
-    return PackedList(items, is_shared=_is_shared)
+def source_list(sources: Iterable[Source]) -> Sequence[Source]:
+    """Return a list that takes little memory."""
+    return PackedList(sources, is_shared=_is_shared)
 
 
 def _is_shared(value: object) -> bool:

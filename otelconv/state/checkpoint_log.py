@@ -101,12 +101,12 @@ class _Members(Mapping[str, Any]):
                 self.put(name, None if value is None or name == "generation" else _member(name, value))
         else:
             key, _, packed = line.rpartition(b" ")
-            self._chunks.add_compressed(json.loads(key), a2b_base64(packed))
+            self._chunks.packed[json.loads(key)] = a2b_base64(packed)
 
     def lines(self) -> Iterator[bytes]:
         chunks = self._chunks
-        for key in chunks.packed:
-            yield b'"%s" %s' % (key.encode(), b2a_base64(chunks.compressed(key), newline=False))
+        for key, packed in chunks.packed.items():
+            yield b'"%s" %s' % (key.encode(), b2a_base64(packed, newline=False))
         yield from (_object(chunk.values()) for key, chunk in chunks.open.items() if key not in chunks.packed)
 
 

@@ -27,17 +27,19 @@ _PACKED_RECONCILES: Final = "packed reconciles"
 
 def _packed(reconciles: Snapshot) -> str:
     """Compress the open reconciles, of which a busy follower saves a megabyte several times a second."""
-    # Encoding a few rows at a time takes a tenth of the memory. Each piece is a line of JSON.
-    rows, compressor = reconciles["open"], isal_zlib.compressobj(1)
-    pieces = [{**reconciles, "open": []}, *(rows[at : at + 100] for at in range(0, len(rows), 100))]
+    # Encoding a few items of each list at a time takes a tenth of the memory. Each piece is a line of JSON.
+    lists = {key: value for key, value in reconciles.items() if isinstance(value, list)}
+    pieces: list[object] = [reconciles | {key: [] for key in lists}]
+    pieces += [(key, items[at : at + 100]) for key, items in lists.items() for at in range(0, len(items), 100)]
+    compressor = isal_zlib.compressobj(1)
     packed = b"".join(compressor.compress(f"{json.dumps(piece)}\n".encode()) for piece in pieces)
     return b64encode(packed + compressor.flush()).decode()
 
 
 def _unpacked(text: str) -> Any:
     reconciles, *pieces = map(json.loads, isal_zlib.decompress(b64decode(text)).splitlines())
-    for rows in pieces:
-        reconciles["open"] += rows
+    for key, items in pieces:
+        reconciles[key] += items
     return reconciles
 
 

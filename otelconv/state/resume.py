@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from itertools import count
 
 from otelconv.packed import PackedList
@@ -39,7 +40,7 @@ class BatchPositions:
         self._keys = count(max(folder.positions, default=0) + 1)
         self._claimed: set[int] = set()
         self._states = PackedList[_PartState](mutable=True)
-        self._state_numbers: dict[str, int | None] = {}
+        self._state_numbers: dict[bytes, int | None] = {}  # The key is a path's digest, which is far shorter.
 
     @cached_property
     def _index(self) -> Sequence[int]:
@@ -90,14 +91,15 @@ class BatchPositions:
         self.folder.save(changes, reconciles)
 
     def _state_of(self, part: Part) -> _PartState | None:
-        if part.path not in self._state_numbers:
-            self._state_numbers[part.path] = None
+        digest = blake2b(part.path.encode(errors="surrogatepass"), digest_size=15).digest()
+        if digest not in self._state_numbers:
+            self._state_numbers[digest] = None
             if part.modified_ns is not None:
                 with suppress(OSError):  # Reading it will fail too, and say why.
                     state = self._match_file(part, part.file) if part.file else self._match_unchanged(part)
-                    self._state_numbers[part.path] = len(self._states)
+                    self._state_numbers[digest] = len(self._states)
                     self._states.append(state)
-        number = self._state_numbers[part.path]
+        number = self._state_numbers[digest]
         return None if number is None else self._states[number]
 
     def _match_file(self, part: Part, listed: ListedFile) -> _PartState:
