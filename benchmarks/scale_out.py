@@ -163,10 +163,11 @@ def rows(megabytes, notes):
             for path in [*paths, *EXAMPLE_LOGS.glob("*.log")]:
                 s3.put(f"in/{path.name}", path.read_bytes())
             cost, expected = local_run(s3, folder)
-            largest = max(path.stat().st_size for path in paths)
+            sizes = [path.stat().st_size for path in paths]
             notes.append(
                 f"{size:,} MB: {expected.totals['logs']:,} records and {expected.totals['traces']:,} spans, "
-                f"{cost.cpu:.1f} CPU-s locally. The largest object has {largest >> 20} MiB."
+                f"{cost.cpu:.1f} CPU-s locally. The objects have {sum(sizes) / 1e6:,.0f} MB, "
+                f"and the largest {max(sizes) >> 20} MiB."
             )
             for name, (ours, theirs, traffic), digest in cluster_runs(s3, folder):
                 verdict = "same" if digest.totals == expected.totals else f"DIFFERENT: {dict(digest.totals)}"
