@@ -183,6 +183,11 @@ def skip(buf: bytes, at: i64, end: i64, byte: i64) -> i64:
     return at
 
 
+def skip_one_space(buf: bytes, at: i64, end: i64) -> i64:
+    """Pass the space after a header. Any other byte there starts the text, and may start a longer character."""
+    return at + 1 if at < end and buf[at] == SPACE else at
+
+
 def skip_digits(buf: bytes, at: i64, end: i64) -> i64:
     while at < end:
         count = leading_digits(read_u64_le(buf, at))

@@ -22,6 +22,7 @@ from otelconv.core.scan import (
     padded,
     skip,
     skip_letters,
+    skip_one_space,
     skip_word,
     starts_with,
     text_end,
@@ -109,7 +110,7 @@ class _Ktesting(LineKind):
         record.set_level(buf, header, header + 1)
         file = skip(buf, start, end, SPACE)
         add_caller(record, buf, file, caller_colon(buf, file, header - 2), header - 2)
-        at = read_name(record, buf, min(header + TIME_BYTES + len(b"] "), end), end)
+        at = read_name(record, buf, skip_one_space(buf, header + TIME_BYTES + len(b"]"), end), end)
         return read_trailing_pairs(record, buf, at, end, True)
 
 

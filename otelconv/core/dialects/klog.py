@@ -33,6 +33,7 @@ from otelconv.core.scan import (
     same,
     skip,
     skip_digits,
+    skip_one_space,
     starts_with,
     trim_blanks,
 )
@@ -70,7 +71,7 @@ def _parse_klog(record: Record, buf: bytes, start: i64, end: i64) -> i64:
     if is_severity(buf[start]):
         record.set_level(buf, start, start + 1)
     if at < end and buf[at] == ord("]"):
-        return _parse_body(record, buf, start, at, skip(buf, at + 1, min(at + 2, end), SPACE), end)
+        return _parse_body(record, buf, start, at, skip_one_space(buf, at + 1, end), end)
 
     id_start = _after_padding(buf, at, end)
     id_end = skip_digits(buf, id_start, min(end, id_start + _MAX_ID_DIGITS))
@@ -88,7 +89,7 @@ def _parse_klog(record: Record, buf: bytes, start: i64, end: i64) -> i64:
         return BROKEN
     record.add(record.names.file_path, TEXT, buf, at, colon)
     record.add_integer(record.names.line_number, line_number)
-    outcome = _parse_body(record, buf, start, id_end, skip(buf, bracket + 1, min(end, bracket + 2), SPACE), end)
+    outcome = _parse_body(record, buf, start, id_end, skip_one_space(buf, bracket + 1, end), end)
     if outcome == FREE_TEXT and (ends_with(buf, at, colon, b"httplog.go") or ends_with(buf, at, colon, b"wrap.go")):
         _read_old_request_line(record, buf, record.body.start, end)
     return outcome

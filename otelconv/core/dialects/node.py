@@ -18,6 +18,7 @@ from otelconv.core.scan import (
     skip,
     skip_digits,
     skip_letters,
+    skip_one_space,
     starts_with,
 )
 from otelconv.core.time.timestamps import month_named
@@ -122,7 +123,7 @@ class _Kernel(LineKind):
         if at < 0:
             return NO_MATCH
         record.dialect = _KERNEL
-        record.set_body(buf, skip(buf, at, min(end, at + 1), SPACE), end)
+        record.set_body(buf, skip_one_space(buf, at, end), end)
         return COMPLETE
 
 
@@ -196,7 +197,7 @@ class _NetworkManager(LineKind):
         if after < 0 or not starts_with(buf, after, end, b"]") or not record.set_level(buf, start + 1, close):
             return NO_MATCH
         record.dialect = _NETWORK_MANAGER
-        record.set_body(buf, min(after + 2, end), end)
+        record.set_body(buf, skip_one_space(buf, after + 1, end), end)
         return FREE_TEXT
 
 

@@ -27,6 +27,7 @@ from otelconv.core.scan import (
     is_letter,
     skip,
     skip_blanks,
+    skip_one_space,
     trim_blanks,
     word_start,
 )
@@ -182,5 +183,5 @@ def _read_block(field: Field, buf: bytes, at: i64, end: i64) -> i64:
 
 def block_end(buf: bytes, at: i64, end: i64) -> i64:
     """Return the position after ` >` if the line at `at` closes a block, else RAN_OUT."""
-    at = skip(buf, at, at + 1, SPACE)
+    at = skip_one_space(buf, at, end)
     return at + 1 if at < end and buf[at] == ord(">") else i64(RAN_OUT)

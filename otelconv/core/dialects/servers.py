@@ -27,6 +27,7 @@ from otelconv.core.scan import (
     skip,
     skip_digits,
     skip_letters,
+    skip_one_space,
     skip_word,
     starts_with,
     text_end,
@@ -108,7 +109,7 @@ def _parse_hclog(record: Record, buf: bytes, at: i64, end: i64) -> i64:
     colon = caller_colon(buf, at, space - 1) if ends_with(buf, at + 1, space, b":") else i64(-1)
     if colon >= 0:
         add_caller(record, buf, at, colon, space - 1)
-        at = min(space + 1, end)
+        at = skip_one_space(buf, space, end)
     if find(buf, at, end, NEWLINE) < end:
         buf = padded(_HCLOG_BLOCK.sub(_as_pair, buf[at:end]))
         at = 0
@@ -127,7 +128,7 @@ def _parse_hclog(record: Record, buf: bytes, at: i64, end: i64) -> i64:
 
 def _as_pair(block: re.Match[bytes]) -> bytes:
     """Respell a value that stands on lines of its own as a quoted one."""
-    value = b"\n".join([line[2:] for line in block[2].split(b"\n  ")[1:]])
+    value = b"\n".join([line.removeprefix(b" ") for line in block[2].split(b"\n  |")[1:]])
     return b" " + block[1] + b"=" + json.dumps(value.decode("utf-8", "replace"), ensure_ascii=False).encode() + b" "
 
 
@@ -259,7 +260,7 @@ class _Redis(LineKind):
         record.set_severity(_REDIS_LEVELS[buf[mark]])
         record.add_integer(record.names.pid, number(buf, start, colon))
         record.add_bytes(record.keys.named(b"role"), _REDIS_ROLES[buf[colon + 1]])
-        record.set_body(buf, min(mark + 2, end), end)
+        record.set_body(buf, skip_one_space(buf, mark + 1, end), end)
         return FREE_TEXT
 
 

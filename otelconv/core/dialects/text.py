@@ -172,6 +172,8 @@ def _read_package(record: Record, buf: bytes, at: i64, end: i64) -> i64:
 def _read_caller(record: Record, buf: bytes, at: i64, end: i64) -> i64:
     """Read a caller in the form `a.go:9:`, `a.go:9 >` or `a.go 9:`."""
     after = find_either(buf, at, min(end, at + MAX_NAME_BYTES), SPACE, TAB)
+    if after - at == MAX_NAME_BYTES:
+        return -1
     if ends_with(buf, at, after, b".go"):
         digits_end = skip_digits(buf, after + 1, end)
         if number(buf, after + 1, digits_end) < 0 or not starts_with(buf, digits_end, end, b":"):

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from otelconv.core.dialects.kinds import DIGITS, TEXT_BYTES
 from otelconv.core.limits import MAX_NAME_BYTES
 from otelconv.core.lines import CONTAINER, IOSTREAM, STEP, Line
-from otelconv.core.scan import SPACE, TAB, find, find_either, is_digit, skip, starts_with
+from otelconv.core.scan import SPACE, TAB, find, find_either, is_digit, skip_one_space, starts_with
 from otelconv.core.time.timestamps import EXACT, looks_dated
 from otelconv.core.wrappers.gitlab import has_gitlab_stream
 from otelconv.core.wrappers.kinds import NOT_WRAPPED, UNWRAPPED, UNWRAPPED_LAST, Wrapper, WrapperState
@@ -102,7 +102,7 @@ class _KubectlPrefix(Wrapper):
             return NOT_WRAPPED
         # The label is namespace/pod/container. kubectl prints no namespace, so this one starts with the slash.
         line.stream = line.stream.child(CONTAINER, buf, pod - 1, close)
-        line.start = skip(buf, close + 1, min(line.end, close + 2), SPACE)
+        line.start = skip_one_space(buf, close + 1, line.end)
         return UNWRAPPED
 
 

@@ -18,8 +18,8 @@ from otelconv.core.scan import (
     find_text,
     is_letter,
     number,
-    skip,
     skip_digits,
+    skip_one_space,
     skip_word,
     starts_with,
 )
@@ -115,7 +115,7 @@ def _read_rfc5424(line: Line, at: i64) -> bool:
     if data >= end or buf[at] != SPACE:
         return False
     line.stream = line.stream.child(UNIT, buf, at + 1, app_end)
-    line.start = skip(buf, data + 1, min(line.end, data + 2), SPACE) if buf[data] == ord("-") else data
+    line.start = skip_one_space(buf, data + 1, line.end) if buf[data] == ord("-") else data
     _restore_controls(line)
     return True
 

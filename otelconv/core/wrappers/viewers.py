@@ -33,6 +33,7 @@ from otelconv.core.scan import (
     skip,
     skip_digits,
     skip_letters,
+    skip_one_space,
     skip_word,
     starts_with,
     text_end,
@@ -246,7 +247,7 @@ class _Talosctl(Viewer):
             state.note_fit(label, node.startswith(b"talos-"))
         else:
             return -1
-        return min(space + 1, line.end)
+        return skip_one_space(buf, space, line.end)
 
 
 class _TimedViewer(Viewer):
