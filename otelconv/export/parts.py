@@ -109,6 +109,8 @@ class PartsExporter(SynchronousExporter):
                 is_published = True
         finally:
             kept = {part.name for part in self.stats.parts}
+            # A Dask coordinator returns its stats to the command, whose traffic must not grow with the input.
+            self.stats.parts.clear()
             # Readers go by the manifest, so a store that refuses deletions does not fail the run.
             with suppress(OtelconvError), output.explained():
                 names = filter(_is_part, output.folder.names())

@@ -1,6 +1,7 @@
 """`convert -o FOLDER`, and reading such a folder back."""
 
 import json
+import pickle
 import shutil
 
 import pytest
@@ -73,6 +74,18 @@ def test_no_manifest_is_written_for_parts_that_have_gone(tmp_path):
         one.flush()
         next(tmp_path.iterdir()).unlink()
     assert not list(tmp_path.iterdir())
+
+
+def test_what_a_dask_coordinator_returns_does_not_grow_with_the_parts(tmp_path):
+    sizes = set()
+    for parts in 1, 20:
+        with PartsOutput.at(str(tmp_path), None, []).exporter() as exporter:
+            for _ in range(parts):
+                exporter.submit(Batch("logs", b"{}\n", 1))
+                exporter.flush()
+        assert len(listed(tmp_path)) == parts
+        sizes.add(len(pickle.dumps(exporter.stats)))
+    assert len(sizes) == 1
 
 
 def test_leftovers_are_not_read(out):
