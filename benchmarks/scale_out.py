@@ -18,6 +18,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from benchmarks import inputs
 from benchmarks.inputs.scene import Scene
 from benchmarks.measuring import PATIENCE_SECONDS, cost_of, cpu_seconds, table
@@ -35,7 +37,7 @@ from tests.support import COMMAND, EXAMPLE_LOGS
 OBJECTS = [(style, 16) for style in ("audit", "zap-json", "klog", "audit")] + [
     (style, 1) for style in ["zap-console", "klog", "audit", "zap-json", "etcd", "trace-heavy"] * 6
 ]
-COLUMNS = "Text", "Run", "Client CPU-s", "Cluster CPU-s", "Client's share", "Client's traffic", "Against a local run"
+COLUMNS = "Text", "Run", "Cluster CPU-s", "Busiest thread", "Client CPU-s", "Its share", "Its traffic", "Against local"
 
 
 class Digest:
@@ -88,6 +90,17 @@ class CountingProxy(socketserver.ThreadingTCPServer):
             sink.shutdown(socket.SHUT_WR)
 
 
+def busiest_thread(processes, ended):
+    """Return the most CPU time that one thread has taken, which no number of workers would shorten."""
+    most = 0
+    while not ended.wait(0.25):
+        for process in processes:
+            threads = psutil.Process(process.pid).threads()
+            # A process's first thread runs no task, and its time includes the start-up.
+            most = max([most, *(each.user_time + each.system_time for each in threads if each.id != process.pid)])
+    return most
+
+
 def objects(size):
     """Yield the paths of the compressed logs, which are kept beside the other inputs."""
     folder = Path(inputs.CACHE, f"objects-{size}")
@@ -110,7 +123,7 @@ def local_run(s3, folder):
 
 
 def on_cluster(s3, folder, arguments, kills=False):
-    """Return the client's CPU time, that of the scheduler and the workers, and the client's traffic."""
+    """Return the client's CPU time, that of the cluster and of its busiest thread, and the client's traffic."""
     with Cluster(folder, subprocess.DEVNULL) as cluster, ThreadPoolExecutor() as threads:
         processes = [cluster.scheduler, *cluster.add_workers(2, s3.environment, threads=1)]
 
@@ -124,12 +137,15 @@ def on_cluster(s3, folder, arguments, kills=False):
             endpoints = dict.fromkeys(["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"], f"http://{store.address}")
             before = sum(cpu_seconds(process.pid) for process in processes)
             killing = threads.submit(lambda: kills and kill())
-            cost = cost_of(
-                [*COMMAND, *arguments, "s3://logs/in/", "--dask", scheduler.address], s3.environment | endpoints
-            )
+            busiest = threads.submit(busiest_thread, processes, ended := threading.Event())
+            try:
+                command = [*COMMAND, *arguments, "s3://logs/in/", "--dask", scheduler.address]
+                cost = cost_of(command, s3.environment | endpoints)
+            finally:
+                ended.set()
             killing.result()
             theirs = sum(cpu_seconds(process.pid) for process in processes) - before
-            return cost.cpu, theirs, sum(scheduler.sizes + store.sizes)
+            return cost.cpu, theirs, busiest.result(), sum(scheduler.sizes + store.sizes)
 
 
 def cluster_runs(s3, folder):
@@ -169,10 +185,10 @@ def rows(megabytes, notes):
                 f"{cost.cpu:.1f} CPU-s locally. The objects have {sum(sizes) / 1e6:,.0f} MB, "
                 f"and the largest {max(sizes) >> 20} MiB."
             )
-            for name, (ours, theirs, traffic), digest in cluster_runs(s3, folder):
+            for name, (ours, theirs, busiest, traffic), digest in cluster_runs(s3, folder):
                 verdict = "same" if digest.totals == expected.totals else f"DIFFERENT: {dict(digest.totals)}"
-                share = f"{ours / (ours + theirs):.1%}"
-                yield f"{size:,} MB", name, f"{ours:.2f}", f"{theirs:.1f}", share, f"{traffic / 1000:.0f} kB", verdict
+                client = f"{ours:.2f}", f"{ours / (ours + theirs):.1%}", f"{traffic / 1000:.0f} kB"
+                yield f"{size:,} MB", name, f"{theirs:.1f}", f"{busiest:.1f}", *client, verdict
 
 
 def main():

@@ -1,6 +1,7 @@
 """Runs the joins over stored facts: it decodes what they need, and encodes what they find."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from otelconv.core.driver import Driver
 from otelconv.core.joins.chunks import facts_of
@@ -15,7 +16,7 @@ from otelconv.core.wire.requests import EncodedRequest
 from otelconv.core.wire.split import map_items
 from otelconv.correlation.groups import LifecycleGroups
 from otelconv.correlation.links import ReconcileIndex
-from otelconv.correlation.requests import RequestIndex
+from otelconv.correlation.requests import RequestIndex, RequestTree
 from otelconv.correlation.store import FactStore, StoredBatch
 from otelconv.formats.plain import read_spans
 
@@ -50,7 +51,9 @@ class Joins:
         """Return a batch of waiting spans with their parents or links."""
         if kind == facts.RECONCILES:
             return map_items(request, self._with_links) if self._infers and self._store.has(facts.REQUESTS) else request
-        return map_items(request, self._with_parent) if self._store.has(facts.REQUESTS, facts.CALLS) else request
+        if not self._store.has(facts.REQUESTS, facts.CALLS):
+            return request
+        return map_items(request, partial(_placed, cache(self._requests.tree_of)))
 
     def forget(self, last_batch: int) -> None:
         self._requests.forget(last_batch)
@@ -60,8 +63,8 @@ class Joins:
         store = self._store
         has_partners = store.has(facts.REQUESTS, facts.CALLS)
         if has_partners and any(batch.kind in (facts.BLOCKS, facts.RECONCILES, facts.CALLS) for batch in due):
-            for batch, body in store.take_unindexed(facts.REQUESTS, facts.BLOCKS):
-                self._requests.add(batch.number, list(read_spans(body)), batch.kind == facts.REQUESTS)
+            batches = store.take_unindexed(facts.REQUESTS, facts.BLOCKS)
+            self._requests.add((batch.number, body, batch.kind == facts.REQUESTS) for batch, body in batches)
             for batch, body in store.take_unindexed(facts.CALLS):
                 for record in facts_of(body):
                     if uid := record.attributes.get("requestID"):
@@ -82,20 +85,21 @@ class Joins:
             self._groups.add(body, now)
         yield from self._groups.take_spans(now, is_end)
 
-    def _with_parent(self, reader: RequestReader) -> bytes:
-        at, end, span = reader.start, reader.end, reader.content()
-        trace = reader.field(at, end, tags.SPAN_TRACE_ID)
-        is_root = not reader.find(at, end, tags.SPAN_PARENT_ID)
-        if is_root and (parent := self._requests.parent_of_block(trace, reader.field(at, end, tags.SPAN_ID))):
-            # Only the outermost span is the server's, or metrics made from spans would count the request twice.
-            span = reader.without(at, end, tags.SPAN_KIND) + _INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
-        lead = self._requests.lead_of_blocks(trace)
-        return _delayed(span, lead) if lead else span
-
     def _with_links(self, reader: RequestReader) -> bytes:
         span = reader.content()
         links = self._reconciles.links_of(reader.field(reader.start, reader.end, tags.SPAN_ID))
         return span + encode_links(links)
+
+
+def _placed(tree_of: Callable[[bytes], RequestTree | None], reader: RequestReader) -> bytes:
+    at, end, span = reader.start, reader.end, reader.content()
+    tree = tree_of(reader.field(at, end, tags.SPAN_TRACE_ID))
+    if tree is None:
+        return span
+    if parent := tree.parent_of(reader.field(at, end, tags.SPAN_ID)):
+        # Only the outermost span is the server's, or metrics made from spans would count the request twice.
+        span = reader.without(at, end, tags.SPAN_KIND) + _INTERNAL_KIND + sized(tags.SPAN_PARENT_ID, parent)
+    return _delayed(span, tree.lead) if tree.lead else span
 
 
 def _delayed(span: bytes, nanos: int) -> bytes:

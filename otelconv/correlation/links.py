@@ -41,6 +41,7 @@ class _Write(NamedTuple):
     user: str
     agent: str
     pod: str
+    is_dropped: bool
 
 
 class _Reconcile(NamedTuple):
@@ -71,7 +72,7 @@ class ReconcileIndex:
         )
         db.execute(
             "CREATE TEMP TABLE fits (reconcile, start, trace, span, batch, service, kind, caller, weight, place, "
-            "is_alone, is_own, PRIMARY KEY (reconcile, start, trace, span)) WITHOUT ROWID"
+            "is_alone, is_own, is_dropped, PRIMARY KEY (reconcile, start, trace, span)) WITHOUT ROWID"
         )
 
     def add(self, batch: int, spans: list[plain.Span]) -> None:
@@ -103,7 +104,7 @@ class ReconcileIndex:
             ((first or 0) - _MAX_GAP, (last or 0) + _MAX_GAP),
         )
         fits = (fit for write in map(_Write._make, writes) for fit in self._fits(write))
-        self._db.executemany(f"REPLACE INTO fits VALUES ({', '.join('?' * 12)})", fits)
+        self._db.executemany(f"REPLACE INTO fits VALUES ({', '.join('?' * 13)})", fits)
 
         votes: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for service, caller, weight in self._db.execute("SELECT service, caller, sum(weight) FROM fits GROUP BY 1, 2"):
@@ -124,8 +125,7 @@ class ReconcileIndex:
     def links_of(self, reconcile: bytes) -> list[tuple[bytes, bytes]]:
         query = (
             "SELECT trace, span, service, kind, caller, place, is_own FROM fits "
-            "JOIN requests USING (trace, span, start) WHERE reconcile = ? AND NOT is_dropped "
-            "ORDER BY start, trace, span"
+            "WHERE reconcile = ? AND NOT is_dropped ORDER BY start, trace, span"
         )
         return [
             (trace, span)
@@ -156,7 +156,8 @@ class ReconcileIndex:
                 weight = _STATUS_WEIGHT if write.is_status else 0 if place == _BEFORE_LINES else 1
                 is_own = bool(write.pod) and write.pod == reconcile.pod
                 key = reconcile.span, write.start, write.trace, write.span
-                yield *key, write.batch, service, reconcile.kind, caller, weight, place, len(places) == 1, is_own
+                evidence = caller, weight, place, len(places) == 1, is_own
+                yield *key, write.batch, service, reconcile.kind, *evidence, write.is_dropped
 
     def _near(self, write: _Write) -> tuple[str, list[_Reconcile]]:
         """Return the name and nearby reconciles of the write's object, or else of the one that it is named after."""

@@ -5,17 +5,16 @@ is matched by key and time, and only if exactly one request fits.
 """
 
 import re
+from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from otelconv.core.dialects.levels import ERROR
 from otelconv.core.joins.model import INFERRED, Fact, JoinedSpan, derived_id
+from otelconv.core.joins.requests import REQUEST_COLUMNS, request_rows
 from otelconv.core.scan import padded
 from otelconv.core.time.timestamps import MILLISECOND, SECOND, read_duration
-from otelconv.core.traces.audit import CALLER_POD
-from otelconv.core.traces.facts import LEFT_OUT
 from otelconv.core.traces.ids import span_from_hash
-from otelconv.formats import plain
 
 # Blocks print whole milliseconds, and the clocks of two control-plane nodes differ by about this much.
 _TOLERANCE = 10 * MILLISECOND
@@ -42,6 +41,32 @@ class _Candidate(NamedTuple):
     is_dropped: bool = False
 
 
+class RequestTree:
+    """The audited request and the Trace blocks that share an audit id."""
+
+    def __init__(self, spans: Iterable[_Candidate]) -> None:
+        self._spans = {each.span: each for each in spans}
+        blocks = [each.start for each in self._spans.values() if not each.is_audited]
+        leads = (each.start - start for each in self._spans.values() if each.is_audited for start in blocks)
+        # A block seems to start this long before its request, because its start is cut to milliseconds.
+        self.lead = max((lead for lead in leads if 0 < lead < MILLISECOND), default=0)
+
+    def parent_of(self, span: bytes) -> bytes:
+        """Return the span id of a block's audited request, or else of the block that surrounds it."""
+        block = self._spans.get(span)
+        if block is None:
+            return b""
+        others = [each for each in self._spans.values() if not each.is_dropped]
+        around = [
+            other
+            for other in others
+            if _contains(other, block.start, block.finish) and (other.is_audited or _length(other) > _length(block))
+        ]
+        audited = [other for other in others if other.is_audited]
+        # A block prints no zone, so its time can be off where its id is certain.
+        return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
+
+
 class RequestIndex:
     """The requests that audit events and Trace blocks report, and the webhook calls that the blocks list."""
 
@@ -51,60 +76,31 @@ class RequestIndex:
         # A request is logged when it ends, so a call near either end of the run's period can have an unseen rival.
         self._earliest_call, self._latest_call = since + _TOLERANCE, until - _LONGEST_REQUEST
         for statement in (
-            "TABLE requests (trace, span, batch, start, finish, is_audited, method, resource, namespace, name, "
-            "is_status, user, agent, pod, is_dropped, PRIMARY KEY (trace, span))",
+            f"TABLE requests ({REQUEST_COLUMNS})",
             "TABLE webhook_calls (uid PRIMARY KEY, trace, span, batch)",
             "TABLE webhook_records (uid, time, batch, severity, body, PRIMARY KEY (uid, time, body))",
         ):
             db.execute(f"CREATE TEMP {statement}")
-        db.execute("CREATE INDEX requests_by_name ON requests (name, namespace, start)")
 
-    def add(self, batch: int, spans: list[plain.Span], is_audited: bool) -> None:
-        rows = []
-        for span in spans:
-            ids, get = (bytes.fromhex(span.trace_id), bytes.fromhex(span.span_id)), span.attributes.get
-            if span.parent_id:
-                if uid := get("UID"):
-                    self._db.execute("REPLACE INTO webhook_calls VALUES (?, ?, ?, ?)", (str(uid), *ids, batch))
-                continue
-            texts = ("k8s.namespace.name", "k8s.object.name", "user.name", "user_agent.original", CALLER_POD)
-            namespace, name, *caller = (str(get(key, "")) for key in texts)
-            times = span.start_ns - self._shift, span.end_ns - self._shift
-            operation = get("http.request.method"), span.name.rpartition(" ")[2]
-            is_status = str(get("url.path")).endswith("/status")
-            rows.append(
-                (*ids, batch, *times, is_audited, *operation, namespace, name, is_status, *caller, get(LEFT_OUT, False))
-            )
-        self._db.executemany(f"REPLACE INTO requests VALUES ({', '.join('?' * 15)})", rows)
+    def add(self, batches: Iterable[tuple[int, bytes, bool]]) -> None:
+        """Take each batch's number and spans, and whether those are audited. A span that repeats gets another row."""
+        for batch, spans, is_audited in batches:
+            requests, calls = request_rows(spans, batch, self._shift, is_audited)
+            self._db.executemany(f"INSERT INTO requests VALUES ({', '.join('?' * 15)})", requests)
+            self._db.executemany("REPLACE INTO webhook_calls VALUES (?, ?, ?, ?)", calls)
+        # A batch run adds everything at once, and one sort is much faster than inserting at random places on disk.
+        self._db.execute("CREATE INDEX IF NOT EXISTS temp.requests_by_trace ON requests (trace)")
+        self._db.execute("CREATE INDEX IF NOT EXISTS temp.requests_by_name ON requests (name, namespace, start)")
 
     def forget(self, last_batch: int) -> None:
         for table in ("requests", "webhook_calls", "webhook_records"):
             self._db.execute(f"DELETE FROM {table} WHERE batch <= ?", (last_batch,))
 
-    def parent_of_block(self, trace: bytes, span: bytes) -> bytes:
-        """Return the span id of the block's audited request, or else of the block of that request that surrounds it."""
-        query = "SELECT trace, span, start, finish, is_audited FROM requests WHERE trace = ? AND NOT is_dropped"
-        rows = self._db.execute(query, (trace,))
-        others = {row[1]: _Candidate(*row) for row in rows}
-        block = others.pop(span, None)
-        if block is None:
-            return b""
-        around = [
-            other
-            for other in others.values()
-            if _contains(other, block.start, block.finish) and (other.is_audited or _length(other) > _length(block))
-        ]
-        audited = [other for other in others.values() if other.is_audited]
-        # A block prints no zone, so its time can be off where its id is certain.
-        return min(around, key=_length).span if around else audited[0].span if len(audited) == 1 else b""
-
-    def lead_of_blocks(self, trace: bytes) -> int:
-        """Return by how much a block seems to start before its request, because its start is cut to milliseconds."""
-        query = (
-            "SELECT max(request.start - block.start) FROM requests request JOIN requests block USING (trace) "
-            "WHERE trace = ? AND request.is_audited AND NOT block.is_audited AND request.start - block.start < ?"
-        )
-        return max(self._db.execute(query, (trace, MILLISECOND)).fetchone()[0] or 0, 0)
+    def tree_of(self, trace: bytes) -> RequestTree | None:
+        """Return None if the trace has only one block, and so nothing to join."""
+        query = "SELECT trace, span, start, finish, is_audited, is_dropped FROM requests WHERE trace = ? ORDER BY rowid"
+        rows = self._db.execute(query, (trace,)).fetchall()
+        return RequestTree(map(_Candidate._make, rows)) if len(rows) > 1 else None
 
     def etcd_span(self, call: Fact) -> JoinedSpan | None:
         if not self._earliest_call <= call.time <= self._latest_call:

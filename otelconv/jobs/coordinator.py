@@ -4,6 +4,7 @@ The coordinator is an ordinary BatchRun in a Dask task. The command only waits f
 starts it again: it lists anew, and the shares' checkpoints (see direct.py) keep it from delivering them twice.
 """
 
+import gc
 import pickle
 from collections import deque
 from collections.abc import Generator
@@ -64,6 +65,9 @@ def coordinate(version: str, run: str, job: Job, output: Output) -> bytes:
         direct = DirectDelivery(cluster, output, exporter.stats, task.notify)
         try:
             with ExitStack() as stack:
+                # Joining makes many objects and no cycles, and each full collection would scan all of Dask's too.
+                stack.callback(gc.set_threshold, *gc.get_threshold())
+                gc.set_threshold(100_000)
                 stack.enter_context(exporter)
                 # The parts of a run that fails are removed, but another worker goes on with those of this one.
                 stack.callback(lambda: task.is_shutting_down() and stack.pop_all())

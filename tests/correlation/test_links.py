@@ -35,6 +35,12 @@ def test_which_requests_are_a_reconciles_own(write, is_linked):
     assert links(spans_of(gardener=[reconciled(1, 1.000001, 1.5)], audit=[write])) == ({1: [2]} if is_linked else {})
 
 
+@pytest.mark.parametrize(("start", "linked"), [(1.2, [2]), (1.25, [2, 2])])
+def test_a_copy_of_a_write_is_linked_once_and_a_reused_audit_id_again(start, linked):
+    writes = [audited(2, 1.2, 1.3), audited(2, start, 1.3)]
+    assert links(spans_of(gardener=[reconciled(1, 1.000001, 1.5)], audit=writes)) == {1: linked}
+
+
 def test_whole_seconds_link_only_where_one_reconcile_fits():
     log = [reconciled(number, time, form=WHOLE_SECONDS) for number, time in [(1, 1), (2, 5), (3, 5)]]
     assert links(spans_of(gardener=log, audit=[audited(11, 1.4, 1.5), audited(12, 5.4, 5.5)])) == {1: [11]}

@@ -75,6 +75,13 @@ def test_one_request_is_one_tree_in_any_order_of_files():
     assert (by_service["guard"].duration_ns, by_service["guard"].error) == (100 * MS, "Too dry")
 
 
+def test_copies_of_the_logs_give_every_span_the_same_parent():
+    logs = {"audit": [audited(1, 1.0004, 2)], "apiserver": [block(1, 1, 1.9)], "etcd": [etcd_call(1.3, 1.8)]}
+    twice = spans_of(**{service: entries * 2 for service, entries in logs.items()})
+    assert outline(spans_of(**logs)) == [("Update beds", [("Update beds", [("etcd Txn", [])])])]
+    assert set(map(repr, twice)) == set(map(repr, spans_of(**logs)))
+
+
 def test_without_an_audit_log_the_block_is_the_root():
     spans = spans_of(apiserver=[block(1, 1, 2), block(1, 1.2, 1.8)], etcd=[etcd_call(1.3, 1.7)])
     assert outline(spans) == [("Update beds", [("Update beds", [("etcd Txn", [])])])]
