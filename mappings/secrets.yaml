@@ -12,8 +12,9 @@ secrets:
     pattern: 'LS0tLS1CRUdJTi(?:BQUklWQVRFIEtFW|BSU0EgUFJJVkFURS|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSV|BFTkNSWVBURUQgUFJJ)[A-Za-z0-9+/]*=*'
   JSON Web Token:
     clue: eyJ
-    # After an escape such as \n, %20 or a colour a token can follow a letter or digit. The last form is a token cut short.
-    pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=\[m)|(?<=[%x][0-9A-Fa-f]{2})|(?<=\\u00[0-9a-f]{2}))eyJ(?:(?![_m-]eyJ)[\w-]){5,8000}+\.(?:[\w-]*+(?:\.[\w-]*+){1,3}|eyJ[\w-]*+)'
+    # After an escape such as \n, %20 or a colour a token can follow a letter or digit.
+    # A token is cut short if it has only two parts, if its header ends the line, or if its header's start is missing.
+    pattern: '(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=\[m)|(?<=[%x][0-9A-Fa-f]{2})|(?<=\\u00[0-9a-f]{2}))eyJ(?:(?:(?![_m-]eyJ)[\w-]){5,8000}+\.(?:[\w-]*+(?:\.[\w-]*+){1,3}|eyJ[\w-]*+)|(?:(?:hbGci|0eXAi|raWQi)[\w-]{0,512}+(?:\.e?y?)?|\w{0,4})(?![^\n])|(?<=[\w-]\.eyJ)(?:[\w-]{16}[\w.-]*+|[\w-]*+(?![^\n])))'
   bearer token:
     clue: ['bearer ', bearer%20, bearer+, bearer\t, "bearer\t"]
     # A word of letters alone, as in "bearer authentication", is a token only if it is long.

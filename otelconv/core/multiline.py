@@ -90,6 +90,10 @@ class MultilineAggregator:
         self._tail = line
         self._held += line.end - line.start + _LINE_WEIGHT
 
+    def replace_held(self, line: Line, text: bytes) -> None:
+        self._held += len(text) - (line.end - line.start)
+        line.replace(text)
+
     def flush(self, before: i64) -> None:
         """Pass on the entries that no line after the position `before` has continued or might continue."""
         while True:

@@ -7,6 +7,8 @@ comes. If they outgrow MAX_HELD_BYTES first, the line goes out in parts.
 import re
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from otelconv.core.context import ParserContext
 from otelconv.core.dialects.kinds import BLANK, LONG_LINE_REST, LONG_LINE_START, PLAIN
 from otelconv.core.dialects.standalone import STANDALONE
@@ -17,7 +19,8 @@ from otelconv.core.lines import Line, LogStream
 from otelconv.core.multiline import MultilineAggregator
 from otelconv.core.redaction.checkpoints import CUT_MASK, ended_at_cut
 from otelconv.core.redaction.text import MASK
-from otelconv.core.scan import QUOTE, trim_line_ends
+from otelconv.core.redaction.wraps import may_be_wrapped, secrets_at_wrap
+from otelconv.core.scan import QUOTE, repaired_utf8, trim_line_ends
 from otelconv.core.time.resolver import TimestampResolver
 from otelconv.core.wrappers.gitlab import GITLAB_BIT
 from otelconv.core.wrappers.kinds import WrapperState
@@ -66,8 +69,25 @@ class LinePreprocessor:
             self._dialects.classify(line)
         # Classifying may have removed colours or odd spaces that were hiding a secret.
         if line.buf is not checked and line.stream.open_secret < 0:
-            return self._clean(line) or changed
+            changed = self._clean(line) or changed
+        before = line.stream.last
+        if before is not None and not line.kind.has_header and may_be_wrapped(self._redactor, before, line):
+            return self._mask_both_halves(before, line) or changed
         return changed
+
+    def _mask_both_halves(self, before: Line, line: Line) -> bool:
+        """Mask the secrets that show if a terminal has wrapped one line into these two. Return whether any do."""
+        first, second = secrets_at_wrap(self._redactor, before.text(), line.text())
+        start, rest = first.masked(), second.masked()
+        if not (first.count or second.count):
+            return False
+        # A secret whose start was masked on its own line has been counted.
+        self._emitter.counts.masked += i64(not before.text().endswith(MASK))
+        self.aggregator.replace_held(before, repaired_utf8(start))
+        line.replace(repaired_utf8(rest))
+        if second.ends_in_secret:
+            self._redactor.expect_rest_of_token(line.stream)
+        return True
 
     def _stays_unparsed(self, line: Line) -> bool:
         return self._selects and self._emitter.selection(line).is_unparsed

@@ -1,5 +1,6 @@
 import json
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
+from random import Random
 
 import pytest
 
@@ -114,6 +115,63 @@ def test_a_secret_in_a_line_wrapped_at_any_column(kind):
     start = line.index(secret)
     columns = range(start, start + len(secret))
     assert [column - start for column in columns if leaks(f"{line[:column]}\n{line[column:]}", [part[-8:]])] == []
+
+
+PHRASE = "correct horse battery"
+# A service account's token has a header that is wider than a terminal.
+LONG_TOKEN = ".".join(
+    urlsafe_b64encode(part).decode().rstrip("=")
+    for part in [b'{"alg":"RS256","kid":"%b"}' % (OPAQUE.encode() * 2), b'{"sub":"till"}' * 9, Random(1).randbytes(256)]
+)
+
+
+def shown_parts(text, secret):
+    result = convert(text, original=True, cuts=range(0, len(text), 50))
+    check_output(result)
+    assert result.counts.masked
+    output = b"".join(batch.body for batch in result.batches)
+    return [part for at in range(len(secret) - 7) if (part := secret[at : at + 8]).encode() in output]
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        (f"{KLOG}ran x password={OPAQUE} again", OPAQUE),
+        (f"{KLOG}ran x --token {OPAQUE} again", OPAQUE),
+        (f'{KLOG}ran x password="{PHRASE}" again', PHRASE),
+        (f"{KLOG}sent Authorization: Bearer {OPAQUE} again", OPAQUE),
+        (f"{KLOG}cloning with ghp_{OPAQUE}{OPAQUE[:16]} again", OPAQUE),
+        (f"{KLOG}dial postgres://till:{OPAQUE}@db/sales again", OPAQUE),
+        (f'{KLOG}"m" a="b" token="{OPAQUE}" z="y"', OPAQUE),
+        (f'{KLOG}"m" a=1 password="{PHRASE}" z="y"', PHRASE),
+        (f"level=info msg=m caller=till/open.go:12 a=1 password={OPAQUE} z=y", OPAQUE),
+    ],
+)
+def test_a_secret_that_neither_half_of_a_wrapped_line_shows(line, secret):
+    columns = range(len(KLOG), len(line))
+    assert [column for column in columns if shown_parts(f"{line[:column]}\n{line[column:]}\n", secret)] == []
+
+
+@pytest.mark.parametrize("header", [KLOG, ""])
+def test_a_long_token_in_free_text_that_is_wrapped_from_any_column(header):
+    for padding in range(80):
+        line = f"{header}got {'.' * padding} {LONG_TOKEN} back"
+        text = lines(*[line[at : at + 80] for at in range(0, len(line), 80)])
+        assert shown_parts(text, LONG_TOKEN[-340:-24]) == [], padding
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cannot read token:\nopen /run/token: no such file",
+        "Enter password:\nStarting up",
+        "retrying with token=\n2 attempts left",
+        'unset password="\nand more',
+    ],
+)
+def test_lines_that_only_look_like_a_wrapped_secret_stay(text):
+    result = convert(KLOG + text)
+    assert (result.messages, result.counts.masked) == ([text], 0)
 
 
 @pytest.mark.parametrize("boundary", [SPLIT_BYTES, MAX_HELD_BYTES - 64, MAX_HELD_BYTES])

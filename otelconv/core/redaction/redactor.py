@@ -81,6 +81,17 @@ class Redactor:
         start = i64(-1) if secret is None else names.secret_part(secret, value)
         return self.cleaned(value) if start < 0 else value[:start] + MASK
 
+    def secrets_in(self, text: bytes) -> Text:
+        """Return a text that stands alone, with the secrets marked that it shows on one line."""
+        found = Text(text)
+        self._find(found, self._no_stream)
+        return found
+
+    def expect_rest_of_token(self, stream: LogStream) -> None:
+        """Note that the stream's last line ends in a token, which the next line may go on with."""
+        if stream.open_secret < 0:
+            stream.open_secret = _AFTER_TOKEN
+
     def is_secret_name(self, name: bytes) -> bool:
         return self._names.rule_for(name) is not None
 
@@ -186,10 +197,10 @@ class Redactor:
             masked, still_open = blocks.mask_block_line(masked, self._blocks[block].until)
             if still_open and not self.is_in_block(stream):
                 stream.open_secret = block
-        elif text.ends_in_secret and stream.open_secret < 0:
+        elif text.ends_in_secret:
             # A line is masked again without its colours and odd spaces, but only if it leaves nothing open.
             if b"\x1b" not in original and scan.NO_BREAK_SPACE not in original:
-                stream.open_secret = _AFTER_TOKEN
+                self.expect_rest_of_token(stream)
         if masked != original:
             # A mapping's pattern may have ended inside a character.
             line.replace(repaired_utf8(masked))

@@ -13,7 +13,7 @@ from otelconv.core.scan import APOSTROPHE, BACKSLASH, NEWLINE, QUOTE, find_eithe
 MASK: Final = b"[REDACTED]"
 
 # The rest of a wrapped token has eight bytes or more, and mixes letters and digits as no word, time or name does.
-_TOKEN_REST: Final = LazyPattern(
+TOKEN_REST: Final = LazyPattern(
     rb"(?![IWEF]\d{4}\b|\d{4}-\d\d-|/|\w{1,24}+(?:\.\w++)*+\.go\b)"
     rb"(?=[\w.~+/-]{0,64}?(?:[a-z][A-Z][A-Z0-9]|\d[A-Za-z]++\d++[A-Za-z]|\d[A-Z][a-z]|[a-z]\d[A-Z]))"
     rb"""[\w.~+/-]{8,}+=*+(?![^\s"',;)\]}&\\])"""
@@ -52,7 +52,7 @@ class Text:
 
     def hide_rest(self, at: i64) -> None:
         """Hide what the lines from `at` on hold of a token that ended the line before."""
-        while at > self._rest_end and (end := _TOKEN_REST.end_of(self.buf, at, self.end)) > at:
+        while at > self._rest_end and (end := TOKEN_REST.end_of(self.buf, at, self.end)) > at:
             self._ranges.append((int(at), -end, b""))
             self._rest_end = end
             at = end + 1 if self.buf[end] == NEWLINE else 0
@@ -61,7 +61,7 @@ class Text:
         """Return the text with its secrets masked. Overlapping secrets get one mask."""
         pieces: list[bytes] = []
         at = 0
-        for start, negated_end, quote in sorted(self._within_json_values()):
+        for start, negated_end, quote in sorted(self.ranges()):
             if start >= at:
                 pieces += [self.printed[at:start], quote, MASK, quote]
                 self.count += 1
@@ -69,7 +69,7 @@ class Text:
         self.ends_in_secret = at > 0 and at == self.end
         return b"".join(pieces) + self.printed[at : self.end]
 
-    def _within_json_values(self) -> list[tuple[int, int, bytes]]:
+    def ranges(self) -> list[tuple[int, int, bytes]]:
         """Return the ranges, kept inside one string or number each if the text ends in JSON, which must stay valid.
 
         The scanners do not know whether a name stands inside a string, so they can take its closing quote for an
