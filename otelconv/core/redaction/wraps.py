@@ -14,9 +14,12 @@ _NEAR_BYTES: Final = 64
 
 
 def may_be_wrapped(redactor: Redactor, before: Line, line: Line) -> bool:
-    """Test quickly for a secret at the place where the lines would join. Stacks and dumps show by their indent."""
+    """Test quickly for a secret at the place where the lines would join."""
     buf = line.buf
-    if before.buf[before.start] == TAB or buf[line.start] == TAB or starts_with(buf, line.start, line.end, b"  "):
+    # The lines of stacks, dumps and Trace blocks are frequent, and show by their start that no wrap has made them.
+    if before.buf[before.start] == TAB or buf[line.start] == TAB:
+        return False
+    if starts_with(buf, line.start, line.end, b"  ") or starts_with(buf, line.start, line.end, b"Trace["):
         return False
     near = before.buf[max(before.start, before.end - _NEAR_BYTES) : before.end]
     return redactor.suspects(near + buf[line.start : min(line.end, line.start + _NEAR_BYTES)])
