@@ -48,8 +48,8 @@ PLACES = {
 }
 
 
-def leaks(text, parts):
-    result = convert(text, original=True)
+def leaks(text, parts, **options):
+    result = convert(text, original=True, **options)
     check_output(result)
     assert result.counts.masked
     return [part for part in parts if any(part.encode() in batch.body for batch in result.batches)]
@@ -126,11 +126,7 @@ LONG_TOKEN = ".".join(
 
 
 def shown_parts(text, secret):
-    result = convert(text, original=True, cuts=range(0, len(text), 50))
-    check_output(result)
-    assert result.counts.masked
-    output = b"".join(batch.body for batch in result.batches)
-    return [part for at in range(len(secret) - 7) if (part := secret[at : at + 8]).encode() in output]
+    return leaks(text, [secret[at : at + 8] for at in range(len(secret) - 7)], cuts=range(0, len(text), 50))
 
 
 @pytest.mark.parametrize(
